@@ -1,0 +1,48 @@
+/* Memory that is taken piece by piece and given back all at once, counted against a budget. */
+#ifndef CORE_ARENA_H
+#define CORE_ARENA_H
+
+#include "core/diagnosis.h"
+
+BEGIN_C_DECLARATIONS
+
+typedef struct { /* shared by the arenas of a codec, and updated atomically */
+    uint64_t limit, held, peak;
+    gpuj2k_limit name;
+} memory_budget;
+
+typedef struct { /* where an arena's slabs come from */
+    void *(*acquire)(size_t size);
+    void (*release)(void *slab, size_t size);
+    const char *name;
+    size_t alignment, smallest_slab;
+    bool is_host_visible;
+} slab_supplier;
+
+extern const slab_supplier heap_supplier;  /* for many small records */
+extern const slab_supplier pages_supplier; /* for sample buffers */
+
+typedef struct arena_slab {
+    struct arena_slab *next;
+    uint8_t *base;
+    size_t size, used;
+} arena_slab;
+
+typedef struct {
+    const slab_supplier *supplier;
+    memory_budget *budget; /* may be NULL */
+    arena_slab *slabs;
+    size_t held;
+} arena;
+
+/* Uninitialised memory, or NULL with the reason. Not thread-safe. */
+void *arena_take(arena *from, uint64_t size, diagnosis *why);
+/* Zeroed items, from an arena that the host can write. */
+void *arena_take_zeroed(arena *from, uint64_t count, size_t item_size, diagnosis *why);
+/* Ends the life of all that was taken. The slabs are kept, so the same work allocates nothing. */
+void arena_reset(arena *memory);
+/* Gives the slabs back. The arena can be used again. */
+void arena_release(arena *memory);
+
+END_C_DECLARATIONS
+#endif

@@ -1,0 +1,143 @@
+#include "core/pool.h"
+
+#include <fenv.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+typedef struct loop {
+    struct loop *next;
+    pool_task *task;
+    void *context;
+    size_t count;
+    atomic_size_t next_index;
+    uint32_t joined, active; /* helpers that ever took part, and that still do */
+} loop;
+
+struct thread_pool {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, helper_left;
+    loop *loops;
+    uint32_t threads, started;
+    bool stopping;
+    pthread_t helpers[];
+};
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+    /* A new thread inherits both from its creator. */
+    sigset_t all, signals;
+    fenv_t modes;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &signals);
+    fegetenv(&modes);
+    fesetenv(FE_DFL_ENV);
+    const bool started = pthread_create(thread, NULL, run, argument) == 0;
+    fesetenv(&modes);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    return started;
+}
+
+static void take_part(loop *work, uint32_t worker) {
+    for (;;) {
+        const size_t index = atomic_fetch_add_explicit(&work->next_index, 1, memory_order_relaxed);
+        if (index >= work->count)
+            return;
+        work->task(work->context, index, worker);
+    }
+}
+
+static loop *find_open_loop(const thread_pool *pool) {
+    loop *work = pool->loops;
+    while (work && atomic_load_explicit(&work->next_index, memory_order_relaxed) >= work->count)
+        work = work->next;
+    return work;
+}
+
+static void *help(void *argument) {
+    thread_pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping) {
+        loop *work = find_open_loop(pool);
+        if (!work) {
+            pthread_cond_wait(&pool->has_work, &pool->lock);
+            continue;
+        }
+        const uint32_t worker = ++work->joined;
+        work->active++;
+        pthread_mutex_unlock(&pool->lock);
+        take_part(work, worker);
+        pthread_mutex_lock(&pool->lock);
+        if (--work->active == 0)
+            pthread_cond_broadcast(&pool->helper_left);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+thread_pool *pool_create(uint32_t threads) {
+    thread_pool *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
+    if (!pool)
+        return NULL;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->has_work, NULL);
+    pthread_cond_init(&pool->helper_left, NULL);
+    pool->threads = max_u32(threads, 1);
+    return pool;
+}
+
+void pool_destroy(thread_pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->has_work);
+    pthread_mutex_unlock(&pool->lock);
+    for (uint32_t i = 0; i < pool->started; i++)
+        pthread_join(pool->helpers[i], NULL);
+    pthread_cond_destroy(&pool->helper_left);
+    pthread_cond_destroy(&pool->has_work);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+uint32_t pool_threads(const thread_pool *pool) { return pool ? pool->threads : 1; }
+
+/* A helper that cannot be started only makes the loop slower. */
+static void offer(thread_pool *pool, loop *work) {
+    const uint32_t wanted = (uint32_t)min_u64(work->count, pool->threads) - 1;
+    pthread_mutex_lock(&pool->lock);
+    loop **last = &pool->loops;
+    while (*last)
+        last = &(*last)->next;
+    *last = work;
+    while (pool->started < wanted && thread_start(&pool->helpers[pool->started], help, pool))
+        pool->started++;
+    const bool wake_all = wanted >= pool->started;
+    pthread_mutex_unlock(&pool->lock);
+    if (wake_all)
+        pthread_cond_broadcast(&pool->has_work);
+    else
+        for (uint32_t i = 0; i < wanted; i++)
+            pthread_cond_signal(&pool->has_work);
+}
+
+static void withdraw(thread_pool *pool, const loop *work) {
+    pthread_mutex_lock(&pool->lock);
+    loop **link = &pool->loops;
+    while (*link != work)
+        link = &(*link)->next;
+    *link = work->next;
+    while (work->active)
+        pthread_cond_wait(&pool->helper_left, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context) {
+    loop work = {.task = task, .context = context, .count = count};
+    const bool shared = count > 1 && pool_threads(pool) > 1;
+    if (shared)
+        offer(pool, &work);
+    take_part(&work, 0);
+    if (shared)
+        withdraw(pool, &work);
+}

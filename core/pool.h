@@ -1,0 +1,29 @@
+/* A pool of threads that share out loops. Several threads may run loops on it at once. */
+#ifndef CORE_POOL_H
+#define CORE_POOL_H
+
+#include <pthread.h>
+
+#include "core/portable.h"
+
+BEGIN_C_DECLARATIONS
+
+typedef struct thread_pool thread_pool;
+
+/* `worker` is below pool_threads, and no two calls of one loop run with the same value at once. */
+typedef void pool_task(void *context, size_t index, uint32_t worker);
+
+/* The caller of a loop counts as one of the threads; the others start when first needed. */
+thread_pool *pool_create(uint32_t threads);
+void pool_destroy(thread_pool *pool);
+uint32_t pool_threads(const thread_pool *pool);
+
+/* Calls the task for each index below `count` and returns when all are done. A NULL pool is the
+ * calling thread alone. */
+void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context);
+
+/* Starts a thread of the library's own: default floating-point modes, and no signals. */
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+END_C_DECLARATIONS
+#endif

@@ -1,0 +1,108 @@
+#include "core/queue.h"
+
+#include "core/cpu.h"
+
+/* Below this, sharing one upload with other small things beats a transfer of its own. */
+enum { DIRECT_UPLOAD_BYTES = 256 << 10, UPLOAD_MARGIN = 64 };
+
+void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup) {
+    q->ops = ops;
+    q->pool = setup->pool;
+    q->cpu_level = cpu_level_for(setup->cpu_level);
+    q->company = 1;
+    pthread_mutex_init(&q->lock, NULL);
+    q->working = q->transfers = q->records =
+        (arena){.supplier = &pages_supplier, .budget = setup->host_budget};
+}
+
+void queue_destroy(queue *q) {
+    if (!q)
+        return;
+    queue_reset(q, true);
+    pthread_mutex_destroy(&q->lock);
+    q->ops->destroy(q);
+}
+
+static void *take(queue *q, arena *from, uint64_t size) {
+    q->ops->bind_thread(q);
+    pthread_mutex_lock(&q->lock);
+    void *piece = failed(&q->fault) ? NULL : arena_take(from, size, &q->fault);
+    pthread_mutex_unlock(&q->lock);
+    return piece;
+}
+
+void *queue_take(queue *q, uint64_t size) { return take(q, &q->working, size); }
+void *queue_take_transfer(queue *q, uint64_t size) { return take(q, &q->transfers, size); }
+void *queue_take_host(queue *q, uint64_t size) { return take(q, &q->records, size); }
+
+void *queue_take_cleared(queue *q, uint64_t size) {
+    void *piece = queue_take(q, size);
+    if (piece)
+        q->ops->clear(q, piece, size);
+    return piece;
+}
+
+void *queue_stage(queue *q, uint64_t size, void **visible_at) {
+    *visible_at = NULL;
+    return q->ops->stage(q, size, visible_at);
+}
+
+static const void *upload_directly(queue *q, const void *host, uint64_t size) {
+    uint8_t *padded = queue_take(q, size + (uint64_t)2 * UPLOAD_MARGIN);
+    if (!padded)
+        return NULL;
+    /* Kernels may read into the margins, and compute-sanitizer wants them written. */
+    uint8_t *bytes = padded + UPLOAD_MARGIN;
+    q->ops->clear(q, padded, UPLOAD_MARGIN);
+    q->ops->clear(q, bytes + size, UPLOAD_MARGIN);
+    q->ops->upload(q, &(transfer){(uint8_t *)host, bytes, size, size, 1});
+    return bytes;
+}
+
+const void *queue_publish(queue *q, const void *host, uint64_t size) {
+    if (q->shares_host_memory)
+        return host;
+    if (size >= DIRECT_UPLOAD_BYTES && q->ops->reaches(q, host, size))
+        return upload_directly(q, host, size);
+    void *visible_at;
+    void *staged = queue_stage(q, size, &visible_at);
+    if (staged && size)
+        memcpy(staged, host, size);
+    return visible_at;
+}
+
+const void *queue_fetch(queue *q, const void *backend, uint64_t size) {
+    if (q->shares_host_memory)
+        return backend;
+    uint8_t *host = queue_take_transfer(q, size);
+    if (host)
+        q->ops->download(q, &(transfer){host, (uint8_t *)backend, size, size, 1});
+    return host;
+}
+
+bool queue_failed(queue *q) {
+    pthread_mutex_lock(&q->lock);
+    const bool has_failed = failed(&q->fault);
+    pthread_mutex_unlock(&q->lock);
+    return has_failed;
+}
+
+void queue_fail(queue *q, const diagnosis *why) {
+    pthread_mutex_lock(&q->lock);
+    diagnosis_merge(&q->fault, why);
+    pthread_mutex_unlock(&q->lock);
+}
+
+bool queue_wait(queue *q) {
+    q->ops->wait(q);
+    return !queue_failed(q);
+}
+
+void queue_reset(queue *q, bool release) {
+    q->ops->wait(q);
+    q->ops->reset(q, release);
+    arena *arenas[] = {&q->working, &q->transfers, &q->records};
+    for (size_t i = 0; i < COUNT_OF(arenas); i++)
+        (release ? arena_release : arena_reset)(arenas[i]);
+    q->fault = (diagnosis){0};
+}

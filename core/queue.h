@@ -1,0 +1,87 @@
+/* A queue is where stages run, in order: a CUDA stream or the thread pool, with working memory.
+ *
+ * Errors are sticky. The first is kept in `fault`, later calls do nothing and give NULL, and
+ * queue_wait reports it. So stage functions return nothing, and callers check once. The calls that
+ * take memory or publish may come from several threads at once; the rest from the queue's owner. */
+#ifndef CORE_QUEUE_H
+#define CORE_QUEUE_H
+
+#include "core/arena.h"
+#include "core/pool.h"
+
+BEGIN_C_DECLARATIONS
+
+typedef struct queue queue;
+
+typedef struct { /* rows of bytes between host and back-end memory, where they lie unpadded */
+    uint8_t *host, *backend;
+    size_t host_pitch, row_bytes, rows;
+} transfer;
+
+typedef struct {
+    /* Returns host memory for the caller to fill, which stages will see at *visible_at. */
+    void *(*stage)(queue *q, uint64_t size, void **visible_at);
+    /* Whether transfers reach this host memory directly, with no copy through staging. */
+    bool (*reaches)(queue *q, const void *host, size_t size);
+    void (*upload)(queue *q, const transfer *rows);
+    void (*download)(queue *q, const transfer *rows);
+    void (*clear)(queue *q, void *backend, size_t size);
+    void (*wait)(queue *q);
+    void (*reset)(queue *q, bool release);
+    void (*destroy)(queue *q);
+    /* Ordering against a caller's stream: see core/cuda.h. */
+    void (*await_caller)(queue *q, void *mark);
+    void (*mark_pixels_done)(queue *q);
+    /* Readies the calling thread, one of the library's own, to allocate for this queue. */
+    void (*bind_thread)(queue *q);
+} queue_ops;
+
+struct queue {
+    const queue_ops *ops;
+    gpuj2k_backend backend;
+    bool shares_host_memory;    /* back-end memory is host memory, and stages finish at once */
+    gpuj2k_cpu_level cpu_level; /* never GPUJ2K_CPU_BEST */
+    thread_pool *pool;
+    uint32_t multiprocessors;
+    uint32_t company; /* about how many queues run work like this one's at the same time */
+    pthread_mutex_t lock;
+    arena working, transfers, records;
+    diagnosis fault;
+};
+
+typedef struct { /* the budgets and the pool may be NULL */
+    thread_pool *pool;
+    memory_budget *host_budget, *device_budget;
+    gpuj2k_cpu_level cpu_level;
+    uint32_t device;
+} queue_setup;
+
+queue *cpu_queue_create(const queue_setup *setup, diagnosis *why);
+queue *cuda_queue_create(const queue_setup *setup, diagnosis *why);
+void queue_destroy(queue *q);
+
+/* All three are uninitialised, and last until the next reset. */
+void *queue_take(queue *q, uint64_t size);          /* back-end memory, 64-byte aligned or more */
+void *queue_take_transfer(queue *q, uint64_t size); /* host memory that transfers reach */
+void *queue_take_host(queue *q, uint64_t size);     /* ordinary host memory */
+void *queue_take_cleared(queue *q, uint64_t size);  /* back-end memory, zeroed in queue order */
+
+/* Host memory to fill before the next stage is queued; stages will see it at *visible_at. */
+void *queue_stage(queue *q, uint64_t size, void **visible_at);
+/* Makes host bytes visible to stages. They must stay as they are until the next wait. */
+const void *queue_publish(queue *q, const void *host, uint64_t size);
+/* The reverse: host memory that will hold these bytes after the next wait. */
+const void *queue_fetch(queue *q, const void *backend, uint64_t size);
+
+/* Waits for all that was queued. False if the queue has failed. */
+bool queue_wait(queue *q);
+bool queue_failed(queue *q);
+void queue_fail(queue *q, const diagnosis *why);
+/* Waits, forgets the fault and all memory taken, and optionally gives that memory back. */
+void queue_reset(queue *q, bool release);
+
+/* For the back ends' constructors. */
+void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup);
+
+END_C_DECLARATIONS
+#endif

@@ -1,0 +1,68 @@
+/* How CUDA stages put kernels on a queue. */
+#ifndef CORE_QUEUE_CUDA_CUH
+#define CORE_QUEUE_CUDA_CUH
+
+#include "core/queue.h"
+#include "core/simt.cuh"
+
+/* Uploads all that was staged since the last launch. False if the queue has failed. */
+bool cuda_queue_prepare(queue *q);
+cudaStream_t cuda_queue_stream(const queue *q);
+/* Records a failed call as the queue's fault. */
+bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
+bool cuda_check(diagnosis *why, cudaError_t result, const char *action);
+
+/* Does nothing on a failed queue, so the arguments may come from allocations that gave NULL. */
+#define LAUNCH(q, kernel, grid, threads, shared_bytes, ...)                                        \
+    do {                                                                                           \
+        if (cuda_queue_prepare(q)) {                                                               \
+            LAUNCH_ON_STREAM(cuda_queue_stream(q), kernel, grid, threads, shared_bytes,            \
+                             __VA_ARGS__);                                                         \
+            cuda_queue_check(q, cudaGetLastError(), "launching " #kernel);                         \
+        }                                                                                          \
+    } while (0)
+
+/* A list for a kernel: the host fills `host`, which is NULL on failure, and kernels read `device`.
+ */
+template <typename Item> struct staged_list {
+    Item *host;
+    const Item *device;
+};
+
+template <typename Item> static staged_list<Item> stage_list(queue *q, size_t count) {
+    void *device = nullptr;
+    void *host = queue_stage(q, count * sizeof(Item), &device);
+    return {static_cast<Item *>(host), static_cast<const Item *>(device)};
+}
+
+template <typename Item>
+static const Item *publish_list(queue *q, const Item *items, size_t count) {
+    const staged_list<Item> list = stage_list<Item>(q, count);
+    if (list.host)
+        memcpy(list.host, items, count * sizeof(Item));
+    return list.device;
+}
+
+/* Makes a device current for a scope, and then restores the caller's. */
+class device_scope {
+  public:
+    explicit device_scope(uint32_t device) {
+        (void)cudaGetDevice(&previous);
+        changed = previous != static_cast<int32_t>(device);
+        result = changed ? cudaSetDevice(static_cast<int32_t>(device)) : cudaSuccess;
+    }
+    ~device_scope() {
+        if (changed)
+            (void)cudaSetDevice(previous);
+    }
+    device_scope(const device_scope &) = delete;
+    device_scope &operator=(const device_scope &) = delete;
+    cudaError_t status() const { return result; }
+
+  private:
+    int32_t previous = 0;
+    bool changed;
+    cudaError_t result;
+};
+
+#endif

@@ -1,0 +1,21 @@
+/* The block coders' stages, between codeword bytes and coefficients in the band layout. */
+#ifndef ENTROPY_STAGES_H
+#define ENTROPY_STAGES_H
+
+#include "core/queue.h"
+#include "core/work.h"
+
+BEGIN_C_DECLARATIONS
+
+typedef void block_decode_stage(queue *q, const decode_block *blocks, size_t count);
+typedef void block_encode_stage(queue *q, const encode_block *blocks, size_t count);
+
+block_decode_stage mq_decode_cpu, mq_decode_cuda, ht_decode_cpu, ht_decode_cuda;
+block_encode_stage mq_encode_cpu, mq_encode_cuda, ht_encode_cpu, ht_encode_cuda;
+
+/* An encode_block's capacity that any block of this shape fits in. */
+uint32_t mq_capacity(const block_shape *shape);
+uint32_t ht_capacity(const block_shape *shape);
+
+END_C_DECLARATIONS
+#endif

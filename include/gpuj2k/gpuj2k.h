@@ -1,0 +1,462 @@
+/* libgpuj2k: JPEG 2000 (T.800 Part 1 and T.814 HTJ2K) on CUDA and the CPU.
+ *
+ * Rules that hold for the whole interface:
+ * - A struct starts with its size (see GPUJ2K_INIT) and grows only at the end. Structs are never
+ *   nested by value, and in arrays they lie struct_size apart.
+ * - Zero and NULL mean "default". A non-zero field that this release does not know is refused.
+ * - The numbers of all enumerators are pinned.
+ * - A report argument may be NULL.
+ * - The library never prints, exits or resets a device, and leaves the current device as it was.
+ * - Every back end gives the same bytes and the same samples. */
+#ifndef GPUJ2K_GPUJ2K_H
+#define GPUJ2K_GPUJ2K_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define GPUJ2K_VERSION_MAJOR 0
+#define GPUJ2K_VERSION_MINOR 1
+#define GPUJ2K_VERSION_PATCH 0
+
+#define GPUJ2K_API __attribute__((visibility("default")))
+
+/* A struct with every field at its default: gpuj2k_view view = GPUJ2K_INIT(gpuj2k_view); */
+#ifdef __cplusplus
+template <typename Struct> inline Struct gpuj2k_defaults() {
+    Struct value{};
+    value.struct_size = sizeof(Struct);
+    return value;
+}
+#define GPUJ2K_INIT(type) gpuj2k_defaults<type>()
+extern "C" {
+#else
+#define GPUJ2K_INIT(type) ((type){.struct_size = sizeof(type)})
+#endif
+
+/* ---- Outcomes ------------------------------------------------------------------------------- */
+
+typedef enum gpuj2k_status { /* negative: failed; positive: not an error, but look */
+                             GPUJ2K_OK = 0,
+                             GPUJ2K_PARTIAL =
+                                 1, /* data was missing or damaged, and the view accepts that */
+                             GPUJ2K_PENDING = 2,     /* the batch is still running */
+                             GPUJ2K_E_ARGUMENT = -1, /* the call itself is wrong */
+                             GPUJ2K_E_CORRUPT = -2,  /* the input breaks the standard */
+                             GPUJ2K_E_TRUNCATED =
+                                 -3, /* the input ends before data that the request needs */
+                             GPUJ2K_E_UNSUPPORTED =
+                                 -4, /* legal, but not something this library does */
+                             GPUJ2K_E_LIMIT =
+                                 -5, /* over a limit of gpuj2k_config; see gpuj2k_report.limit */
+                             GPUJ2K_E_MEMORY = -6,
+                             GPUJ2K_E_CAPACITY =
+                                 -7,           /* the sink is too small; see gpuj2k_report.bytes */
+                             GPUJ2K_E_IO = -8, /* a read or write callback failed */
+                             GPUJ2K_E_DEVICE = -9, /* no usable GPU, or a CUDA call failed */
+                             GPUJ2K_E_INTERNAL = -10
+} gpuj2k_status;
+
+typedef enum gpuj2k_warning { /* bits; gpuj2k_warning_text describes each */
+                              GPUJ2K_W_MISSING_EOC = 1 << 0,
+                              GPUJ2K_W_STRAY_BYTES = 1 << 1,
+                              GPUJ2K_W_TILE_PART_COUNT = 1 << 2,
+                              GPUJ2K_W_HEADER_MISMATCH = 1 << 3,
+                              GPUJ2K_W_COLOUR_TRANSFORM_IGNORED = 1 << 4,
+                              GPUJ2K_W_UNKNOWN_MARKER = 1 << 5,
+                              GPUJ2K_W_BAD_LENGTH_INDEX = 1 << 6,
+                              GPUJ2K_W_BAD_BOX = 1 << 7,
+                              GPUJ2K_W_TRUNCATED = 1 << 8,
+                              GPUJ2K_W_DAMAGED = 1 << 9,
+                              GPUJ2K_W_LAYERS_MERGED = 1 << 10,
+                              GPUJ2K_W_METADATA_DROPPED = 1 << 11,
+                              GPUJ2K_W_PACKET_MARKERS = 1 << 12
+} gpuj2k_warning;
+
+typedef enum gpuj2k_limit { /* the field of gpuj2k_config that a refusal ran into */
+                            GPUJ2K_LIMIT_NONE = 0,
+                            GPUJ2K_LIMIT_SAMPLES = 1,
+                            GPUJ2K_LIMIT_WORK_ITEMS = 2,
+                            GPUJ2K_LIMIT_HOST_BYTES = 3,
+                            GPUJ2K_LIMIT_DEVICE_BYTES = 4,
+                            GPUJ2K_LIMIT_METADATA_BYTES = 5
+} gpuj2k_limit;
+
+typedef enum gpuj2k_backend { GPUJ2K_AUTO = 0, GPUJ2K_CPU = 1, GPUJ2K_CUDA = 2 } gpuj2k_backend;
+
+typedef struct gpuj2k_report { /* the outcome for one image */
+    uint32_t struct_size;
+    int32_t status;    /* gpuj2k_status */
+    uint32_t backend;  /* the gpuj2k_backend that ran it */
+    uint32_t warnings; /* gpuj2k_warning bits */
+    uint32_t limit;    /* gpuj2k_limit */
+    uint32_t reserved;
+    uint64_t offset;   /* the input byte at which things went wrong */
+    uint64_t bytes;    /* encoding: bytes written, or needed */
+    char message[240]; /* the first error's cause; also says what made an image partial */
+} gpuj2k_report;
+
+GPUJ2K_API uint32_t gpuj2k_version(void); /* major * 10000 + minor * 100 + patch */
+GPUJ2K_API const char *gpuj2k_status_name(gpuj2k_status status);
+GPUJ2K_API const char *gpuj2k_warning_text(gpuj2k_warning warning);
+
+/* ---- Devices and codecs --------------------------------------------------------------------- */
+
+typedef struct gpuj2k_device {
+    uint32_t struct_size;
+    uint32_t compute_major, compute_minor, multiprocessors;
+    uint64_t memory_bytes;
+    char name[256];
+} gpuj2k_device;
+
+/* The number of usable GPUs. When it is 0, the report says why. */
+GPUJ2K_API uint32_t gpuj2k_device_count(gpuj2k_report *report);
+GPUJ2K_API gpuj2k_status gpuj2k_get_device(uint32_t index, gpuj2k_device *device);
+
+typedef enum gpuj2k_cpu_level { /* the CPU code to use; a level that the processor lacks is lowered
+                                 */
+                                GPUJ2K_CPU_BEST = 0,
+                                GPUJ2K_CPU_PLAIN = 1,    /* the reference loops */
+                                GPUJ2K_CPU_BASELINE = 2, /* SSE2 or NEON */
+                                GPUJ2K_CPU_AVX2 = 3,
+                                GPUJ2K_CPU_AVX512 = 4
+} gpuj2k_cpu_level;
+
+typedef struct gpuj2k_config { /* limits are checked before allocating; UINT64_MAX lifts one */
+    uint32_t struct_size;
+    uint32_t backend; /* gpuj2k_backend. GPUJ2K_CUDA gets CUDA or an error. */
+    uint32_t device;
+    uint32_t threads;   /* default: as many as this process may use */
+    uint32_t cpu_level; /* gpuj2k_cpu_level */
+    uint32_t reserved;
+    uint64_t max_samples;        /* per request, not per file */
+    uint64_t max_work_items;     /* packets plus code-blocks of one tile */
+    uint64_t max_host_bytes;     /* the codec's working memory; default: half of the machine's */
+    uint64_t max_device_bytes;   /* likewise; default: half of what is free on the device */
+    uint64_t max_metadata_bytes; /* per image */
+} gpuj2k_config;
+
+typedef struct gpuj2k_usage {
+    uint32_t struct_size;
+    uint32_t threads;
+    uint32_t cpu_level; /* the gpuj2k_cpu_level in use */
+    uint32_t reserved;
+    uint64_t host_bytes, peak_host_bytes; /* working memory held, pinned memory included */
+    uint64_t device_bytes, peak_device_bytes;
+} gpuj2k_usage;
+
+typedef struct gpuj2k_codec gpuj2k_codec; /* threads and working memory; one caller at a time */
+
+GPUJ2K_API gpuj2k_status gpuj2k_codec_create(const gpuj2k_config *config, gpuj2k_codec **codec,
+                                             gpuj2k_report *report);
+GPUJ2K_API void gpuj2k_codec_destroy(gpuj2k_codec *codec); /* destroy its batches first */
+GPUJ2K_API gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage);
+
+/* Tells a GPUJ2K_AUTO codec that about this many samples are coming, so that it can start CUDA in
+ * the background if that will pay. coding_flags holds GPUJ2K_HT or not. Never changes a result. */
+GPUJ2K_API void gpuj2k_codec_expect(gpuj2k_codec *codec, uint64_t samples, uint32_t coding_flags);
+
+/* ---- Bytes and pixels ----------------------------------------------------------------------- */
+
+typedef struct gpuj2k_source { /* compressed bytes in host memory, or behind read_at */
+    uint32_t struct_size;
+    uint32_t reserved;
+    const void *data;
+    uint64_t size;
+    void *user;
+    /* Used when data is NULL. Reads all `size` bytes and returns 0. Must be reentrant. */
+    int (*read_at)(void *user, uint64_t offset, void *to, size_t size);
+} gpuj2k_source;
+
+typedef struct gpuj2k_sink { /* likewise, for output */
+    uint32_t struct_size;
+    uint32_t reserved;
+    void *data;
+    uint64_t capacity;
+    void *user;
+    /* Used when data is NULL, from one of the codec's threads. Writes it all and returns 0. */
+    int (*write_at)(void *user, uint64_t offset, const void *from, size_t size);
+} gpuj2k_sink;
+
+typedef enum gpuj2k_memory { GPUJ2K_HOST = 0, GPUJ2K_DEVICE = 1 } gpuj2k_memory;
+
+/* Decoding takes any type that holds the samples' range; 0 is the smallest integer type that does.
+ * Encoding takes the integer types, and the type says whether the samples are signed. */
+typedef enum gpuj2k_sample_type {
+    GPUJ2K_U8 = 1,
+    GPUJ2K_U16 = 2,
+    GPUJ2K_S16 = 3,
+    GPUJ2K_S32 = 4,
+    GPUJ2K_F32 = 5, /* the integer values, not rescaled */
+    GPUJ2K_S8 = 6,
+    GPUJ2K_U32 = 7
+} gpuj2k_sample_type;
+
+typedef enum gpuj2k_colour_space {
+    GPUJ2K_COLOUR_UNKNOWN = 0, /* encoding: sRGB with three or more colour channels, else grey */
+    GPUJ2K_COLOUR_SRGB = 1,
+    GPUJ2K_COLOUR_GREY = 2,
+    GPUJ2K_COLOUR_SYCC = 3,
+    GPUJ2K_COLOUR_ICC = 4, /* see gpuj2k_metadata */
+    GPUJ2K_COLOUR_CMYK = 5,
+    GPUJ2K_COLOUR_OTHER = 6 /* see gpuj2k_info.enumerated_colour_space */
+} gpuj2k_colour_space;
+
+typedef enum gpuj2k_alpha {
+    GPUJ2K_ALPHA_NONE = 0,
+    GPUJ2K_ALPHA_STRAIGHT = 1,
+    GPUJ2K_ALPHA_PREMULTIPLIED = 2
+} gpuj2k_alpha;
+
+typedef struct gpuj2k_plane { /* one channel: separate allocations, subsampling, mixed depths, BGR
+                               */
+    uint32_t struct_size;
+    uint32_t sample_type;   /* gpuj2k_sample_type */
+    uint32_t bits;          /* encoding: 0 is all the bits of the type */
+    uint32_t alpha;         /* gpuj2k_alpha; set by queries */
+    uint32_t width, height; /* set by queries; otherwise 0 or the size that the geometry gives */
+    uint32_t x_subsampling, y_subsampling;
+    void *data;                 /* sample (x, y) is at data + x * x_stride + y * y_stride */
+    uint64_t size;              /* every access is checked to lie within size bytes of data */
+    int64_t x_stride, y_stride; /* in bytes, multiples of the sample's size; 0: packed */
+} gpuj2k_plane;
+
+typedef struct gpuj2k_pixels {
+    uint32_t struct_size;
+    uint32_t memory;      /* gpuj2k_memory */
+    uint32_t sample_type; /* gpuj2k_sample_type */
+    uint32_t bits; /* encoding: 0 is all the bits of the type. Queries: the deepest channel */
+    uint32_t width, height, components; /* decoding: 0, or what gpuj2k_get_shape gives */
+    uint32_t colour_space;              /* gpuj2k_colour_space */
+    uint32_t alpha;                     /* gpuj2k_alpha: what the last channel is */
+    uint32_t needs_planes; /* set by queries: the channels differ in size, so planes is required */
+    void *data;    /* sample (x, y, c) is at data + x * x_stride + y * y_stride + c * c_stride */
+    uint64_t size; /* every access is checked to lie within size bytes of data */
+    int64_t x_stride, y_stride, c_stride; /* in bytes; 0: packed and interleaved */
+    const gpuj2k_plane *planes; /* one per component; replaces type, bits, data, size and strides */
+} gpuj2k_pixels;
+
+/* ---- Opening and describing an image -------------------------------------------------------- */
+
+typedef enum gpuj2k_view_flags {
+    GPUJ2K_ACCEPT_PARTIAL = 1 << 0, /* give what a cut or damaged file holds, as GPUJ2K_PARTIAL */
+    GPUJ2K_RAW_COMPONENTS = 1 << 1, /* the codestream's components: no palette or channel order */
+    GPUJ2K_FOR_DISPLAY = 1 << 2     /* upsample subsampled channels and turn sYCC into RGB */
+} gpuj2k_view_flags;
+
+typedef struct gpuj2k_view { /* which part of an image to decode */
+    uint32_t struct_size;
+    uint32_t flags;               /* gpuj2k_view_flags */
+    uint32_t x, y, width, height; /* full-resolution pixels from the corner; size 0: to the edge */
+    uint32_t reduce;              /* halve the size this many times */
+    uint32_t layers;              /* use only the first so many */
+    uint32_t component_count;
+    uint32_t reserved;
+    const uint32_t *components; /* the channels to give, in this order */
+} gpuj2k_view;
+
+typedef enum gpuj2k_coding_flags {
+    GPUJ2K_HT = 1 << 0,    /* the HTJ2K block coder */
+    GPUJ2K_BOXED = 1 << 1, /* a JP2 or JPH file, not a bare codestream */
+    GPUJ2K_NO_COLOUR_TRANSFORM = 1 << 2,
+    GPUJ2K_SOP = 1 << 3,
+    GPUJ2K_EPH = 1 << 4,
+    GPUJ2K_PLT = 1 << 5,
+    GPUJ2K_TLM = 1 << 6
+} gpuj2k_coding_flags;
+
+typedef enum gpuj2k_wavelet { /* 0: 9/7 if the last layer has a target or quality is set, else 5/3
+                               */
+                              GPUJ2K_WAVELET_53 = 1,
+                              GPUJ2K_WAVELET_97 = 2
+} gpuj2k_wavelet;
+
+typedef enum gpuj2k_block_style { /* T.800 table A.19 */
+                                  GPUJ2K_BYPASS = 1 << 0,
+                                  GPUJ2K_RESET = 1 << 1,
+                                  GPUJ2K_TERMINATE_ALL = 1 << 2,
+                                  GPUJ2K_CAUSAL = 1 << 3,
+                                  GPUJ2K_PREDICTABLE = 1 << 4,
+                                  GPUJ2K_SEGMENT_SYMBOLS = 1 << 5
+} gpuj2k_block_style;
+
+typedef enum gpuj2k_order { /* T.800 table A.16 */
+                            GPUJ2K_LRCP = 0,
+                            GPUJ2K_RLCP = 1,
+                            GPUJ2K_RPCL = 2,
+                            GPUJ2K_PCRL = 3,
+                            GPUJ2K_CPRL = 4
+} gpuj2k_order;
+
+typedef enum gpuj2k_tile_parts { /* start a new tile-part whenever this changes */
+                                 GPUJ2K_PARTS_NONE = 0,
+                                 GPUJ2K_PARTS_BY_RESOLUTION = 1,
+                                 GPUJ2K_PARTS_BY_LAYER = 2,
+                                 GPUJ2K_PARTS_BY_COMPONENT = 3
+} gpuj2k_tile_parts;
+
+typedef enum gpuj2k_profile { /* Rsiz; the other options must meet the profile's rules */
+                              GPUJ2K_PROFILE_NONE = 0,
+                              GPUJ2K_PROFILE_CINEMA_2K = 3,
+                              GPUJ2K_PROFILE_CINEMA_4K = 4
+} gpuj2k_profile;
+
+#define GPUJ2K_MAX_RESOLUTIONS 33
+
+typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer, bare */
+    uint32_t struct_size;
+    uint32_t flags;       /* gpuj2k_coding_flags */
+    uint32_t wavelet;     /* gpuj2k_wavelet */
+    uint32_t resolutions; /* wavelet levels + 1; default: 6, or fewer for a small tile */
+    uint32_t guard_bits;  /* 1 to 7; default 2 */
+    uint32_t block_width, block_height; /* default 64 */
+    uint32_t block_style;               /* gpuj2k_block_style bits */
+    uint32_t x_origin, y_origin;        /* the image's corner on the reference grid */
+    uint32_t tile_width, tile_height, tile_x_origin, tile_y_origin;
+    uint32_t order;      /* gpuj2k_order */
+    uint32_t tile_parts; /* gpuj2k_tile_parts */
+    uint32_t profile;    /* gpuj2k_profile */
+    uint32_t quality;    /* 1 to 100: lossy by step size alone */
+    uint32_t layers;     /* default 1 */
+    /* Powers of two, from the highest resolution down. The last of the count repeats. */
+    uint32_t precinct_count;
+    uint32_t precinct_widths[GPUJ2K_MAX_RESOLUTIONS], precinct_heights[GPUJ2K_MAX_RESOLUTIONS];
+    uint64_t target_bytes;    /* a hard cap on the whole file */
+    uint64_t component_bytes; /* a hard cap on each component's tile-parts */
+    /* One of these may give each layer a target: a cap on the file up to that layer, or a PSNR in
+     * dB. The last may be 0, for all that remains. Without them, each layer doubles the bytes. */
+    const uint64_t *layer_bytes;
+    const double *layer_psnr;
+    const char *comment;
+} gpuj2k_coding;
+
+typedef struct gpuj2k_box {
+    uint32_t struct_size;
+    char type[4];
+    uint32_t depth;       /* set by queries: 0 at the top level, 1 inside a superbox, and so on */
+    uint32_t header_size; /* set by queries */
+    uint64_t offset;      /* set by queries: where the box's header starts */
+    uint64_t size;        /* of the contents */
+    const void *data;     /* the contents; NULL for codestreams and superboxes */
+} gpuj2k_box;
+
+typedef struct gpuj2k_metadata {
+    uint32_t struct_size;
+    uint32_t box_count;
+    const gpuj2k_box *boxes; /* encoding: further top-level boxes. Queries: every box of the file */
+    const void *icc_profile;
+    uint64_t icc_size;
+    double capture_x, capture_y, display_x, display_y; /* resolution in pixels per metre */
+} gpuj2k_metadata;
+
+typedef struct gpuj2k_info { /* what the headers say, beyond gpuj2k_coding */
+    uint32_t struct_size;
+    uint32_t width, height; /* on the reference grid */
+    uint32_t components;    /* of the codestream */
+    uint32_t tiles_across, tiles_down;
+    uint32_t capabilities; /* Rsiz */
+    uint32_t reversible;   /* 5/3 with no quantisation in every component */
+    uint32_t max_reduce;   /* the fewest levels that the main header gives any component */
+    uint32_t palette_entries;
+    uint32_t enumerated_colour_space; /* EnumCS, or 0 */
+    uint32_t comment_count;
+    uint32_t warnings; /* gpuj2k_warning bits */
+    char brand[4];     /* zeros for a bare codestream */
+} gpuj2k_info;
+
+typedef struct gpuj2k_comment {
+    uint32_t struct_size;
+    uint32_t is_text; /* Latin-1, with no terminator; otherwise binary */
+    const void *data;
+    uint64_t size;
+} gpuj2k_comment;
+
+typedef struct gpuj2k_image gpuj2k_image; /* parsed input; reusable, shareable by threads */
+
+/* Reads headers only, and borrows the source's bytes or callback until the image is closed.
+ * The codec, which may be NULL, only supplies limits: any codec can decode the image. */
+GPUJ2K_API gpuj2k_status gpuj2k_open(const gpuj2k_codec *codec, const gpuj2k_source *source,
+                                     gpuj2k_image **image, gpuj2k_report *report);
+GPUJ2K_API void gpuj2k_close(gpuj2k_image *image);
+
+/* What a view (NULL: everything) decodes to, packed and interleaved in the smallest type. */
+GPUJ2K_API gpuj2k_status gpuj2k_get_shape(const gpuj2k_image *image, const gpuj2k_view *view,
+                                          gpuj2k_pixels *shape, gpuj2k_report *report);
+/* The same for one of its channels. The sample type is signed exactly if the channel is. */
+GPUJ2K_API gpuj2k_status gpuj2k_get_plane(const gpuj2k_image *image, const gpuj2k_view *view,
+                                          uint32_t channel, gpuj2k_plane *plane);
+/* The main header's coding of the first component. Pointers in any answer live until the close. */
+GPUJ2K_API gpuj2k_status gpuj2k_get_coding(const gpuj2k_image *image, gpuj2k_coding *coding);
+GPUJ2K_API gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info);
+GPUJ2K_API gpuj2k_status gpuj2k_get_metadata(const gpuj2k_image *image, gpuj2k_metadata *metadata);
+GPUJ2K_API gpuj2k_status gpuj2k_get_comment(const gpuj2k_image *image, uint32_t index,
+                                            gpuj2k_comment *comment);
+
+/* ---- Jobs ----------------------------------------------------------------------------------- */
+
+typedef struct gpuj2k_decode_job {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const gpuj2k_image *image;
+    const gpuj2k_view *view;
+    const gpuj2k_pixels *to;
+} gpuj2k_decode_job;
+
+typedef struct gpuj2k_encode_job {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const gpuj2k_pixels *from;
+    const gpuj2k_coding *coding;
+    const gpuj2k_metadata *metadata; /* needs GPUJ2K_BOXED */
+    const gpuj2k_sink *to;
+} gpuj2k_encode_job;
+
+typedef struct gpuj2k_transcode_job { /* swaps the block coder; no sample changes */
+    uint32_t struct_size;
+    uint32_t flags; /* GPUJ2K_HT and GPUJ2K_BOXED, for the output */
+    const gpuj2k_image *image;
+    const gpuj2k_sink *to;
+} gpuj2k_transcode_job;
+
+/* ---- One blocking call. A NULL codec is a temporary CPU one. -------------------------------- */
+
+/* If pixels->data and pixels->planes are NULL, allocates host memory and fills in the description
+ * (with planes, where the shape needs them). Give pixels->data back with gpuj2k_free. */
+GPUJ2K_API gpuj2k_status gpuj2k_decode(gpuj2k_codec *codec, const void *data, size_t size,
+                                       const gpuj2k_view *view, gpuj2k_pixels *pixels,
+                                       gpuj2k_report *report);
+GPUJ2K_API gpuj2k_status gpuj2k_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
+                                       gpuj2k_report *report);
+GPUJ2K_API gpuj2k_status gpuj2k_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *job,
+                                          gpuj2k_report *report);
+/* A sink capacity that is enough for the job, whose buffers are not looked at. 0: invalid job. */
+GPUJ2K_API uint64_t gpuj2k_encode_bound(const gpuj2k_encode_job *job);
+GPUJ2K_API void gpuj2k_free(void *data);
+
+/* ---- Batches -------------------------------------------------------------------------------- */
+
+typedef struct gpuj2k_batch gpuj2k_batch; /* work in flight */
+
+/* `stream` is a cudaStream_t. Submitting returns once all work on device pixels is ordered on that
+ * stream, and may block while earlier chunks drain; with host pixels alone it returns at once.
+ * Host buffers, sinks and reports are final after the wait. Descriptors are copied; images,
+ * buffers and the contents of metadata are borrowed until then. A bad image fails alone: the call
+ * still succeeds, and the part of its pixels that could not be decoded is zeroed. */
+GPUJ2K_API gpuj2k_status gpuj2k_submit_decode(gpuj2k_codec *codec, const gpuj2k_decode_job *jobs,
+                                              size_t count, void *stream, gpuj2k_batch **batch);
+GPUJ2K_API gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs,
+                                              size_t count, void *stream, gpuj2k_batch **batch);
+GPUJ2K_API gpuj2k_status gpuj2k_submit_transcode(gpuj2k_codec *codec,
+                                                 const gpuj2k_transcode_job *jobs, size_t count,
+                                                 gpuj2k_batch **batch);
+/* A timeout of 0 polls and -1 blocks. Gives GPUJ2K_PENDING, or the first failed image's status, or
+ * GPUJ2K_PARTIAL if any image is, or GPUJ2K_OK. */
+GPUJ2K_API gpuj2k_status gpuj2k_batch_wait(gpuj2k_batch *batch, int32_t timeout_ms);
+/* Returns the image's status, or GPUJ2K_PENDING while the batch runs. */
+GPUJ2K_API gpuj2k_status gpuj2k_batch_report(const gpuj2k_batch *batch, size_t index,
+                                             gpuj2k_report *report);
+GPUJ2K_API void gpuj2k_batch_destroy(gpuj2k_batch *batch); /* waits first */
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,1 @@
+gpuj2k_sources()

@@ -1,0 +1,25 @@
+# One Criterion program for each folder here, linked with the library's inner names visible.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
+
+add_library(gpuj2k_inner STATIC $<TARGET_OBJECTS:gpuj2k_objects>)
+set_target_properties(gpuj2k_inner PROPERTIES LINKER_LANGUAGE C)
+target_link_libraries(gpuj2k_inner PUBLIC gpuj2k_flags ${GPUJ2K_SYSTEM_LIBRARIES})
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c support/*.cu)
+add_library(gpuj2k_test_support STATIC)
+gpuj2k_target_sources(gpuj2k_test_support ${support_sources})
+target_link_libraries(gpuj2k_test_support PUBLIC gpuj2k_inner PkgConfig::criterion)
+
+foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder encoder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cu)
+  if(sources)
+    get_filename_component(name ${folder} NAME)
+    add_executable(test_${name})
+    gpuj2k_target_sources(test_${name} ${sources})
+    target_link_libraries(test_${name} PRIVATE gpuj2k_test_support)
+    add_test(NAME ${name} COMMAND test_${name})
+    # Criterion exits 0 on a leak unless the sanitizer aborts.
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
+  endif()
+endforeach()

@@ -1,0 +1,42 @@
+/* Runs a grid of CUDA threads as fibres, one block at a time. */
+#ifndef TESTS_SIMT_FIBRES_H
+#define TESTS_SIMT_FIBRES_H
+
+#include <cstddef>
+#include <cstdint>
+
+struct dim3 {
+    uint32_t x, y, z;
+    constexpr dim3(uint32_t across = 1, uint32_t down = 1, uint32_t deep = 1) noexcept
+        : x(across), y(down), z(deep) {}
+};
+
+extern dim3 threadIdx, blockIdx, blockDim, gridDim;
+
+namespace simt {
+
+void run_grid(dim3 grid, dim3 threads, size_t shared_bytes, void (*thread)(const void *),
+              const void *context);
+
+template <typename Body>
+void launch(dim3 grid, dim3 threads, size_t shared_bytes, const Body &body) {
+    run_grid(
+        grid, threads, shared_bytes,
+        [](const void *context) { (*static_cast<const Body *>(context))(); }, &body);
+}
+
+void *dynamic_shared();
+uint32_t lane();
+void block_barrier();
+
+struct meeting {
+    uint64_t value;  /* what the source lane brought */
+    uint32_t ballot; /* the lanes that brought something other than 0 */
+};
+
+/* Waits for the running lanes of `mask`, which must all come with the same mask. */
+meeting meet(uint32_t mask, uint64_t value, uint32_t source_lane);
+
+} // namespace simt
+
+#endif

@@ -1,0 +1,176 @@
+#include "tests/simt/runtime.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+struct simt_handle {};
+
+namespace {
+
+constexpr size_t DEVICE_BYTES = size_t{4} << 30;
+constexpr int32_t MULTIPROCESSORS = 1;
+
+struct allocation {
+    size_t size;
+    cudaMemoryType type;
+};
+
+std::mutex registry_lock;
+thread_local cudaError_t last_error;
+
+std::map<uintptr_t, allocation> &registry() {
+    static std::map<uintptr_t, allocation> allocations;
+    return allocations;
+}
+
+cudaError_t outcome(bool is_valid, cudaError_t error = cudaErrorInvalidValue) {
+    if (!is_valid)
+        last_error = error;
+    return is_valid ? cudaSuccess : error;
+}
+
+cudaMemoryType type_of(const void *address) {
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    const auto at = reinterpret_cast<uintptr_t>(address);
+    auto found = registry().upper_bound(at);
+    if (found == registry().begin())
+        return cudaMemoryTypeUnregistered;
+    --found;
+    return at - found->first < found->second.size ? found->second.type : cudaMemoryTypeUnregistered;
+}
+
+cudaError_t allocate(void **memory, size_t size, cudaMemoryType type) {
+    *memory = size <= DEVICE_BYTES ? simt::allocate_unwritten(size) : nullptr;
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    if (*memory)
+        registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, type};
+    return outcome(*memory != nullptr, cudaErrorMemoryAllocation);
+}
+
+cudaError_t release(void *memory) {
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    registry().erase(reinterpret_cast<uintptr_t>(memory));
+    std::free(memory);
+    return cudaSuccess;
+}
+
+bool direction_holds(void *to, const void *from, cudaMemcpyKind kind) {
+    return (type_of(to) == cudaMemoryTypeDevice) == (kind != cudaMemcpyDeviceToHost) &&
+           (type_of(from) == cudaMemoryTypeDevice) == (kind != cudaMemcpyHostToDevice);
+}
+
+cudaError_t create(simt_handle **handle) {
+    *handle = new simt_handle;
+    return cudaSuccess;
+}
+
+cudaError_t destroy(simt_handle *handle) {
+    delete handle;
+    return cudaSuccess;
+}
+
+} // namespace
+
+void *simt::allocate_unwritten(size_t size) {
+    void *memory = nullptr;
+    return posix_memalign(&memory, 256, size) ? nullptr : std::memset(memory, 0xCD, size);
+}
+
+bool simt::accept_launch(bool is_valid) {
+    return outcome(is_valid, cudaErrorInvalidConfiguration) == cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() {
+    const cudaError_t error = last_error;
+    last_error = cudaSuccess;
+    return error;
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    static const char *const texts[] = {"no error", "invalid argument", "out of memory",
+                                        "invalid configuration argument", "insufficient driver"};
+    return texts[error];
+}
+
+cudaError_t cudaGetDeviceCount(int32_t *count) {
+    *count = 1;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int32_t *device) {
+    *device = 0;
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int32_t device) { return outcome(device == 0); }
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int32_t device) {
+    *properties = {"SIMT emulation (not a GPU)", 0, 0, MULTIPROCESSORS, DEVICE_BYTES};
+    return outcome(device == 0);
+}
+
+cudaError_t cudaDeviceGetAttribute(int32_t *value, cudaDeviceAttr, int32_t device) {
+    *value = MULTIPROCESSORS;
+    return outcome(device == 0);
+}
+
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
+    *available = *total = DEVICE_BYTES;
+    return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, void (*)()) { return cudaSuccess; }
+
+cudaError_t cudaMalloc(void **memory, size_t size) {
+    return allocate(memory, size, cudaMemoryTypeDevice);
+}
+
+cudaError_t cudaHostAlloc(void **memory, size_t size, uint32_t) {
+    return allocate(memory, size, cudaMemoryTypeHost);
+}
+
+cudaError_t cudaFree(void *memory) { return release(memory); }
+cudaError_t cudaFreeHost(void *memory) { return release(memory); }
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
+    *attributes = {type_of(address), 0};
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t) {
+    const bool is_valid = size == 0 || type_of(to) == cudaMemoryTypeDevice;
+    if (is_valid && size)
+        std::memset(to, value, size);
+    return outcome(is_valid);
+}
+
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+    return cudaMemcpy2DAsync(to, size, from, size, size, 1, kind, stream);
+}
+
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t row_bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
+    if (row_bytes == 0 || rows == 0)
+        return cudaSuccess;
+    const bool is_valid =
+        direction_holds(to, from, kind) && row_bytes <= to_pitch && row_bytes <= from_pitch;
+    for (size_t y = 0; is_valid && y < rows; y++)
+        std::memcpy(static_cast<uint8_t *>(to) + y * to_pitch,
+                    static_cast<const uint8_t *>(from) + y * from_pitch, row_bytes);
+    return outcome(is_valid);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, uint32_t) { return create(stream); }
+cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t event, uint32_t) {
+    return outcome(event);
+}
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, uint32_t) { return create(event); }
+cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) { return outcome(event); }
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return outcome(event); }

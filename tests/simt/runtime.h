@@ -1,0 +1,75 @@
+/* The CUDA runtime calls that the project makes. Work runs at once, in the calling thread. */
+#ifndef TESTS_SIMT_RUNTIME_H
+#define TESTS_SIMT_RUNTIME_H
+
+#include <cstddef>
+#include <cstdint>
+
+constexpr int32_t CUDART_VERSION = 13000;
+
+enum cudaError_t {
+    cudaSuccess,
+    cudaErrorInvalidValue,
+    cudaErrorMemoryAllocation,
+    cudaErrorInvalidConfiguration,
+    cudaErrorInsufficientDriver
+};
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
+constexpr uint32_t cudaHostAllocPortable = 1, cudaStreamNonBlocking = 1, cudaEventBlockingSync = 1,
+                   cudaEventDisableTiming = 2;
+
+using cudaStream_t = struct simt_handle *;
+using cudaEvent_t = struct simt_handle *;
+
+struct cudaPointerAttributes {
+    cudaMemoryType type;
+    int32_t device;
+};
+struct cudaFuncAttributes {};
+struct cudaDeviceProp {
+    char name[256];
+    int32_t major, minor, multiProcessorCount;
+    size_t totalGlobalMem;
+};
+
+cudaError_t cudaGetLastError();
+const char *cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetDeviceCount(int32_t *count);
+cudaError_t cudaGetDevice(int32_t *device);
+cudaError_t cudaSetDevice(int32_t device);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int32_t device);
+cudaError_t cudaDeviceGetAttribute(int32_t *value, cudaDeviceAttr attribute, int32_t device);
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, void (*kernel)());
+
+cudaError_t cudaMalloc(void **memory, size_t size);
+cudaError_t cudaFree(void *memory);
+cudaError_t cudaHostAlloc(void **memory, size_t size, uint32_t flags);
+cudaError_t cudaFreeHost(void *memory);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address);
+cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream);
+cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                              size_t row_bytes, size_t rows, cudaMemcpyKind kind,
+                              cudaStream_t stream);
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, uint32_t flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, uint32_t flags);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, uint32_t flags);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+
+namespace simt {
+/* Heap memory filled with a pattern, so that relying on zeros shows. */
+void *allocate_unwritten(size_t size);
+/* Sets the last error if the launch is not valid. */
+bool accept_launch(bool is_valid);
+} // namespace simt
+
+#endif

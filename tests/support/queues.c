@@ -1,0 +1,46 @@
+#include "tests/support/queues.h"
+
+#include <criterion/criterion.h>
+
+#include "core/cuda.h"
+
+void require_cuda(void) {
+    diagnosis why = {0};
+    if (!cuda_device_count(&why))
+        cr_skip_test("%s", why.message);
+}
+
+queue *test_cuda_queue(void) {
+    require_cuda();
+    diagnosis why = {0};
+    queue *q = cuda_queue_create(&(queue_setup){0}, &why);
+    cr_assert_not_null(q, "%s", why.message);
+    return q;
+}
+
+queue *test_cpu_queue(gpuj2k_cpu_level level, uint32_t threads) {
+    diagnosis why = {0};
+    queue *q =
+        cpu_queue_create(&(queue_setup){.pool = pool_create(threads), .cpu_level = level}, &why);
+    cr_assert_not_null(q, "%s", why.message);
+    return q;
+}
+
+void test_queue_destroy(queue *q) {
+    thread_pool *pool = q->pool;
+    queue_destroy(q);
+    pool_destroy(pool);
+}
+
+void *test_upload(queue *q, const void *host, size_t size) {
+    uint8_t *backend = queue_take(q, size);
+    cr_assert_not_null(backend, "%s", q->fault.message);
+    q->ops->upload(q, &(transfer){(uint8_t *)host, backend, size, size, size > 0});
+    cr_assert(queue_wait(q), "%s", q->fault.message);
+    return backend;
+}
+
+void test_download(queue *q, void *host, const void *backend, size_t size) {
+    q->ops->download(q, &(transfer){host, (uint8_t *)backend, size, size, size > 0});
+    cr_assert(queue_wait(q), "%s", q->fault.message);
+}
