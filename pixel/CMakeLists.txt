@@ -1,1 +1,1 @@
-gpuj2k_sources()
+gpuj2k_sources(pieces.c stages_cpu.c)

@@ -1,0 +1,93 @@
+/* The pixel stages on the CPU. Threads share out bands of rows. */
+#include "pixel/pieces.h"
+#include "pixel/render.h"
+#include "pixel/stages.h"
+
+enum { PIXELS_PER_PIECE = 1 << 15 };
+
+static uint32_t rows_per_piece(uint32_t width) { return ceil_divide(PIXELS_PER_PIECE, width); }
+
+static uint64_t count_pieces(uint32_t width, uint32_t height) {
+    return width ? ceil_divide(height, rows_per_piece(width)) : 0;
+}
+
+static rect area_of_piece(uint32_t width, uint32_t height, uint64_t piece) {
+    const uint32_t rows = rows_per_piece(width), top = (uint32_t)piece * rows;
+    return (rect){0, top, width, top + min_u32(rows, height - top)};
+}
+
+static uint64_t count_pixel_pieces(const void *jobs, size_t index) {
+    const pixel_job *job = (const pixel_job *)jobs + index;
+    return count_pieces(job->width, job->height);
+}
+
+static void load_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+    (void)worker;
+    const pixel_job *job = (const pixel_job *)jobs + index;
+    const rect area = area_of_piece(job->width, job->height, piece);
+    uint32_t excess = 0, pixel[3];
+    for (uint32_t y = area.y0; y < area.y1; y++)
+        for (uint32_t x = 0; x < area.x1; x++) {
+            excess |= load_pixel(job->port.channels, job->components, job->element, x, y, pixel);
+            for (uint32_t c = 0; c < job->components; c++)
+                write_element(job->planes[c], (uint64_t)y * job->width + x, job->element, pixel[c]);
+        }
+    report_excess(job->port.fault, excess);
+}
+
+static void store_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+    (void)worker;
+    const pixel_job *job = (const pixel_job *)jobs + index;
+    const rect area = area_of_piece(job->width, job->height, piece);
+    uint32_t pixel[3] = {0};
+    for (uint32_t y = area.y0; y < area.y1; y++)
+        for (uint32_t x = 0; x < area.x1; x++) {
+            for (uint32_t c = 0; c < job->components; c++)
+                pixel[c] = read_element(job->planes[c], (uint64_t)y * job->width + x, job->element);
+            store_pixel(job->port.channels, job->components, job->element, x, y, pixel);
+        }
+}
+
+void pixel_load_cpu(queue *q, const pixel_job *jobs, size_t count) {
+    run_pieces(q, count, &(piece_work){jobs, count_pixel_pieces, load_piece});
+}
+
+void pixel_store_cpu(queue *q, const pixel_job *jobs, size_t count) {
+    run_pieces(q, count, &(piece_work){jobs, count_pixel_pieces, store_piece});
+}
+
+static uint64_t count_render_pieces(const void *jobs, size_t index) {
+    const render_job *job = (const render_job *)jobs + index;
+    return count_pieces(rect_width(job->area), rect_height(job->area));
+}
+
+static void render_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+    (void)worker;
+    const render_job job = ((const render_job *)jobs)[index];
+    const rect area = area_of_piece(rect_width(job.area), rect_height(job.area), piece);
+    for (uint32_t y = area.y0; y < area.y1; y++)
+        for (uint32_t x = 0; x < area.x1; x++)
+            render_pixel(&job, x, y);
+}
+
+void pixel_render_cpu(queue *q, const render_job *jobs, size_t count) {
+    run_pieces(q, count, &(piece_work){jobs, count_render_pieces, render_piece});
+}
+
+static uint64_t count_blank_pieces(const void *jobs, size_t index) {
+    const blank_job *job = (const blank_job *)jobs + index;
+    return needs_blanking(job) ? count_pieces(job->width, job->height) : 0;
+}
+
+static void blank_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+    (void)worker;
+    const blank_job job = ((const blank_job *)jobs)[index];
+    const rect area = area_of_piece(job.width, job.height, piece);
+    for (uint32_t y = area.y0; y < area.y1; y++)
+        for (uint32_t x = 0; x < area.x1; x++)
+            write_sample(sample_address(&job.channel, x, y), job.channel.type, 0);
+}
+
+void pixel_blank_cpu(queue *q, const blank_job *jobs, size_t count) {
+    run_pieces(q, count, &(piece_work){jobs, count_blank_pieces, blank_piece});
+}
