@@ -23,6 +23,10 @@ foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder enco
 endforeach()
 gpuj2k_add_libraries()
 
+if(GPUJ2K_CLI OR GPUJ2K_TESTS OR GPUJ2K_BENCH)
+  add_subdirectory(cli/formats)
+endif()
+
 if(GPUJ2K_TESTS)
   enable_testing()
   add_subdirectory(tests)

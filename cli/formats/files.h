@@ -1,0 +1,80 @@
+/* Input that is all in view at once, and output that appears whole or not at all. */
+#ifndef CLI_FORMATS_FILES_H
+#define CLI_FORMATS_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {         /* what there is to tell the user about one file; starts as all zeros */
+    char error[512];     /* the first one */
+    char warnings[1536]; /* a line each */
+    bool over_memory_limit;
+} remarks;
+
+__attribute__((format(printf, 2, 3), cold)) void note_error(remarks *notes, const char *format,
+                                                            ...);
+__attribute__((format(printf, 2, 3), cold)) void note_warning(remarks *notes, const char *format,
+                                                              ...);
+/* For `return refuse(...)` in a function that returns whether it worked. */
+#define refuse(...) (note_error(__VA_ARGS__), false)
+#define refuse_memory(notes) refuse(notes, "out of memory")
+
+typedef struct {
+    uint8_t *data;
+    size_t size;
+} blob;
+
+bool blob_set(blob *to, const void *data, size_t size, remarks *notes); /* copies */
+/* Memory for samples, in huge pages when there is much of it. Give it back with free. */
+void *allocate_samples(size_t size, remarks *notes);
+
+/* What follows the last dot of the file's name, or the last but one for ".gz"; "" if nothing. */
+const char *path_extension(const char *path);
+bool extension_is_gzip(const char *extension);
+static inline bool path_is_standard(const char *path) { return path[0] == '-' && !path[1]; }
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+    enum { INPUT_BORROWED, INPUT_MAPPED, INPUT_ALLOCATED } storage;
+} input_file;
+
+/* Maps a regular file, and reads anything else ("-" is standard input) into memory. Undoes gzip.
+ * max_bytes, unless it is 0, limits what is held in memory. */
+bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks *notes);
+bool input_map(int descriptor, input_file *file, remarks *notes);
+/* Hints for a mapped file: all of it is about to be used; what was used may leave memory. */
+void input_prefetch(const input_file *file);
+void input_evict(const input_file *file);
+void input_close(input_file *file);
+
+typedef struct output_file output_file;
+
+typedef enum {
+    OUTPUT_GZIP = 1 << 0,
+    OUTPUT_SEEKS = 1 << 1 /* it will be written out of order or read back, even if it is a pipe */
+} output_flags;
+
+/* Starts a file under a temporary name. "-" is standard output. Borrows the remarks. */
+output_file *output_open(const char *path, uint32_t flags, remarks *notes);
+bool output_write(output_file *file, const void *data, size_t size);
+/* Reentrant. Leaves the position, at which output_write continues, as it is. */
+bool output_write_at(output_file *file, uint64_t offset, const void *data, size_t size);
+bool output_read_back(output_file *file, input_file *written);
+/* Ends the writing, so that many files can wait to be kept together. */
+bool output_finish(output_file *file);
+/* Gives the file its name or removes it, and says whether it was kept. The file may be NULL. */
+bool output_close(output_file *file, bool keep);
+/* For a process that is about to die: removes every unfinished file, and blocks all output. */
+void output_abandon_all(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,146 @@
+#include "cli/formats/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+    uint64_t limit;
+} growing_buffer;
+
+static bool make_room(growing_buffer *buffer, remarks *notes) {
+    if (buffer->limit && buffer->size > buffer->limit) {
+        notes->over_memory_limit = true;
+        return refuse(notes, "it takes more than %ju bytes of memory", (uintmax_t)buffer->limit);
+    }
+    if (buffer->size < buffer->capacity)
+        return true;
+    size_t capacity = buffer->capacity ? buffer->capacity * 2 : (size_t)1 << 16;
+    if (buffer->limit && capacity > buffer->limit)
+        capacity = buffer->limit + 1;
+    uint8_t *larger = realloc(buffer->data, capacity);
+    if (!larger)
+        return refuse_memory(notes);
+    buffer->data = larger;
+    buffer->capacity = capacity;
+    return true;
+}
+
+static bool read_to_end(int descriptor, uint64_t limit, input_file *file, remarks *notes) {
+    growing_buffer buffer = {.limit = limit};
+    ssize_t count = -1;
+    while (count != 0 && make_room(&buffer, notes)) {
+        count = read(descriptor, buffer.data + buffer.size, buffer.capacity - buffer.size);
+        if (count < 0 && errno != EINTR) {
+            note_error(notes, "cannot be read: %m");
+            break;
+        }
+        buffer.size += count > 0 ? (size_t)count : 0;
+    }
+    *file = (input_file){buffer.data, buffer.size, INPUT_ALLOCATED};
+    return count == 0;
+}
+
+static bool starts_gzip(const uint8_t *data, size_t size) {
+    return size >= 18 && !memcmp(data, "\x1F\x8B\x08", 3) && data[3] < 0x20;
+}
+
+static uInt at_most_uint(size_t size) { return size < UINT_MAX ? (uInt)size : UINT_MAX; }
+
+static bool inflate_members(z_stream *stream, const uint8_t *end, growing_buffer *buffer,
+                            remarks *notes) {
+    while (make_room(buffer, notes)) {
+        stream->avail_in = at_most_uint((size_t)(end - stream->next_in));
+        stream->next_out = buffer->data + buffer->size;
+        stream->avail_out = at_most_uint(buffer->capacity - buffer->size);
+        const int status = inflate(stream, Z_NO_FLUSH);
+        buffer->size = (size_t)(stream->next_out - buffer->data);
+        if (status == Z_STREAM_END) {
+            if (!starts_gzip(stream->next_in, (size_t)(end - stream->next_in)))
+                return true;
+            (void)inflateReset(stream);
+        } else if (status == Z_BUF_ERROR) {
+            return refuse(notes, "the gzip data is truncated");
+        } else if (status != Z_OK) {
+            return refuse(notes, "bad gzip data: %s", stream->msg ? stream->msg : zError(status));
+        }
+    }
+    return false;
+}
+
+static bool undo_gzip(input_file *file, uint64_t limit, remarks *notes) {
+    z_stream stream = {.next_in = file->data};
+    if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
+        return refuse_memory(notes);
+    growing_buffer buffer = {.limit = limit};
+    const bool worked = inflate_members(&stream, file->data + file->size, &buffer, notes);
+    (void)inflateEnd(&stream);
+    input_close(file);
+    *file = (input_file){buffer.data, buffer.size, INPUT_ALLOCATED};
+    return worked;
+}
+
+static bool try_to_map(int descriptor, input_file *file) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return false;
+    const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data != MAP_FAILED)
+        *file = (input_file){data, (size_t)status.st_size, INPUT_MAPPED};
+    return data != MAP_FAILED;
+}
+
+bool input_map(int descriptor, input_file *file, remarks *notes) {
+    return try_to_map(descriptor, file) || refuse(notes, "cannot be mapped into memory: %m");
+}
+
+bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks *notes) {
+    *file = (input_file){0};
+    const bool is_standard = path_is_standard(path);
+    const int descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return refuse(notes, "cannot be opened: %m");
+    bool worked = (lseek(descriptor, 0, SEEK_CUR) == 0 && try_to_map(descriptor, file)) ||
+                  read_to_end(descriptor, max_bytes, file, notes);
+    if (!is_standard)
+        (void)close(descriptor);
+    if (worked && starts_gzip(file->data, file->size))
+        worked = undo_gzip(file, max_bytes, notes);
+    if (worked && !file->size)
+        worked = refuse(notes, "the file is empty");
+    if (!worked)
+        input_close(file);
+    return worked;
+}
+
+static void advise(const input_file *file, int advice) {
+    if (file->storage == INPUT_MAPPED)
+        (void)madvise((void *)file->data, file->size, advice);
+}
+
+void input_prefetch(const input_file *file) {
+#ifdef MADV_POPULATE_READ
+    advise(file, MADV_POPULATE_READ);
+#else
+    advise(file, MADV_WILLNEED);
+#endif
+}
+
+void input_evict(const input_file *file) { advise(file, MADV_DONTNEED); }
+
+void input_close(input_file *file) {
+    if (file->storage == INPUT_MAPPED)
+        (void)munmap((void *)file->data, file->size);
+    else if (file->storage == INPUT_ALLOCATED)
+        free((void *)file->data);
+    *file = (input_file){0};
+}

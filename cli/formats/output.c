@@ -1,0 +1,190 @@
+#include "cli/formats/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+struct output_file {
+    char *path, *temporary_path; /* NULL for a pipe or a device, which is written in place */
+    int target;
+    int spool; /* takes the writes if they must be compressed or put in order first; else -1 */
+    bool gzip, failed;
+    remarks *notes;
+    LIST_ENTRY(output_file) link;
+};
+
+static pthread_mutex_t unfinished_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, output_file) unfinished;
+
+static bool write_failed(output_file *file) {
+    const int cause = errno;
+    pthread_mutex_lock(&unfinished_lock); /* several threads may fail at once */
+    file->failed = true;
+    errno = cause;
+    if (cause == EPIPE)
+        note_error(file->notes, "cannot write the output: its reader has closed the pipe");
+    else
+        note_error(file->notes, "cannot write %s: %m", file->path ? file->path : "the output");
+    pthread_mutex_unlock(&unfinished_lock);
+    return false;
+}
+
+static bool create_temporary(output_file *file) {
+    static unsigned serial;
+    const char *slash = strrchr(file->path, '/');
+    const int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
+    const size_t size = (size_t)folder_length + 48;
+    char *name = malloc(size);
+    if (!name)
+        return false;
+    pthread_mutex_lock(&unfinished_lock);
+    do {
+        (void)snprintf(name, size, "%.*s.gpuj2k-%d-%u.part", folder_length, file->path, getpid(),
+                       serial++);
+        file->target = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (file->target < 0 && errno == EEXIST);
+    if (file->target >= 0) {
+        file->temporary_path = name;
+        LIST_INSERT_HEAD(&unfinished, file, link);
+    } else {
+        free(name);
+    }
+    pthread_mutex_unlock(&unfinished_lock);
+    return file->target >= 0;
+}
+
+static bool open_target(output_file *file, const char *path) {
+    struct stat old;
+    const bool is_standard = path_is_standard(path);
+    const bool exists = !is_standard && stat(path, &old) == 0;
+    if (is_standard || (exists && !S_ISREG(old.st_mode))) {
+        file->target = is_standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
+        return file->target >= 0;
+    }
+    /* A file that is replaced keeps its permissions, and symbolic links to it stay links. */
+    file->path = exists ? realpath(path, NULL) : strdup(path);
+    if (!file->path || (exists && access(path, W_OK) != 0) || !create_temporary(file))
+        return false;
+    if (exists)
+        (void)fchmod(file->target, old.st_mode & 0777);
+    return true;
+}
+
+static bool open_spool(output_file *file) {
+    FILE *unnamed = tmpfile();
+    if (!unnamed)
+        return false;
+    file->spool = dup(fileno(unnamed));
+    (void)fclose(unnamed);
+    return file->spool >= 0;
+}
+
+output_file *output_open(const char *path, uint32_t flags, remarks *notes) {
+    output_file *file = malloc(sizeof *file);
+    if (file) {
+        *file = (output_file){
+            .target = -1, .spool = -1, .gzip = (flags & OUTPUT_GZIP) != 0, .notes = notes};
+        if (open_target(file, path) &&
+            (!(file->gzip || (flags & OUTPUT_SEEKS && !file->path)) || open_spool(file)))
+            return file;
+    }
+    note_error(notes, "cannot create %s: %m", path);
+    (void)output_close(file, false);
+    return NULL;
+}
+
+/* A negative offset writes at the descriptor's position. */
+static bool write_all(int descriptor, off_t offset, const uint8_t *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count =
+            offset < 0 ? write(descriptor, data + done, size - done)
+                       : pwrite(descriptor, data + done, size - done, offset + (off_t)done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+static int receiver(const output_file *file) {
+    return file->spool >= 0 ? file->spool : file->target;
+}
+
+bool output_write(output_file *file, const void *data, size_t size) {
+    return write_all(receiver(file), -1, data, size) || write_failed(file);
+}
+
+bool output_write_at(output_file *file, uint64_t offset, const void *data, size_t size) {
+    return write_all(receiver(file), (off_t)offset, data, size) || write_failed(file);
+}
+
+bool output_read_back(output_file *file, input_file *written) {
+    return input_map(receiver(file), written, file->notes);
+}
+
+static bool write_gzip(int descriptor, const input_file *plain) {
+    const int copy = dup(descriptor); /* gzclose closes it */
+    gzFile packed = gzdopen(copy, "wb");
+    if (!packed) {
+        (void)close(copy);
+        return false;
+    }
+    const bool written = gzfwrite(plain->data, 1, plain->size, packed) == plain->size;
+    return gzclose(packed) == Z_OK && written;
+}
+
+static void drain_spool(output_file *file) {
+    input_file spooled = {0};
+    if (!output_read_back(file, &spooled) ||
+        !(file->gzip ? write_gzip(file->target, &spooled)
+                     : write_all(file->target, -1, spooled.data, spooled.size)))
+        (void)write_failed(file);
+    input_close(&spooled);
+}
+
+static bool close_descriptors(output_file *file) {
+    if (file->spool >= 0)
+        (void)close(file->spool);
+    const bool closed = file->target < 0 || close(file->target) == 0;
+    file->spool = file->target = -1;
+    return closed;
+}
+
+bool output_finish(output_file *file) {
+    if (file->spool >= 0 && !file->failed)
+        drain_spool(file);
+    /* A network file system may report a full disk only now. */
+    return (close_descriptors(file) || write_failed(file)) && !file->failed;
+}
+
+bool output_close(output_file *file, bool keep) {
+    if (!file)
+        return false;
+    keep = keep && output_finish(file);
+    (void)close_descriptors(file);
+    if (file->temporary_path) {
+        keep = keep && (rename(file->temporary_path, file->path) == 0 || write_failed(file));
+        if (!keep)
+            (void)unlink(file->temporary_path);
+        pthread_mutex_lock(&unfinished_lock);
+        LIST_REMOVE(file, link);
+        pthread_mutex_unlock(&unfinished_lock);
+    }
+    free(file->temporary_path);
+    free(file->path);
+    free(file);
+    return keep;
+}
+
+void output_abandon_all(void) {
+    pthread_mutex_lock(&unfinished_lock); /* for good, so that no other file is started */
+    for (const output_file *file = LIST_FIRST(&unfinished); file; file = LIST_NEXT(file, link))
+        (void)unlink(file->temporary_path);
+}
