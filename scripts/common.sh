@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Steps that the scripts share. Sourcing this moves to the repository's root.
+
+caller_folder=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+# shellcheck disable=SC2034 # used by the scripts that source this
+build_packages=(build-essential cmake ninja-build pkg-config zlib1g-dev libpng-dev libtiff-dev
+    libcjson-dev)
+# shellcheck disable=SC2034
+test_packages=(libcriterion-dev libopenjp2-7-dev libssl-dev python3-jpylyzer)
+
+heading() { printf '\n== %s (at %d s)\n' "$*" "$SECONDS"; }
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# A path from the command line, made absolute.
+from_caller() { (cd "$caller_folder" && realpath -m -- "$1"); }
+
+# Installs those of the named Debian or Ubuntu packages that are missing.
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "Not Debian or Ubuntu: assuming that the equivalents of these are installed: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    heading "Installing ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}
+
+has_cuda_toolkit() { command -v "${CUDACXX:-nvcc}" >/dev/null; }
+
+# build_preset NAME [CMAKE OPTION...]
+build_preset() {
+    quietly cmake --preset "$@"
+    quietly cmake --build --preset "$1" --parallel "$jobs"
+}
