@@ -1,0 +1,32 @@
+/* The boxes of a JP2, JPH or JPX file (T.800 annex I), as a flat list. */
+#ifndef CONTAINER_BOXES_H
+#define CONTAINER_BOXES_H
+
+#include "container/source.h"
+
+enum { SIGNATURE_BYTES = 12 };
+extern const uint8_t jp2_signature[SIGNATURE_BYTES];
+
+typedef enum { /* EnumCS */
+               ENUMERATED_CMYK = 12,
+               ENUMERATED_SRGB = 16,
+               ENUMERATED_GREY = 17,
+               ENUMERATED_SYCC = 18
+} enumerated_colour_space;
+
+typedef enum { CHANNEL_COLOUR = 0, CHANNEL_OPACITY = 1, CHANNEL_PREMULTIPLIED = 2 } channel_type;
+
+typedef struct {
+    LIST_OF(gpuj2k_box) boxes; /* in the file's order; empty for a bare codestream */
+    byte_range codestream;
+} box_list;
+
+static inline bool box_is(const gpuj2k_box *box, const char type[4]) {
+    return memcmp(box->type, type, sizeof box->type) == 0;
+}
+
+/* Free the list after a failure too. */
+bool boxes_read(box_list *file, const gpuj2k_source *source, uint64_t max_metadata_bytes,
+                arena *memory, diagnosis *why);
+
+#endif

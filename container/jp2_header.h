@@ -1,0 +1,36 @@
+/* What the JP2 header says: colour, resolution, and how components become channels (T.800 I.5.3).
+ */
+#ifndef CONTAINER_JP2_HEADER_H
+#define CONTAINER_JP2_HEADER_H
+
+#include "container/boxes.h"
+#include "container/parameters.h"
+
+typedef struct {
+    uint32_t component;
+    const int32_t *palette; /* the column that the component indexes, or NULL */
+    uint8_t bits, is_signed;
+    uint8_t alpha; /* gpuj2k_alpha */
+} image_channel;
+
+typedef struct {
+    char brand[4];
+    gpuj2k_colour_space colour_space;
+    uint32_t enumerated_colour_space;
+    gpuj2k_metadata metadata;
+    uint32_t palette_entries;
+    uint32_t channel_count;
+    image_channel *channels; /* colours in their order, then the rest */
+} jp2_header;
+
+/* A bare codestream's channels are its components. */
+bool jp2_header_read(jp2_header *header, const box_list *file, const image_size *size,
+                     arena *memory, diagnosis *why);
+
+static inline image_channel channel_of_component(const image_size *size, uint32_t component) {
+    return (image_channel){.component = component,
+                           .bits = size->components[component].bits,
+                           .is_signed = size->components[component].is_signed};
+}
+
+#endif

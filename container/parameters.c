@@ -1,0 +1,49 @@
+#include "container/parameters.h"
+
+const char *image_size_finish(image_size *size) {
+    const rect area = size->area;
+    if (area.x1 <= area.x0 || area.y1 <= area.y0)
+        return "the image has no area";
+    if (!size->tile_width || !size->tile_height)
+        return "the tiles have no area";
+    if (size->tile_x0 > area.x0 || size->tile_y0 > area.y0 ||
+        area.x0 - size->tile_x0 >= size->tile_width || area.y0 - size->tile_y0 >= size->tile_height)
+        return "the first tile does not hold the image's corner";
+    size->tiles_across = ceil_divide(area.x1 - size->tile_x0, size->tile_width);
+    size->tiles_down = ceil_divide(area.y1 - size->tile_y0, size->tile_height);
+    if ((uint64_t)size->tiles_across * size->tiles_down > MAX_TILES)
+        return "there are more than 65,535 tiles";
+    return NULL;
+}
+
+rect tile_area(const image_size *size, uint32_t tile) {
+    const uint32_t x = size->tile_x0 + tile % size->tiles_across * size->tile_width;
+    const uint32_t y = size->tile_y0 + tile / size->tiles_across * size->tile_height;
+    const rect cell = {x, y, x + min_u32(size->tile_width, UINT32_MAX - x),
+                       y + min_u32(size->tile_height, UINT32_MAX - y)};
+    return rect_intersect(cell, size->area);
+}
+
+bool has_colour_triple(const image_size *size) {
+    const component_size *c = size->components;
+    return size->component_count >= 3 && c[0].x_step == c[1].x_step && c[0].x_step == c[2].x_step &&
+           c[0].y_step == c[1].y_step && c[0].y_step == c[2].y_step;
+}
+
+bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,
+               uint16_t *step) {
+    if (steps->style == QUANTISE_DERIVED) {
+        const uint32_t exponent = steps->steps[0] >> MANTISSA_BITS;
+        const uint32_t drop = min_u32(resolution ? resolution - 1 : 0, exponent);
+        *step = (uint16_t)(steps->steps[0] - (drop << MANTISSA_BITS));
+        return true;
+    }
+    const uint32_t index = band_index(resolution, orientation);
+    *step = steps->steps[index];
+    return index < steps->count;
+}
+
+uint32_t band_planes(const component_coding *coding, uint16_t step) {
+    const uint32_t planes = coding->steps->guard_bits + (uint32_t)(step >> MANTISSA_BITS);
+    return (planes ? planes - 1 : 0) + coding->roi_shift;
+}

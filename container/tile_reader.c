@@ -1,0 +1,223 @@
+#include "container/tile_reader.h"
+
+tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_lengths,
+                                memory_budget *budget, diagnosis *why) {
+    tile_reader *tile = calloc(1, sizeof *tile);
+    if (!tile) {
+        (void)fail_memory(why);
+        return NULL;
+    }
+    tile->index = index;
+    tile->memory = (arena){.supplier = &heap_supplier, .budget = budget};
+    tile->reader.source = stream->source;
+    const uint64_t limit = stream->limits.work_items;
+    if (tile_headers_read(&tile->headers, stream, index, &tile->reader, &tile->memory, why) &&
+        partition_init(&tile->partition, &stream->size, &tile->headers.coding, index, limit,
+                       &tile->memory, why) &&
+        sequence_init(&tile->sequence, &tile->partition, limit, why))
+        tile->precincts = arena_take_zeroed(&tile->memory, tile->partition.precinct_count,
+                                            sizeof(received_precinct), why);
+    if (!tile->precincts) {
+        tile_reader_destroy(tile);
+        return NULL;
+    }
+    if (!trust_lengths)
+        tile->headers.packet_lengths.count = 0;
+    if (!tile->headers.bodies.count && !list_push(&tile->headers.bodies, (byte_range){0}))
+        (void)fail_memory(&tile->stop);
+    tile->offset = tile->headers.bodies.count ? tile->headers.bodies.items[0].start : 0;
+    tile->warnings = why->warnings;
+    return tile;
+}
+
+void tile_reader_destroy(tile_reader *tile) {
+    if (!tile)
+        return;
+    sequence_free(&tile->sequence);
+    tile_headers_free(&tile->headers);
+    reader_close(&tile->reader);
+    list_free(&tile->pieces);
+    list_free(&tile->announced);
+    arena_release(&tile->memory);
+    free(tile);
+}
+
+size_t tile_reader_bytes(const tile_reader *tile) {
+    return sizeof *tile + tile->memory.held + tile->pieces.capacity * sizeof(codeword_piece) +
+           tile->announced.capacity * sizeof(announced_piece) + tile->reader.buffer.capacity +
+           tile->headers.packed_headers.capacity +
+           tile->headers.packet_lengths.capacity * sizeof(uint64_t) +
+           tile->sequence.ranked.capacity * sizeof(ranked_precinct);
+}
+
+static bool data_ran_out(const tile_reader *tile, uint64_t end, diagnosis *why) {
+    const byte_range last = tile->headers.bodies.items[tile->headers.bodies.count - 1];
+    if (end == last.end && failed(&tile->headers.lost_header)) {
+        diagnosis_merge(why, &tile->headers.lost_header);
+        return false;
+    }
+    if (end == last.end && tile->headers.may_be_cut)
+        return fail_at(why, GPUJ2K_E_TRUNCATED, end,
+                       "the file is truncated in the packets of tile %u", tile->index);
+    return fail_at(why, GPUJ2K_E_CORRUPT, end,
+                   "tile %u is damaged or truncated: its packets need more bytes than it has",
+                   tile->index);
+}
+
+/* Passes over a marker of `size` bytes in all, if it comes next. */
+static bool skip_marker(source_reader *reader, byte_range *range, marker code, uint32_t size,
+                        diagnosis *why) {
+    if (range->end - range->start < size)
+        return false;
+    const uint8_t *bytes = reader_view(reader, range->start, 2, range->end, NULL, why);
+    const bool is_there = bytes && load_big_endian(bytes, 2) == code;
+    range->start += is_there ? size : 0;
+    return is_there;
+}
+
+static const char *read_blocks(tile_reader *tile, header_reader *in, const precinct_place *place) {
+    received_precinct *precinct = &tile->precincts[place->number];
+    if (!precinct->bands)
+        precinct->bands = received_bands_create(&tile->partition, place, &tile->memory, in->why);
+    if (!precinct->bands)
+        return NULL;
+    return packet_read_header(in, precinct->bands, place->resolution ? 3 : 1,
+                              tile->headers.coding.components[place->component].style->block_style,
+                              precinct->layers_read, &tile->announced);
+}
+
+/* `body` says where in the file to report a fault. */
+static bool read_header(tile_reader *tile, source_reader *reader, byte_range *range,
+                        const precinct_place *place, byte_range body, diagnosis *why) {
+    header_reader in = {.reader = reader, .range = *range, .why = why};
+    tile->announced.count = 0;
+    const char *fault = get_bit(&in) ? read_blocks(tile, &in, place) : NULL;
+    header_finish_reading(&in);
+    if (failed(why) || in.ran_out)
+        return data_ran_out(tile, body.end, why);
+    if (fault)
+        return fail_at(why, GPUJ2K_E_CORRUPT, body.start, "bad packet header in tile %u: %s",
+                       tile->index, fault);
+    *range = in.range;
+    if (skip_marker(reader, range, MARKER_EPH, 2, why) != tile->headers.coding.uses_eph)
+        tile->warnings |= GPUJ2K_W_PACKET_MARKERS;
+    return !failed(why);
+}
+
+static bool read_packed_header(tile_reader *tile, const precinct_place *place, byte_range body,
+                               diagnosis *why) {
+    const byte_list *packed = &tile->headers.packed_headers;
+    const gpuj2k_source source = {.data = packed->items, .size = packed->count};
+    source_reader reader = {.source = &source};
+    byte_range range = {tile->packed_offset, packed->count};
+    const bool is_read = read_header(tile, &reader, &range, place, body, why);
+    tile->packed_offset = range.start;
+    return is_read;
+}
+
+/* Keeps the pieces that are whole, so that a cut packet still gives what it holds. */
+static bool take_body(tile_reader *tile, byte_range *body, diagnosis *why) {
+    if (!list_reserve(&tile->pieces, tile->announced.count) ||
+        tile->pieces.count + tile->announced.count > UINT32_MAX)
+        return fail_memory(why);
+    for (size_t i = 0; i < tile->announced.count; i++) {
+        announced_piece *next = &tile->announced.items[i];
+        if (next->piece.length > body->end - body->start)
+            return data_ran_out(tile, body->end, why);
+        next->piece.offset = body->start;
+        body->start += next->piece.length;
+        tile->pieces.items[tile->pieces.count++] = next->piece;
+        uint32_t *link = next->block->last_piece
+                             ? &tile->pieces.items[next->block->last_piece - 1].next
+                             : &next->block->first_piece;
+        *link = next->block->last_piece = (uint32_t)tile->pieces.count;
+    }
+    return true;
+}
+
+static bool read_packet(tile_reader *tile, const precinct_place *place, byte_range *body,
+                        diagnosis *why) {
+    if (skip_marker(&tile->reader, body, MARKER_SOP, SOP_BYTES, why) &&
+        !tile->headers.coding.uses_sop)
+        tile->warnings |= GPUJ2K_W_PACKET_MARKERS;
+    const bool has_header = tile->headers.has_packed_headers
+                                ? read_packed_header(tile, place, *body, why)
+                                : read_header(tile, &tile->reader, body, place, *body, why);
+    if (!has_header || !take_body(tile, body, why))
+        return false;
+    tile->precincts[place->number].layers_read++;
+    return true;
+}
+
+static byte_range rest_of_body(tile_reader *tile) {
+    const byte_range *bodies = tile->headers.bodies.items;
+    while (tile->offset == bodies[tile->body].end && tile->body + 1 < tile->headers.bodies.count)
+        tile->offset = bodies[++tile->body].start;
+    return (byte_range){tile->offset, bodies[tile->body].end};
+}
+
+static bool note_packet(tile_reader *tile, received_precinct *precinct, byte_range *body) {
+    if (tile->packets_located == tile->headers.packet_lengths.count ||
+        tile->headers.packet_lengths.items[tile->packets_located] > body->end - body->start)
+        return data_ran_out(tile, body->end, &tile->stop);
+    located_packet *packet = arena_take(&tile->memory, sizeof *packet, &tile->stop);
+    if (!packet)
+        return false;
+    const uint64_t end = body->start + tile->headers.packet_lengths.items[tile->packets_located];
+    *packet = (located_packet){.range = {body->start, end}};
+    *(precinct->unread ? &precinct->last_unread->next : &precinct->unread) = packet;
+    precinct->last_unread = packet;
+    body->start = end;
+    return true;
+}
+
+/* Without PLT, the only way to find a packet's end is to read it. */
+static bool locate_next_packet(tile_reader *tile) {
+    precinct_place place;
+    uint32_t layer;
+    if (failed(&tile->stop) || !sequence_next(&tile->sequence, &place, &layer, &tile->stop))
+        return false;
+    received_precinct *precinct = &tile->precincts[place.number];
+    byte_range body = rest_of_body(tile);
+    if (tile_reader_uses_lengths(tile) ? !note_packet(tile, precinct, &body)
+                                       : !read_packet(tile, &place, &body, &tile->stop))
+        return false;
+    tile->offset = body.start;
+    tile->packets_located++;
+    precinct->layers_located++;
+    return true;
+}
+
+static void read_located(tile_reader *tile, const precinct_place *place, uint32_t layers,
+                         diagnosis *why) {
+    received_precinct *precinct = &tile->precincts[place->number];
+    for (; precinct->unread && precinct->layers_read < layers;
+         precinct->unread = precinct->unread->next) {
+        byte_range packet = precinct->unread->range;
+        if (!read_packet(tile, place, &packet, why))
+            return;
+        if (packet.start != packet.end) {
+            record_error_at(why, GPUJ2K_E_CORRUPT, packet.start,
+                            "a packet is shorter than PLT says");
+            return;
+        }
+    }
+}
+
+const received_precinct *tile_read_precinct(tile_reader *tile, const precinct_place *place,
+                                            uint32_t layers, diagnosis *why) {
+    received_precinct *precinct = &tile->precincts[place->number];
+    layers = min_u32(layers, tile->headers.coding.layers);
+    while (precinct->layers_located < layers && locate_next_packet(tile)) {
+    }
+    if (!failed(why))
+        read_located(tile, place, layers, why);
+    if (precinct->layers_located < layers) {
+        diagnosis_merge(why, &tile->stop);
+        /* Progression changes may leave packets out, unless the one that has them was lost. */
+        if (tile->headers.may_be_cut || failed(&tile->headers.lost_header))
+            data_ran_out(tile, tile->headers.bodies.items[tile->headers.bodies.count - 1].end, why);
+    }
+    why->warnings |= tile->warnings;
+    return precinct;
+}

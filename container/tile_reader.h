@@ -1,0 +1,55 @@
+/* One tile's packets, read only as far as they are asked for, and remembered. */
+#ifndef CONTAINER_TILE_READER_H
+#define CONTAINER_TILE_READER_H
+
+#include "container/packet_reader.h"
+#include "container/progression.h"
+#include "container/tile_headers.h"
+
+typedef struct located_packet {
+    struct located_packet *next;
+    byte_range range;
+} located_packet;
+
+typedef struct {
+    received_band *bands; /* NULL while every packet has been empty */
+    located_packet *unread, *last_unread;
+    uint32_t layers_located, layers_read;
+} received_precinct;
+
+typedef struct {
+    uint32_t index;
+    arena memory;
+    source_reader reader;
+    tile_headers headers;
+    tile_partition partition;
+    received_precinct *precincts;
+    LIST_OF(codeword_piece) pieces;
+    uint32_t warnings;
+
+    packet_sequence sequence;
+    size_t body, packets_located;
+    uint64_t offset, packed_offset; /* of the next packet, and of its packed header */
+    announced_list announced;
+    diagnosis stop; /* why no more packets can be found */
+} tile_reader;
+
+/* With `trust_lengths`, PLT lets packets be found without reading those before them. */
+tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_lengths,
+                                memory_budget *budget, diagnosis *why);
+void tile_reader_destroy(tile_reader *tile);
+size_t tile_reader_bytes(const tile_reader *tile);
+
+static inline bool tile_reader_uses_lengths(const tile_reader *tile) {
+    return tile->headers.packet_lengths.count > 0;
+}
+
+/* The precinct with its first `layers` layers read. After an error it holds what could be read. */
+const received_precinct *tile_read_precinct(tile_reader *tile, const precinct_place *place,
+                                            uint32_t layers, diagnosis *why);
+
+static inline const codeword_piece *tile_piece(const tile_reader *tile, uint32_t number) {
+    return number ? &tile->pieces.items[number - 1] : NULL;
+}
+
+#endif
