@@ -1,1 +1,1 @@
-gpuj2k_sources()
+gpuj2k_sources(tables.c decode_plain.c encode_plain.c stages_cpu.c)
