@@ -39,9 +39,11 @@ bool pnm_recognise(const input_file *file);
 bool refuse_content(const input_file *file, remarks *notes);
 
 bool start_png_reader(picture_reader *reader);
+bool start_tiff_reader(picture_reader *reader);
 bool start_pnm_reader(picture_reader *reader);
 bool start_pgx_reader(picture_reader *reader);
 bool start_png_writer(picture_writer *writer);
+bool start_tiff_writer(picture_writer *writer);
 bool start_pnm_writer(picture_writer *writer);
 bool start_pgx_writer(picture_writer *writer);
 

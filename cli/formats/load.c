@@ -26,6 +26,8 @@ static bool start_reader(picture_reader *reader) {
     switch (format_of_content(reader->file)) {
     case FORMAT_PNG:
         return start_png_reader(reader);
+    case FORMAT_TIFF:
+        return start_tiff_reader(reader);
     case FORMAT_PNM:
         return start_pnm_reader(reader);
     case FORMAT_PGX:

@@ -50,6 +50,8 @@ static bool start_writer(picture_writer *writer) {
     const file_format format = writer->options.format;
     if (format == FORMAT_PNG)
         return start_png_writer(writer);
+    if (format == FORMAT_TIFF)
+        return start_tiff_writer(writer);
     metadata_warn_dropped(writer->options.metadata, 0, format_name(format), writer->notes);
     if (format == FORMAT_RAW)
         return start_plain_writer(writer, false);

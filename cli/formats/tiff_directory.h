@@ -1,0 +1,50 @@
+/* TIFF directories as lists of fields. EXIF data and GeoJP2 boxes are little TIFF structures whose
+ * fields must be copied whatever their tags, which libtiff has no call for. */
+#ifndef CLI_FORMATS_TIFF_DIRECTORY_H
+#define CLI_FORMATS_TIFF_DIRECTORY_H
+
+#include "cli/formats/drivers.h"
+
+enum { MAX_FIELDS = 512 };
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+    bool big_endian, is_bigtiff;
+} tiff_view;
+
+typedef struct {
+    uint16_t tag, type;
+    uint32_t count;
+    const uint8_t *values; /* borrowed; NULL if the one value is `number` */
+    bool big_endian;       /* the order of the values' bytes */
+    uint64_t number;
+} tiff_field;
+
+typedef struct {
+    tiff_field fields[MAX_FIELDS];
+    uint32_t count;
+    uint32_t unreadable; /* fields that were left out */
+} tiff_directory;
+
+typedef struct { /* bytes that will lie at `base` in a TIFF structure */
+    blob bytes;
+    uint64_t base;
+    bool big_endian, is_bigtiff, failed;
+    uint32_t unreadable; /* fields of child directories that were left out */
+} tiff_builder;
+
+/* Reads the header and the first directory, or returns false if they are not there. */
+bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view, tiff_directory *first);
+size_t field_bytes(const tiff_field *field);
+/* Keeps the fields in order of tag. A tag that is there already stays as it is. */
+void add_field(tiff_directory *directory, tiff_field field);
+
+/* Appends the directories that the field points to (EXIF, GPS), if any, and points it at them. */
+void append_children(tiff_builder *builder, const tiff_view *source, tiff_field *field);
+uint64_t append_directory(tiff_builder *builder, const tiff_directory *directory); /* its offset */
+void append_bytes(tiff_builder *builder, const void *data, size_t size);
+/* The header for a first directory at this offset. Returns its size. */
+size_t make_header(const tiff_builder *builder, uint64_t first_directory, uint8_t header[16]);
+
+#endif
