@@ -30,6 +30,59 @@ constexpr bool IS_EMULATED = false;
 
 DEVICE_INLINE uint32_t lane_index() { return threadIdx.x % WARP_SIZE; }
 
+/* The compiler cannot tell this of a pointer that was itself loaded from memory. */
+template <typename Item> DEVICE_INLINE Item *in_global_memory(Item *pointer) {
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
+/* Clamps four integers to -128..127 and packs them, the first into the lowest byte. */
+DEVICE_INLINE uint32_t pack_saturated_bytes(const int32_t values[4]) {
+    uint32_t packed = 0;
+#ifdef __CUDA_ARCH__
+    UNROLL
+    for (uint32_t i = 4; i > 0; i -= 2)
+        asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, %0;"
+            : "+r"(packed)
+            : "r"(values[i - 1]), "r"(values[i - 2]));
+#else
+    for (uint32_t i = 0; i < 4; i++)
+        packed |= uint32_t{static_cast<uint8_t>(min_i32(max_i32(values[i], -128), 127))} << 8 * i;
+#endif
+    return packed;
+}
+
+/* From sm_90 on, a kernel may start while the one before it drains, which hides the launch. Each of
+ * its threads must call this before touching anything that earlier kernels use. */
+DEVICE_INLINE void await_earlier_kernels() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/* Launches such a kernel. The overlap is granted only if its code was built to wait. */
+template <typename... Parameters>
+static cudaError_t launch_overlapping(cudaStream_t stream, void (*kernel)(Parameters...),
+                                      uint32_t blocks, uint32_t threads, bool may_overlap,
+                                      const Parameters &...arguments) {
+#ifdef GPUJ2K_SIMT
+    (void)may_overlap;
+    LAUNCH_ON_STREAM(stream, kernel, blocks, threads, 0, arguments...);
+    return cudaGetLastError();
+#else
+    cudaFuncAttributes built;
+    cudaLaunchAttribute overlap = {};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const bool overlaps = may_overlap && cudaFuncGetAttributes(&built, kernel) == cudaSuccess &&
+                          built.ptxVersion >= 90;
+    const cudaLaunchConfig_t shape = {blocks, threads, 0, stream, &overlap, overlaps ? 1U : 0U};
+    return cudaLaunchKernelEx(&shape, kernel, arguments...);
+#endif
+}
+
 /* All 32 lanes take part in each of the following. */
 
 DEVICE_INLINE uint32_t warp_inclusive_sum(uint32_t value) {

@@ -49,6 +49,29 @@ SHARED_INLINE uint32_t apply_gain(wavelet filter, uint32_t parity, uint32_t word
     return filter.is_float ? float_bits(float_from_bits(word) * band_gain(filter, parity)) : word;
 }
 
+/* Lifting as a stream. Takes the next two samples, the first of them the kind that step 0 changes,
+ * and gives back an earlier low-pass or even one and the one after it. `history` holds the latest
+ * neighbour of each step; what it starts with affects only the first lifting_steps results. */
+SHARED_INLINE void lift_next_pair(wavelet filter, uint32_t history[MAX_LIFTING_STEPS],
+                                  uint32_t *first, uint32_t *second) {
+    uint32_t target = filter.is_inverse ? apply_gain(filter, 0, *first) : *first;
+    uint32_t after = filter.is_inverse ? apply_gain(filter, 1, *second) : *second;
+    UNROLL
+    for (uint32_t step = 0; step < lifting_steps(filter); step++) {
+        const uint32_t before = history[step];
+        history[step] = after;
+        after = lift(filter, step, target, before, after);
+        target = before;
+    }
+    *first = filter.is_inverse ? target : apply_gain(filter, 0, after);
+    *second = filter.is_inverse ? after : apply_gain(filter, 1, history[lifting_steps(filter) - 1]);
+}
+
+/* How far the pair that lift_next_pair takes is ahead of the pair that it gives. */
+SHARED_INLINE uint32_t pair_lead(wavelet filter) {
+    return lifting_steps(filter) - !filter.is_inverse;
+}
+
 /* The whole transform of a signal that is one sample long (F.3.6, F.4.6). */
 SHARED_INLINE uint32_t transform_single(wavelet filter, uint32_t parity, uint32_t word) {
     if (!parity)
@@ -66,6 +89,11 @@ SHARED_INLINE uint32_t mirror_index(int64_t index, uint32_t length) {
     while (index < 0 || index > last)
         index = index < 0 ? -index : 2 * last - index;
     return (uint32_t)index;
+}
+
+/* A job may run once those of all earlier turns, from 0 to MAX_LEVELS, are done. */
+SHARED_INLINE uint32_t level_turn(const level_job *job, bool is_inverse) {
+    return is_inverse ? (uint32_t)MAX_LEVELS - job->level : job->level;
 }
 
 SHARED_INLINE rect rect_read(const level_job *job, bool is_inverse) {

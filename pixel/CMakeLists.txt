@@ -1,1 +1,1 @@
-gpuj2k_sources(pieces.c stages_cpu.c)
+gpuj2k_sources(pieces.c stages_cpu.c stages_cuda.cu)

@@ -1,0 +1,193 @@
+/* Rows for dwt/strip.cuh in wide loads and stores. A lane's columns are 16 bytes of elements, every
+ * row is a whole number of lanes, starts at an even coordinate, and is read and written in full. */
+#ifndef DWT_ACCESS_ALIGNED_CUH
+#define DWT_ACCESS_ALIGNED_CUH
+
+#include "dwt/kernels.cuh"
+
+template <uint32_t WORDS> struct alignas(4 * WORDS) chunk { uint32_t word[WORDS]; };
+
+/* Item `index` of an array of BYTES-sized items that is held in words; 16-bit ones are signed. */
+template <uint32_t BYTES> DEVICE_INLINE uint32_t extract(const uint32_t *words, uint32_t index) {
+    const uint32_t word = words[index * BYTES / 4];
+    if (BYTES == 1)
+        return __byte_perm(word, 0, 0x4440 + index % 4);
+    if (BYTES == 2)
+        return index % 2 ? shift_down(word, 16) : narrow(word, ELEMENT_INT16);
+    return word;
+}
+
+/* The reverse: word `index` of such an array. `item` gives the items; 8-bit ones saturate. */
+template <uint32_t BYTES, typename Item>
+DEVICE_INLINE uint32_t combine(const Item &item, uint32_t index) {
+    if constexpr (BYTES == 1) {
+        int32_t bytes[4];
+        UNROLL
+        for (uint32_t i = 0; i < 4; i++)
+            bytes[i] = static_cast<int32_t>(item(4 * index + i));
+        return pack_saturated_bytes(bytes) ^ 0x80808080; /* the level shift */
+    } else if constexpr (BYTES == 2) {
+        return __byte_perm(item(2 * index), item(2 * index + 1), 0x5410);
+    } else {
+        return item(index);
+    }
+}
+
+template <sample_layout LAYOUT, uint32_t COMPONENT_COUNT, uint32_t ELEMENT, bool IS_INVERSE>
+class aligned_access {
+    static constexpr uint32_t ELEMENT_BYTES = ELEMENT == ELEMENT_INT16 ? 2 : 4;
+    static constexpr uint32_t SAMPLE_BYTES = LAYOUT == LAYOUT_PLANE      ? ELEMENT_BYTES
+                                             : LAYOUT == LAYOUT_PACKED_8 ? 1
+                                                                         : 2;
+
+  public:
+    static constexpr uint32_t COMPONENTS = COMPONENT_COUNT, COLUMNS = 16 / ELEMENT_BYTES;
+    static constexpr bool IS_FLOAT = ELEMENT == ELEMENT_FLOAT;
+    static constexpr uint32_t SAMPLE_WORDS = COLUMNS * SAMPLE_BYTES / 4;
+    using position = int32_t;
+    using lane_words = uint32_t[COMPONENTS][COLUMNS];
+    struct fetched { /* interleaved samples, or each component's low and high bands in turn */
+        uint32_t word[COMPONENTS * (IS_INVERSE ? 4 : SAMPLE_WORDS)];
+    };
+
+    uint32_t excess = 0;
+
+    /* The edges of the image need no lanes to supply neighbours, so a row may take all 32. */
+    __device__ aligned_access(const strip_job &work, uint32_t strip)
+        : job(work), groups(work.shape.x.read_length / COLUMNS) {
+        const uint32_t first = strip * WRITING_LANES;
+        const uint32_t wanted = first + lane_index() - (strip > 0);
+        group = min_u32(wanted, groups - 1);
+        writes = wanted < groups && (groups <= WARP_SIZE || wanted - first < WRITING_LANES);
+    }
+
+    __device__ bool starts_row() const { return group == 0; }
+    __device__ bool ends_row() const { return group == groups - 1; }
+    __device__ bool is_one_column() const { return false; }
+    __device__ bool is_one_row() const { return false; }
+
+    __device__ fetched fetch(position y, uint32_t parity) const {
+        const int32_t index = y + static_cast<int32_t>(job.shape.y.margin);
+        const auto distance = static_cast<uint32_t>(max_i32(index, -index));
+        const uint32_t row = min_u32(distance, 2 * (job.shape.y.read_length - 1) - distance);
+        fetched loaded;
+        UNROLL
+        for (uint32_t c = 0; c < COMPONENTS; c++) {
+            if constexpr (IS_INVERSE) {
+                load_chunk(band_chunk(c, row, 2 * parity), &loaded.word[4 * c]);
+                load_chunk(band_chunk(c, row, 2 * parity + 1), &loaded.word[4 * c + 2]);
+            } else {
+                load_chunk(sample_chunks(row) + c, &loaded.word[SAMPLE_WORDS * c]);
+            }
+        }
+        return loaded;
+    }
+
+    __device__ void unpack(const fetched &loaded, lane_words &words) {
+        UNROLL
+        for (uint32_t x = 0; x < COLUMNS; x++) {
+            uint32_t pixel[3];
+            UNROLL
+            for (uint32_t c = 0; c < COMPONENTS; c++) {
+                if constexpr (IS_INVERSE)
+                    pixel[c] = extract<ELEMENT_BYTES>(&loaded.word[4 * c + x % 2 * 2], x / 2);
+                else
+                    pixel[c] = to_word(extract<SAMPLE_BYTES>(loaded.word, x * COMPONENTS + c));
+            }
+            if (!IS_INVERSE && COMPONENTS == 3)
+                colour_forward(pixel, IS_FLOAT);
+            UNROLL
+            for (uint32_t c = 0; c < COMPONENTS; c++)
+                words[c][x] = !IS_INVERSE && LAYOUT == LAYOUT_PACKED_16 ? narrow(pixel[c], ELEMENT)
+                                                                        : pixel[c];
+        }
+    }
+
+    __device__ void store(uint32_t row, uint32_t parity, const lane_words &words) const {
+        if (!writes)
+            return;
+        if constexpr (IS_INVERSE)
+            store_samples(row, words);
+        else
+            store_bands(row, parity, words);
+    }
+
+  private:
+    const strip_job &job;
+    uint32_t groups, group; /* a group is the columns of one lane */
+    bool writes;
+
+    __device__ const pixel_channel &channel() const { return job.component[0].samples; }
+
+    __device__ chunk<2> *band_chunk(uint32_t c, uint32_t row, uint32_t orientation) const {
+        return static_cast<chunk<2> *>(job.component[c].band[orientation]) +
+               (row / 2 * groups + group);
+    }
+
+    __device__ chunk<SAMPLE_WORDS> *sample_chunks(uint32_t row) const {
+        return reinterpret_cast<chunk<SAMPLE_WORDS> *>(channel().data + row * channel().y_stride) +
+               size_t{group} * COMPONENTS;
+    }
+
+    template <uint32_t WORDS>
+    static __device__ void load_chunk(const chunk<WORDS> *from, uint32_t *words) {
+        const chunk<WORDS> loaded = *in_global_memory(from);
+        UNROLL
+        for (uint32_t i = 0; i < WORDS; i++)
+            words[i] = loaded.word[i];
+    }
+
+    template <uint32_t BYTES, uint32_t WORDS, typename Item>
+    static __device__ void store_chunk(chunk<WORDS> *to, uint32_t first_word, const Item &item) {
+        chunk<WORDS> combined;
+        UNROLL
+        for (uint32_t i = 0; i < WORDS; i++)
+            combined.word[i] = combine<BYTES>(item, first_word + i);
+        *in_global_memory(to) = combined;
+    }
+
+    __device__ uint32_t to_word(uint32_t item) {
+        if (LAYOUT == LAYOUT_PLANE)
+            return item;
+        if (LAYOUT == LAYOUT_PACKED_8)
+            return word_from_sample(item, {128, 128}, IS_FLOAT);
+        const uint32_t sample = item & (channel().type == GPUJ2K_S16 ? UINT32_MAX : UINT16_MAX);
+        excess |= sample_excess(sample, depth_of(&channel()));
+        return word_from_sample(sample, depth_of(&channel()), IS_FLOAT);
+    }
+
+    __device__ uint32_t to_item(uint32_t word) const {
+        if (LAYOUT == LAYOUT_PLANE)
+            return word;
+        return static_cast<uint32_t>(LAYOUT == LAYOUT_PACKED_8
+                                         ? integer_from_word(word, IS_FLOAT)
+                                         : sample_from_word(word, depth_of(&channel()), IS_FLOAT));
+    }
+
+    __device__ void store_bands(uint32_t row, uint32_t parity, const lane_words &words) const {
+        UNROLL
+        for (uint32_t band = 0; band < 2 * COMPONENTS; band++)
+            store_chunk<ELEMENT_BYTES>(
+                band_chunk(band / 2, row, 2 * parity + band % 2), 0,
+                [&](uint32_t i) { return words[band / 2][2 * i + band % 2]; });
+    }
+
+    __device__ void store_samples(uint32_t row, const lane_words &words) const {
+        uint32_t pixels[COLUMNS][3];
+        UNROLL
+        for (uint32_t x = 0; x < COLUMNS; x++) {
+            UNROLL
+            for (uint32_t c = 0; c < COMPONENTS; c++)
+                pixels[x][c] = LAYOUT == LAYOUT_PLANE ? words[c][x] : narrow(words[c][x], ELEMENT);
+            if (COMPONENTS == 3)
+                colour_inverse(pixels[x], IS_FLOAT);
+        }
+        UNROLL
+        for (uint32_t part = 0; part < COMPONENTS; part++)
+            store_chunk<SAMPLE_BYTES>(
+                sample_chunks(row) + part, part * SAMPLE_WORDS,
+                [&](uint32_t i) { return to_item(pixels[i / COMPONENTS][i % COMPONENTS]); });
+    }
+};
+
+#endif

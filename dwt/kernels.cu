@@ -1,0 +1,45 @@
+/* The wavelet kernels that are built. Each costs compile time for every architecture. */
+#include "dwt/access_aligned.cuh"
+#include "dwt/access_any.cuh"
+#include "dwt/strip.cuh"
+
+template <typename Analysis, typename Synthesis>
+static constexpr kernel_variant variant(sample_layout layout, uint8_t element) noexcept {
+    return {layout,
+            Analysis::COMPONENTS,
+            element,
+            Analysis::COLUMNS,
+            transform_strips<Analysis, false>,
+            transform_strips<Synthesis, true>};
+}
+
+template <sample_layout LAYOUT, uint32_t COMPONENTS, element_type ELEMENT>
+static constexpr kernel_variant aligned() noexcept {
+    return variant<aligned_access<LAYOUT, COMPONENTS, ELEMENT, false>,
+                   aligned_access<LAYOUT, COMPONENTS, ELEMENT, true>>(LAYOUT, ELEMENT);
+}
+
+template <uint32_t COMPONENTS, element_type ELEMENT>
+static constexpr kernel_variant any() noexcept {
+    return variant<any_access<COMPONENTS, ELEMENT == ELEMENT_FLOAT, false>,
+                   any_access<COMPONENTS, ELEMENT == ELEMENT_FLOAT, true>>(LAYOUT_ANY, ELEMENT);
+}
+
+const kernel_variant &kernel_variant_at(uint32_t index) {
+    static const kernel_variant variants[] = {aligned<LAYOUT_PLANE, 1, ELEMENT_INT16>(),
+                                              aligned<LAYOUT_PLANE, 1, ELEMENT_INT32>(),
+                                              aligned<LAYOUT_PLANE, 1, ELEMENT_FLOAT>(),
+                                              aligned<LAYOUT_PACKED_8, 3, ELEMENT_INT16>(),
+                                              aligned<LAYOUT_PACKED_8, 3, ELEMENT_FLOAT>(),
+                                              aligned<LAYOUT_PACKED_8, 1, ELEMENT_INT16>(),
+                                              aligned<LAYOUT_PACKED_8, 1, ELEMENT_FLOAT>(),
+                                              aligned<LAYOUT_PACKED_16, 1, ELEMENT_INT16>(),
+                                              aligned<LAYOUT_PACKED_16, 1, ELEMENT_INT32>(),
+                                              aligned<LAYOUT_PACKED_16, 1, ELEMENT_FLOAT>(),
+                                              any<1, ELEMENT_INT32>(),
+                                              any<1, ELEMENT_FLOAT>(),
+                                              any<3, ELEMENT_INT32>(),
+                                              any<3, ELEMENT_FLOAT>()};
+    static_assert(COUNT_OF(variants) == KERNEL_VARIANTS);
+    return variants[index];
+}

@@ -1,0 +1,63 @@
+/* What the host knows of the wavelet kernels. How they work is in dwt/strip.cuh. */
+#ifndef DWT_KERNELS_CUH
+#define DWT_KERNELS_CUH
+
+#include "dwt/axis.h"
+#include "pixel/pieces.cuh"
+
+/* The lanes of a warp that write, between the two that only supply neighbours. */
+constexpr uint32_t WRITING_LANES = WARP_SIZE - 2;
+
+/* The aligned kernels mirror a row index once, in 32 bits. */
+constexpr uint32_t MIN_ALIGNED_HEIGHT = 8, MAX_ALIGNED_HEIGHT = 1 << 29;
+
+struct strip_shape {
+    level_axis x, y;
+    uint32_t *fault;
+    uint32_t strips_across;
+    uint32_t element;
+};
+
+struct strip_component {
+    void *band[4];
+    pixel_channel samples; /* a plane of elements is a channel with no bits */
+};
+
+struct strip_job {
+    strip_shape shape;
+    strip_component component[3];
+};
+
+SHARED_INLINE size_t strip_job_size(uint32_t components) {
+    return sizeof(strip_shape) + components * sizeof(strip_component);
+}
+
+struct strip_list {
+    const uint8_t *jobs; /* strip_job_size apart; NULL: the kernel's other argument is the job */
+    piece_list strips;
+    uint32_t rows; /* of a strip; even */
+    bool runs_backwards;
+};
+
+enum sample_layout : uint8_t {
+    LAYOUT_ANY,       /* any strides, sizes, margins and alignment */
+    LAYOUT_PLANE,     /* the rest are aligned: elements, */
+    LAYOUT_PACKED_8,  /* unsigned 8-bit samples, interleaved, */
+    LAYOUT_PACKED_16, /* or 16-bit samples of any depth, likewise */
+};
+
+using strip_kernel = void (*)(strip_list, strip_job);
+
+struct kernel_variant {
+    sample_layout layout;
+    uint8_t components;
+    uint8_t element; /* with LAYOUT_ANY, ELEMENT_INT32 serves both integer types */
+    uint8_t columns; /* of a lane */
+    strip_kernel analyse, synthesise;
+};
+
+constexpr uint32_t KERNEL_VARIANTS = 14;
+/* The fastest come first. */
+const kernel_variant &kernel_variant_at(uint32_t index);
+
+#endif

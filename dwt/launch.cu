@@ -1,0 +1,103 @@
+#include "dwt/launch.cuh"
+
+/* Each strip lifts a few rows that it does not write, so strips are as tall as they can be while
+ * there are enough of them to fill the device. */
+constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 64, MIN_STRIP_ROWS = 4, MAX_STRIP_ROWS = 64;
+
+static pixel_channel plane_as_channel(const level_job &job) {
+    const int64_t size = element_size(job.element);
+    const auto type = static_cast<uint8_t>(size == 2 ? GPUJ2K_S16 : GPUJ2K_S32);
+    return {static_cast<uint8_t *>(job.component[0].plane),
+            size,
+            size * rect_width(job.samples),
+            type,
+            0,
+            0};
+}
+
+static sample_layout layout_of(const level_job &job) {
+    if (!job.has_port)
+        return LAYOUT_PLANE;
+    const pixel_channel &channel = job.port.channels[0];
+    if (!port_is_packed(&job.port, job.components))
+        return LAYOUT_ANY;
+    if (channel.type == GPUJ2K_U8 && channel.bits == 8 && !channel.is_signed)
+        return LAYOUT_PACKED_8;
+    return bytes_of_sample(channel.type) == 2 ? LAYOUT_PACKED_16 : LAYOUT_ANY;
+}
+
+/* The conditions of dwt/access_aligned.cuh. */
+static bool is_aligned(const level_job &job, bool is_inverse) {
+    const uint32_t columns = 16 / element_size(job.element);
+    const rect read = rect_read(&job, is_inverse);
+    if (job.samples.x0 != job.bands.x0 || job.samples.x1 != job.bands.x1 || read.x0 % 2 ||
+        rect_width(read) % columns || rect_height(read) < MIN_ALIGNED_HEIGHT ||
+        rect_height(read) > MAX_ALIGNED_HEIGHT || rect_area(read) > uint64_t{UINT32_MAX} * columns)
+        return false;
+    uintptr_t band_addresses = 0;
+    for (uint32_t c = 0; c < job.components; c++)
+        for (const void *band : job.component[c].band)
+            band_addresses |= reinterpret_cast<uintptr_t>(band);
+    const pixel_channel samples = job.has_port ? job.port.channels[0] : plane_as_channel(job);
+    const uintptr_t row_addresses =
+        reinterpret_cast<uintptr_t>(samples.data) | static_cast<uintptr_t>(samples.y_stride);
+    return band_addresses % 8 == 0 &&
+           row_addresses % (uintptr_t{columns} * bytes_of_sample(samples.type)) == 0;
+}
+
+static uint32_t find_variant(sample_layout layout, uint32_t components, uint32_t element) {
+    uint32_t index = 0;
+    for (; index < KERNEL_VARIANTS; index++) {
+        const kernel_variant &variant = kernel_variant_at(index);
+        if (variant.layout == layout && variant.components == components &&
+            variant.element == element)
+            break;
+    }
+    return index;
+}
+
+uint32_t choose_variant(const level_job &job, bool is_inverse) {
+    const sample_layout layout = is_aligned(job, is_inverse) ? layout_of(job) : LAYOUT_ANY;
+    const uint32_t index = find_variant(layout, job.components, job.element);
+    if (index < KERNEL_VARIANTS)
+        return index;
+    return find_variant(LAYOUT_ANY, job.components,
+                        job.element == ELEMENT_FLOAT ? ELEMENT_FLOAT : ELEMENT_INT32);
+}
+
+uint32_t strips_across(const level_job &job, bool is_inverse, const kernel_variant &variant) {
+    const level_axis x = horizontal_axis(&job, is_inverse);
+    if (variant.layout != LAYOUT_ANY && x.written_length <= WARP_SIZE * variant.columns)
+        return 1;
+    return parts_along(&x, WRITING_LANES * variant.columns);
+}
+
+strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_variant &variant) {
+    const level_axis x = horizontal_axis(&job, is_inverse), y = vertical_axis(&job, is_inverse);
+    strip_job made = {};
+    made.shape = {x, y, job.port.fault, strips_across(job, is_inverse, variant), job.element};
+    for (uint32_t parity = 0; parity < 2; parity++)
+        made.shape.x.band_length[parity] = x.band_length[band_present(&x, parity)];
+    for (uint32_t c = 0; c < job.components; c++) {
+        for (uint32_t band = BAND_LL; band <= BAND_HH; band++)
+            made.component[c].band[band] =
+                job.component[c].band[band_present(&x, band % 2) + 2 * band_present(&y, band / 2)];
+        made.component[c].samples = job.has_port ? job.port.channels[c] : plane_as_channel(job);
+    }
+    return made;
+}
+
+uint32_t choose_strip_rows(uint64_t total_rows, uint32_t multiprocessors,
+                           const kernel_variant &variant) {
+    const uint64_t warps =
+        uint64_t{multiprocessors} * WARPS_PER_MULTIPROCESSOR / variant.components;
+    return static_cast<uint32_t>(
+        min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_STRIP_ROWS), MAX_STRIP_ROWS));
+}
+
+cudaError_t launch_strips(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
+                          const strip_launch &launch, bool follows_another) {
+    return launch_overlapping(stream, is_inverse ? variant.synthesise : variant.analyse,
+                              blocks_for(launch.list.strips), THREADS_PER_BLOCK, follows_another,
+                              launch.list, launch.only);
+}

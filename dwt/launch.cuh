@@ -1,0 +1,25 @@
+/* From level jobs to kernel launches: which variant, and how tall its strips. */
+#ifndef DWT_LAUNCH_CUH
+#define DWT_LAUNCH_CUH
+
+#include "dwt/kernels.cuh"
+
+/* The index of the fastest kernel variant that can do the job. */
+uint32_t choose_variant(const level_job &job, bool is_inverse);
+uint32_t strips_across(const level_job &job, bool is_inverse, const kernel_variant &variant);
+strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_variant &variant);
+
+/* The strip height for a launch whose strips, laid end to end, have this many rows. */
+uint32_t choose_strip_rows(uint64_t total_rows, uint32_t multiprocessors,
+                           const kernel_variant &variant);
+
+struct strip_launch {
+    strip_list list;
+    strip_job only; /* the job, if the list has no jobs */
+};
+
+/* `follows_another` says that the last thing on the stream is a launch by this function. */
+cudaError_t launch_strips(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
+                          const strip_launch &launch, bool follows_another);
+
+#endif

@@ -1,0 +1,124 @@
+/* The pixel stages on CUDA. Each warp takes a small rectangle of one job. */
+#include "core/queue_cuda.cuh"
+#include "pixel/pieces.cuh"
+#include "pixel/render.h"
+#include "pixel/stages.h"
+
+namespace {
+
+constexpr uint32_t PIECE_WIDTH = 4 * WARP_SIZE;
+
+/* Each action gives its job's size, the height of a piece, and what to do for a pixel. */
+
+struct plane_action {
+    using job_type = pixel_job;
+    static constexpr uint32_t PIECE_HEIGHT = 4;
+    static __host__ __device__ uint2 size(const pixel_job &job) { return {job.width, job.height}; }
+    static __device__ bool is_needed(const pixel_job & /*job*/) { return true; }
+};
+
+struct load_action : plane_action {
+    template <uint32_t COMPONENTS>
+    static __device__ void convert(const pixel_job &job, uint32_t x, uint32_t y) {
+        uint32_t pixel[3];
+        report_excess(job.port.fault,
+                      load_pixel(job.port.channels, COMPONENTS, job.element, x, y, pixel));
+        for (uint32_t c = 0; c < COMPONENTS; c++)
+            write_element(job.planes[c], uint64_t{y} * job.width + x, job.element, pixel[c]);
+    }
+    static __device__ void run(const pixel_job &job, uint32_t x, uint32_t y) {
+        job.components == 3 ? convert<3>(job, x, y) : convert<1>(job, x, y);
+    }
+};
+
+struct store_action : plane_action {
+    template <uint32_t COMPONENTS>
+    static __device__ void convert(const pixel_job &job, uint32_t x, uint32_t y) {
+        uint32_t pixel[3];
+        for (uint32_t c = 0; c < COMPONENTS; c++)
+            pixel[c] = read_element(job.planes[c], uint64_t{y} * job.width + x, job.element);
+        store_pixel(job.port.channels, COMPONENTS, job.element, x, y, pixel);
+    }
+    static __device__ void run(const pixel_job &job, uint32_t x, uint32_t y) {
+        job.components == 3 ? convert<3>(job, x, y) : convert<1>(job, x, y);
+    }
+};
+
+struct render_action {
+    using job_type = render_job;
+    static constexpr uint32_t PIECE_HEIGHT = 4;
+    static __host__ __device__ uint2 size(const render_job &job) {
+        return {rect_width(job.area), rect_height(job.area)};
+    }
+    static __device__ bool is_needed(const render_job & /*job*/) { return true; }
+    static __device__ void run(const render_job &job, uint32_t x, uint32_t y) {
+        render_pixel(&job, x, y);
+    }
+};
+
+struct blank_action {
+    using job_type = blank_job;
+    /* Images seldom fail, so what counts is how few warps it takes to find nothing to do. */
+    static constexpr uint32_t PIECE_HEIGHT = 4096;
+    static __host__ __device__ uint2 size(const blank_job &job) { return {job.width, job.height}; }
+    static __device__ bool is_needed(const blank_job &job) { return needs_blanking(&job); }
+    static __device__ void run(const blank_job &job, uint32_t x, uint32_t y) {
+        write_sample(sample_address(&job.channel, x, y), job.channel.type, 0);
+    }
+};
+
+template <typename Action>
+__global__
+__launch_bounds__(THREADS_PER_BLOCK) void for_each_pixel(const typename Action::job_type *jobs,
+                                                         piece_list list) {
+    if (piece_of_warp() >= list.pieces)
+        return;
+    const job_piece found = find_piece(list, piece_of_warp());
+    const typename Action::job_type job = jobs[found.job];
+    if (!Action::is_needed(job))
+        return;
+    const uint2 size = Action::size(job);
+    const uint32_t across = ceil_divide(size.x, PIECE_WIDTH);
+    const uint32_t left = found.piece % across * PIECE_WIDTH;
+    const uint32_t top = found.piece / across * Action::PIECE_HEIGHT;
+    const uint32_t width = min_u32(PIECE_WIDTH, size.x - left);
+    const uint32_t height = min_u32(Action::PIECE_HEIGHT, size.y - top);
+#pragma unroll 1
+    for (uint32_t i = lane_index(); i < height * PIECE_WIDTH; i += WARP_SIZE)
+        if (i % PIECE_WIDTH < width)
+            Action::run(job, left + i % PIECE_WIDTH, top + i / PIECE_WIDTH);
+}
+
+template <typename Action>
+void run_action(queue *q, const typename Action::job_type *jobs, size_t count) {
+    if (!count)
+        return;
+    const staged_list<uint32_t> starts = stage_list<uint32_t>(q, count);
+    piece_list list = {starts.device, static_cast<uint32_t>(count), 0};
+    for (size_t i = 0; starts.host && i < count; i++) {
+        const uint2 size = Action::size(jobs[i]);
+        starts.host[i] = list.pieces;
+        list.pieces += ceil_divide(size.x, PIECE_WIDTH) * ceil_divide(size.y, Action::PIECE_HEIGHT);
+    }
+    const auto *published = publish_list(q, jobs, count);
+    if (list.pieces)
+        LAUNCH(q, for_each_pixel<Action>, blocks_for(list), THREADS_PER_BLOCK, 0, published, list);
+}
+
+} // namespace
+
+void pixel_load_cuda(queue *q, const pixel_job *jobs, size_t count) {
+    run_action<load_action>(q, jobs, count);
+}
+
+void pixel_store_cuda(queue *q, const pixel_job *jobs, size_t count) {
+    run_action<store_action>(q, jobs, count);
+}
+
+void pixel_render_cuda(queue *q, const render_job *jobs, size_t count) {
+    run_action<render_action>(q, jobs, count);
+}
+
+void pixel_blank_cuda(queue *q, const blank_job *jobs, size_t count) {
+    run_action<blank_action>(q, jobs, count);
+}
