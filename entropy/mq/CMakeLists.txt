@@ -1,1 +1,1 @@
-gpuj2k_sources()
+gpuj2k_sources(plain.c plain_decisions.c stages_cpu.c)

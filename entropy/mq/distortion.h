@@ -1,0 +1,42 @@
+/* What each pass takes off a block's squared error. A sample is judged by the three bits below the
+ * plane being coded, and its saving is linear in them, so that counting bits gives a pass's sum. */
+#ifndef ENTROPY_MQ_DISTORTION_H
+#define ENTROPY_MQ_DISTORTION_H
+
+#include "core/passes.h"
+#include "quant/quantise.h"
+
+enum { FRACTION_BITS = 3 };
+
+/* The bits of element `at` that lie below plane 0. */
+SHARED_INLINE uint32_t load_fraction(const encode_block *block, size_t at) {
+    if (block->shape.element != ELEMENT_FLOAT)
+        return 0;
+    const float scale = block->inverse_step * (1 << FRACTION_BITS);
+    return quantise_magnitude(((const float *)block->source)[at], scale) % (1 << FRACTION_BITS);
+}
+
+typedef struct {    /* the samples that a pass refines or finds significant */
+    uint32_t count; /* how many there are */
+    uint32_t ones;  /* how many have a one in the plane */
+    uint32_t below; /* the sum of their next three bits, which are inverted under a zero */
+} pass_tally;
+
+/* In squared indices. With the plane's weight as the unit and f as the part of a sample below it,
+ * becoming significant saves 3f + 3/4, a refining one f - 1/4, and a refining zero 3/4 - f. */
+SHARED_INLINE float error_saved(const block_shape *shape, uint32_t pass, pass_tally tally) {
+    const uint32_t plane = shape->first_plane - planes_below_first(pass);
+    const bool refines = kind_of_pass(pass) == PASS_REFINEMENT;
+    const bool is_integer = shape->element != ELEMENT_FLOAT;
+    const int32_t count = (int32_t)tally.count, ones = (int32_t)tally.ones, zeros = count - ones;
+    if (is_integer && plane == 0) /* decoded exactly, with no midpoint */
+        return (float)(refines ? zeros : count);
+    /* Any bits below those three are taken to add a sixteenth. */
+    const int32_t rest = !is_integer || plane > FRACTION_BITS, below = 2 * (int32_t)tally.below;
+    const int32_t sixteenths = refines ? below + (rest - 4) * ones - (rest + 2) * zeros
+                                       : 3 * below + (3 * rest + 12) * count;
+    const float unit = (float)(1U << plane) / 4;
+    return (float)sixteenths * unit * unit;
+}
+
+#endif
