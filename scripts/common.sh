@@ -59,3 +59,16 @@ build_preset() {
     quietly cmake --preset "$@"
     quietly cmake --build --preset "$1" --parallel "$jobs"
 }
+
+# The architectures of this machine's GPUs or, without any, the oldest supported one and Hopper.
+local_architectures() {
+    local found
+    found=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+        grep -E '^[0-9]+\.[0-9]$' | tr -d . | sort -u | paste -sd ';') || true
+    echo "${CUDAARCHS:-${found:-75;90}}"
+}
+
+# test_preset NAME [CTEST OPTION...]
+test_preset() {
+    ctest --test-dir "build/$1" --output-on-failure --no-tests=error --timeout 900 "${@:2}"
+}
