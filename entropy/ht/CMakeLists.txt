@@ -1,1 +1,1 @@
-gpuj2k_sources(tables.c decode_plain.c encode_plain.c stages_cpu.c)
+gpuj2k_sources(tables.c decode_plain.c encode_plain.c stages_cpu.c decode_cuda.cu encode_cuda.cu)

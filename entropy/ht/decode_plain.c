@@ -1,18 +1,9 @@
 /* The HT block decoder (T.814 clause 7), one bit and one sample at a time. */
+#include "entropy/ht/bit_reader.h"
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/pairs.h"
 #include "entropy/ht/plain.h"
 #include "quant/quantise.h"
-
-typedef struct {
-    const uint8_t *bytes;
-    uint32_t length, bytes_read;
-    bool is_backward;
-    uint32_t filler; /* the byte that follows the last, for ever */
-    uint32_t previous;
-    uint64_t bits;
-    uint32_t bit_count;
-} bit_reader;
 
 typedef struct {
     const decode_tables *tables;
@@ -21,40 +12,6 @@ typedef struct {
     bit_reader magsgn, vlc;
     plain_block block;
 } cleanup_decoder;
-
-/* Gives the next 32 bits without taking them. */
-static uint32_t peek(bit_reader *reader) {
-    while (reader->bit_count < 32) {
-        const uint32_t index = reader->bytes_read++;
-        uint32_t byte = reader->filler;
-        if (index < reader->length)
-            byte = reader->bytes[reader->is_backward ? reader->length - 1 - index : index];
-        const uint32_t width = is_stuffed(reader->is_backward, reader->previous, byte) ? 7 : 8;
-        reader->bits |= (uint64_t)low_bits(byte, width) << reader->bit_count;
-        reader->bit_count += width;
-        reader->previous = byte;
-    }
-    return (uint32_t)reader->bits;
-}
-
-static uint32_t take(bit_reader *reader, uint32_t count) {
-    const uint32_t bits = peek(reader) & (uint32_t)((1ULL << count) - 1);
-    reader->bits >>= count;
-    reader->bit_count -= count;
-    return bits;
-}
-
-/* VLC begins in the high half of the last byte but one. The low half reads as ones. */
-static bit_reader vlc_reader(const uint8_t *suffix, uint32_t length) {
-    const uint32_t first = suffix[length - 2] | 0x0FU;
-    const uint32_t count = is_stuffed(true, 0xFF, first) ? 3 : 4;
-    return (bit_reader){.bytes = suffix,
-                        .length = length - 2,
-                        .is_backward = true,
-                        .previous = first,
-                        .bits = low_bits(first >> 4, count),
-                        .bit_count = count};
-}
 
 static bool decode_magnitudes(cleanup_decoder *decoder, int32_t x, int32_t y, uint32_t word) {
     plain_block *block = &decoder->block;
@@ -65,7 +22,7 @@ static bool decode_magnitudes(cleanup_decoder *decoder, int32_t x, int32_t y, ui
     for (int32_t j = 0; j < 4; j++) {
         if (!(significant >> j & 1))
             continue;
-        const uint32_t value = take(&decoder->magsgn, bound - (quad_known(word) >> j & 1)) |
+        const uint32_t value = take_bits(&decoder->magsgn, bound - (quad_known(word) >> j & 1)) |
                                (quad_known_ones(word) >> j & 1) << (bound - 1);
         const uint32_t magnitude = value / 2 + 1;
         if (magnitude >> decoder->planes || !is_inside(block, x + j / 2, y + j % 2))
@@ -82,19 +39,20 @@ static uint32_t read_pattern(cleanup_decoder *decoder, int32_t x, int32_t y, uin
     const uint32_t context =
         context_from_above(&decoder->block, x, y) << CONTEXT_SHIFT | (left & PATTERN_CONTEXT);
     const uint32_t pattern =
-        decode_pattern(decoder->tables, y > 0, &decoder->mel, context, peek(&decoder->vlc));
-    take(&decoder->vlc, pattern & PATTERN_LENGTH);
+        decode_pattern(decoder->tables, y > 0, &decoder->mel, context, peek_bits(&decoder->vlc));
+    take_bits(&decoder->vlc, pattern & PATTERN_LENGTH);
     return pattern;
 }
 
 static bool decode_quad_row(cleanup_decoder *decoder, int32_t y) {
     uint32_t second = 0;
     for (int32_t x = 0; x < decoder->block.width; x += 4) {
+        mel_fill(&decoder->mel);
         const uint32_t first = read_pattern(decoder, x, y, second);
         second = read_pattern(decoder, x + 2, y, first);
         const bit_string words = decode_residuals(decoder->tables, y > 0, &decoder->mel, first,
-                                                  second, peek(&decoder->vlc));
-        take(&decoder->vlc, words.count);
+                                                  second, peek_bits(&decoder->vlc));
+        take_bits(&decoder->vlc, words.count);
         if (!decode_magnitudes(decoder, x, y, words.bits & 0xFFFF) ||
             !decode_magnitudes(decoder, x + 2, y, words.bits >> 16))
             return false;
@@ -108,10 +66,10 @@ static void propagate_group(plain_block *block, int32_t x, int32_t y, bool causa
     const uint32_t count = list_group(block, x, y, group);
     for (uint32_t i = 0; i < count; i++)
         if (is_member(block, group[i] % block->width, group[i] / block->width, causal))
-            block->samples[group[i]].refinement = take(reader, 1);
+            block->samples[group[i]].refinement = take_bits(reader, 1);
     for (uint32_t i = 0; i < count; i++)
         if (block->samples[group[i]].refinement)
-            block->samples[group[i]].is_negative = take(reader, 1);
+            block->samples[group[i]].is_negative = take_bits(reader, 1);
 }
 
 static void refine_group(plain_block *block, int32_t x, int32_t y, bit_reader *reader) {
@@ -119,14 +77,11 @@ static void refine_group(plain_block *block, int32_t x, int32_t y, bit_reader *r
     const uint32_t count = list_group(block, x, y, group);
     for (uint32_t i = 0; i < count; i++)
         if (block->samples[group[i]].magnitude)
-            block->samples[group[i]].refinement = take(reader, 1);
+            block->samples[group[i]].refinement = take_bits(reader, 1);
 }
 
 static void decode_refinement(const decode_block *job, plain_block *block) {
-    const uint8_t *bytes = job->data + job->cleanup_length;
-    const uint32_t length = job->length - job->cleanup_length;
-    bit_reader sigprop = {.bytes = bytes, .length = length};
-    bit_reader magref = {.bytes = bytes, .length = length, .is_backward = true, .previous = 0xFF};
+    bit_reader sigprop = refinement_bits_of(job, false), magref = refinement_bits_of(job, true);
     for (int32_t y = 0; y < block->height; y += 4)
         for (int32_t x = 0; x < block->width; x += 4)
             propagate_group(block, x, y, is_causal(&job->shape), &sigprop);
@@ -155,7 +110,7 @@ bool ht_decode_plain(const decode_block *block, const decode_tables *tables) {
                                .planes = cleanup_planes(&block->shape),
                                .mel = mel_reader_for(block, suffix),
                                .magsgn = {.bytes = block->data, .length = prefix, .filler = 0xFF},
-                               .vlc = vlc_reader(block->data + prefix, suffix),
+                               .vlc = vlc_bits_of(block, suffix),
                                .block = {block->shape.width, block->shape.height, {{0}}}};
     for (int32_t y = 0; y < block->shape.height; y += 2)
         if (!decode_quad_row(&decoder, y))

@@ -67,7 +67,7 @@ static uint32_t encode_quad(const set_encoder *encoder, cleanup_streams *streams
             peaks |= 1U << j;
     const uint32_t code = encoder->tables->patterns[code_index(y > 0, context, significant, peaks)];
     if (context == 0)
-        mel_write_symbols(&streams->mel, 1, significant != 0);
+        mel_write_symbols(&streams->mel, significant != 0, 1);
     for (int32_t j = 0; j < 4; j++) {
         const plain_sample sample = sample_at(block, x + j / 2, y + j % 2);
         if (sample.magnitude)
@@ -83,7 +83,7 @@ static void encode_quad_row(const set_encoder *encoder, cleanup_streams *streams
         for (int32_t i = 0; i < 2 && x + 2 * i < encoder->block.width; i++)
             codes[i] = encode_quad(encoder, streams, x + 2 * i, y, &residuals[i]);
         if (y == 0 && residuals[0] && residuals[1])
-            mel_write_symbols(&streams->mel, 1, are_large_residuals(residuals[0], residuals[1]));
+            mel_write_symbols(&streams->mel, are_large_residuals(residuals[0], residuals[1]), 1);
         const bit_string pair = encode_pair(encoder->tables, y > 0, codes, residuals);
         put(&streams->vlc, pair.bits, pair.count);
     }

@@ -4,7 +4,10 @@
 
 #include "entropy/ht/quads.h"
 
-enum { LAST_MEL_STATE = 12 };
+enum {
+    LAST_MEL_STATE = 12,
+    MEL_SYMBOLS_AHEAD = 12 /* the most that four pairs of quads take */
+};
 
 /* A full run in this state has 2 to this power zeros. */
 SHARED_INLINE uint32_t mel_exponent(uint32_t state) {
@@ -12,7 +15,7 @@ SHARED_INLINE uint32_t mel_exponent(uint32_t state) {
 }
 
 SHARED_INLINE uint32_t mel_state_after(uint32_t state, bool was_full_run) {
-    return was_full_run ? min_u32(state + 1, LAST_MEL_STATE) : max_u32(state, 1) - 1;
+    return min_u32(max_u32(state + 2U * was_full_run, 1) - 1, LAST_MEL_STATE);
 }
 
 typedef struct {
@@ -21,8 +24,7 @@ typedef struct {
     uint32_t bits, bit_count; /* the next bit is the highest of the low `bit_count` */
     uint32_t next_width;      /* 7 after an FF, else 8 */
     uint32_t state;
-    uint32_t symbols; /* left in the current run: at least one */
-    uint32_t last;    /* the run's last symbol; those before it are zeros */
+    uint64_t symbols; /* decoded and waiting, the next in bit 0, under a one that marks their end */
 } mel_reader;
 
 /* The 12 bits of Scup, and all that follows them, read as ones. */
@@ -36,38 +38,32 @@ SHARED_INLINE void mel_read_byte(mel_reader *mel) {
     mel->next_width = byte == 0xFF ? 7 : 8;
 }
 
-SHARED_INLINE void mel_read_run(mel_reader *mel) {
-    if (mel->bit_count < 6)
-        mel_read_byte(mel);
-    const uint32_t exponent = mel_exponent(mel->state);
-    const bool is_full = mel->bits >> (mel->bit_count - 1) & 1;
-    mel->bit_count -= is_full ? 1 : 1 + exponent;
-    mel->symbols = low_bits(is_full ? UINT32_MAX : mel->bits >> mel->bit_count, exponent) + 1;
-    mel->last = !is_full;
-    mel->state = mel_state_after(mel->state, is_full);
+/* Decodes runs until MEL_SYMBOLS_AHEAD symbols wait, so that taking one needs no branch. */
+SHARED_INLINE void mel_fill(mel_reader *mel) {
+    while (mel->symbols < 1U << MEL_SYMBOLS_AHEAD) {
+        if (mel->bit_count < 6)
+            mel_read_byte(mel);
+        const uint32_t exponent = mel_exponent(mel->state);
+        const uint32_t is_full = mel->bits >> (mel->bit_count - 1) & 1;
+        mel->bit_count -= 1 + (exponent & (is_full - 1));
+        const uint32_t zeros =
+            low_bits(mel->bits >> mel->bit_count | (0U - is_full), exponent) + is_full;
+        const uint32_t waiting = 31 - leading_zeros((uint32_t)mel->symbols);
+        mel->symbols ^= (((uint64_t)(3 - 2 * is_full) << zeros) ^ 1) << waiting;
+        mel->state = mel_state_after(mel->state, is_full);
+    }
 }
 
 SHARED_INLINE mel_reader mel_reader_for(const decode_block *block, uint32_t suffix_bytes) {
-    mel_reader mel = {block->data + block->cleanup_length - suffix_bytes,
-                      (int32_t)suffix_bytes,
-                      0,
-                      0,
-                      8,
-                      0,
-                      0,
-                      0};
-    mel_read_run(&mel);
+    const uint8_t *suffix = block->data + block->cleanup_length - suffix_bytes;
+    const mel_reader mel = {suffix, (int32_t)suffix_bytes, 0, 0, 8, 0, 1};
     return mel;
 }
 
-/* Takes a symbol if `is_wanted`, and otherwise gives 0. It branches only at the end of a run. */
+/* Takes a symbol if `is_wanted`, and otherwise gives 0. */
 SHARED_INLINE uint32_t mel_read(mel_reader *mel, bool is_wanted) {
-    uint32_t symbol = 0;
-    mel->symbols -= is_wanted;
-    if (UNLIKELY(mel->symbols == 0)) {
-        symbol = mel->last;
-        mel_read_run(mel);
-    }
+    const uint32_t symbol = (uint32_t)mel->symbols & is_wanted;
+    mel->symbols >>= is_wanted;
     return symbol;
 }
 
@@ -116,15 +112,16 @@ SHARED_INLINE void mel_write_one(mel_writer *mel) {
     mel->state = mel_state_after(mel->state, false);
 }
 
-/* A symbol for each set bit of `present`, from the lowest: a one where `ones` is set too. */
-SHARED_INLINE void mel_write_symbols(mel_writer *mel, uint32_t present, uint32_t ones) {
-    for (; ones; ones &= ones - 1) {
-        const uint32_t through_one = ones ^ (ones - 1);
-        mel->zeros += count_ones(present & through_one) - 1;
-        present &= ~through_one;
+/* Up to 32 symbols, the first in bit 0. The bits above them are zeros. */
+SHARED_INLINE void mel_write_symbols(mel_writer *mel, uint32_t symbols, uint32_t count) {
+    while (symbols) {
+        const uint32_t zeros = count_ones(~symbols & (symbols - 1));
+        mel->zeros += zeros;
         mel_write_one(mel);
+        symbols = symbols >> zeros >> 1;
+        count -= zeros + 1;
     }
-    mel->zeros += count_ones(present);
+    mel->zeros += count;
 }
 
 /* Ends MEL and appends the open byte of VLC, which comes next in the segment. The two share a byte

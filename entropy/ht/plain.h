@@ -2,7 +2,7 @@
 #ifndef ENTROPY_HT_PLAIN_H
 #define ENTROPY_HT_PLAIN_H
 
-#include "entropy/ht/quads.h"
+#include "entropy/ht/stuffing.h"
 
 typedef struct {
     uint32_t magnitude; /* mu: what the cleanup codes */
@@ -68,11 +68,6 @@ static inline uint32_t list_group(const plain_block *block, int32_t x, int32_t y
         if (is_inside(block, x + i / 4, y + i % 4))
             indices[count++] = (y + i % 4) * block->width + x + i / 4;
     return count;
-}
-
-/* The two rules of bit stuffing (T.814 7.1): whether `byte` carries only its low seven bits. */
-static inline bool is_stuffed(bool is_backward, uint32_t previous, uint32_t byte) {
-    return is_backward ? previous > 0x8F && (byte & 0x7F) == 0x7F : previous == 0xFF;
 }
 
 #endif

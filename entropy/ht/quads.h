@@ -26,6 +26,16 @@ SHARED_INLINE uint32_t quad_residual(uint32_t word) { return word >> 8; }
 
 SHARED_INLINE uint32_t quads_along(uint32_t samples) { return (samples + 1) / 2; }
 
+/* Decoders keep rows of quad_words in whole strips of eight, which are four pairs. */
+enum { STRIP_PAIRS = 4, STRIP_WIDTH = 4 * STRIP_PAIRS };
+
+typedef struct __attribute__((aligned(16), may_alias)) {
+    uint32_t pairs[STRIP_PAIRS]; /* the first quad in the low half */
+} quad_strip;
+
+SHARED_INLINE uint32_t pairs_along(uint32_t samples) { return (samples + 3) / 4; }
+SHARED_INLINE uint32_t strips_along(uint32_t samples) { return (samples + 15) / STRIP_WIDTH; }
+
 /* The count must be below 32. */
 SHARED_INLINE uint32_t low_bits(uint32_t value, uint32_t count) {
     return value & ((1U << count) - 1);

@@ -52,7 +52,12 @@ void run_encoder(queue *q, encode_case *cases, size_t count) {
         blocks[i].output = to_back_end(q, test->output, test->block.capacity + MARGIN);
         blocks[i].points = to_back_end(q, test->points, sizeof test->points);
     }
-    ht_encode_cpu(q, blocks, count);
+#ifdef GPUJ2K_HAS_KERNELS
+    if (!q->shares_host_memory)
+        ht_encode_cuda(q, blocks, count);
+#endif
+    if (q->shares_host_memory)
+        ht_encode_cpu(q, blocks, count);
     for (size_t i = 0; i < count; i++) {
         from_back_end(q, cases[i].output, blocks[i].output, blocks[i].capacity + MARGIN);
         from_back_end(q, cases[i].points, blocks[i].points, sizeof cases[i].points);
@@ -90,7 +95,12 @@ void run_decoder(queue *q, decode_case *cases, size_t count) {
             targets[i] + (size_t)test->offset * element_size(test->block.shape.element);
         blocks[i].fault = to_back_end(q, &test->fault, sizeof test->fault);
     }
-    ht_decode_cpu(q, blocks, count);
+#ifdef GPUJ2K_HAS_KERNELS
+    if (!q->shares_host_memory)
+        ht_decode_cuda(q, blocks, count);
+#endif
+    if (q->shares_host_memory)
+        ht_decode_cpu(q, blocks, count);
     for (size_t i = 0; i < count; i++) {
         from_back_end(q, cases[i].target, targets[i], target_bytes(&cases[i]));
         from_back_end(q, &cases[i].fault, blocks[i].fault, sizeof cases[i].fault);

@@ -103,3 +103,5 @@ Test(ht_vectors, on_every_cpu_level) {
     for (uint32_t level = 0; level < CPU_LEVELS; level++)
         check_vectors(level);
 }
+
+Test(ht_vectors, on_cuda) { check_vectors(CPU_LEVELS); }

@@ -1,0 +1,218 @@
+/* The second step of decoding on the GPU: a warp turns a block's quad_words and MagSgn bits into
+ * coefficients, a row of quads at a time and a quad to a lane. */
+#ifndef ENTROPY_HT_DECODE_QUADS_CUH
+#define ENTROPY_HT_DECODE_QUADS_CUH
+
+#include <type_traits>
+
+#include "entropy/ht/magsgn_reader.cuh"
+#include "entropy/ht/refinement.h"
+#include "quant/quantise.h"
+
+struct decoded_quad {
+    uint32_t significant;
+    uint32_t values[4]; /* v: twice the magnitude less two, plus the sign; or 0 */
+};
+
+/* After damage the values are void, but every shift and address stays in range. */
+class quad_decoder {
+  public:
+    __device__ __forceinline__ quad_decoder(const decode_block &block, uint32_t suffix_bytes,
+                                            uint32_t *shared_ring)
+        : magsgn(block.data, block.cleanup_length - suffix_bytes, shared_ring),
+          planes(cleanup_planes(&block.shape)) {}
+
+    /* `above` has the bits of the four values above the quad, and `padding` marks its samples that
+     * lie outside the block. */
+    __device__ __forceinline__ decoded_quad decode(uint32_t word, uint32_t above,
+                                                   uint32_t padding) {
+        decoded_quad quad = {quad_significant(word), {}};
+        const bool has_several = quad.significant & (quad.significant - 1);
+        const uint32_t wanted =
+            (has_several ? 31 - leading_zeros(above | 2) : 1) + quad_residual(word);
+        const uint32_t bound = min_u32(wanted, planes + 1);
+        broken_rules |= (wanted ^ bound) | (quad.significant & padding);
+        const uint32_t counts =
+            nibble_to_bytes(quad.significant) * bound - nibble_to_bytes(quad_known(word));
+        const uint32_t ends = counts * 0x01010101, start = magsgn.take(ends >> 24);
+        if (UNLIKELY(bound > 16))
+            read_deep(start, counts, quad.values);
+        else
+            read_shallow(start, counts, quad.values);
+        const uint32_t top = 1U << (bound - 1), known_ones = quad_known_ones(word);
+        UNROLL
+        for (uint32_t j = 0; j < 4; j++) {
+            if (known_ones >> j & 1)
+                quad.values[j] |= top;
+            largest = max_u32(largest, quad.values[j]);
+        }
+        return quad;
+    }
+
+    __device__ __forceinline__ bool is_sound() const {
+        return __all_sync(ALL_LANES, !broken_rules && !((largest / 2 + 1) >> planes));
+    }
+
+  private:
+    __device__ __forceinline__ void read_shallow(uint32_t start, uint32_t counts,
+                                                 uint32_t values[4]) const {
+        const uint32_t low = magsgn.bits_at(start), high = magsgn.bits_at(start, 1);
+        const uint32_t left_count = byte_of(counts * 0x0101, 1);
+        const uint32_t columns[2] = {
+            low, static_cast<uint32_t>((uint64_t{high} << 32 | low) >> left_count)};
+        UNROLL
+        for (uint32_t j = 0; j < 4; j += 2) {
+            values[j] = low_bits(columns[j / 2], byte_of(counts, j));
+            values[j + 1] = low_bits(columns[j / 2] >> byte_of(counts, j), byte_of(counts, j + 1));
+        }
+    }
+
+    __device__ __forceinline__ void read_deep(uint32_t start, uint32_t counts,
+                                              uint32_t values[4]) const {
+        UNROLL
+        for (uint32_t j = 0; j < 4; j++) {
+            const uint32_t count = byte_of(counts, j);
+            values[j] = magsgn.bits_at(start) & mask_of(count);
+            start += count;
+        }
+    }
+
+    magsgn_reader magsgn;
+    uint32_t planes;
+    uint32_t broken_rules = 0, largest = 0;
+};
+
+DEVICE_INLINE uint32_t quad_padding(const block_shape &shape, uint32_t x, uint32_t y) {
+    return (2 * x + 1 >= shape.width ? 0xCU : 0) | (2 * y + 1 >= shape.height ? 0xAU : 0);
+}
+
+/* Most blocks: a row of quads fits the warp, and the cleanup's samples are all stored as they are.
+ */
+DEVICE_INLINE bool is_common_block(const decode_block &block) {
+    return block.shape.width <= 2 * WARP_SIZE && block.shape.passes == 1 && !block.roi_shift &&
+           !block.as_indices && block.crop_width == block.shape.width &&
+           block.crop_height == block.shape.height;
+}
+
+/* reconstruct_integer and reconstruct_float, for a common block. */
+template <typename Element>
+DEVICE_INLINE Element common_coefficient(const decoded_quad &quad, uint32_t j, uint32_t unit,
+                                         float half_step) {
+    const uint32_t value = quad.values[j];
+    const uint32_t doubled = quad.significant >> j & 1 ? (value | 1) * unit + 2 * unit : 0;
+    if constexpr (std::is_same_v<Element, float>)
+        return float_from_bits(float_bits(static_cast<float>(doubled) * half_step) ^ value << 31);
+    else
+        return static_cast<Element>(doubled / 2 * (1 - 2 * (value & 1)));
+}
+
+template <typename Element> struct alignas(2 * sizeof(Element)) element_pair {
+    Element left, right;
+};
+
+/* With `is_paired`, the width is even and every quad's rows are aligned. */
+template <typename Element, bool is_paired>
+DEVICE_INLINE void store_two(Element *target, element_pair<Element> two, uint32_t columns) {
+    if (is_paired && columns) {
+        *reinterpret_cast<element_pair<Element> *>(target) = two;
+    } else if (columns) {
+        target[0] = two.left;
+        if (columns > 1)
+            target[1] = two.right;
+    }
+}
+
+template <typename Element, bool is_paired>
+DEVICE_INLINE void decode_common_block(const decode_block &block, const quad_word *words,
+                                       quad_decoder &decoder) {
+    const block_shape shape = block.shape;
+    const uint32_t lane = lane_index(), word_pitch = 2 * STRIP_PAIRS * strips_along(shape.width);
+    const uint32_t columns = shape.width - min_u32(2 * lane, shape.width);
+    const uint32_t unit = 1U << shape.first_plane;
+    const float half_step = 0.5F * block.step;
+    const size_t pitch = block.pitch;
+    Element *target = static_cast<Element *>(block.target) + 2 * lane;
+    uint32_t next_word = columns ? words[lane] : 0, above = 0;
+    for (uint32_t y = 0; y < quads_along(shape.height); y++, target += 2 * pitch) {
+        const uint32_t word = next_word;
+        if (columns && y + 1 < quads_along(shape.height))
+            next_word = words[(y + 1) * word_pitch + lane];
+        element_pair<Element> top = {}, bottom = {};
+        if (__any_sync(ALL_LANES, word)) {
+            const decoded_quad quad = decoder.decode(word, above, quad_padding(shape, lane, y));
+            const uint32_t right = __shfl_down_sync(ALL_LANES, quad.values[1], 1);
+            above = __shfl_up_sync(ALL_LANES, quad.values[3], 1) | quad.values[1] | quad.values[3] |
+                    right;
+            top = {common_coefficient<Element>(quad, 0, unit, half_step),
+                   common_coefficient<Element>(quad, 2, unit, half_step)};
+            bottom = {common_coefficient<Element>(quad, 1, unit, half_step),
+                      common_coefficient<Element>(quad, 3, unit, half_step)};
+        } else {
+            above = 0;
+        }
+        store_two<Element, is_paired>(target, top, columns);
+        if (2 * y + 1 < shape.height)
+            store_two<Element, is_paired>(target + pitch, bottom, columns);
+    }
+}
+
+template <typename Element>
+DEVICE_INLINE void decode_common_block(const decode_block &block, const quad_word *words,
+                                       quad_decoder &decoder) {
+    const uintptr_t first = reinterpret_cast<uintptr_t>(block.target) / sizeof(Element);
+    if ((first | block.pitch | block.shape.width) % 2)
+        decode_common_block<Element, false>(block, words, decoder);
+    else
+        decode_common_block<Element, true>(block, words, decoder);
+}
+
+/* The exponents, less one, of the last two bottom rows of quads, with a zero at either end. */
+struct exponent_rows {
+    uint8_t of[2][MAX_BLOCK_SIDE + 4];
+};
+
+DEVICE_INLINE void store_quad(const decode_block &block, const reconstruction &rule, uint32_t x,
+                              uint32_t y, const decoded_quad &quad, uint32_t group) {
+    group >>= place_in_group(x, y, 0);
+    UNROLL
+    for (uint32_t j = 0; j < 4; j++) {
+        const uint32_t flags = group >> place_in_group(0, 0, j);
+        const uint32_t coarse = quad.values[j] / 2 + (quad.significant >> j & 1);
+        store_coefficient(&block, &rule, 2 * x + j / 2, 2 * y + j % 2,
+                          coarse << block.shape.first_plane | (flags & 1) << rule.last_plane,
+                          (quad.values[j] | flags >> GROUP_SAMPLES) & 1);
+    }
+}
+
+DEVICE_INLINE void decode_any_block(const decode_block &block, const quad_word *words,
+                                    const uint32_t *groups, quad_decoder &decoder,
+                                    exponent_rows &exponents) {
+    const uint32_t quads = quads_along(block.shape.width);
+    const uint32_t pair_pitch = STRIP_PAIRS * strips_along(block.shape.width);
+    const reconstruction rule = reconstruction_of(&block);
+    for (uint32_t x = lane_index(); x < 2 * quads + 2; x += WARP_SIZE)
+        exponents.of[0][x] = exponents.of[1][x] = 0;
+    for (uint32_t y = 0; y < quads_along(block.shape.height); y++) {
+        __syncwarp();
+        for (uint32_t first = 0; first < quads; first += WARP_SIZE) {
+            const uint32_t x = first + lane_index();
+            uint32_t word = 0, group = 0, exponent = 0;
+            if (x < quads) {
+                const uint8_t *above = &exponents.of[y % 2][2 * x];
+                exponent = max_u32(max_u32(above[0], above[1]), max_u32(above[2], above[3]));
+                word = words[2 * y * pair_pitch + x];
+                group = block.shape.passes > 1 ? groups[y / 2 * pair_pitch + x / 2] : 0;
+            }
+            const decoded_quad quad =
+                decoder.decode(word, 1U << exponent, quad_padding(block.shape, x, y));
+            if (x < quads) {
+                uint8_t *below = &exponents.of[1 - y % 2][2 * x];
+                below[1] = static_cast<uint8_t>(bit_length(quad.values[1] / 2));
+                below[2] = static_cast<uint8_t>(bit_length(quad.values[3] / 2));
+                store_quad(block, rule, x, y, quad, group);
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* The HT encoding stage on the GPU: a warp to a block. docs/ht-blocks.md explains the kernel. */
+#include "core/queue_cuda.cuh"
+#include "entropy/ht/encode_cleanup.cuh"
+#include "entropy/ht/encode_refinement.cuh"
+#include "entropy/stages.h"
+
+constexpr uint32_t ENCODER_WARPS = 2;
+
+struct encoder_workspace {
+    union {
+        cleanup_workspace cleanup;
+        refinement_workspace refinement;
+    };
+    float saved[MAX_BLOCK_PASSES];
+};
+
+static bool is_one_cleanup(const encode_block &block) {
+    return block.shape.passes == 1 && !(block.weight > 0.0F);
+}
+
+/* False if the magnitudes or the bytes do not fit. */
+template <bool only_cleanups>
+DEVICE_INLINE bool encode_sets(const encode_block &block, const encode_tables *tables,
+                               encoder_workspace &shared) {
+    const fixed_point format = fixed_point_of(&block);
+    const block_source source(block, format);
+    byte_range output = {block.output, block.capacity};
+    for (uint32_t set = 0; set < (only_cleanups ? 1 : set_count(&block.shape)); set++) {
+        const uint32_t bit = cleanup_bit(&block.shape, &format, set);
+        const uint32_t passes = passes_of_set(&block.shape, set);
+        cleanup_encoder cleanup(block.shape, tables, shared.cleanup, output);
+        const uint32_t magnitude_bits = cleanup.code_samples(source, bit);
+        if (overflows(&block, &format, magnitude_bits))
+            return false;
+        coded_set coded = {};
+        if (magnitude_bits >> bit) {
+            coded.length[0] = cleanup.finish();
+            if (!only_cleanups && (passes > 1 || block.weight > 0.0F))
+                refinement_encoder(block, source, format, bit, shared.refinement)
+                    .code(passes, output, coded);
+        }
+        const uint32_t length = max_u32(coded.length[0], max_u32(coded.length[1], coded.length[2]));
+        if (length > output.room)
+            return false;
+        output = output.from(length);
+        if (lane_index() == 0)
+            record_set(&block, &format, set, &coded, shared.saved);
+    }
+    if (!only_cleanups && lane_index() == 0)
+        record_slopes(&block, shared.saved);
+    return true;
+}
+
+/* Lists with no refinement and no slopes get a kernel that needs fewer registers. */
+template <bool only_cleanups>
+static __global__ void __launch_bounds__(ENCODER_WARPS *WARP_SIZE, only_cleanups ? 14 : 10)
+    ht_encode_blocks(const encode_block *blocks, size_t count, const encode_tables *tables) {
+    __shared__ encoder_workspace workspaces[ENCODER_WARPS];
+    const uint32_t warp = threadIdx.x / WARP_SIZE;
+    const size_t index = size_t{blockIdx.x} * ENCODER_WARPS + warp;
+    if (index >= count)
+        return;
+    const encode_block &block = blocks[index];
+    if (!encode_sets<only_cleanups>(block, tables, workspaces[warp]) && lane_index() == 0)
+        record_overflow(&block);
+}
+
+void ht_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
+    if (!count)
+        return;
+    const staged_list<encode_tables> tables = stage_list<encode_tables>(q, 1);
+    if (!tables.host)
+        return;
+    ht_expand_encode_tables(tables.host);
+    const encode_block *list = publish_list(q, blocks, count);
+    bool only_cleanups = true;
+    for (size_t i = 0; only_cleanups && i < count; i++)
+        only_cleanups = is_one_cleanup(blocks[i]);
+    const auto kernel = only_cleanups ? ht_encode_blocks<true> : ht_encode_blocks<false>;
+    const auto grid = static_cast<uint32_t>((count + ENCODER_WARPS - 1) / ENCODER_WARPS);
+    LAUNCH(q, kernel, grid, ENCODER_WARPS * WARP_SIZE, 0, list, count, tables.device);
+}

@@ -1,0 +1,172 @@
+/* A warp codes SigProp and MagRef and sums the distortion of a set, a 4x4 group to a lane. */
+#ifndef ENTROPY_HT_ENCODE_REFINEMENT_CUH
+#define ENTROPY_HT_ENCODE_REFINEMENT_CUH
+
+#include "entropy/ht/bit_buffer.cuh"
+#include "entropy/ht/block_source.cuh"
+#include "entropy/ht/groups.h"
+
+struct refinement_workspace {
+    uint16_t significant[MAX_GROUPS], ones[MAX_GROUPS], negative[MAX_GROUPS];
+    uint16_t found[MAX_GROUPS]; /* the ones that SigProp codes */
+    bit_buffer<2 * MAX_BLOCK_AREA> sigprop;
+    bit_buffer<MAX_BLOCK_AREA> magref;
+    uint8_t magref_bytes[MAX_REFINEMENT_BYTES / 2];
+};
+
+class refinement_encoder {
+  public:
+    /* The cleanup has coded the magnitudes down to `cleanup_end`. */
+    __device__ __forceinline__ refinement_encoder(const encode_block &job,
+                                                  const block_source &samples,
+                                                  const fixed_point &fixed, uint32_t cleanup_end,
+                                                  refinement_workspace &workspace)
+        : shape(job.shape), source(samples), format(fixed), shared(workspace), bit(cleanup_end),
+          across(groups_along(shape.width)), down(groups_along(shape.height)),
+          is_weighed(job.weight > 0.0F) {}
+
+    /* Completes a set whose cleanup is in `output` and has its length in `set`. */
+    __device__ __forceinline__ void code(uint32_t passes, byte_range output, coded_set &set) {
+        __syncwarp();
+        shared.sigprop.clear();
+        shared.magref.clear();
+        survey();
+        set.removed[0] = warp_wide_sum(removed_by_cleanup);
+        if (passes == 1)
+            return;
+        raster_walk at(across);
+        for (uint32_t first = 0; first < across * down; first += WARP_SIZE, at.advance())
+            code_groups(at);
+        const uint64_t by_sigprop = warp_wide_sum(removed_by_sigprop);
+        set.removed[1] = set.removed[0] + by_sigprop;
+        set.removed[2] = warp_wide_sum(removed_with_magref) + by_sigprop;
+        set.length[1] = set.length[0] + write_sigprop(output.from(set.length[0]), passes == 2);
+        if (passes > 2)
+            set.length[2] = set.length[1] + write_magref(output.from(set.length[1]));
+    }
+
+  private:
+    __device__ __forceinline__ void survey() {
+        const uint32_t next_bit = max_u32(bit, 1) - 1;
+        for (raster_walk at(across); at.y < down; at.advance()) {
+            uint32_t significant = 0, ones = 0, negative = 0;
+            for (uint32_t row = 0; row < GROUP_SIDE; row += 2) {
+                four_samples rows[2];
+                source.load_rows(GROUP_SIDE * at.x, GROUP_SIDE * at.y + row, rows);
+                UNROLL
+                for (uint32_t i = 0; i < 8; i++) {
+                    const uint32_t magnitude = rows[i % 2].magnitudes[i / 2];
+                    const uint32_t flag = 1U << (GROUP_SIDE * (i / 2) + i % 2) << row;
+                    significant |= magnitude >> bit ? flag : 0;
+                    ones |= magnitude >> next_bit & 1 ? flag : 0;
+                    negative |= rows[i % 2].signs[i / 2] >> 31 ? flag : 0;
+                    if (is_weighed && magnitude >> bit) {
+                        removed_by_cleanup += error_removed(&format, magnitude, bit);
+                        removed_with_magref += error_removed(&format, magnitude, next_bit);
+                    }
+                }
+            }
+            const uint32_t group = at.y * across + at.x;
+            shared.significant[group] = static_cast<uint16_t>(significant);
+            shared.ones[group] = static_cast<uint16_t>(ones);
+            shared.negative[group] = static_cast<uint16_t>(negative);
+            shared.found[group] = 0;
+        }
+        __syncwarp();
+    }
+
+    /* Coordinates of -1 wrap, and are outside too. */
+    __device__ __forceinline__ uint32_t mask_at(const uint16_t *masks, uint32_t x,
+                                                uint32_t y) const {
+        return x < across && y < down ? masks[y * across + x] : 0;
+    }
+
+    __device__ __forceinline__ uint32_t near_significant(uint32_t x, uint32_t y) const {
+        uint32_t columns[3];
+        UNROLL
+        for (uint32_t i = 0; i < 3; i++)
+            columns[i] = spread_vertically(
+                mask_at(shared.significant, x + i - 1, y - 1),
+                mask_at(shared.significant, x + i - 1, y),
+                is_causal(&shape) ? 0 : mask_at(shared.significant, x + i - 1, y + 1));
+        return spread_sideways(columns[0], columns[1], columns[2]);
+    }
+
+    __device__ __forceinline__ uint32_t near_found_earlier(uint32_t x, uint32_t y) const {
+        return spread_sideways(spread_vertically(mask_at(shared.found, x - 1, y - 1),
+                                                 mask_at(shared.found, x - 1, y), 0),
+                               spread_vertically(mask_at(shared.found, x, y - 1), 0, 0),
+                               spread_vertically(mask_at(shared.found, x + 1, y - 1), 0, 0));
+    }
+
+    /* A one that SigProp codes makes members of later samples, in the groups of other lanes too.
+     * Members are only ever added, so the lanes repeat until none finds another one. */
+    __device__ __forceinline__ uint32_t find_members(uint32_t x, uint32_t y, uint32_t insignificant,
+                                                     uint32_t ones) {
+        uint32_t members = near_significant(x, y);
+        for (uint32_t published = 0;;) {
+            members = propagate_members(members | near_found_earlier(x, y), insignificant, ones);
+            const bool has_news = (members & ones) != published;
+            if (!__any_sync(ALL_LANES, has_news))
+                return members;
+            published = members & ones;
+            __syncwarp();
+            if (has_news)
+                shared.found[y * across + x] = static_cast<uint16_t>(published);
+            __syncwarp();
+        }
+    }
+
+    __device__ __forceinline__ void code_groups(const raster_walk &at) {
+        const uint32_t significant = mask_at(shared.significant, at.x, at.y);
+        const uint32_t ones = mask_at(shared.ones, at.x, at.y);
+        const uint32_t inside = at.y < down ? group_inside(&shape, at.x, at.y) : 0;
+        const uint32_t members = find_members(at.x, at.y, inside & ~significant, ones);
+        const uint32_t found = members & ones;
+        const uint32_t signs = gather_bits(mask_at(shared.negative, at.x, at.y), found);
+        const uint32_t counts =
+            count_ones(members) + count_ones(found) + (count_ones(significant) << 16);
+        const uint32_t ends = written + warp_inclusive_sum(counts), starts = ends - counts;
+        written = __shfl_sync(ALL_LANES, ends, WARP_SIZE - 1);
+        shared.sigprop.place(starts & 0xFFFF,
+                             gather_bits(ones, members) | signs << count_ones(members));
+        shared.magref.place(starts >> 16, gather_bits(ones, significant));
+        for (uint32_t rest = is_weighed ? found : 0; rest; rest &= rest - 1) {
+            const uint32_t i = 31 - leading_zeros(rest & (0U - rest));
+            const uint32_t index = source.index_at(GROUP_SIDE * at.x + i / GROUP_SIDE,
+                                                   GROUP_SIDE * at.y + i % GROUP_SIDE);
+            removed_by_sigprop += error_removed(&format, index & ~SIGN_BIT, bit - 1);
+        }
+    }
+
+    __device__ __forceinline__ uint32_t write_sigprop(byte_range output, bool is_last_pass) {
+        stuffed_stream stream = {};
+        stuff_bits<false>(shared.sigprop.words, written & 0xFFFF, output, stream);
+        const bool needs_byte = sigprop_needs_byte(&stream, is_last_pass);
+        if (needs_byte && lane_index() == 0)
+            output.store(stream.length, stream.bits);
+        return stream.length + needs_byte;
+    }
+
+    __device__ __forceinline__ uint32_t write_magref(byte_range output) {
+        stuffed_stream stream = {0, 0xFF, 0, 0};
+        stuff_bits<true>(shared.magref.words, written >> 16,
+                         {shared.magref_bytes, sizeof shared.magref_bytes}, stream);
+        const bool needs_byte = stream.bit_count;
+        if (needs_byte && lane_index() == 0)
+            output.store(0, stream.bits);
+        copy_reversed(output.from(needs_byte), shared.magref_bytes, stream.length);
+        return stream.length + needs_byte;
+    }
+
+    const block_shape &shape;
+    const block_source &source;
+    const fixed_point &format;
+    refinement_workspace &shared;
+    uint32_t bit, across, down;
+    bool is_weighed;
+    uint32_t written = 0; /* SigProp's bits in the low half, MagRef's in the high */
+    uint64_t removed_by_cleanup = 0, removed_by_sigprop = 0, removed_with_magref = 0;
+};
+
+#endif

@@ -1,0 +1,93 @@
+/* Decodes SigProp and MagRef from the quad_words alone, before any magnitude is known. The result
+ * is a word for each group, with as many in a row as there are pairs in a row of strips. Its low
+ * half has the bits of the plane below the cleanup's, and its high half SigProp's signs. */
+#ifndef ENTROPY_HT_REFINEMENT_H
+#define ENTROPY_HT_REFINEMENT_H
+
+#include "entropy/ht/bit_reader.h"
+#include "entropy/ht/groups.h"
+
+typedef struct {
+    const uint32_t *pairs; /* of quad_words */
+    uint32_t *groups;
+    uint32_t pitch, quad_rows;
+    bool is_causal;
+} refinement_layout;
+
+typedef struct {
+    uint32_t significant; /* after the cleanup */
+    uint32_t spread;      /* vertically, with what is known of the stripes above and below */
+} group_column;
+
+/* As the upper half of a group. */
+SHARED_INLINE uint32_t pair_significance(const refinement_layout *layout, uint32_t x,
+                                         uint32_t quad_row) {
+    if (quad_row >= layout->quad_rows)
+        return 0;
+    const uint32_t pair = layout->pairs[quad_row * layout->pitch + x];
+    const uint32_t apart = (pair | pair >> 4) & 0x000F000F, both = (apart | apart >> 8) & 0x0F0F;
+    return (both | both << 2) & 0x3333;
+}
+
+SHARED_INLINE group_column group_column_at(const refinement_layout *layout, uint32_t x,
+                                           uint32_t y) {
+    group_column column = {0, 0};
+    if (x >= layout->pitch)
+        return column;
+    column.significant =
+        pair_significance(layout, x, 2 * y) | pair_significance(layout, x, 2 * y + 1) << 2;
+    const uint32_t above = y ? pair_significance(layout, x, 2 * y - 1) << 2 |
+                                   layout->groups[(y - 1) * layout->pitch + x]
+                             : 0;
+    const uint32_t below = layout->is_causal ? 0 : pair_significance(layout, x, 2 * y + 2);
+    column.spread = spread_vertically(above, column.significant, below);
+    return column;
+}
+
+/* Goes from one bit to the next that is a one, as only those change the members. */
+SHARED_INLINE uint32_t decode_sigprop_group(bit_reader *reader, uint32_t members,
+                                            uint32_t insignificant) {
+    const uint32_t bits = peek_bits(reader);
+    uint32_t ones = 0, used = 0;
+    for (members &= insignificant; members;) {
+        const uint32_t coded = scatter_bits(bits >> used & (0U - (bits >> used)), members);
+        const uint32_t passed = coded ^ (coded - 1); /* all, if no member has a one */
+        used += count_ones(members & passed);
+        ones |= coded;
+        members = (members | (spread_onward(coded) & insignificant)) & ~passed;
+    }
+    skip_bits(reader, used + count_ones(ones));
+    return ones | scatter_bits(bits >> used, ones) << GROUP_SAMPLES;
+}
+
+SHARED_INLINE void decode_refinement_groups(const decode_block *block, const quad_strip *words,
+                                            uint32_t *groups) {
+    const block_shape shape = block->shape;
+    const refinement_layout layout = {(const uint32_t *)words, groups,
+                                      STRIP_PAIRS * strips_along(shape.width),
+                                      quads_along(shape.height), is_causal(&shape)};
+    bit_reader sigprop = refinement_bits_of(block, false), magref = refinement_bits_of(block, true);
+    for (uint32_t y = 0; y < groups_along(shape.height); y++) {
+        group_column here = group_column_at(&layout, 0, y);
+        for (uint32_t x = 0, left = 0; x < layout.pitch; x++) {
+            const group_column right = group_column_at(&layout, x + 1, y);
+            const uint32_t inside = GROUP_SIDE * x < shape.width ? group_inside(&shape, x, y) : 0;
+            uint32_t word =
+                decode_sigprop_group(&sigprop, spread_sideways(left, here.spread, right.spread),
+                                     inside & ~here.significant);
+            left = here.spread | spread_vertically(0, word & WHOLE_GROUP, 0);
+            if (shape.passes > 2)
+                word |= scatter_bits(take_bits(&magref, count_ones(here.significant)),
+                                     here.significant);
+            groups[y * layout.pitch + x] = word;
+            here = right;
+        }
+    }
+}
+
+/* Where sample j of a quad is in its group's masks. */
+SHARED_INLINE uint32_t place_in_group(uint32_t quad_x, uint32_t quad_y, uint32_t j) {
+    return 8 * (quad_x & 1) + 2 * (quad_y & 1) + 4 * (j / 2) + j % 2;
+}
+
+#endif
