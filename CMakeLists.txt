@@ -31,3 +31,7 @@ if(GPUJ2K_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+if(GPUJ2K_TESTS OR GPUJ2K_BENCH)
+  enable_language(CXX) # for OpenJPH
+  add_subdirectory(conformance EXCLUDE_FROM_ALL)
+endif()

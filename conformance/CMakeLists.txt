@@ -1,0 +1,10 @@
+add_subdirectory(support)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+foreach(folder runner crosscheck quality)
+  string(REPLACE runner conformance name gpuj2k-${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE gpuj2k_peers gpuj2k)
+endforeach()
+target_link_libraries(gpuj2k-conformance PRIVATE OpenSSL::Crypto)

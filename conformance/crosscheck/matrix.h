@@ -1,0 +1,10 @@
+/* The fixed cases: every size with every sample format, then each option alone. */
+#ifndef CONFORMANCE_CROSSCHECK_MATRIX_H
+#define CONFORMANCE_CROSSCHECK_MATRIX_H
+
+#include "conformance/support/recipe.h"
+
+size_t matrix_size(void);
+recipe matrix_case(size_t index);
+
+#endif

@@ -1,0 +1,10 @@
+#ifndef CONFORMANCE_SUPPORT_LOAD_H
+#define CONFORMANCE_SUPPORT_LOAD_H
+
+#include "conformance/support/planar.h"
+
+/* Reads any picture that cli/formats does, or JPEG 2000 through OpenJPEG, so that the samples do
+ * not depend on the codec under test. Gives up if it cannot. */
+planar load_image(const char *path);
+
+#endif

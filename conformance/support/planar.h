@@ -1,0 +1,67 @@
+/* Images as int32 planes: the form in which every codec's samples are compared. */
+#ifndef CONFORMANCE_SUPPORT_PLANAR_H
+#define CONFORMANCE_SUPPORT_PLANAR_H
+
+#include <gpuj2k/gpuj2k.h>
+
+#include "conformance/support/basics.h"
+
+typedef struct {
+    uint32_t width, height, bits;
+    uint32_t x_subsampling, y_subsampling;
+    bool is_signed;
+    int32_t *samples;
+} planar_channel;
+
+typedef struct {
+    uint32_t width, height; /* on the reference grid */
+    uint32_t count;
+    planar_channel *channels;
+} planar;
+
+typedef struct {
+    uint32_t peak;
+    double mean_square;
+} distance;
+
+typedef struct { /* a planar image in the layout that a caller of gpuj2k would have */
+    gpuj2k_pixels pixels;
+    gpuj2k_plane *planes;
+} packed;
+
+static inline size_t channel_area(const planar_channel *channel) {
+    return (size_t)channel->width * channel->height;
+}
+
+static inline int32_t channel_lowest(const planar_channel *channel) {
+    return channel->is_signed ? -(1 << (channel->bits - 1)) : 0;
+}
+
+static inline int32_t channel_highest(const planar_channel *channel) {
+    return channel_lowest(channel) + (int32_t)((1U << channel->bits) - 1);
+}
+
+/* Adds a zeroed channel of the given shape. */
+planar_channel *planar_add(planar *image, planar_channel shape);
+void planar_add_crop(planar *image, const planar_channel *from, uint32_t left, uint32_t top,
+                     uint32_t width, uint32_t height);
+void planar_free(planar *image);
+/* Takes depth and sign from the description: its bits, and whether its sample type is signed. */
+planar planar_from_pixels(const gpuj2k_pixels *pixels);
+/* Interleaved in the smallest type if the channels are alike, and otherwise planes that borrow
+ * the image's samples. */
+packed planar_pack(const planar *image);
+void packed_free(packed *image);
+/* What compression ratios are measured against. */
+uint64_t planar_raw_bytes(const planar *image);
+
+/* Whether size, depth and sign agree. */
+bool channel_has_shape(const planar_channel *channel, const planar_channel *shape, phrase *why);
+/* The channels must be of one size. */
+distance channel_distance(const planar_channel *a, const planar_channel *b);
+/* Whether sizes, depths and signs agree and no sample is further off than the tolerance. */
+bool planar_matches(const planar *found, const planar *expected, uint32_t tolerance, phrase *why);
+/* Over all channels, against the first one's full range. The shapes must agree. */
+double planar_psnr(const planar *a, const planar *b);
+
+#endif

@@ -1,0 +1,16 @@
+/* Other programs, clocks and scratch folders. */
+#ifndef CONFORMANCE_SUPPORT_PROCESS_H
+#define CONFORMANCE_SUPPORT_PROCESS_H
+
+#include "conformance/support/basics.h"
+
+double seconds_now(void);
+/* Takes a path, or a name to look for in PATH. */
+bool program_exists(const char *name);
+/* Says whether the command, which ends with NULL, succeeded. All that it prints goes to a file. */
+bool run_program(const char *const *command, const char *output_path);
+/* In TMPDIR. */
+phrase scratch_folder_create(void);
+void scratch_folder_remove(const char *path);
+
+#endif

@@ -1,0 +1,144 @@
+#include "conformance/support/recipe.h"
+
+enum { HEADER_ALLOWANCE = 400 }; /* lets the headers fit in the cap of a tiny image */
+
+static uint32_t triangle_wave(uint32_t position) {
+    return position & 256 ? 255 - (position & 255) : position & 255;
+}
+
+/* From 0 to 1. A scene has slopes, edges and grain. */
+static double brightness(content_kind content, uint32_t x, uint32_t y, uint32_t channel,
+                         generator *source) {
+    const double grain = random_between(source, 0, UINT32_MAX) / (double)UINT32_MAX;
+    switch (content) {
+    case CONTENT_NOISE:
+        return grain;
+    case CONTENT_EXTREMES:
+        return grain < 0.5;
+    case CONTENT_FLAT:
+        return 0.5;
+    default:
+        return triangle_wave(3 * x + 2 * y + 40 * channel) / 400.0 +
+               0.25 * ((x / 23 + y / 17) % 3 == 0) + 0.06 * grain;
+    }
+}
+
+/* The samples of a channel between two positions on the reference grid (T.800 B.2). */
+static uint32_t sampled_length(uint32_t origin, uint32_t length, uint32_t subsampling) {
+    return divide_up(origin + length, subsampling) - divide_up(origin, subsampling);
+}
+
+static planar_channel channel_shape(const recipe *plan, uint32_t index) {
+    const image_recipe *image = &plan->image;
+    const bool is_chroma = index == 1 || index == 2;
+    const uint32_t across = is_chroma ? larger_of(image->x_subsampling, 1) : 1;
+    const uint32_t down = is_chroma ? larger_of(image->y_subsampling, 1) : 1;
+    return (planar_channel){.width = sampled_length(plan->coding.x_origin, image->width, across),
+                            .height = sampled_length(plan->coding.y_origin, image->height, down),
+                            .bits =
+                                image->bits - (image->has_mixed_depths ? index % image->bits : 0),
+                            .x_subsampling = across,
+                            .y_subsampling = down,
+                            .is_signed = image->is_signed};
+}
+
+planar recipe_draw(const recipe *plan) {
+    generator source = {plan->image.seed};
+    planar image = {.width = plan->image.width, .height = plan->image.height};
+    for (uint32_t c = 0; c < plan->image.components; c++) {
+        const planar_channel *channel = planar_add(&image, channel_shape(plan, c));
+        const int32_t lowest = channel_lowest(channel), span = channel_highest(channel) - lowest;
+        int32_t *to = channel->samples;
+        for (uint32_t y = 0; y < channel->height; y++)
+            for (uint32_t x = 0; x < channel->width; x++)
+                *to++ = lowest +
+                        (int32_t)(brightness(plan->image.content, x, y, c, &source) * span + 0.5);
+    }
+    return image;
+}
+
+static uint64_t lossy_bytes(const recipe *plan, const planar *image) {
+    return (uint64_t)((double)planar_raw_bytes(image) / plan->ratio);
+}
+
+uint64_t recipe_cap(const recipe *plan, const planar *image) {
+    if (plan->ratio == 0 || plan->ends_lossless)
+        return plan->coding.target_bytes;
+    return HEADER_ALLOWANCE + lossy_bytes(plan, image);
+}
+
+gpuj2k_coding recipe_coding(const recipe *plan, const planar *image, layer_targets *targets) {
+    gpuj2k_coding coding = plan->coding;
+    coding.struct_size = sizeof coding;
+    const uint32_t layers = larger_of(coding.layers, 1), lossy = layers - plan->ends_lossless;
+    *targets = (layer_targets){0};
+    for (uint32_t i = 0; i < lossy; i++) {
+        if (plan->ratio > 0)
+            targets->bytes[i] = HEADER_ALLOWANCE + lossy_bytes(plan, image) * (i + 1) / lossy;
+        targets->psnr[i] = plan->psnr - 2 * (lossy - 1 - i);
+    }
+    if (plan->psnr > 0)
+        coding.layer_psnr = targets->psnr;
+    else if (plan->ratio > 0 && layers > 1)
+        coding.layer_bytes = targets->bytes;
+    else
+        coding.target_bytes = recipe_cap(plan, image);
+    return coding;
+}
+
+static bool has_final_target(const recipe *plan) {
+    return plan->coding.quality || plan->coding.target_bytes ||
+           ((plan->ratio > 0 || plan->psnr > 0) && !plan->ends_lossless);
+}
+
+bool recipe_is_irreversible(const recipe *plan) {
+    return plan->coding.wavelet ? plan->coding.wavelet == GPUJ2K_WAVELET_97
+                                : has_final_target(plan);
+}
+
+bool recipe_is_lossless(const recipe *plan) {
+    return !recipe_is_irreversible(plan) && !has_final_target(plan);
+}
+
+static void describe_pair(phrase *text, const char *name, uint32_t first, uint32_t second) {
+    if (first || second)
+        phrase_append(text, " %s=%u,%u", name, first, second);
+}
+
+static void describe_number(phrase *text, const char *name, double value) {
+    if (value != 0)
+        phrase_append(text, " %s=%g", name, value);
+}
+
+phrase recipe_describe(const recipe *plan) {
+    static const char *const CONTENTS[] = {"scene", "noise", "extremes", "flat"};
+    static const char *const FLAGS[] = {"ht", "boxed", "no-mct", "sop", "eph", "plt", "tlm"};
+    const image_recipe *image = &plan->image;
+    const gpuj2k_coding *coding = &plan->coding;
+    phrase text = phrase_of("%ux%ux%u %c%u%s %s %s", image->width, image->height, image->components,
+                            image->is_signed ? 's' : 'u', image->bits,
+                            image->has_mixed_depths ? " and less" : "", CONTENTS[image->content],
+                            recipe_is_irreversible(plan) ? "9/7" : "5/3");
+    for (uint32_t i = 0; i < LENGTH_OF(FLAGS); i++)
+        if (coding->flags >> i & 1)
+            phrase_append(&text, " %s", FLAGS[i]);
+    describe_pair(&text, "chroma", image->x_subsampling, image->y_subsampling);
+    describe_pair(&text, "origin", coding->x_origin, coding->y_origin);
+    describe_pair(&text, "tile", coding->tile_width, coding->tile_height);
+    describe_pair(&text, "tile-origin", coding->tile_x_origin, coding->tile_y_origin);
+    describe_pair(&text, "block", coding->block_width, coding->block_height);
+    for (uint32_t i = 0; i < coding->precinct_count; i++)
+        describe_pair(&text, "precinct", coding->precinct_widths[i], coding->precinct_heights[i]);
+    describe_number(&text, "resolutions", coding->resolutions);
+    describe_number(&text, "guard-bits", coding->guard_bits);
+    describe_number(&text, "style", coding->block_style);
+    describe_number(&text, "order", coding->order);
+    describe_number(&text, "tile-parts", coding->tile_parts);
+    describe_number(&text, "profile", coding->profile);
+    describe_number(&text, "layers", coding->layers);
+    describe_number(&text, "quality", coding->quality);
+    describe_number(&text, "ratio", plan->ratio);
+    describe_number(&text, "psnr", plan->psnr);
+    describe_number(&text, "ends-lossless", plan->ends_lossless);
+    return text;
+}

@@ -1,0 +1,43 @@
+/* The subject of the checks: gpuj2k on one or two back ends. With two, every call runs on both
+ * and fails unless their results are identical. */
+#ifndef CONFORMANCE_SUPPORT_SUBJECT_H
+#define CONFORMANCE_SUPPORT_SUBJECT_H
+
+#include "conformance/support/planar.h"
+#include "conformance/support/tally.h"
+
+#define BACKEND_OPTION_HELP                                                                        \
+    "  --backend NAME    cpu, cuda, or both, which also requires identical results\n"              \
+    "                    (default: both if there is a GPU, else cpu)\n"
+
+typedef struct {
+    gpuj2k_codec *codecs[2];
+    uint32_t count;
+    gpuj2k_report report; /* of the last call */
+} subject;
+
+/* choice is a --backend argument or NULL. Prints which back ends run, and which is skipped. */
+subject subject_create(const char *choice);
+void subject_destroy(subject *ours);
+
+/* On failure, these leave the result empty. A partial image counts as a success. */
+bool subject_decode(subject *ours, blob stream, const gpuj2k_view *view, planar *image,
+                    phrase *why);
+bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *coding, blob *stream,
+                    phrase *why);
+/* Keeps the stream boxed or bare as it is. */
+bool subject_transcode(subject *ours, blob stream, bool to_ht, blob *result, phrase *why);
+bool subject_decodes_to(subject *ours, blob stream, const gpuj2k_view *view, const planar *expected,
+                        uint32_t tolerance, phrase *why);
+/* To the other block coder and back, with the expected samples at each step. A stream that is
+ * refused as unsupported counts as skipped. */
+verdict subject_transcodes_both_ways(subject *ours, blob stream, const planar *expected,
+                                     phrase *detail);
+
+/* NULL, with the report filled in, if the headers cannot be read. */
+gpuj2k_image *open_stream(blob stream, gpuj2k_report *report);
+bool read_coding(blob stream, gpuj2k_coding *coding);
+/* Whether encoding failed only because the headers alone pass a cap. */
+bool is_refusal_of_cap(const gpuj2k_report *report, const gpuj2k_coding *coding);
+
+#endif
