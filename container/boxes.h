@@ -7,7 +7,8 @@
 enum { SIGNATURE_BYTES = 12 };
 extern const uint8_t jp2_signature[SIGNATURE_BYTES];
 
-typedef enum { /* EnumCS */
+/* EnumCS */
+typedef enum {
                ENUMERATED_CMYK = 12,
                ENUMERATED_SRGB = 16,
                ENUMERATED_GREY = 17,

@@ -11,7 +11,7 @@ void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup) {
     q->cpu_level = cpu_level_for(setup->cpu_level);
     q->company = 1;
     pthread_mutex_init(&q->lock, NULL);
-    q->working = q->transfers = q->records =
+    q->working = q->transfers = q->records = q->lasting = q->lasting_records =
         (arena){.supplier = &pages_supplier, .budget = setup->host_budget};
 }
 
@@ -34,6 +34,13 @@ static void *take(queue *q, arena *from, uint64_t size) {
 void *queue_take(queue *q, uint64_t size) { return take(q, &q->working, size); }
 void *queue_take_transfer(queue *q, uint64_t size) { return take(q, &q->transfers, size); }
 void *queue_take_host(queue *q, uint64_t size) { return take(q, &q->records, size); }
+
+void *queue_take_lasting(queue *q, uint64_t size) { return take(q, &q->lasting, size); }
+
+void *queue_take_lasting_host(queue *q, uint64_t size) {
+    void *piece = take(q, &q->lasting_records, size);
+    return piece ? memset(piece, 0, size) : NULL;
+}
 
 void *queue_take_cleared(queue *q, uint64_t size) {
     void *piece = queue_take(q, size);
@@ -93,16 +100,28 @@ void queue_fail(queue *q, const diagnosis *why) {
     pthread_mutex_unlock(&q->lock);
 }
 
+void queue_fail_memory(queue *q) {
+    diagnosis why = {0};
+    (void)fail_memory(&why);
+    queue_fail(q, &why);
+}
+
 bool queue_wait(queue *q) {
     q->ops->wait(q);
     return !queue_failed(q);
 }
 
-void queue_reset(queue *q, bool release) {
+static void forget_memory(queue *q, bool keep_lasting, bool release) {
     q->ops->wait(q);
     q->ops->reset(q, release);
-    arena *arenas[] = {&q->working, &q->transfers, &q->records};
-    for (size_t i = 0; i < COUNT_OF(arenas); i++)
+    arena *arenas[] = {&q->working, &q->transfers, &q->records, &q->lasting, &q->lasting_records};
+    for (size_t i = 0; i < COUNT_OF(arenas) - (keep_lasting ? 2 : 0); i++)
         (release ? arena_release : arena_reset)(arenas[i]);
+}
+
+void queue_next_strip(queue *q, bool keep_lasting) { forget_memory(q, keep_lasting, false); }
+
+void queue_reset(queue *q, bool release) {
+    forget_memory(q, false, release);
     q->fault = (diagnosis){0};
 }

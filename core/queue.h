@@ -45,7 +45,7 @@ struct queue {
     uint32_t multiprocessors;
     uint32_t company; /* about how many queues run work like this one's at the same time */
     pthread_mutex_t lock;
-    arena working, transfers, records;
+    arena working, transfers, records, lasting, lasting_records;
     diagnosis fault;
 };
 
@@ -66,6 +66,10 @@ void *queue_take_transfer(queue *q, uint64_t size); /* host memory that transfer
 void *queue_take_host(queue *q, uint64_t size);     /* ordinary host memory */
 void *queue_take_cleared(queue *q, uint64_t size);  /* back-end memory, zeroed in queue order */
 
+/* What one strip of an image keeps for the next: these outlive queue_next_strip. */
+void *queue_take_lasting(queue *q, uint64_t size);      /* back-end memory */
+void *queue_take_lasting_host(queue *q, uint64_t size); /* ordinary host memory, zeroed */
+
 /* Host memory to fill before the next stage is queued; stages will see it at *visible_at. */
 void *queue_stage(queue *q, uint64_t size, void **visible_at);
 /* Makes host bytes visible to stages. They must stay as they are until the next wait. */
@@ -77,6 +81,9 @@ const void *queue_fetch(queue *q, const void *backend, uint64_t size);
 bool queue_wait(queue *q);
 bool queue_failed(queue *q);
 void queue_fail(queue *q, const diagnosis *why);
+void queue_fail_memory(queue *q);
+/* Waits and forgets the memory taken, optionally sparing the lasting kind. A fault stays. */
+void queue_next_strip(queue *q, bool keep_lasting);
 /* Waits, forgets the fault and all memory taken, and optionally gives that memory back. */
 void queue_reset(queue *q, bool release);
 

@@ -252,8 +252,8 @@ queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     queue_init(q, &cuda_ops, setup);
     pthread_mutex_init(&cuda->staging_lock, nullptr);
     q->backend = GPUJ2K_CUDA;
-    q->working.supplier = &device_supplier;
-    q->working.budget = setup->device_budget;
+    q->working.supplier = q->lasting.supplier = &device_supplier;
+    q->working.budget = q->lasting.budget = setup->device_budget;
     q->transfers.supplier = &pinned_supplier;
     cuda->device = setup->device;
     if (create_handles(cuda, why))

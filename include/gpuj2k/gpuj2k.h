@@ -35,7 +35,8 @@ extern "C" {
 
 /* ---- Outcomes ------------------------------------------------------------------------------- */
 
-typedef enum gpuj2k_status { /* negative: failed; positive: not an error, but look */
+/* negative: failed; positive: not an error, but look */
+typedef enum gpuj2k_status {
                              GPUJ2K_OK = 0,
                              GPUJ2K_PARTIAL =
                                  1, /* data was missing or damaged, and the view accepts that */
@@ -56,7 +57,8 @@ typedef enum gpuj2k_status { /* negative: failed; positive: not an error, but lo
                              GPUJ2K_E_INTERNAL = -10
 } gpuj2k_status;
 
-typedef enum gpuj2k_warning { /* bits; gpuj2k_warning_text describes each */
+/* bits; gpuj2k_warning_text describes each */
+typedef enum gpuj2k_warning {
                               GPUJ2K_W_MISSING_EOC = 1 << 0,
                               GPUJ2K_W_STRAY_BYTES = 1 << 1,
                               GPUJ2K_W_TILE_PART_COUNT = 1 << 2,
@@ -72,7 +74,8 @@ typedef enum gpuj2k_warning { /* bits; gpuj2k_warning_text describes each */
                               GPUJ2K_W_PACKET_MARKERS = 1 << 12
 } gpuj2k_warning;
 
-typedef enum gpuj2k_limit { /* the field of gpuj2k_config that a refusal ran into */
+/* the field of gpuj2k_config that a refusal ran into */
+typedef enum gpuj2k_limit {
                             GPUJ2K_LIMIT_NONE = 0,
                             GPUJ2K_LIMIT_SAMPLES = 1,
                             GPUJ2K_LIMIT_WORK_ITEMS = 2,
@@ -112,8 +115,8 @@ typedef struct gpuj2k_device {
 GPUJ2K_API uint32_t gpuj2k_device_count(gpuj2k_report *report);
 GPUJ2K_API gpuj2k_status gpuj2k_get_device(uint32_t index, gpuj2k_device *device);
 
-typedef enum gpuj2k_cpu_level { /* the CPU code to use; a level that the processor lacks is lowered
-                                 */
+/* the CPU code to use; a level that the processor lacks is lowered */
+typedef enum gpuj2k_cpu_level {
                                 GPUJ2K_CPU_BEST = 0,
                                 GPUJ2K_CPU_PLAIN = 1,    /* the reference loops */
                                 GPUJ2K_CPU_BASELINE = 2, /* SSE2 or NEON */
@@ -144,7 +147,9 @@ typedef struct gpuj2k_usage {
     uint64_t device_bytes, peak_device_bytes;
 } gpuj2k_usage;
 
-typedef struct gpuj2k_codec gpuj2k_codec; /* threads and working memory; one caller at a time */
+/* Threads and working memory, for one caller at a time. A codec does not survive fork: the child
+ * gets GPUJ2K_E_ARGUMENT from it, and makes its own. */
+typedef struct gpuj2k_codec gpuj2k_codec;
 
 GPUJ2K_API gpuj2k_status gpuj2k_codec_create(const gpuj2k_config *config, gpuj2k_codec **codec,
                                              gpuj2k_report *report);
@@ -173,7 +178,8 @@ typedef struct gpuj2k_sink { /* likewise, for output */
     void *data;
     uint64_t capacity;
     void *user;
-    /* Used when data is NULL, from one of the codec's threads. Writes it all and returns 0. */
+    /* Used when data is NULL, from one of the codec's threads. Writes it all and returns 0.
+     * Offsets need not rise when the image is coded in strips. */
     int (*write_at)(void *user, uint64_t offset, const void *from, size_t size);
 } gpuj2k_sink;
 
@@ -207,8 +213,8 @@ typedef enum gpuj2k_alpha {
     GPUJ2K_ALPHA_PREMULTIPLIED = 2
 } gpuj2k_alpha;
 
-typedef struct gpuj2k_plane { /* one channel: separate allocations, subsampling, mixed depths, BGR
-                               */
+/* one channel: separate allocations, subsampling, mixed depths, BGR */
+typedef struct gpuj2k_plane {
     uint32_t struct_size;
     uint32_t sample_type;   /* gpuj2k_sample_type */
     uint32_t bits;          /* encoding: 0 is all the bits of the type */
@@ -217,7 +223,7 @@ typedef struct gpuj2k_plane { /* one channel: separate allocations, subsampling,
     uint32_t x_subsampling, y_subsampling;
     void *data;                 /* sample (x, y) is at data + x * x_stride + y * y_stride */
     uint64_t size;              /* every access is checked to lie within size bytes of data */
-    int64_t x_stride, y_stride; /* in bytes, multiples of the sample's size; 0: packed */
+    int64_t x_stride, y_stride; /* in bytes, positive multiples of the sample's size; 0: packed */
 } gpuj2k_plane;
 
 typedef struct gpuj2k_pixels {
@@ -233,6 +239,12 @@ typedef struct gpuj2k_pixels {
     uint64_t size; /* every access is checked to lie within size bytes of data */
     int64_t x_stride, y_stride, c_stride; /* in bytes; 0: packed and interleaved */
     const gpuj2k_plane *planes; /* one per component; replaces type, bits, data, size and strides */
+    /* Used when data and planes are NULL, for images too large to hold. Rows are in host memory,
+     * packed and interleaved, and come in rising order from one of the codec's threads. Encoding
+     * may start again at row 0. Each returns 0 on success. */
+    void *user;
+    int (*read_rows)(void *user, uint32_t y, uint32_t rows, void *to);
+    int (*write_rows)(void *user, uint32_t y, uint32_t rows, const void *from);
 } gpuj2k_pixels;
 
 /* ---- Opening and describing an image -------------------------------------------------------- */
@@ -264,13 +276,14 @@ typedef enum gpuj2k_coding_flags {
     GPUJ2K_TLM = 1 << 6
 } gpuj2k_coding_flags;
 
-typedef enum gpuj2k_wavelet { /* 0: 9/7 if the last layer has a target or quality is set, else 5/3
-                               */
+/* 0: 9/7 if the last layer has a target or quality is set, else 5/3 */
+typedef enum gpuj2k_wavelet {
                               GPUJ2K_WAVELET_53 = 1,
                               GPUJ2K_WAVELET_97 = 2
 } gpuj2k_wavelet;
 
-typedef enum gpuj2k_block_style { /* T.800 table A.19 */
+/* T.800 table A.19 */
+typedef enum gpuj2k_block_style {
                                   GPUJ2K_BYPASS = 1 << 0,
                                   GPUJ2K_RESET = 1 << 1,
                                   GPUJ2K_TERMINATE_ALL = 1 << 2,
@@ -279,7 +292,8 @@ typedef enum gpuj2k_block_style { /* T.800 table A.19 */
                                   GPUJ2K_SEGMENT_SYMBOLS = 1 << 5
 } gpuj2k_block_style;
 
-typedef enum gpuj2k_order { /* T.800 table A.16 */
+/* T.800 table A.16 */
+typedef enum gpuj2k_order {
                             GPUJ2K_LRCP = 0,
                             GPUJ2K_RLCP = 1,
                             GPUJ2K_RPCL = 2,
@@ -287,14 +301,16 @@ typedef enum gpuj2k_order { /* T.800 table A.16 */
                             GPUJ2K_CPRL = 4
 } gpuj2k_order;
 
-typedef enum gpuj2k_tile_parts { /* start a new tile-part whenever this changes */
+/* start a new tile-part whenever this changes */
+typedef enum gpuj2k_tile_parts {
                                  GPUJ2K_PARTS_NONE = 0,
                                  GPUJ2K_PARTS_BY_RESOLUTION = 1,
                                  GPUJ2K_PARTS_BY_LAYER = 2,
                                  GPUJ2K_PARTS_BY_COMPONENT = 3
 } gpuj2k_tile_parts;
 
-typedef enum gpuj2k_profile { /* Rsiz; the other options must meet the profile's rules */
+/* Rsiz; the other options must meet the profile's rules */
+typedef enum gpuj2k_profile {
                               GPUJ2K_PROFILE_NONE = 0,
                               GPUJ2K_PROFILE_CINEMA_2K = 3,
                               GPUJ2K_PROFILE_CINEMA_4K = 4
@@ -419,7 +435,7 @@ typedef struct gpuj2k_transcode_job { /* swaps the block coder; no sample change
 
 /* ---- One blocking call. A NULL codec is a temporary CPU one. -------------------------------- */
 
-/* If pixels->data and pixels->planes are NULL, allocates host memory and fills in the description
+/* If pixels has no data, planes or write_rows, allocates host memory and fills in the description
  * (with planes, where the shape needs them). Give pixels->data back with gpuj2k_free. */
 GPUJ2K_API gpuj2k_status gpuj2k_decode(gpuj2k_codec *codec, const void *data, size_t size,
                                        const gpuj2k_view *view, gpuj2k_pixels *pixels,
