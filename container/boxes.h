@@ -9,10 +9,10 @@ extern const uint8_t jp2_signature[SIGNATURE_BYTES];
 
 /* EnumCS */
 typedef enum {
-               ENUMERATED_CMYK = 12,
-               ENUMERATED_SRGB = 16,
-               ENUMERATED_GREY = 17,
-               ENUMERATED_SYCC = 18
+    ENUMERATED_CMYK = 12,
+    ENUMERATED_SRGB = 16,
+    ENUMERATED_GREY = 17,
+    ENUMERATED_SYCC = 18
 } enumerated_colour_space;
 
 typedef enum { CHANNEL_COLOUR = 0, CHANNEL_OPACITY = 1, CHANNEL_PREMULTIPLIED = 2 } channel_type;

@@ -28,10 +28,12 @@ static bool keep_segment(header_parser *parser, const segment *next, diagnosis *
     if (size < 2)
         return true;
     uint8_t *copy = arena_take(stream->memory, size, why);
-    return copy &&
-           (list_push(&stream->kept,
-                      (kept_segment){next->code, memcpy(copy, next->fields.next, size), size}) ||
-            fail_memory(why));
+    if (!copy)
+        return false;
+    const kept_segment kept = {memcpy(copy, next->fields.next, size), size};
+    if (next->code == MARKER_CRG)
+        stream->registration = kept;
+    return next->code == MARKER_CRG || list_push(&stream->comments, kept) || fail_memory(why);
 }
 
 static bool parse_main_segment(header_parser *parser, segment *next, diagnosis *why) {
@@ -134,7 +136,7 @@ void codestream_close(codestream *stream) {
     if (!stream->source)
         return;
     pthread_mutex_destroy(&stream->walk_lock);
-    list_free(&stream->kept);
+    list_free(&stream->comments);
     list_free(&stream->packed_headers);
     list_free(&stream->packed_ranges);
     list_free(&stream->listed.parts);

@@ -7,8 +7,7 @@
 #include "container/tile_parts.h"
 #include "core/limits.h"
 
-typedef struct { /* an informative segment of the main header: COM or CRG */
-    uint32_t code;
+typedef struct { /* the fields of an informative segment of the main header */
     const uint8_t *fields;
     size_t size;
 } kept_segment;
@@ -21,8 +20,9 @@ typedef struct {
     image_size size;
     tile_coding coding;
     uint32_t source_profile; /* from CPF: the Rsiz of the Part 1 stream that this one was */
-    LIST_OF(kept_segment) kept;
-    byte_list packed_headers; /* PPM */
+    LIST_OF(kept_segment) comments;
+    kept_segment registration; /* CRG */
+    byte_list packed_headers;  /* PPM */
     LIST_OF(byte_range) packed_ranges;
     bool has_packed_headers, has_part_lengths;
 

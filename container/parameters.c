@@ -1,5 +1,7 @@
 #include "container/parameters.h"
 
+#include <math.h>
+
 const char *image_size_finish(image_size *size) {
     const rect area = size->area;
     if (area.x1 <= area.x0 || area.y1 <= area.y0)
@@ -41,6 +43,12 @@ bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientat
     const uint32_t index = band_index(resolution, orientation);
     *step = steps->steps[index];
     return index < steps->count;
+}
+
+float step_size(uint16_t step, uint32_t bits, uint32_t orientation) {
+    const uint32_t one = 1 << MANTISSA_BITS;
+    const int32_t range = (int32_t)(bits + band_gain_bits(orientation));
+    return ldexpf((float)(one + step % one), range - (step >> MANTISSA_BITS) - MANTISSA_BITS);
 }
 
 uint32_t band_planes(const component_coding *coding, uint16_t step) {

@@ -39,6 +39,7 @@ enum {
     CAPABILITY_HT = 1 << 14,
     CAPABILITY_EXTENSIONS = 1 << 15,
     CAP_PART_15 = 1 << (32 - 15), /* in Pcap */
+    COMMENT_IS_TEXT = 1,          /* Rcom */
     SOT_BYTES = 12,
     SOP_BYTES = 6,
     WHOLE_PRECINCT = 0xFF /* PPx = PPy = 15 */
@@ -115,6 +116,9 @@ static inline uint32_t band_index(uint32_t resolution, uint32_t orientation) {
     return resolution ? 3 * (resolution - 1) + orientation : 0;
 }
 
+/* How many bits a band's nominal range has above the samples' (table E.1). */
+static inline uint32_t band_gain_bits(uint32_t orientation) { return (orientation + 1) / 2; }
+
 static inline uint32_t first_orientation(uint32_t resolution) {
     return resolution ? BAND_HL : BAND_LL;
 }
@@ -131,6 +135,8 @@ bool has_colour_triple(const image_size *size);
 /* A band's exponent and mantissa, derived by E-5 if need be. False if the header has none. */
 bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,
                uint16_t *step);
+/* The size of that step for samples of this depth (E-3). */
+float step_size(uint16_t step, uint32_t bits, uint32_t orientation);
 /* Mb of E-2, plus any ROI shift. */
 uint32_t band_planes(const component_coding *coding, uint16_t step);
 

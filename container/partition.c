@@ -16,24 +16,36 @@ static resolution_partition divide(rect component, const component_style *style,
     return grid;
 }
 
-static uint64_t work_items_of(const resolution_partition *grid, uint32_t resolution,
-                              uint32_t layers) {
-    uint64_t items = checked_add(checked_multiply(rect_area(grid->precincts), layers), 1);
+static void count_work(work_allowance *total, const resolution_partition *grid, uint32_t resolution,
+                       uint32_t layers) {
+    const uint64_t packets = checked_multiply(rect_area(grid->precincts), layers);
+    total->packets = checked_add(total->packets, packets);
+    total->items = checked_add(total->items, checked_add(packets, 1));
     for (uint32_t band = first_orientation(resolution); band <= last_orientation(resolution);
          band++) {
         const rect extent = resolution ? rect_band(grid->extent, band) : grid->extent;
-        items = checked_add(
-            items, rect_area(rect_cells(extent, grid->block_x_shift, grid->block_y_shift)));
+        total->items = checked_add(
+            total->items, rect_area(rect_cells(extent, grid->block_x_shift, grid->block_y_shift)));
     }
-    return items;
+}
+
+static bool work_is_allowed(work_allowance total, work_allowance allowed, diagnosis *why) {
+    const uint64_t items = min_u64(allowed.items, UINT32_MAX);
+    if (total.items > items)
+        return fail_limit(why, GPUJ2K_LIMIT_WORK_ITEMS,
+                          "a tile has more packets and code-blocks than the limit of %" PRIu64,
+                          items);
+    return total.packets <= allowed.packets ||
+           fail_limit(why, GPUJ2K_LIMIT_WORK_ITEMS,
+                      "a tile has more packets than the limit of %" PRIu64 " for its size in bytes",
+                      allowed.packets);
 }
 
 bool partition_init(tile_partition *tile, const image_size *size, const tile_coding *coding,
-                    uint32_t index, uint64_t max_work_items, arena *memory, diagnosis *why) {
+                    uint32_t index, work_allowance allowed, arena *memory, diagnosis *why) {
     *tile = (tile_partition){.size = size, .coding = coding, .area = tile_area(size, index)};
     tile->components = arena_take_zeroed(memory, size->component_count, sizeof(void *), why);
-    max_work_items = min_u64(max_work_items, UINT32_MAX);
-    uint64_t items = 0;
+    work_allowance total = {0};
     for (uint32_t c = 0; tile->components && c < size->component_count; c++) {
         const component_style *style = coding->components[c].style;
         resolution_partition *grids = arena_take(memory, (style->levels + 1U) * sizeof *grids, why);
@@ -42,13 +54,9 @@ bool partition_init(tile_partition *tile, const image_size *size, const tile_cod
         tile->components[c] = grids;
         for (uint32_t resolution = 0; resolution <= style->levels; resolution++) {
             grids[resolution] = divide(component_area(size, tile->area, c), style, resolution);
-            items =
-                checked_add(items, work_items_of(&grids[resolution], resolution, coding->layers));
-            if (items > max_work_items)
-                return fail_limit(
-                    why, GPUJ2K_LIMIT_WORK_ITEMS,
-                    "a tile has more packets and code-blocks than the limit of %" PRIu64,
-                    max_work_items);
+            count_work(&total, &grids[resolution], resolution, coding->layers);
+            if (!work_is_allowed(total, allowed, why))
+                return false;
             grids[resolution].first_precinct = tile->precinct_count;
             tile->precinct_count += (uint32_t)rect_area(grids[resolution].precincts);
         }

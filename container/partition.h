@@ -4,6 +4,7 @@
 
 #include "container/parameters.h"
 #include "core/arena.h"
+#include "core/limits.h"
 
 typedef struct {
     rect extent;
@@ -21,9 +22,9 @@ typedef struct {
     uint32_t precinct_count;
 } tile_partition;
 
-/* Refuses a tile with more packets and code-blocks than `max_work_items`. */
+/* Refuses a tile with more packets or code-blocks than allowed. */
 bool partition_init(tile_partition *tile, const image_size *size, const tile_coding *coding,
-                    uint32_t index, uint64_t max_work_items, arena *memory, diagnosis *why);
+                    uint32_t index, work_allowance allowed, arena *memory, diagnosis *why);
 
 typedef struct {
     uint32_t number; /* within the tile */

@@ -1,5 +1,15 @@
 #include "container/tile_reader.h"
 
+static bool divide_tile(tile_reader *tile, const codestream *stream, diagnosis *why) {
+    uint64_t bytes = tile->headers.packed_headers.count;
+    for (size_t i = 0; i < tile->headers.bodies.count; i++)
+        bytes += tile->headers.bodies.items[i].end - tile->headers.bodies.items[i].start;
+    const work_allowance allowed = work_allowed(&stream->limits, bytes, tile_count(&stream->size));
+    return partition_init(&tile->partition, &stream->size, &tile->headers.coding, tile->index,
+                          allowed, &tile->memory, why) &&
+           sequence_init(&tile->sequence, &tile->partition, allowed.items, why);
+}
+
 tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_lengths,
                                 memory_budget *budget, diagnosis *why) {
     tile_reader *tile = calloc(1, sizeof *tile);
@@ -10,11 +20,8 @@ tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_l
     tile->index = index;
     tile->memory = (arena){.supplier = &heap_supplier, .budget = budget};
     tile->reader.source = stream->source;
-    const uint64_t limit = stream->limits.work_items;
     if (tile_headers_read(&tile->headers, stream, index, &tile->reader, &tile->memory, why) &&
-        partition_init(&tile->partition, &stream->size, &tile->headers.coding, index, limit,
-                       &tile->memory, why) &&
-        sequence_init(&tile->sequence, &tile->partition, limit, why))
+        divide_tile(tile, stream, why))
         tile->precincts = arena_take_zeroed(&tile->memory, tile->partition.precinct_count,
                                             sizeof(received_precinct), why);
     if (!tile->precincts) {

@@ -66,7 +66,8 @@ chunk next_chunk(lane *runner, const gpuj2k_batch *batch, uint64_t *samples) {
     while (work.count < available &&
            *samples + batch_job(batch, batch->taken + work.count)->samples <= room);
     work.q->company =
-        is_cuda ? (uint32_t)max_u64(min_u64(set->pending_samples / (*samples + 1) + 1, CUDA_LANES), 1)
-                : 1;
+        is_cuda
+            ? (uint32_t)max_u64(min_u64(set->pending_samples / (*samples + 1) + 1, CUDA_LANES), 1)
+            : 1;
     return work;
 }

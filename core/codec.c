@@ -152,12 +152,12 @@ gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage)
     if (!codec)
         return GPUJ2K_E_ARGUMENT;
     const memory_budget *host = &codec->lanes.host_budget, *device = &codec->lanes.device_budget;
-    const gpuj2k_usage ours = {
-        .threads = pool_threads(codec->pool),
-        .cpu_level = codec_cpu_level(codec),
-        .host_bytes = __atomic_load_n(&host->held, __ATOMIC_RELAXED),
-        .peak_host_bytes = __atomic_load_n(&host->peak, __ATOMIC_RELAXED),
-        .device_bytes = __atomic_load_n(&device->held, __ATOMIC_RELAXED),
-        .peak_device_bytes = __atomic_load_n(&device->peak, __ATOMIC_RELAXED)};
+    const gpuj2k_usage ours = {.threads = pool_threads(codec->pool),
+                               .cpu_level = codec_cpu_level(codec),
+                               .host_bytes = __atomic_load_n(&host->held, __ATOMIC_RELAXED),
+                               .peak_host_bytes = __atomic_load_n(&host->peak, __ATOMIC_RELAXED),
+                               .device_bytes = __atomic_load_n(&device->held, __ATOMIC_RELAXED),
+                               .peak_device_bytes =
+                                   __atomic_load_n(&device->peak, __ATOMIC_RELAXED)};
     return sized_write(usage, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
 }

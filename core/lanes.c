@@ -247,9 +247,9 @@ bool lanes_await_batch(lane_set *set, const gpuj2k_batch *batch, int32_t timeout
     const struct timespec deadline = deadline_after(max_i32(timeout_ms, 0));
     pthread_mutex_lock(&set->lock);
     for (bool has_time = timeout_ms != 0; has_time && batch->finished < batch->count;)
-        has_time = (timeout_ms < 0
-                        ? pthread_cond_wait(&set->progress, &set->lock)
-                        : pthread_cond_timedwait(&set->progress, &set->lock, &deadline)) == 0;
+        has_time =
+            (timeout_ms < 0 ? pthread_cond_wait(&set->progress, &set->lock)
+                            : pthread_cond_timedwait(&set->progress, &set->lock, &deadline)) == 0;
     const bool has_finished = batch->finished == batch->count;
     pthread_mutex_unlock(&set->lock);
     return has_finished;

@@ -1,5 +1,6 @@
-/* A lane is a thread with a queue. Each takes the next chunk of the oldest batch and sees it through
- * with plain blocking code; parsing, transfers and kernels overlap because several lanes do so. */
+/* A lane is a thread with a queue. Each takes the next chunk of the oldest batch and sees it
+ * through with plain blocking code; parsing, transfers and kernels overlap because several lanes do
+ * so. */
 #ifndef CORE_LANES_H
 #define CORE_LANES_H
 

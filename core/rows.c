@@ -2,9 +2,9 @@
 
 void rows_restore(queue *q, copy_list *copies, const carried_rows *from, const plane_rows *to) {
     const uint32_t y0 = max_u32(from->y0, to->area.y0), y1 = min_u32(from->y1, to->area.y1);
-    if (y0 < y1 && !copy_list_add(copies, rows_at(to, to->area.x0, y0),
-                                  from->data + rows_bytes(to, y0 - from->y0),
-                                  rows_bytes(to, y1 - y0)))
+    if (y0 < y1 &&
+        !copy_list_add(copies, rows_at(to, to->area.x0, y0),
+                       from->data + rows_bytes(to, y0 - from->y0), rows_bytes(to, y1 - y0)))
         queue_fail_memory(q);
 }
 

@@ -113,9 +113,13 @@ static bool bind_together(const gpuj2k_pixels *pixels, channel_buffer *buffers, 
     const uint64_t c_stride = pixels->c_stride ? (uint64_t)pixels->c_stride : sample_bytes;
     const uint64_t spacing = (uint64_t)sample_bytes * (c_stride == sample_bytes ? count : 1);
     for (uint32_t c = 0; c < count; c++) {
-        if (!rect_equals(buffers[c].area, buffers[0].area))
+        if (rect_width(buffers[c].area) != rect_width(buffers[0].area) ||
+            rect_height(buffers[c].area) != rect_height(buffers[0].area))
             return fail(why, GPUJ2K_E_ARGUMENT,
                         "the channels differ in size, so the pixels need a plane for each");
+        if (!pixels->data && !rect_equals(buffers[c].area, buffers[0].area))
+            return fail(why, GPUJ2K_E_ARGUMENT,
+                        "rows for a callback need channels of one sampling");
         if (!bind_channel(&buffers[c], &shared, checked_multiply(c_stride, c), spacing, why))
             return false;
     }
@@ -127,8 +131,8 @@ bool pixels_bind(const gpuj2k_pixels *pixels, channel_buffer *buffers, uint32_t 
     if (pixels->components && pixels->components != count)
         return fail(why, GPUJ2K_E_ARGUMENT, "the pixels have %u channels, but must have %u",
                     pixels->components, count);
-    if (pixels_are_streamed(pixels) && (pixels->memory != GPUJ2K_HOST || pixels->x_stride ||
-                                        pixels->y_stride || pixels->c_stride))
+    if (pixels_are_streamed(pixels) &&
+        (pixels->memory != GPUJ2K_HOST || pixels->x_stride || pixels->y_stride || pixels->c_stride))
         return fail(why, GPUJ2K_E_ARGUMENT, "rows for a callback are packed and in host memory");
     return (pixels->planes ? bind_planes : bind_together)(pixels, buffers, count, why);
 }

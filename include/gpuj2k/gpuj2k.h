@@ -37,51 +37,46 @@ extern "C" {
 
 /* negative: failed; positive: not an error, but look */
 typedef enum gpuj2k_status {
-                             GPUJ2K_OK = 0,
-                             GPUJ2K_PARTIAL =
-                                 1, /* data was missing or damaged, and the view accepts that */
-                             GPUJ2K_PENDING = 2,     /* the batch is still running */
-                             GPUJ2K_E_ARGUMENT = -1, /* the call itself is wrong */
-                             GPUJ2K_E_CORRUPT = -2,  /* the input breaks the standard */
-                             GPUJ2K_E_TRUNCATED =
-                                 -3, /* the input ends before data that the request needs */
-                             GPUJ2K_E_UNSUPPORTED =
-                                 -4, /* legal, but not something this library does */
-                             GPUJ2K_E_LIMIT =
-                                 -5, /* over a limit of gpuj2k_config; see gpuj2k_report.limit */
-                             GPUJ2K_E_MEMORY = -6,
-                             GPUJ2K_E_CAPACITY =
-                                 -7,           /* the sink is too small; see gpuj2k_report.bytes */
-                             GPUJ2K_E_IO = -8, /* a read or write callback failed */
-                             GPUJ2K_E_DEVICE = -9, /* no usable GPU, or a CUDA call failed */
-                             GPUJ2K_E_INTERNAL = -10
+    GPUJ2K_OK = 0,
+    GPUJ2K_PARTIAL = 1,        /* data was missing or damaged, and the view accepts that */
+    GPUJ2K_PENDING = 2,        /* the batch is still running */
+    GPUJ2K_E_ARGUMENT = -1,    /* the call itself is wrong */
+    GPUJ2K_E_CORRUPT = -2,     /* the input breaks the standard */
+    GPUJ2K_E_TRUNCATED = -3,   /* the input ends before data that the request needs */
+    GPUJ2K_E_UNSUPPORTED = -4, /* legal, but not something this library does */
+    GPUJ2K_E_LIMIT = -5,       /* over a limit of gpuj2k_config; see gpuj2k_report.limit */
+    GPUJ2K_E_MEMORY = -6,
+    GPUJ2K_E_CAPACITY = -7, /* the sink is too small; see gpuj2k_report.bytes */
+    GPUJ2K_E_IO = -8,       /* a read or write callback failed */
+    GPUJ2K_E_DEVICE = -9,   /* no usable GPU, or a CUDA call failed */
+    GPUJ2K_E_INTERNAL = -10
 } gpuj2k_status;
 
 /* bits; gpuj2k_warning_text describes each */
 typedef enum gpuj2k_warning {
-                              GPUJ2K_W_MISSING_EOC = 1 << 0,
-                              GPUJ2K_W_STRAY_BYTES = 1 << 1,
-                              GPUJ2K_W_TILE_PART_COUNT = 1 << 2,
-                              GPUJ2K_W_HEADER_MISMATCH = 1 << 3,
-                              GPUJ2K_W_COLOUR_TRANSFORM_IGNORED = 1 << 4,
-                              GPUJ2K_W_UNKNOWN_MARKER = 1 << 5,
-                              GPUJ2K_W_BAD_LENGTH_INDEX = 1 << 6,
-                              GPUJ2K_W_BAD_BOX = 1 << 7,
-                              GPUJ2K_W_TRUNCATED = 1 << 8,
-                              GPUJ2K_W_DAMAGED = 1 << 9,
-                              GPUJ2K_W_LAYERS_MERGED = 1 << 10,
-                              GPUJ2K_W_METADATA_DROPPED = 1 << 11,
-                              GPUJ2K_W_PACKET_MARKERS = 1 << 12
+    GPUJ2K_W_MISSING_EOC = 1 << 0,
+    GPUJ2K_W_STRAY_BYTES = 1 << 1,
+    GPUJ2K_W_TILE_PART_COUNT = 1 << 2,
+    GPUJ2K_W_HEADER_MISMATCH = 1 << 3,
+    GPUJ2K_W_COLOUR_TRANSFORM_IGNORED = 1 << 4,
+    GPUJ2K_W_UNKNOWN_MARKER = 1 << 5,
+    GPUJ2K_W_BAD_LENGTH_INDEX = 1 << 6,
+    GPUJ2K_W_BAD_BOX = 1 << 7,
+    GPUJ2K_W_TRUNCATED = 1 << 8,
+    GPUJ2K_W_DAMAGED = 1 << 9,
+    GPUJ2K_W_LAYERS_MERGED = 1 << 10,
+    GPUJ2K_W_METADATA_DROPPED = 1 << 11,
+    GPUJ2K_W_PACKET_MARKERS = 1 << 12
 } gpuj2k_warning;
 
 /* the field of gpuj2k_config that a refusal ran into */
 typedef enum gpuj2k_limit {
-                            GPUJ2K_LIMIT_NONE = 0,
-                            GPUJ2K_LIMIT_SAMPLES = 1,
-                            GPUJ2K_LIMIT_WORK_ITEMS = 2,
-                            GPUJ2K_LIMIT_HOST_BYTES = 3,
-                            GPUJ2K_LIMIT_DEVICE_BYTES = 4,
-                            GPUJ2K_LIMIT_METADATA_BYTES = 5
+    GPUJ2K_LIMIT_NONE = 0,
+    GPUJ2K_LIMIT_SAMPLES = 1,
+    GPUJ2K_LIMIT_WORK_ITEMS = 2,
+    GPUJ2K_LIMIT_HOST_BYTES = 3,
+    GPUJ2K_LIMIT_DEVICE_BYTES = 4,
+    GPUJ2K_LIMIT_METADATA_BYTES = 5
 } gpuj2k_limit;
 
 typedef enum gpuj2k_backend { GPUJ2K_AUTO = 0, GPUJ2K_CPU = 1, GPUJ2K_CUDA = 2 } gpuj2k_backend;
@@ -117,11 +112,11 @@ GPUJ2K_API gpuj2k_status gpuj2k_get_device(uint32_t index, gpuj2k_device *device
 
 /* the CPU code to use; a level that the processor lacks is lowered */
 typedef enum gpuj2k_cpu_level {
-                                GPUJ2K_CPU_BEST = 0,
-                                GPUJ2K_CPU_PLAIN = 1,    /* the reference loops */
-                                GPUJ2K_CPU_BASELINE = 2, /* SSE2 or NEON */
-                                GPUJ2K_CPU_AVX2 = 3,
-                                GPUJ2K_CPU_AVX512 = 4
+    GPUJ2K_CPU_BEST = 0,
+    GPUJ2K_CPU_PLAIN = 1,    /* the reference loops */
+    GPUJ2K_CPU_BASELINE = 2, /* SSE2 or NEON */
+    GPUJ2K_CPU_AVX2 = 3,
+    GPUJ2K_CPU_AVX512 = 4
 } gpuj2k_cpu_level;
 
 typedef struct gpuj2k_config { /* limits are checked before allocating; UINT64_MAX lifts one */
@@ -277,43 +272,40 @@ typedef enum gpuj2k_coding_flags {
 } gpuj2k_coding_flags;
 
 /* 0: 9/7 if the last layer has a target or quality is set, else 5/3 */
-typedef enum gpuj2k_wavelet {
-                              GPUJ2K_WAVELET_53 = 1,
-                              GPUJ2K_WAVELET_97 = 2
-} gpuj2k_wavelet;
+typedef enum gpuj2k_wavelet { GPUJ2K_WAVELET_53 = 1, GPUJ2K_WAVELET_97 = 2 } gpuj2k_wavelet;
 
 /* T.800 table A.19 */
 typedef enum gpuj2k_block_style {
-                                  GPUJ2K_BYPASS = 1 << 0,
-                                  GPUJ2K_RESET = 1 << 1,
-                                  GPUJ2K_TERMINATE_ALL = 1 << 2,
-                                  GPUJ2K_CAUSAL = 1 << 3,
-                                  GPUJ2K_PREDICTABLE = 1 << 4,
-                                  GPUJ2K_SEGMENT_SYMBOLS = 1 << 5
+    GPUJ2K_BYPASS = 1 << 0,
+    GPUJ2K_RESET = 1 << 1,
+    GPUJ2K_TERMINATE_ALL = 1 << 2,
+    GPUJ2K_CAUSAL = 1 << 3,
+    GPUJ2K_PREDICTABLE = 1 << 4,
+    GPUJ2K_SEGMENT_SYMBOLS = 1 << 5
 } gpuj2k_block_style;
 
 /* T.800 table A.16 */
 typedef enum gpuj2k_order {
-                            GPUJ2K_LRCP = 0,
-                            GPUJ2K_RLCP = 1,
-                            GPUJ2K_RPCL = 2,
-                            GPUJ2K_PCRL = 3,
-                            GPUJ2K_CPRL = 4
+    GPUJ2K_LRCP = 0,
+    GPUJ2K_RLCP = 1,
+    GPUJ2K_RPCL = 2,
+    GPUJ2K_PCRL = 3,
+    GPUJ2K_CPRL = 4
 } gpuj2k_order;
 
 /* start a new tile-part whenever this changes */
 typedef enum gpuj2k_tile_parts {
-                                 GPUJ2K_PARTS_NONE = 0,
-                                 GPUJ2K_PARTS_BY_RESOLUTION = 1,
-                                 GPUJ2K_PARTS_BY_LAYER = 2,
-                                 GPUJ2K_PARTS_BY_COMPONENT = 3
+    GPUJ2K_PARTS_NONE = 0,
+    GPUJ2K_PARTS_BY_RESOLUTION = 1,
+    GPUJ2K_PARTS_BY_LAYER = 2,
+    GPUJ2K_PARTS_BY_COMPONENT = 3
 } gpuj2k_tile_parts;
 
 /* Rsiz; the other options must meet the profile's rules */
 typedef enum gpuj2k_profile {
-                              GPUJ2K_PROFILE_NONE = 0,
-                              GPUJ2K_PROFILE_CINEMA_2K = 3,
-                              GPUJ2K_PROFILE_CINEMA_4K = 4
+    GPUJ2K_PROFILE_NONE = 0,
+    GPUJ2K_PROFILE_CINEMA_2K = 3,
+    GPUJ2K_PROFILE_CINEMA_4K = 4
 } gpuj2k_profile;
 
 #define GPUJ2K_MAX_RESOLUTIONS 33

@@ -1,0 +1,67 @@
+#include "decoder/image.h"
+
+#include "core/codec.h"
+#include "core/sized.h"
+
+static bool read_source(gpuj2k_source *source, const gpuj2k_source *theirs, diagnosis *why) {
+    if (!sized_read(source, sizeof *source, theirs, "gpuj2k_source", why))
+        return false;
+    if (theirs && !source->size)
+        return fail(why, GPUJ2K_E_TRUNCATED, "the input is empty");
+    if (source->size > INT64_MAX)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the source's size is impossible");
+    return source->data || source->read_at ||
+           fail(why, GPUJ2K_E_ARGUMENT, "the source has neither data nor read_at");
+}
+
+static bool read_headers(gpuj2k_image *image, const input_limits *limits, diagnosis *why) {
+    arena *memory = &image->memory;
+    image->stream = arena_take_zeroed(memory, 1, sizeof(codestream), why);
+    image->tiles = arena_take_zeroed(memory, 1, sizeof(tile_cache), why);
+    if (!image->stream || !image->tiles ||
+        !boxes_read(&image->file, &image->source, limits->metadata_bytes, memory, why) ||
+        !codestream_open(image->stream, &image->source, image->file.codestream, limits, memory,
+                         why) ||
+        !jp2_header_read(&image->header, &image->file, &image->stream->size, memory, why))
+        return false;
+    tile_cache_init(image->tiles, tile_count(&image->stream->size));
+    image->warnings = why->warnings;
+    return true;
+}
+
+static gpuj2k_image *open_image(const gpuj2k_codec *codec, const gpuj2k_source *source,
+                                diagnosis *why) {
+    gpuj2k_image *image = calloc(1, sizeof *image);
+    if (!image) {
+        (void)fail_memory(why);
+        return NULL;
+    }
+    image->memory.supplier = &heap_supplier;
+    const input_limits limits = codec_limits(codec);
+    if (read_source(&image->source, source, why) && read_headers(image, &limits, why))
+        return image;
+    gpuj2k_close(image);
+    return NULL;
+}
+
+gpuj2k_status gpuj2k_open(const gpuj2k_codec *codec, const gpuj2k_source *source,
+                          gpuj2k_image **image, gpuj2k_report *report) {
+    diagnosis why = {0};
+    if (image)
+        *image = open_image(codec, source, &why);
+    else
+        record_error(&why, GPUJ2K_E_ARGUMENT, "there is nowhere to put the image");
+    return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
+}
+
+void gpuj2k_close(gpuj2k_image *image) {
+    if (!image)
+        return;
+    if (image->tiles)
+        tile_cache_destroy(image->tiles);
+    if (image->stream)
+        codestream_close(image->stream);
+    list_free(&image->file.boxes);
+    arena_release(&image->memory);
+    free(image);
+}

@@ -1,0 +1,127 @@
+#include "decoder/part.h"
+
+static void place_outputs(queue *q, decode_part *part) {
+    const decode_job *job = part->job;
+    if (pixels_are_streamed(&job->pixels)) {
+        const rect area = request_output_area(&job->wish, 0, part->area);
+        part->streamed_rows =
+            queue_take_transfer(q, (uint64_t)job->outputs[0].channel.y_stride * rect_height(area));
+    }
+    for (uint32_t i = 0; i < job->wish.channel_count; i++) {
+        const rect area = request_output_area(&job->wish, i, part->area);
+        channel_buffer *output = &part->outputs[i];
+        *output = (channel_buffer){job->outputs[i].channel, area};
+        if (part->streamed_rows)
+            output->channel.data = part->streamed_rows + i * bytes_of_sample(output->channel.type);
+        else if (output->channel.data && !rect_is_empty(area))
+            output->channel = buffer_at(&job->outputs[i], area.x0, area.y0);
+    }
+}
+
+/* How many outputs take a component as it is. A use of any other kind counts as several. */
+static void count_uses(const request *wish, uint8_t *uses) {
+    memset(uses, 0, wish->image->stream->size.component_count);
+    for (uint32_t i = 0; i < wish->channel_count; i++) {
+        const image_channel channel = request_output(wish, i);
+        const bool is_plain = !channel.palette && !request_upsamples(wish, channel.component);
+        uses[channel.component] = is_plain && !uses[channel.component] ? 1 : 2;
+        for (uint32_t j = 0; request_output_is_ycc(wish, i) && j < YCC_CHANNELS; j++)
+            uses[request_channel(wish, j).component] = 2;
+    }
+}
+
+static channel_buffer take_plane(queue *q, const decode_part *part, uint32_t component) {
+    const component_size *size = &part->job->wish.image->stream->size.components[component];
+    const rect area = request_source_area(&part->job->wish, component, part->area);
+    const int64_t sample = sizeof(int32_t);
+    const pixel_channel channel = {
+        queue_take(q, checked_multiply(rect_area(area), sizeof(int32_t))),
+        sample,
+        sample * rect_width(area),
+        GPUJ2K_S32,
+        size->bits,
+        size->is_signed};
+    return (channel_buffer){channel, area};
+}
+
+static render_source source_of(const decode_part *part, uint32_t component) {
+    const request *wish = &part->job->wish;
+    const component_size *size = &wish->image->stream->size.components[component];
+    const channel_buffer *plane = &part->targets[component];
+    return (render_source){(const int32_t *)plane->channel.data, plane->area,
+                           wish->x_step ? size->x_step / wish->x_step : 1,
+                           wish->x_step ? size->y_step / wish->y_step : 1};
+}
+
+static render_job ycc_job(const decode_part *part, rect area) {
+    render_job job = {.area = area, .kind = RENDER_YCC};
+    for (uint32_t i = 0; i < YCC_CHANNELS; i++) {
+        const image_channel channel = request_channel(&part->job->wish, i);
+        job.sources[i] = source_of(part, channel.component);
+        job.channels[i] = (pixel_channel){.bits = channel.bits, .is_signed = channel.is_signed};
+    }
+    return job;
+}
+
+static render_job channel_job(queue *q, const decode_part *part, uint32_t output) {
+    const image_channel channel = request_output(&part->job->wish, output);
+    render_job job = {.sources = {source_of(part, channel.component)},
+                      .channels = {part->outputs[output].channel},
+                      .area = part->outputs[output].area,
+                      .kind = channel.palette ? RENDER_PALETTE : RENDER_COPY};
+    if (channel.palette) {
+        job.palette_size = part->job->wish.image->header.palette_entries;
+        job.palette = queue_publish(q, channel.palette, job.palette_size * sizeof(int32_t));
+    }
+    return job;
+}
+
+/* The colours of one sYCC conversion share a job when they follow one another. */
+static bool list_render(queue *q, const decode_part *part, uint32_t output, render_list *renders) {
+    const request *wish = &part->job->wish;
+    if (!request_output_is_ycc(wish, output))
+        return list_push(renders, channel_job(q, part, output));
+    const uint32_t colour = request_selects(wish, output);
+    const bool shares = output && request_selects(wish, output - 1) < colour;
+    if (!shares && !list_push(renders, ycc_job(part, part->outputs[output].area)))
+        return false;
+    renders->items[renders->count - 1].channels[colour] = part->outputs[output].channel;
+    return true;
+}
+
+bool part_place_pixels(queue *q, decode_part *part, surface_list *surfaces, render_list *renders) {
+    const request *wish = &part->job->wish;
+    const uint32_t components = wish->image->stream->size.component_count;
+    const size_t buffers = wish->channel_count + components;
+    part->outputs = queue_take_host(q, buffers * sizeof(channel_buffer) + components);
+    if (!part->outputs)
+        return false;
+    part->targets = part->outputs + wish->channel_count;
+    uint8_t *uses = (uint8_t *)(part->outputs + buffers);
+    place_outputs(q, part);
+    if (!part->job->state.has_device_pixels && !queue_failed(q))
+        surfaces_add(q, surfaces, part->outputs, wish->channel_count);
+    count_uses(wish, uses);
+    for (uint32_t c = 0; c < components; c++)
+        part->targets[c] = uses[c] > 1 ? take_plane(q, part, c) : (channel_buffer){0};
+    for (uint32_t i = 0; i < wish->channel_count; i++) {
+        const uint32_t component = request_output(wish, i).component;
+        if (uses[component] == 1)
+            part->targets[component] = part->outputs[i];
+        else if (!rect_is_empty(part->outputs[i].area) && !list_render(q, part, i, renders))
+            queue_fail_memory(q);
+    }
+    return !queue_failed(q);
+}
+
+void part_list_blanks(queue *q, const decode_part *part, blank_list *blanks) {
+    const request *wish = &part->job->wish;
+    const uint32_t failures = FAULT_HOST | (wish->accepts_partial ? 0U : FAULT_DAMAGED_BLOCK);
+    for (uint32_t i = 0; i < wish->channel_count; i++) {
+        const channel_buffer *output = &part->outputs[i];
+        if (!rect_is_empty(output->area) &&
+            !list_push(blanks, (blank_job){output->channel, part->fault, failures,
+                                           rect_width(output->area), rect_height(output->area)}))
+            queue_fail_memory(q);
+    }
+}

@@ -1,0 +1,44 @@
+/* A decode job, and the part of it that one round of the stages does: all of it, or a strip. */
+#ifndef DECODER_PART_H
+#define DECODER_PART_H
+
+#include "core/batch.h"
+#include "core/rows.h"
+#include "decoder/request.h"
+#include "pixel/surface.h"
+
+typedef struct {
+    job_state state;
+    request wish;
+    gpuj2k_pixels pixels;
+    channel_buffer *outputs; /* NULL if the job was refused */
+    uint32_t next_row;       /* on the reference grid */
+    uint32_t faults;         /* fault_flags of the strips so far */
+} decode_job;
+
+typedef struct { /* what one tile carries from strip to strip: rows of each component's bands */
+    carried_rows **components;
+} tile_carry;
+
+typedef struct {
+    decode_job *job;
+    rect area;               /* on the reference grid */
+    tile_carry *carries;     /* for each column of tiles, while strips are inside one row of them */
+    channel_buffer *outputs; /* this part of each, in back-end memory */
+    channel_buffer *targets; /* where each component goes; no data if nothing needs it */
+    uint8_t *streamed_rows;  /* for write_rows */
+    uint32_t *fault;         /* in back-end memory */
+    size_t renders_end;      /* where its jobs end in the list of renders */
+    diagnosis why;
+} decode_part;
+
+typedef LIST_OF(render_job) render_list;
+typedef LIST_OF(blank_job) blank_list;
+
+/* Sets the part's outputs and targets, and lists the work between the two. False if the queue has
+ * failed. */
+bool part_place_pixels(queue *q, decode_part *part, surface_list *surfaces, render_list *renders);
+/* Lists the jobs that zero the outputs if the part fails. */
+void part_list_blanks(queue *q, const decode_part *part, blank_list *blanks);
+
+#endif

@@ -1,0 +1,137 @@
+#include "decoder/pipeline.h"
+
+#include "core/sized.h"
+#include "core/strips.h"
+#include "decoder/round.h"
+
+/* Wavelet margins reach 16 rows past a strip's end in the two finest levels together. */
+enum { STRIP_PERIOD = 256, STRIP_SHORTFALL = 16 };
+
+static bool describe_output(const decode_job *job, uint32_t index, uint32_t shared_type,
+                            channel_buffer *output, diagnosis *why) {
+    const image_channel channel = request_output(&job->wish, index);
+    gpuj2k_plane plane;
+    if (!pixels_plane(&job->pixels, index, &plane, why))
+        return false;
+    const uint32_t smallest =
+        job->pixels.planes ? smallest_sample_type(channel.bits, channel.is_signed) : shared_type;
+    const uint32_t type = plane.sample_type ? plane.sample_type : smallest;
+    *output = (channel_buffer){
+        {.type = (uint8_t)type, .bits = channel.bits, .is_signed = channel.is_signed},
+        request_output_area(&job->wish, index, job->wish.region)};
+    return sample_type_holds(type, channel.bits, channel.is_signed) ||
+           fail(why, GPUJ2K_E_ARGUMENT,
+                "the sample type cannot hold channel %u, which has %u %s bits", index, channel.bits,
+                channel.is_signed ? "signed" : "unsigned");
+}
+
+static bool bind_outputs(decode_job *job, arena *memory, diagnosis *why) {
+    const uint32_t count = job->wish.channel_count;
+    if (pixels_are_streamed(&job->pixels) && !job->pixels.write_rows)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the pixels have no data, planes or write_rows");
+    channel_buffer *outputs = arena_take(memory, count * sizeof *outputs, why);
+    const uint32_t shared_type = request_shape(&job->wish).sample_type;
+    for (uint32_t i = 0; outputs && i < count; i++)
+        if (!describe_output(job, i, shared_type, &outputs[i], why))
+            return false;
+    if (outputs && pixels_bind(&job->pixels, outputs, count, why))
+        job->outputs = outputs;
+    return job->outputs != NULL;
+}
+
+static bool keep_selection(request *wish, arena *memory, diagnosis *why) {
+    if (!wish->selection)
+        return true;
+    const size_t size = wish->channel_count * sizeof(uint32_t);
+    uint32_t *copy = arena_take(memory, size, why);
+    wish->selection = copy ? memcpy(copy, wish->selection, size) : NULL;
+    return copy != NULL;
+}
+
+static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
+    (void)codec;
+    decode_job *job = record;
+    diagnosis *why = &job->state.why;
+    gpuj2k_decode_job theirs;
+    if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_decode_job", why) ||
+        !request_init(&job->wish, theirs.image, theirs.view, why) ||
+        !request_count_samples(&job->wish, &job->state.samples, why) ||
+        !keep_selection(&job->wish, memory, why) || !pixels_read(&job->pixels, theirs.to, why) ||
+        !bind_outputs(job, memory, why))
+        return;
+    why->warnings = theirs.image->warnings;
+    job->state.has_device_pixels = job->pixels.memory == GPUJ2K_DEVICE;
+    job->state.is_ht = image_is_ht(theirs.image);
+    job->next_row = job->wish.region.y0;
+}
+
+static rect rest_of(const decode_job *job) {
+    const rect region = job->wish.region;
+    return (rect){region.x0, job->next_row, region.x1, region.y1};
+}
+
+/* A job that was refused has no samples. One that fails later goes on, to zero its pixels. */
+static bool has_rows_left(const decode_job *job) {
+    return job->state.samples && job->next_row < job->wish.region.y1 &&
+           !(failed(&job->state.why) && pixels_are_streamed(&job->pixels));
+}
+
+static void decode_together(chunk *work) {
+    decode_job *jobs = work->jobs;
+    decode_part *parts = queue_take_host(work->q, work->count * sizeof *parts);
+    size_t count = 0;
+    for (size_t i = 0; parts && i < work->count; i++)
+        if (has_rows_left(&jobs[i]))
+            parts[count++] = (decode_part){.job = &jobs[i], .area = rest_of(&jobs[i])};
+    if (count)
+        decode_round(work, parts, count, true);
+}
+
+static void decode_in_strips(chunk *work, decode_job *job) {
+    const image_size *size = &job->wish.image->stream->size;
+    const uint64_t period = (uint64_t)STRIP_PERIOD << job->wish.reduce;
+    const strip_rule rule = {
+        size->tile_y0,
+        size->tile_height,
+        job->wish.region.y1,
+        strip_rows(work, job->state.samples, rect_height(job->wish.region), period),
+        period,
+        period - ((uint64_t)STRIP_SHORTFALL << job->wish.reduce)};
+    tile_carry *carries = NULL;
+    while (has_rows_left(job) && !queue_failed(work->q)) {
+        decode_part part = {.job = job, .area = rest_of(job)};
+        part.area.y1 = strip_end(&rule, part.area.y0);
+        const bool ends_tiles = strip_ends_tiles(&rule, part.area.y1);
+        if (!carries && !ends_tiles)
+            carries = queue_take_lasting_host(work->q, size->tiles_across * sizeof *carries);
+        part.carries = carries;
+        decode_round(work, &part, 1, part.area.y1 == rule.end);
+        queue_next_strip(work->q, !ends_tiles);
+        carries = ends_tiles ? NULL : carries;
+    }
+}
+
+/* Comes last, so that the status does not depend on where the strips were cut. */
+static void report_damage(decode_job *job) {
+    diagnosis damage = {0};
+    if (!job->faults)
+        return;
+    record_error(&damage, GPUJ2K_E_CORRUPT, "a code-block's data is damaged");
+    if (job->wish.accepts_partial)
+        diagnosis_accept_partial(&damage);
+    diagnosis_merge(&job->state.why, &damage);
+}
+
+static void run(chunk *work) {
+    decode_job *jobs = work->jobs;
+    if (prefers_strips(work, jobs[0].state.samples))
+        decode_in_strips(work, &jobs[0]);
+    else
+        decode_together(work);
+    if (queue_failed(work->q))
+        return;
+    for (size_t i = 0; i < work->count; i++)
+        report_damage(&jobs[i]);
+}
+
+const pipeline decode_pipeline = {sizeof(decode_job), 10, prepare, run};

@@ -1,0 +1,112 @@
+/* The public questions about an open image's headers. */
+#include "core/sized.h"
+#include "decoder/image.h"
+
+static gpuj2k_status answer(void *theirs, const void *ours, size_t size) {
+    return sized_write(theirs, ours, size) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
+}
+
+/* PLT shows only in tile-part headers, so this looks at the first tile's. */
+static bool has_packet_lengths(const gpuj2k_image *image) {
+    diagnosis why = {0};
+    arena memory = {.supplier = &heap_supplier};
+    source_reader reader = {.source = &image->source};
+    tile_headers headers;
+    const bool has_lengths =
+        tile_headers_read(&headers, image->stream, 0, &reader, &memory, &why) &&
+        headers.packet_lengths.count;
+    tile_headers_free(&headers);
+    reader_close(&reader);
+    arena_release(&memory);
+    return has_lengths;
+}
+
+static uint32_t coding_flags_of(const gpuj2k_image *image) {
+    const tile_coding *coding = &image->stream->coding;
+    return (image_is_ht(image) ? GPUJ2K_HT : 0U) | (image->file.boxes.count ? GPUJ2K_BOXED : 0U) |
+           (coding->uses_colour_transform ? 0U : GPUJ2K_NO_COLOUR_TRANSFORM) |
+           (coding->uses_sop ? GPUJ2K_SOP : 0U) | (coding->uses_eph ? GPUJ2K_EPH : 0U) |
+           (has_packet_lengths(image) ? GPUJ2K_PLT : 0U) |
+           (image->stream->has_part_lengths ? GPUJ2K_TLM : 0U);
+}
+
+static void list_precincts(const component_style *style, gpuj2k_coding *coding) {
+    bool are_whole = true;
+    for (uint32_t i = 0; i <= style->levels; i++)
+        are_whole &= style->precincts[i] == WHOLE_PRECINCT;
+    coding->precinct_count = are_whole ? 0 : style->levels + 1U;
+    for (uint32_t i = 0; i < coding->precinct_count; i++) {
+        const uint32_t shifts = style->precincts[style->levels - i];
+        coding->precinct_widths[i] = 1U << (shifts & 0x0F);
+        coding->precinct_heights[i] = 1U << (shifts >> 4);
+    }
+}
+
+gpuj2k_status gpuj2k_get_coding(const gpuj2k_image *image, gpuj2k_coding *coding) {
+    if (!image)
+        return GPUJ2K_E_ARGUMENT;
+    const image_size *size = &image->stream->size;
+    const tile_coding *main = &image->stream->coding;
+    const component_style *style = main->components[0].style;
+    const bool is_cinema = size->capabilities == GPUJ2K_PROFILE_CINEMA_2K ||
+                           size->capabilities == GPUJ2K_PROFILE_CINEMA_4K;
+    gpuj2k_coding ours = {.flags = coding_flags_of(image),
+                          .wavelet = style->is_reversible ? GPUJ2K_WAVELET_53 : GPUJ2K_WAVELET_97,
+                          .resolutions = style->levels + 1U,
+                          .guard_bits = main->components[0].steps->guard_bits,
+                          .block_width = 1U << style->block_x_shift,
+                          .block_height = 1U << style->block_y_shift,
+                          .block_style = style->block_style & ~(uint32_t)(STYLE_HT | STYLE_MIXED),
+                          .x_origin = size->area.x0,
+                          .y_origin = size->area.y0,
+                          .tile_width = size->tile_width,
+                          .tile_height = size->tile_height,
+                          .tile_x_origin = size->tile_x0,
+                          .tile_y_origin = size->tile_y0,
+                          .order = main->order,
+                          .profile = is_cinema ? size->capabilities : GPUJ2K_PROFILE_NONE,
+                          .layers = main->layers};
+    list_precincts(style, &ours);
+    return answer(coding, &ours, sizeof ours);
+}
+
+gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info) {
+    if (!image)
+        return GPUJ2K_E_ARGUMENT;
+    const codestream *stream = image->stream;
+    gpuj2k_info ours = {.width = rect_width(stream->size.area),
+                        .height = rect_height(stream->size.area),
+                        .components = stream->size.component_count,
+                        .tiles_across = stream->size.tiles_across,
+                        .tiles_down = stream->size.tiles_down,
+                        .capabilities = stream->size.capabilities,
+                        .reversible = true,
+                        .max_reduce = MAX_LEVELS,
+                        .palette_entries = image->header.palette_entries,
+                        .enumerated_colour_space = image->header.enumerated_colour_space,
+                        .warnings = image->warnings};
+    memcpy(ours.brand, image->header.brand, sizeof ours.brand);
+    for (uint32_t c = 0; c < ours.components; c++) {
+        const component_coding *coding = &stream->coding.components[c];
+        ours.reversible &= coding->style->is_reversible && coding->steps->style == QUANTISE_NONE;
+        ours.max_reduce = min_u32(ours.max_reduce, coding->style->levels);
+    }
+    ours.comment_count = (uint32_t)stream->comments.count;
+    return answer(info, &ours, sizeof ours);
+}
+
+gpuj2k_status gpuj2k_get_metadata(const gpuj2k_image *image, gpuj2k_metadata *metadata) {
+    return image ? answer(metadata, &image->header.metadata, sizeof(gpuj2k_metadata))
+                 : GPUJ2K_E_ARGUMENT;
+}
+
+gpuj2k_status gpuj2k_get_comment(const gpuj2k_image *image, uint32_t index,
+                                 gpuj2k_comment *comment) {
+    if (!image || index >= image->stream->comments.count)
+        return GPUJ2K_E_ARGUMENT;
+    const kept_segment *kept = &image->stream->comments.items[index];
+    const gpuj2k_comment ours = {.is_text = load_big_endian(kept->fields, 2) == COMMENT_IS_TEXT,
+                                 .data = kept->fields + 2,
+                                 .size = kept->size - 2};
+    return answer(comment, &ours, sizeof ours);
+}

@@ -1,0 +1,21 @@
+/* A back end, as the decoder sees it. */
+#ifndef DECODER_STAGES_H
+#define DECODER_STAGES_H
+
+#include "core/copy.h"
+#include "dwt/stages.h"
+#include "entropy/stages.h"
+#include "pixel/stages.h"
+
+typedef struct {
+    copy_stage *copy;
+    block_decode_stage *decode_mq, *decode_ht;
+    level_stage *synthesise;
+    pixel_stage *store;
+    render_stage *render;
+    blank_stage *blank;
+} decode_stages;
+
+const decode_stages *decode_stages_of(const queue *q);
+
+#endif

@@ -1,0 +1,286 @@
+#include "decoder/windows.h"
+
+#include "dwt/stages.h"
+
+enum {
+    BUFFER_ALIGNMENT = 256,
+    /* The windows of two strips overlap in each band by less than this, at any depth. */
+    OVERLAP_ROWS = 12,
+    DEEPEST_NARROW_SAMPLE = 12
+};
+
+typedef struct { /* components that reach their pixels together: one, or a colour triple */
+    uint32_t first, count, element;
+    rect area;
+} component_group;
+
+static bool fits_16_bits(const tile_partition *tile, uint32_t component) {
+    const component_coding *coding = &tile->coding->components[component];
+    bool fits = tile->size->components[component].bits <= DEEPEST_NARROW_SAMPLE;
+    for (uint32_t band = 0; band < coding->steps->count; band++)
+        fits &= band_planes(coding, coding->steps->steps[band]) < 16;
+    return fits;
+}
+
+static element_type element_of(const tile_partition *tile, uint32_t component) {
+    if (!tile->coding->components[component].style->is_reversible)
+        return ELEMENT_FLOAT;
+    return fits_16_bits(tile, component) ? ELEMENT_INT16 : ELEMENT_INT32;
+}
+
+static component_group group_at(const decode_part *part, const tile_reader *tile, uint32_t first) {
+    component_group group = {
+        first, !first && tile->headers.coding.uses_colour_transform ? 3 : 1, ELEMENT_INT16, {0}};
+    for (uint32_t c = first; c < first + group.count && rect_is_empty(group.area); c++)
+        group.area = target_in_tile(part, tile->index, c);
+    for (uint32_t c = first; c < first + group.count && !rect_is_empty(group.area); c++)
+        group.element = max_u32(group.element, element_of(&tile->partition, c));
+    return group;
+}
+
+static uint32_t levels_left(const decode_part *part, const tile_reader *tile, uint32_t component) {
+    return tile->headers.coding.components[component].style->levels - part->job->wish.reduce;
+}
+
+static bool check_group(const decode_part *part, const tile_reader *tile,
+                        const component_group *group, diagnosis *why) {
+    for (uint32_t c = group->first; c < group->first + group->count; c++) {
+        const component_style *style = tile->headers.coding.components[c].style;
+        if (part->job->wish.reduce > style->levels)
+            return fail(why, GPUJ2K_E_ARGUMENT,
+                        "cannot reduce %u times: component %u of tile %u has %u wavelet levels",
+                        part->job->wish.reduce, c, tile->index, style->levels);
+        if (style->is_reversible == (group->element == ELEMENT_FLOAT))
+            return fail(why, GPUJ2K_E_UNSUPPORTED,
+                        "the colour transform joins components with different wavelets");
+    }
+    return true;
+}
+
+static void open_window(window *out, const decode_part *part, const tile_reader *tile,
+                        const component_group *group, uint32_t component) {
+    const uint32_t levels = levels_left(part, tile, component);
+    window_init(out, tile->partition.components[component][levels].extent, group->area, levels,
+                wavelet_reach(group->element));
+}
+
+/* The colour transform joins the outermost level if the three components have that in common. */
+static bool ends_in_port(const decode_part *part, const tile_reader *tile,
+                         const component_group *group) {
+    bool all_have_levels = true;
+    for (uint32_t c = group->first; c < group->first + group->count; c++)
+        all_have_levels &= levels_left(part, tile, c) > 0;
+    return all_have_levels;
+}
+
+static uint64_t buffer_bytes(uint64_t elements, uint32_t element) {
+    return round_up(min_u64(elements, UINT64_MAX >> 16) * element_size(element), BUFFER_ALIGNMENT);
+}
+
+/* Only a tile in the strip's own row carries; an upsampled channel may look into the row above. */
+static tile_carry *carry_of(const decode_part *part, const tile_reader *tile) {
+    const rect area = tile->partition.area;
+    const bool carries = part->carries && area.y0 <= part->area.y0 && part->area.y0 < area.y1;
+    return carries ? &part->carries[tile->index % tile->partition.size->tiles_across] : NULL;
+}
+
+static void read_window(const decode_part *part, tile_reader *tile, const component_group *group,
+                        uint32_t component, window_needs *needs, diagnosis *why) {
+    window view;
+    open_window(&view, part, tile, group, component);
+    needs->levels += view.levels;
+    if (!carry_of(part, tile))
+        needs->bytes += buffer_bytes(window_elements(&view), group->element);
+    for (uint32_t r = 0; r <= view.levels; r++) {
+        if (r && (r < view.levels || !ends_in_port(part, tile, group)))
+            needs->bytes += buffer_bytes(rect_area(view.samples[r]), group->element);
+        for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
+            const band_part band = {tile, component, r, o, window_band(&view, r, o)};
+            needs->blocks += rect_area(band_part_blocks(&band));
+            read_band_packets(tile, &band, part->job->wish.layers, why);
+        }
+    }
+}
+
+window_needs read_windows(const decode_part *part, tile_reader *tile, diagnosis *why) {
+    window_needs needs = {0};
+    diagnosis data = {0};
+    for (uint32_t first = 0; first < tile->partition.size->component_count;) {
+        const component_group group = group_at(part, tile, first);
+        first += group.count;
+        if (rect_is_empty(group.area))
+            continue;
+        if (!check_group(part, tile, &group, why))
+            return needs;
+        needs.stores++;
+        for (uint32_t c = group.first; c < first; c++)
+            read_window(part, tile, &group, c, &needs, &data);
+    }
+    diagnosis_merge(why, &data);
+    return needs;
+}
+
+typedef struct {
+    queue *q;
+    tile_plan *plan;
+    const tile_reader *tile;
+    tile_carry *carry;
+    component_group group;
+    uint8_t *memory;
+} planner;
+
+static uint8_t *take_buffer(planner *p, uint64_t elements) {
+    uint8_t *buffer = p->memory;
+    p->memory += buffer_bytes(elements, p->group.element);
+    return buffer;
+}
+
+static void list_blocks(planner *p, const band_part *band, const plane_rows *target) {
+    const decode_part *part = p->plan->part;
+    const block_options options = {.layers = part->job->wish.layers, .fault = part->fault};
+    diagnosis why = {0};
+    list_band_blocks(&p->plan->blocks, band, target, &options, &why);
+    if (part->job->wish.accepts_partial)
+        diagnosis_accept_partial(&why);
+    diagnosis_merge(&p->plan->why, &why);
+}
+
+static carried_rows *carried_band(planner *p, const band_part *band) {
+    tile_carry *carry = p->carry;
+    if (!carry->components)
+        carry->components = queue_take_lasting_host(p->q, p->tile->partition.size->component_count *
+                                                              sizeof(void *));
+    if (!carry->components)
+        return NULL;
+    carried_rows **bands = &carry->components[band->component];
+    const uint32_t levels = levels_left(p->plan->part, p->tile, band->component);
+    if (!*bands)
+        *bands = queue_take_lasting_host(p->q, (3 * levels + 1) * sizeof(carried_rows));
+    return *bands ? &(*bands)[band_index(band->resolution, band->orientation)] : NULL;
+}
+
+/* A strip decodes whole rows of blocks, and leaves the next strip the rows that it will need. */
+static uint8_t *plan_carried_band(planner *p, band_part band) {
+    carried_rows *carried = carried_band(p, &band);
+    const rect wanted = band.area;
+    if (!carried || rect_is_empty(wanted))
+        return p->memory;
+    plane_rows rows = {
+        carried->data, {wanted.x0, carried->y0, wanted.x1, carried->y1}, p->group.element};
+    const bool continues = carried->y0 <= wanted.y0 && wanted.y0 < carried->y1;
+    if (continues && wanted.y1 <= carried->y1)
+        return rows_at(&rows, wanted.x0, wanted.y0);
+    const uint32_t block_rows = 1U << band_grid(&band)->block_y_shift;
+    const rect extent =
+        partition_band(&p->tile->partition, band.component, band.resolution, band.orientation);
+    band.area.y1 = (uint32_t)min_u64(round_up(wanted.y1, block_rows), extent.y1);
+    rows.area = band.area;
+    rows.data = queue_take(p->q, rows_bytes(&rows, rect_height(rows.area)));
+    if (!rows.data)
+        return NULL;
+    if (continues) {
+        rows_restore(p->q, &p->plan->before_blocks, carried, &rows);
+        band.area.y0 = carried->y1;
+    }
+    list_blocks(p, &band, &rows);
+    rows_carry(p->q, &p->plan->after_blocks, &rows, wanted.y1 - min_u32(wanted.y1, OVERLAP_ROWS),
+               min_u32(block_rows + OVERLAP_ROWS, rect_height(extent)), carried);
+    return rows.data;
+}
+
+static uint8_t *plan_band(planner *p, const window *view, uint8_t *buffer, uint32_t component,
+                          uint32_t resolution, band_orientation orientation) {
+    const band_part band = {p->tile, component, resolution, orientation,
+                            window_band(view, resolution, orientation)};
+    if (p->carry)
+        return plan_carried_band(p, band);
+    const uint64_t offset = window_band_offset(view, resolution, orientation);
+    const plane_rows rows = {buffer + offset * element_size(p->group.element), band.area,
+                             p->group.element};
+    list_blocks(p, &band, &rows);
+    return rows.data;
+}
+
+/* Gives the component's samples, or with `outermost` leaves that level's bands there instead. */
+static void *plan_window(planner *p, uint32_t component, level_job *outermost) {
+    window view;
+    open_window(&view, p->plan->part, p->tile, &p->group, component);
+    uint8_t *buffer = p->carry ? NULL : take_buffer(p, window_elements(&view));
+    void *low = plan_band(p, &view, buffer, component, 0, BAND_LL);
+    for (uint32_t r = 1; r <= view.levels; r++) {
+        const bool has_port = outermost && r == view.levels;
+        level_job own = {.components = 1};
+        level_job *job = has_port ? outermost : &own;
+        const uint32_t slot = has_port ? component - p->group.first : 0;
+        job->samples = view.samples[r];
+        job->bands = view.support[r];
+        job->level = (uint8_t)(view.levels - r + 1);
+        job->element = (uint8_t)p->group.element;
+        job->component[slot].band[BAND_LL] = low;
+        for (band_orientation o = BAND_HL; o <= BAND_HH; o++)
+            job->component[slot].band[o] = plan_band(p, &view, buffer, component, r, o);
+        if (has_port)
+            return NULL;
+        low = own.component[0].plane = take_buffer(p, rect_area(own.samples));
+        if (!rect_is_empty(own.samples))
+            p->plan->levels[p->plan->level_count++] = own;
+    }
+    return low;
+}
+
+static pixel_port port_of(const planner *p) {
+    pixel_port port = {0};
+    for (uint32_t i = 0; i < p->group.count; i++) {
+        const channel_buffer *target = &p->plan->part->targets[p->group.first + i];
+        const component_size *size = &p->tile->partition.size->components[p->group.first + i];
+        port.channels[i] =
+            target->channel.data
+                ? buffer_at(target, p->group.area.x0, p->group.area.y0)
+                : (pixel_channel){NULL, 4, 4, GPUJ2K_S32, size->bits, size->is_signed};
+    }
+    return port;
+}
+
+static void plan_group(planner *p) {
+    const component_group *group = &p->group;
+    tile_plan *plan = p->plan;
+    if (ends_in_port(plan->part, p->tile, group)) {
+        level_job job = {.port = port_of(p), .components = (uint8_t)group->count, .has_port = true};
+        for (uint32_t i = 0; i < group->count; i++)
+            plan_window(p, group->first + i, &job);
+        plan->levels[plan->level_count++] = job;
+        return;
+    }
+    pixel_job job = {.port = port_of(p),
+                     .width = rect_width(group->area),
+                     .height = rect_height(group->area),
+                     .components = (uint8_t)group->count,
+                     .element = (uint8_t)group->element};
+    for (uint32_t i = 0; i < group->count; i++)
+        job.planes[i] = plan_window(p, group->first + i, NULL);
+    plan->stores[plan->store_count++] = job;
+}
+
+static bool take_lists(queue *q, tile_plan *plan, const window_needs *needs) {
+    plan->blocks.blocks = queue_take_host(q, needs->blocks * sizeof(decode_block) +
+                                                 needs->levels * sizeof(level_job) +
+                                                 needs->stores * sizeof(pixel_job));
+    if (!plan->blocks.blocks)
+        return false;
+    plan->blocks.capacity = (uint32_t)needs->blocks;
+    plan->levels = (level_job *)(plan->blocks.blocks + needs->blocks);
+    plan->stores = (pixel_job *)(plan->levels + needs->levels);
+    return list_reserve(&plan->blocks.ranges, needs->blocks) || fail_memory(&plan->why);
+}
+
+void plan_windows(queue *q, tile_plan *plan, const tile_reader *tile, const window_needs *needs) {
+    planner p = {q, plan, tile, carry_of(plan->part, tile), .memory = queue_take(q, needs->bytes)};
+    if (!p.memory || !take_lists(q, plan, needs))
+        return;
+    for (uint32_t first = 0; first < tile->partition.size->component_count;
+         first += p.group.count) {
+        p.group = group_at(plan->part, tile, first);
+        if (!rect_is_empty(p.group.area))
+            plan_group(&p);
+    }
+}
