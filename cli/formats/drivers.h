@@ -4,8 +4,6 @@
 
 #include "cli/formats/formats.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
 enum { MAX_COMPONENTS = 16384 }; /* T.800 table A.9 */
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host is taken to be little-endian");
@@ -16,6 +14,7 @@ struct picture_reader {
     picture_shape shape;
     picture_metadata metadata;
     uint32_t next_row;
+    size_t resident_bytes; /* read since the file was last let go */
     /* Set if the file holds all the rows just as memory would, so that they need no copy. */
     const uint8_t *samples_in_place;
     bool (*read)(picture_reader *reader, uint8_t *rows, uint32_t count);

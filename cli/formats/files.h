@@ -15,6 +15,7 @@ typedef struct {         /* what there is to tell the user about one file; start
     char error[512];     /* the first one */
     char warnings[1536]; /* a line each */
     bool over_memory_limit;
+    bool ignores_losses; /* set by a caller who drops the metadata anyway */
 } remarks;
 
 __attribute__((format(printf, 2, 3), cold)) void note_error(remarks *notes, const char *format,
@@ -23,6 +24,7 @@ __attribute__((format(printf, 2, 3), cold)) void note_warning(remarks *notes, co
                                                               ...);
 /* For `return refuse(...)` in a function that returns whether it worked. */
 #define refuse(...) (note_error(__VA_ARGS__), false)
+#define note_loss(notes, ...) ((notes)->ignores_losses ? (void)0 : note_warning(notes, __VA_ARGS__))
 #define refuse_memory(notes) refuse(notes, "out of memory")
 
 typedef struct {
@@ -43,12 +45,15 @@ typedef struct {
     const uint8_t *data;
     size_t size;
     enum { INPUT_BORROWED, INPUT_MAPPED, INPUT_ALLOCATED } storage;
+    int descriptor; /* kept for a large mapped file, or else 0 */
 } input_file;
 
 /* Maps a regular file, and reads anything else ("-" is standard input) into memory. Undoes gzip.
  * max_bytes, unless it is 0, limits what is held in memory. */
 bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks *notes);
 bool input_map(int descriptor, input_file *file, remarks *notes);
+/* Copies from a file that has a descriptor, which unlike touching the mapping takes no memory. */
+bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t size);
 /* Hints for a mapped file: all of it is about to be used; what was used may leave memory. */
 void input_prefetch(const input_file *file);
 void input_evict(const input_file *file);
@@ -61,7 +66,8 @@ typedef enum {
     OUTPUT_SEEKS = 1 << 1 /* it will be written out of order or read back, even if it is a pipe */
 } output_flags;
 
-/* Starts a file under a temporary name. "-" is standard output. Borrows the remarks. */
+/* Starts a file with no name, or else a temporary one. "-" is standard output. Borrows the remarks.
+ */
 output_file *output_open(const char *path, uint32_t flags, remarks *notes);
 bool output_write(output_file *file, const void *data, size_t size);
 /* Reentrant. Leaves the position, at which output_write continues, as it is. */

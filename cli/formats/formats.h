@@ -13,6 +13,8 @@
 extern "C" {
 #endif
 
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
 typedef enum {
     FORMAT_UNKNOWN,
     FORMAT_JPEG2000, /* recognised here, but left to libgpuj2k */
@@ -29,6 +31,8 @@ typedef enum {
 /* Takes an extension with no dot, in any letter case, such as "PNG" or "pgx.gz". */
 file_format format_of_extension(const char *extension);
 file_format format_of_content(const input_file *file);
+/* Knows some formats that cannot be read as well; NULL for the rest. */
+const char *name_of_content(const input_file *file);
 
 typedef struct {
     uint32_t width, height, components;
@@ -47,6 +51,8 @@ static inline size_t shape_row_bytes(const picture_shape *shape) {
     return shape_row_samples(shape) * bytes_for_bits(shape->bits);
 }
 bool sample_type_is_signed(uint32_t sample_type);
+/* Packed and interleaved, with no data yet. */
+gpuj2k_pixels pixels_of_shape(const picture_shape *shape);
 
 typedef enum {
     METADATA_ICC,
@@ -66,6 +72,10 @@ void metadata_free(picture_metadata *metadata);
 /* Warns of each item whose bit (1 << kind) is not in `kept`; METADATA_KINDS is the resolution. */
 void metadata_warn_dropped(const picture_metadata *metadata, uint32_t kept, const char *format,
                            remarks *notes);
+/* Makes the resolution and the georeferencing true of a picture whose corner is at (x, y) of the
+ * old one, and whose pixels each span x_step by y_step of the old ones. */
+void metadata_resample(picture_metadata *metadata, double x, double y, double x_step, double y_step,
+                       remarks *notes);
 
 /* ---- Whole pictures ------------------------------------------------------------------------- */
 
@@ -136,10 +146,13 @@ typedef struct picture_writer picture_writer;
 /* Borrows the file and the remarks until the close. */
 picture_reader *reader_open(const input_file *file, remarks *notes);
 const picture_shape *reader_shape(const picture_reader *reader);
+/* What has been found so far: PNG may keep some of it after the rows. */
+const picture_metadata *reader_metadata(const picture_reader *reader);
 bool reader_read(picture_reader *reader, void *rows, uint32_t count);
 /* Hands over the metadata, unless that is NULL. It is complete once the last row has been read. */
 void reader_close(picture_reader *reader, picture_metadata *metadata);
 
+output_file *output_open_for(const char *path, const write_options *options, remarks *notes);
 /* Writes from the file's position. Borrows the file, metadata and remarks until the close. */
 picture_writer *writer_open(output_file *file, const write_options *options,
                             const picture_shape *shape, remarks *notes);

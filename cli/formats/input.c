@@ -11,6 +11,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+enum { LARGE_FILE_BYTES = 64 << 20 };
+
 typedef struct {
     uint8_t *data;
     size_t size, capacity;
@@ -46,7 +48,7 @@ static bool read_to_end(int descriptor, uint64_t limit, input_file *file, remark
         }
         buffer.size += count > 0 ? (size_t)count : 0;
     }
-    *file = (input_file){buffer.data, buffer.size, INPUT_ALLOCATED};
+    *file = (input_file){.data = buffer.data, .size = buffer.size, .storage = INPUT_ALLOCATED};
     return count == 0;
 }
 
@@ -85,7 +87,7 @@ static bool undo_gzip(input_file *file, uint64_t limit, remarks *notes) {
     const bool worked = inflate_members(&stream, file->data + file->size, &buffer, notes);
     (void)inflateEnd(&stream);
     input_close(file);
-    *file = (input_file){buffer.data, buffer.size, INPUT_ALLOCATED};
+    *file = (input_file){.data = buffer.data, .size = buffer.size, .storage = INPUT_ALLOCATED};
     return worked;
 }
 
@@ -94,9 +96,13 @@ static bool try_to_map(int descriptor, input_file *file) {
     if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return false;
     const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data != MAP_FAILED)
-        *file = (input_file){data, (size_t)status.st_size, INPUT_MAPPED};
-    return data != MAP_FAILED;
+    if (data == MAP_FAILED)
+        return false;
+    const int copy = status.st_size > LARGE_FILE_BYTES
+                         ? fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                         : 0;
+    *file = (input_file){data, (size_t)status.st_size, INPUT_MAPPED, copy > 0 ? copy : 0};
+    return true;
 }
 
 bool input_map(int descriptor, input_file *file, remarks *notes) {
@@ -115,11 +121,20 @@ bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks 
         (void)close(descriptor);
     if (worked && starts_gzip(file->data, file->size))
         worked = undo_gzip(file, max_bytes, notes);
-    if (worked && !file->size)
-        worked = refuse(notes, "the file is empty");
     if (!worked)
         input_close(file);
     return worked;
+}
+
+bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count =
+            pread(file->descriptor, (char *)to + done, size - done, (off_t)(offset + done));
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
 }
 
 static void advise(const input_file *file, int advice) {
@@ -138,6 +153,8 @@ void input_prefetch(const input_file *file) {
 void input_evict(const input_file *file) { advise(file, MADV_DONTNEED); }
 
 void input_close(input_file *file) {
+    if (file->descriptor)
+        (void)close(file->descriptor);
     if (file->storage == INPUT_MAPPED)
         (void)munmap((void *)file->data, file->size);
     else if (file->storage == INPUT_ALLOCATED)

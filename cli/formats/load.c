@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { RESIDENT_BYTES = 16 << 20 };
+
 void *allocate_state(void **state, size_t size, remarks *notes) {
     *state = calloc(1, size);
     if (!*state)
@@ -52,14 +54,26 @@ picture_reader *reader_open(const input_file *file, remarks *notes) {
 
 const picture_shape *reader_shape(const picture_reader *reader) { return &reader->shape; }
 
+const picture_metadata *reader_metadata(const picture_reader *reader) { return &reader->metadata; }
+
+/* A picture that is read bit by bit may be huge, so what has been read of its file is let go. */
 bool reader_read(picture_reader *reader, void *rows, uint32_t count) {
     if (count > reader->shape.height - reader->next_row)
         return refuse(reader->notes, "it has only %u rows", reader->shape.height);
-    if (count && !reader->read(reader, rows, count))
-        return false;
-    reader->next_row += count;
-    if (count < reader->shape.height)
-        input_evict(reader->file);
+    const size_t row_bytes = shape_row_bytes(&reader->shape);
+    const bool is_whole = count == reader->shape.height;
+    const uint32_t step = is_whole ? count : (uint32_t)(RESIDENT_BYTES / row_bytes) + 1;
+    for (uint32_t done = 0, taken; done < count; done += taken) {
+        taken = count - done < step ? count - done : step;
+        if (!reader->read(reader, (uint8_t *)rows + done * row_bytes, taken))
+            return false;
+        reader->next_row += taken;
+        reader->resident_bytes += is_whole ? 0 : taken * row_bytes;
+        if (reader->resident_bytes >= RESIDENT_BYTES) {
+            input_evict(reader->file);
+            reader->resident_bytes = 0;
+        }
+    }
     return true;
 }
 
@@ -84,19 +98,23 @@ static gpuj2k_sample_type sample_type_of(const picture_shape *shape) {
     return shape->bits <= 8 ? GPUJ2K_U8 : shape->bits <= 16 ? GPUJ2K_U16 : GPUJ2K_U32;
 }
 
+gpuj2k_pixels pixels_of_shape(const picture_shape *shape) {
+    return (gpuj2k_pixels){.struct_size = sizeof(gpuj2k_pixels),
+                           .sample_type = sample_type_of(shape),
+                           .bits = shape->bits,
+                           .width = shape->width,
+                           .height = shape->height,
+                           .components = shape->components,
+                           .colour_space = shape->colour_space,
+                           .alpha = shape->alpha,
+                           .size = shape_row_bytes(shape) * shape->height};
+}
+
 bool read_whole_picture(picture_reader *reader, uint64_t max_bytes, picture *loaded) {
     const picture_shape *shape = &reader->shape;
-    const size_t size = shape_row_bytes(shape) * shape->height;
-    loaded->pixels = (gpuj2k_pixels){.struct_size = sizeof(gpuj2k_pixels),
-                                     .sample_type = sample_type_of(shape),
-                                     .bits = shape->bits,
-                                     .width = shape->width,
-                                     .height = shape->height,
-                                     .components = shape->components,
-                                     .colour_space = shape->colour_space,
-                                     .alpha = shape->alpha,
-                                     .data = (void *)reader->samples_in_place,
-                                     .size = size};
+    loaded->pixels = pixels_of_shape(shape);
+    loaded->pixels.data = (void *)reader->samples_in_place;
+    const size_t size = loaded->pixels.size;
     if (reader->samples_in_place)
         return true;
     if (max_bytes && size > max_bytes) {

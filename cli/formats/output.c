@@ -11,6 +11,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#define OWN_DESCRIPTORS "/proc/self/fd"
+
 struct output_file {
     char *path, *temporary_path; /* NULL for a pipe or a device, which is written in place */
     int target;
@@ -36,27 +38,51 @@ static bool write_failed(output_file *file) {
     return false;
 }
 
-static bool create_temporary(output_file *file) {
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+static bool claim_name(output_file *file, const char *name) {
+    if (file->target < 0)
+        return (file->target = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0;
+    char unnamed[48];
+    (void)snprintf(unnamed, sizeof unnamed, OWN_DESCRIPTORS "/%d", file->target);
+    return linkat(AT_FDCWD, unnamed, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Creates the file under a temporary name, or gives one to the file that has none. */
+static bool take_temporary_name(output_file *file) {
     static unsigned serial;
-    const char *slash = strrchr(file->path, '/');
-    const int folder_length = slash ? (int)(slash + 1 - file->path) : 0;
-    const size_t size = (size_t)folder_length + 48;
+    const size_t size = strlen(file->path) + 48;
     char *name = malloc(size);
     if (!name)
         return false;
+    bool worked;
     pthread_mutex_lock(&unfinished_lock);
     do {
-        (void)snprintf(name, size, "%.*s.gpuj2k-%d-%u.part", folder_length, file->path, getpid(),
-                       serial++);
-        file->target = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (file->target < 0 && errno == EEXIST);
-    if (file->target >= 0) {
+        (void)snprintf(name, size, "%.*s.gpuj2k-%d-%u.part", folder_length(file->path), file->path,
+                       getpid(), serial++);
+        worked = claim_name(file, name);
+    } while (!worked && errno == EEXIST);
+    if (worked) {
         file->temporary_path = name;
         LIST_INSERT_HEAD(&unfinished, file, link);
     } else {
         free(name);
     }
     pthread_mutex_unlock(&unfinished_lock);
+    return worked;
+}
+
+/* A file with no name leaves nothing behind, even after SIGKILL. Not every file system has them. */
+static bool create_unnamed(output_file *file) {
+    char *folder;
+    if (access(OWN_DESCRIPTORS, F_OK) != 0 ||
+        asprintf(&folder, "%.*s.", folder_length(file->path), file->path) < 0)
+        return false;
+    file->target = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
+    free(folder);
     return file->target >= 0;
 }
 
@@ -70,7 +96,8 @@ static bool open_target(output_file *file, const char *path) {
     }
     /* A file that is replaced keeps its permissions, and symbolic links to it stay links. */
     file->path = exists ? realpath(path, NULL) : strdup(path);
-    if (!file->path || (exists && access(path, W_OK) != 0) || !create_temporary(file))
+    if (!file->path || (exists && access(path, W_OK) != 0) ||
+        !(create_unnamed(file) || take_temporary_name(file)))
         return false;
     if (exists)
         (void)fchmod(file->target, old.st_mode & 0777);
@@ -160,6 +187,8 @@ static bool close_descriptors(output_file *file) {
 bool output_finish(output_file *file) {
     if (file->spool >= 0 && !file->failed)
         drain_spool(file);
+    if (file->path && !file->temporary_path && !file->failed && !take_temporary_name(file))
+        (void)write_failed(file);
     /* A network file system may report a full disk only now. */
     return (close_descriptors(file) || write_failed(file)) && !file->failed;
 }

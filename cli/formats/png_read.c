@@ -75,7 +75,7 @@ static bool take_text(picture_reader *reader) {
     const int count = png_get_text(state->png, state->info, &texts, NULL);
     for (int i = 0; i < count; i++) {
         if (strcmp(texts[i].key, XMP_KEYWORD) != 0)
-            note_warning(reader->notes, "the PNG text \"%s\" is not carried", texts[i].key);
+            note_loss(reader->notes, "the PNG text \"%s\" is not carried", texts[i].key);
         else if (!blob_set(&reader->metadata.items[METADATA_XMP], texts[i].text,
                            strlen(texts[i].text), reader->notes))
             return false;
@@ -89,8 +89,7 @@ static void check_gamma(picture_reader *reader) {
     png_fixed_point gamma;
     if (!png_get_valid(state->png, state->info, PNG_INFO_iCCP) &&
         png_get_gAMA_fixed(state->png, state->info, &gamma) && abs(gamma - srgb_gamma) > tolerance)
-        note_warning(reader->notes, "the PNG gamma of %g is neither applied nor carried",
-                     gamma / 1e5);
+        note_loss(reader->notes, "the PNG gamma of %g is neither applied nor carried", gamma / 1e5);
 }
 
 static bool take_metadata(picture_reader *reader) {
@@ -180,5 +179,5 @@ bool start_png_reader(picture_reader *reader) {
     png_set_chunk_malloc_max(state->png, MAX_CHUNK_BYTES);
     png_set_read_fn(state->png, reader, read_bytes);
     png_set_read_user_chunk_fn(state->png, NULL, on_unknown_chunk);
-    return read_header(reader);
+    return read_header(reader) && take_metadata(reader);
 }

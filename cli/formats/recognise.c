@@ -83,10 +83,17 @@ file_format format_of_content(const input_file *file) {
     return found ? found->format : pnm_recognise(file) ? FORMAT_PNM : FORMAT_UNKNOWN;
 }
 
-bool refuse_content(const input_file *file, remarks *notes) {
+const char *name_of_content(const input_file *file) {
     const signature *found = find_signature(file);
-    if (found)
-        return refuse(notes, "it is a %s file; convert it to PNG, TIFF or PNM first", found->name);
+    return found ? found->name : pnm_recognise(file) ? "PNM" : NULL;
+}
+
+bool refuse_content(const input_file *file, remarks *notes) {
+    const char *name = name_of_content(file);
+    if (!file->size)
+        return refuse(notes, "the file is empty");
+    if (name)
+        return refuse(notes, "it is a %s file; convert it to PNG, TIFF or PNM first", name);
     return refuse(notes, "not an image in a known format (PNG, TIFF, PNM, PAM, PGX or JPEG 2000); "
                          "raw samples need --raw WxHxC:u8");
 }

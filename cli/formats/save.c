@@ -98,7 +98,7 @@ bool writer_close(picture_writer *writer) {
     return whole;
 }
 
-static output_file *open_for(const char *path, const write_options *options, remarks *notes) {
+output_file *output_open_for(const char *path, const write_options *options, remarks *notes) {
     const uint32_t seeks = options->format == FORMAT_TIFF ? OUTPUT_SEEKS : 0;
     return output_open(path, seeks | (options->gzip ? OUTPUT_GZIP : 0), notes);
 }
@@ -117,7 +117,7 @@ bool picture_save(const char *path, const write_options *options, const picture_
     const write_options by_name = {.format = format_of_extension(path_extension(path)),
                                    .gzip = extension_is_gzip(path)};
     options = options ? options : &by_name;
-    output_file *file = open_for(path, options, notes);
+    output_file *file = output_open_for(path, options, notes);
     return output_close(file, write_whole(file, options, shape, samples, notes));
 }
 
@@ -140,7 +140,7 @@ static bool save_pgx_set(const char *path, const write_options *options, const g
     bool worked = true;
     for (uint32_t c = 0; worked && c < count; c++) {
         char *name = pgx_component_path(path, c);
-        files[c] = name ? open_for(name, options, notes) : NULL;
+        files[c] = name ? output_open_for(name, options, notes) : NULL;
         worked = name ? write_plane(files[c], options, &planes[c], notes) && output_finish(files[c])
                       : refuse_memory(notes);
         free(name);
@@ -160,7 +160,7 @@ bool planes_save(const char *path, const write_options *options, const gpuj2k_pl
                       "PGX needs a file for each of the %u components; name one with "
                       "--components, or use raw",
                       count);
-    output_file *file = open_for(path, options, notes);
+    output_file *file = output_open_for(path, options, notes);
     bool worked = true;
     for (uint32_t c = 0; worked && c < count; c++)
         worked = write_plane(file, options, &planes[c], notes);

@@ -100,7 +100,7 @@ static bool extract_block(const tiff_view *source, const tiff_directory *first, 
         return !builder.failed || refuse(notes, "its metadata is too large");
     }
     if (builder.unreadable)
-        note_warning(notes, "damaged EXIF fields are dropped");
+        note_loss(notes, "damaged EXIF fields are dropped");
     memcpy(builder.bytes.data, header, header_size);
     *block = builder.bytes;
     return true;
@@ -115,7 +115,7 @@ static void read_resolution(TIFF *tiff, picture_metadata *metadata, remarks *not
     (void)TIFFGetField(tiff, TIFFTAG_RESOLUTIONUNIT, &unit);
     if (unit == RESUNIT_NONE) {
         if (across != down)
-            note_warning(notes, "the pixel aspect ratio is dropped, as it has no unit");
+            note_loss(notes, "the pixel aspect ratio is dropped, as it has no unit");
         return;
     }
     const double metres = unit == RESUNIT_CENTIMETER ? 0.01 : METRES_PER_INCH;
@@ -126,8 +126,8 @@ static void read_resolution(TIFF *tiff, picture_metadata *metadata, remarks *not
 static bool take_field(const tiff_field *field, picture_metadata *metadata, remarks *notes) {
     const uint32_t role = role_of(field->tag);
     if (role == ROLE_UNKNOWN)
-        note_warning(notes, "TIFF tag %u%s is not carried", field->tag,
-                     field->tag == TIFFTAG_PHOTOSHOP ? " (Photoshop resources)" : "");
+        note_loss(notes, "TIFF tag %u%s is not carried", field->tag,
+                  field->tag == TIFFTAG_PHOTOSHOP ? " (Photoshop resources)" : "");
     return (role != METADATA_ICC && role != METADATA_XMP && role != METADATA_IPTC) ||
            blob_set(&metadata->items[role], field->values, field_bytes(field), notes);
 }
@@ -139,7 +139,7 @@ bool tiff_read_metadata(TIFF *tiff, const input_file *file, picture_metadata *me
     if (!read_first_directory(file->data, file->size, &view, &first))
         return refuse(notes, "its TIFF directory is truncated");
     if (first.unreadable)
-        note_warning(notes, "%u damaged TIFF fields are dropped", first.unreadable);
+        note_loss(notes, "%u damaged TIFF fields are dropped", first.unreadable);
     read_resolution(tiff, metadata, notes);
     for (uint32_t i = 0; i < first.count; i++)
         if (!take_field(&first.fields[i], metadata, notes))
@@ -181,15 +181,15 @@ static void add_block(tiff_directory *to, tiff_builder *builder, const picture_m
     if (!block->size)
         return;
     if (!read_first_directory(block->data, block->size, &view, &fields)) {
-        note_warning(notes, "the %s data is damaged, and is dropped", name);
+        note_loss(notes, "the %s data is damaged, and is dropped", name);
         return;
     }
     add_fields_of_kind(to, builder, &view, &fields, kind);
     for (uint32_t i = 0; i < fields.count; i++)
         if (role_of(fields.fields[i].tag) == ROLE_UNKNOWN)
-            note_warning(notes, "%s tag %u is not carried", name, fields.fields[i].tag);
+            note_loss(notes, "%s tag %u is not carried", name, fields.fields[i].tag);
     if (fields.unreadable || builder->unreadable)
-        note_warning(notes, "damaged %s fields are dropped", name);
+        note_loss(notes, "damaged %s fields are dropped", name);
 }
 
 static bool append_merged(output_file *file, const input_file *written,

@@ -1,0 +1,16 @@
+/* Each command returns the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "cli/options/settings.h"
+
+int run_conversion(const settings *asked); /* encode, decode and transcode */
+int run_info(const settings *asked);
+int run_compare(const settings *asked);
+int run_devices(const settings *asked);
+
+/* Says what is wrong if it returns NULL. */
+gpuj2k_codec *codec_start(const gpuj2k_config *config);
+void codec_end(gpuj2k_codec *codec);
+
+#endif

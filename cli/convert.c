@@ -1,0 +1,49 @@
+#include "cli/commands.h"
+#include "cli/signals.h"
+#include "cli/tasks/pipeline.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+/* Several devices share the threads and the memory. */
+static gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t count) {
+    gpuj2k_config config = asked->config;
+    config.device = asked->devices.count ? (uint32_t)asked->devices.values[index] : 0;
+    cpu_set_t allowed;
+    if (count > 1 && !config.threads && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        config.threads = (uint32_t)CPU_COUNT(&allowed);
+    config.threads = (config.threads + count - 1) / count;
+    if (count > 1)
+        config.max_host_bytes = memory_limit(asked) / count + 1;
+    return config;
+}
+
+static int convert(const settings *asked, const file_plan *plan) {
+    gpuj2k_codec *codecs[MAX_DEVICES];
+    const uint32_t wanted = asked->devices.count && plan->count > 1 ? asked->devices.count : 1;
+    uint32_t count = 0;
+    for (; count < wanted; count++) {
+        const gpuj2k_config config = config_of_device(asked, count, wanted);
+        codecs[count] = codec_start(&config);
+        if (!codecs[count])
+            break;
+    }
+    task_step *first_step = asked->command == COMMAND_ENCODE   ? begin_encode
+                            : asked->command == COMMAND_DECODE ? begin_decode
+                                                               : begin_transcode;
+    const int status =
+        count == wanted ? pipeline_run(asked, plan, codecs, count, first_step) : EXIT_FAILURE;
+    while (count)
+        codec_end(codecs[--count]);
+    return status;
+}
+
+int run_conversion(const settings *asked) {
+    file_plan plan;
+    tidy_up_on_interrupt();
+    int status = plan_make(asked, &plan);
+    if (status == EXIT_SUCCESS)
+        status = convert(asked, &plan);
+    plan_free(&plan);
+    return status;
+}

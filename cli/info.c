@@ -1,0 +1,181 @@
+/* The headers of a file as a JSON object, which is printed as it is or as a table. */
+#include "cli/commands.h"
+#include "cli/tasks/boxes.h"
+#include "cli/tasks/task.h"
+#include "cli/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_number(cJSON *object, const char *key, uint64_t number) {
+    (void)cJSON_AddNumberToObject(object, key, (double)number);
+}
+
+static void add_size(cJSON *object, const char *key, uint64_t width, uint64_t height) {
+    char text[48];
+    (void)snprintf(text, sizeof text, "%jux%ju", (uintmax_t)width, (uintmax_t)height);
+    json_add_text(object, key, text);
+}
+
+static void add_pair(cJSON *object, const char *key, double across, double down) {
+    if (across > 0 || down > 0)
+        json_add(object, key, cJSON_CreateDoubleArray((double[]){across, down}, 2));
+}
+
+#define NAME_OF(value, ...) name_among(value, (const char *const[]){__VA_ARGS__, NULL})
+static const char *name_among(uint32_t value, const char *const *names) {
+    for (; value && *names; value--)
+        names++;
+    return *names ? *names : "unknown";
+}
+
+static void add_bit_names(cJSON *object, const char *key, uint32_t bits, const char *const *names) {
+    cJSON *list = cJSON_AddArrayToObject(object, key);
+    for (; *names; names++, bits >>= 1)
+        if (bits & 1)
+            json_add(list, NULL, cJSON_CreateString(*names));
+}
+
+static void add_planes(cJSON *root, const char *key, const gpuj2k_image *image, uint32_t flags) {
+    const gpuj2k_view view = {.struct_size = sizeof view, .flags = flags};
+    cJSON *list = cJSON_AddArrayToObject(root, key);
+    gpuj2k_plane plane = GPUJ2K_INIT(gpuj2k_plane);
+    for (uint32_t c = 0; gpuj2k_get_plane(image, &view, c, &plane) == GPUJ2K_OK; c++) {
+        cJSON *item = json_append_object(list);
+        add_number(item, "bits", plane.bits);
+        (void)cJSON_AddBoolToObject(item, "signed", sample_type_is_signed(plane.sample_type));
+        add_number(item, "width", plane.width);
+        add_number(item, "height", plane.height);
+        add_size(item, "subsampling", plane.x_subsampling, plane.y_subsampling);
+        if (plane.alpha)
+            json_add_text(item, "alpha", NAME_OF(plane.alpha, "", "straight", "premultiplied"));
+    }
+}
+
+static void add_colour(cJSON *root, const gpuj2k_image *image, const gpuj2k_info *info) {
+    gpuj2k_pixels shape = GPUJ2K_INIT(gpuj2k_pixels);
+    const gpuj2k_view corner = {.struct_size = sizeof corner, .width = 1, .height = 1};
+    if (gpuj2k_get_shape(image, NULL, &shape, NULL) !=
+        GPUJ2K_OK) /* the whole may be over a limit */
+        (void)gpuj2k_get_shape(image, &corner, &shape, NULL);
+    json_add_text(
+        root, "colour_space",
+        NAME_OF(shape.colour_space, "unknown", "sRGB", "grey", "sYCC", "ICC", "CMYK", "other"));
+    if (shape.colour_space == GPUJ2K_COLOUR_OTHER)
+        add_number(root, "enumerated_colour_space", info->enumerated_colour_space);
+    if (info->palette_entries)
+        add_number(root, "palette_entries", info->palette_entries);
+    if (info->palette_entries || shape.alpha)
+        add_planes(root, "channels", image, 0);
+}
+
+static void add_coding(cJSON *root, const gpuj2k_coding *coding, const gpuj2k_info *info) {
+    static const char *const styles[] = {"bypass", "reset",  "termall", "causal",
+                                         "pterm",  "segsym", NULL};
+    static const char *const markers[] = {"SOP", "EPH", "PLT", "TLM", NULL};
+    (void)cJSON_AddBoolToObject(root, "ht", (coding->flags & GPUJ2K_HT) != 0);
+    (void)cJSON_AddBoolToObject(root, "lossless", info->reversible != 0);
+    json_add_text(root, "wavelet", coding->wavelet == GPUJ2K_WAVELET_53 ? "5/3" : "9/7");
+    add_number(root, "levels", coding->resolutions - 1);
+    add_number(root, "layers", coding->layers);
+    (void)cJSON_AddBoolToObject(root, "mct", !(coding->flags & GPUJ2K_NO_COLOUR_TRANSFORM));
+    add_number(root, "guard_bits", coding->guard_bits);
+    add_size(root, "block", coding->block_width, coding->block_height);
+    add_bit_names(root, "block_style", coding->block_style, styles);
+    add_size(root, "tile", coding->tile_width, coding->tile_height);
+    add_size(root, "tile_grid", info->tiles_across, info->tiles_down);
+    add_pair(root, "origin", coding->x_origin, coding->y_origin);
+    add_pair(root, "tile_origin", coding->tile_x_origin, coding->tile_y_origin);
+    cJSON *precincts = cJSON_AddArrayToObject(root, "precincts");
+    for (uint32_t i = 0; i < coding->precinct_count; i++)
+        add_size(precincts, NULL, coding->precinct_widths[i], coding->precinct_heights[i]);
+    json_add_text(root, "order", NAME_OF(coding->order, "LRCP", "RLCP", "RPCL", "PCRL", "CPRL"));
+    add_bit_names(root, "markers", coding->flags / GPUJ2K_SOP, markers);
+    add_number(root, "capabilities", info->capabilities);
+}
+
+static void add_box(cJSON *list, const gpuj2k_box *box) {
+    cJSON *item = json_append_object(list);
+    json_add(item, "type", json_text(box->type, sizeof box->type));
+    add_number(item, "depth", box->depth);
+    add_number(item, "offset", box->offset);
+    add_number(item, "bytes", box->size);
+    if (box_purpose(box))
+        json_add_text(item, "holds", box_purpose(box));
+    if (box->data && (!memcmp(box->type, "xml ", 4) || !memcmp(box->type, "lbl ", 4)))
+        json_add(item, "text", json_text(box->data, box->size));
+}
+
+static void add_metadata(cJSON *root, const gpuj2k_image *image, const gpuj2k_info *info) {
+    gpuj2k_metadata metadata = GPUJ2K_INIT(gpuj2k_metadata);
+    (void)gpuj2k_get_metadata(image, &metadata);
+    if (metadata.icc_size)
+        add_number(root, "icc_bytes", metadata.icc_size);
+    add_pair(root, "capture_pixels_per_metre", metadata.capture_x, metadata.capture_y);
+    add_pair(root, "display_pixels_per_metre", metadata.display_x, metadata.display_y);
+    cJSON *comments = cJSON_AddArrayToObject(root, "comments");
+    for (uint32_t i = 0; i < info->comment_count; i++) {
+        gpuj2k_comment comment = GPUJ2K_INIT(gpuj2k_comment);
+        if (gpuj2k_get_comment(image, i, &comment) == GPUJ2K_OK && comment.is_text)
+            json_add(comments, NULL, json_text(comment.data, comment.size));
+    }
+    cJSON *boxes = cJSON_AddArrayToObject(root, "boxes");
+    for (uint32_t i = 0; i < metadata.box_count; i++)
+        add_box(boxes, &metadata.boxes[i]);
+}
+
+static void describe(cJSON *root, const coded_file *coded, remarks *notes) {
+    gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
+    gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
+    (void)gpuj2k_get_info(coded->image, &info);
+    (void)gpuj2k_get_coding(coded->image, &coding);
+    json_add(root, "format",
+             info.brand[0] ? json_text(info.brand, sizeof info.brand - (info.brand[3] == ' '))
+                           : cJSON_CreateString("codestream"));
+    add_number(root, "bytes", coded->file.size);
+    add_number(root, "width", info.width);
+    add_number(root, "height", info.height);
+    add_planes(root, "components", coded->image, GPUJ2K_RAW_COMPONENTS);
+    add_colour(root, coded->image, &info);
+    add_coding(root, &coding, &info);
+    add_metadata(root, coded->image, &info);
+    note_library_warnings(notes, info.warnings);
+}
+
+static bool show_file(const settings *asked, const gpuj2k_codec *codec, const char *path) {
+    remarks notes = {0};
+    coded_file coded = {0};
+    cJSON *root = cJSON_CreateObject();
+    json_add_text(root, "file", path);
+    const bool worked = input_open(path, memory_limit(asked), &coded.file, &notes) &&
+                        coded_open(&coded, codec, &notes);
+    if (worked)
+        describe(root, &coded, &notes);
+    else
+        tell_remarks(path, &notes, true);
+    coded_close(&coded);
+    add_remarks_to_json(root, &notes);
+    if (asked->json)
+        json_print(root);
+    else if (worked)
+        table_print(root);
+    else
+        cJSON_Delete(root);
+    return worked;
+}
+
+int run_info(const settings *asked) {
+    gpuj2k_config config = asked->config;
+    config.backend = GPUJ2K_CPU;
+    gpuj2k_codec *codec = codec_start(&config);
+    if (!codec)
+        return EXIT_FAILURE;
+    bool worked = true;
+    for (size_t i = 0; i < asked->name_count; i++) {
+        if (i && !asked->json)
+            (void)putchar('\n');
+        worked = show_file(asked, codec, asked->names[i]) && worked;
+    }
+    codec_end(codec);
+    return worked ? EXIT_SUCCESS : EXIT_FAILURE;
+}

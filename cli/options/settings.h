@@ -1,0 +1,72 @@
+/* What the command line asks for. */
+#ifndef CLI_OPTIONS_SETTINGS_H
+#define CLI_OPTIONS_SETTINGS_H
+
+#include "cli/formats/formats.h"
+
+#include <stdio.h>
+
+enum { EXIT_USAGE = 2, MAX_DEVICES = 64 };
+
+typedef enum { /* bits, so that an option can name the commands that take it */
+               COMMAND_ENCODE = 1 << 0,
+               COMMAND_DECODE = 1 << 1,
+               COMMAND_TRANSCODE = 1 << 2,
+               COMMAND_INFO = 1 << 3,
+               COMMAND_COMPARE = 1 << 4,
+               COMMAND_DEVICES = 1 << 5
+} command_bit;
+
+typedef enum { CODER_UNSTATED, CODER_CLASSIC, CODER_HT } coder_choice;
+typedef enum { TARGET_NONE, TARGET_RATIO, TARGET_BYTES, TARGET_PSNR } target_kind;
+
+typedef struct {
+    const char *name, *purpose;
+    const char *options;
+    const char *rules; /* what it does beyond its options, for the help; or NULL */
+    const char *extension;
+    gpuj2k_profile profile;
+    uint32_t max_width, max_height;
+    uint32_t thumbnail_side; /* adds levels until the lowest resolution is this small */
+    bool must_be_bare;
+} preset;
+
+typedef struct {
+    double *values;
+    uint32_t count;
+} number_list;
+
+typedef struct {
+    uint32_t command; /* command_bit */
+    const char **names;
+    size_t name_count;
+    const char *input, *output, *out_dir, *extension, *files_from;
+    bool skip_existing, verbose, quiet, json, help, version;
+
+    gpuj2k_config config;
+    number_list devices;
+
+    write_options output_form; /* from the extension */
+    bool strip;
+
+    gpuj2k_coding coding; /* all that does not depend on the image */
+    uint32_t coder;       /* coder_choice */
+    target_kind target;
+    number_list targets; /* a layer each */
+    uint32_t layers;     /* as stated by the user, not by a preset */
+    const preset *preset;
+    uint32_t frame_rate;
+    const char *raw_layout;
+    char *comment;
+    bool verify;
+
+    gpuj2k_view view;
+    uint32_t *components;
+} settings;
+
+/* Says what is wrong and returns false if the usage is. Free the settings in either case. */
+bool settings_parse(int count, char **words, settings *asked);
+void settings_free(settings *asked);
+void print_help(uint32_t command);
+
+#endif

@@ -1,0 +1,24 @@
+/* Metadata between the picture formats and the boxes of a JP2 or JPH file. */
+#ifndef CLI_TASKS_BOXES_H
+#define CLI_TASKS_BOXES_H
+
+#include "cli/tasks/coded.h"
+
+typedef struct {
+    gpuj2k_metadata metadata;
+    gpuj2k_box *boxes;
+    blob contents[METADATA_KINDS];
+} box_set;
+
+/* Both borrow from what they are given. */
+bool boxes_from_metadata(box_set *set, const picture_metadata *metadata, remarks *notes);
+bool boxes_from_coded(box_set *set, const coded_file *coded, remarks *notes);
+void boxes_free(box_set *set);
+
+bool metadata_from_boxes(picture_metadata *metadata, const gpuj2k_image *image, remarks *notes);
+/* What a uuid box holds, or NULL if that is not known. */
+const char *box_purpose(const gpuj2k_box *box);
+/* The colour space, or for an ICC profile the one that it is a profile of. */
+gpuj2k_colour_space colour_space_of(const gpuj2k_pixels *shape, const gpuj2k_image *image);
+
+#endif

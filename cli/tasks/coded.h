@@ -1,0 +1,39 @@
+/* JPEG 2000 input, and memory to decode it into. */
+#ifndef CLI_TASKS_CODED_H
+#define CLI_TASKS_CODED_H
+
+#include "cli/formats/formats.h"
+
+typedef struct { /* must stay where it is while it is open */
+    input_file file;
+    gpuj2k_image *image;
+} coded_file;
+
+/* Opens `file`, which the caller has filled in. */
+bool coded_open(coded_file *coded, const gpuj2k_codec *codec, remarks *notes);
+void coded_close(coded_file *coded);
+
+/* Passes on a report's warnings and error, and says whether the work was done. */
+bool note_report(remarks *notes, const gpuj2k_report *report);
+void note_library_warnings(remarks *notes, uint32_t warnings);
+
+typedef struct { /* what a view decodes to */
+    gpuj2k_pixels pixels;
+    gpuj2k_plane *planes; /* always describes the channels, but holds them only if is_planar */
+    bool is_planar, is_uniform; /* uniform: all channels have one size, depth and sign */
+    uint64_t bytes;
+    void *memory;
+} frame;
+
+bool frame_describe(frame *described, const gpuj2k_image *image, const gpuj2k_view *view,
+                    remarks *notes);
+void frame_make_planar(frame *described);
+bool frame_allocate(frame *described, uint64_t max_bytes, remarks *notes);
+void frame_free(frame *described);
+
+uint32_t sample_type_bytes(uint32_t sample_type);
+static inline uint64_t count_samples(const gpuj2k_pixels *pixels) {
+    return (uint64_t)pixels->width * pixels->height * pixels->components;
+}
+
+#endif

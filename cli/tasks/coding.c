@@ -1,0 +1,114 @@
+/* The part of the coding that depends on the image: byte caps, and the rules of presets. */
+#include "cli/tasks/task.h"
+
+#include <stdlib.h>
+
+enum { USUAL_LEVELS = 5 };
+/* The DCI profiles allow 250 Mbit/s in all and 200 for a component, but no more than at 24 fps. */
+enum { CINEMA_BYTE_RATE = 250000000 / 8, COMPONENT_BYTE_RATE = 200000000 / 8, CINEMA_FPS = 24 };
+enum { CINEMA_BITS = 12, CINEMA_PRECINCT = 256 };
+
+static double uncompressed_bytes(const gpuj2k_pixels *source) {
+    if (!source->planes)
+        return (double)count_samples(source) * source->bits / 8;
+    double bits = 0;
+    for (uint32_t c = 0; c < source->components; c++)
+        bits += (double)source->planes[c].width * source->planes[c].height * source->planes[c].bits;
+    return bits / 8;
+}
+
+static bool set_byte_caps(task *self) {
+    const number_list *targets = &self->asked->targets;
+    const bool by_ratio = self->asked->target == TARGET_RATIO;
+    uint64_t *caps = self->layer_bytes = calloc(targets->count, sizeof *caps);
+    if (!caps)
+        return refuse_memory(&self->notes);
+    for (uint32_t i = 0; i < targets->count; i++) {
+        const double value = targets->values[i];
+        if (by_ratio && value == 1)
+            break; /* all that remains */
+        caps[i] = (uint64_t)(by_ratio ? uncompressed_bytes(&self->source) / value : value);
+        if (!caps[i])
+            return refuse(&self->notes, "a ratio of %g leaves not one byte for the file", value);
+    }
+    self->coding.layer_bytes = targets->count > 1 ? caps : NULL;
+    self->coding.target_bytes = caps[targets->count - 1];
+    return true;
+}
+
+static bool is_cinema_channel(const gpuj2k_pixels *source, uint32_t c) {
+    if (!source->planes)
+        return source->bits == CINEMA_BITS && !sample_type_is_signed(source->sample_type);
+    const gpuj2k_plane *plane = &source->planes[c];
+    return plane->bits == CINEMA_BITS && !sample_type_is_signed(plane->sample_type) &&
+           plane->width == source->width && plane->height == source->height;
+}
+
+static bool check_cinema_input(const preset *rules, const gpuj2k_pixels *source, remarks *notes) {
+    if (source->components != 3)
+        return refuse(notes, "%s needs three components, but it has %u", rules->name,
+                      source->components);
+    for (uint32_t c = 0; c < source->components; c++)
+        if (!is_cinema_channel(source, c))
+            return refuse(notes,
+                          "%s needs unsigned 12-bit components at full size, but component %u (%u "
+                          "bits) is not one",
+                          rules->name, c, source->planes ? source->planes[c].bits : source->bits);
+    if (source->width > rules->max_width || source->height > rules->max_height)
+        return refuse(notes, "at %ux%u it is too large for %s, which allows %ux%u", source->width,
+                      source->height, rules->name, rules->max_width, rules->max_height);
+    return true;
+}
+
+static void apply_cinema_rules(gpuj2k_coding *coding, uint32_t frame_rate) {
+    frame_rate = frame_rate > CINEMA_FPS ? frame_rate : CINEMA_FPS;
+    if (!coding->target_bytes || coding->target_bytes > CINEMA_BYTE_RATE / frame_rate)
+        coding->target_bytes = CINEMA_BYTE_RATE / frame_rate;
+    coding->component_bytes = COMPONENT_BYTE_RATE / frame_rate;
+    if (coding->precinct_count)
+        return;
+    coding->precinct_count = coding->resolutions;
+    for (uint32_t i = 0; i < coding->resolutions; i++)
+        coding->precinct_widths[i] = coding->precinct_heights[i] =
+            i + 1 < coding->resolutions ? CINEMA_PRECINCT : CINEMA_PRECINCT / 2;
+}
+
+static uint32_t levels_for_thumbnail(const gpuj2k_pixels *source, uint32_t side) {
+    const uint32_t longer = source->width > source->height ? source->width : source->height;
+    uint32_t levels = USUAL_LEVELS;
+    while ((longer - 1) >> levels >= side)
+        levels++;
+    return levels;
+}
+
+/* The sizes of subsampled planes depend on where the image lies on the grid. */
+static void keep_origin(gpuj2k_coding *coding, const gpuj2k_image *image) {
+    gpuj2k_coding old = GPUJ2K_INIT(gpuj2k_coding);
+    (void)gpuj2k_get_coding(image, &old);
+    coding->x_origin = coding->tile_x_origin = old.x_origin;
+    coding->y_origin = coding->tile_y_origin = old.y_origin;
+}
+
+bool choose_coding(task *self) {
+    const settings *asked = self->asked;
+    const preset *rules = asked->preset;
+    gpuj2k_coding *coding = &self->coding;
+    *coding = asked->coding;
+    if (self->decoded.is_planar)
+        keep_origin(coding, self->coded.image);
+    if (asked->target == TARGET_PSNR)
+        coding->layer_psnr = asked->targets.values;
+    else if (asked->target && !set_byte_caps(self))
+        return false;
+    if (rules && rules->thumbnail_side && !coding->resolutions)
+        coding->resolutions = levels_for_thumbnail(&self->source, rules->thumbnail_side) + 1;
+    if (!rules || !rules->profile)
+        return true;
+    apply_cinema_rules(coding, asked->frame_rate);
+    return check_cinema_input(rules, &self->source, &self->notes);
+}
+
+bool is_lossless(const gpuj2k_coding *coding) {
+    return coding->wavelet != GPUJ2K_WAVELET_97 && !coding->quality && !coding->target_bytes &&
+           !coding->layer_psnr;
+}

@@ -1,0 +1,164 @@
+/* From a picture, or from another JPEG 2000 file, to JPEG 2000. */
+#include "cli/tasks/task.h"
+
+static bool is_boxed(const task *self) { return self->asked->coding.flags & GPUJ2K_BOXED; }
+
+static void warn_of_bare_output(task *self, const picture_metadata *metadata) {
+    metadata_warn_dropped(metadata, 0, "a bare codestream", &self->notes);
+    if (self->source.colour_space == GPUJ2K_COLOUR_CMYK ||
+        self->source.alpha == GPUJ2K_ALPHA_PREMULTIPLIED)
+        note_warning(&self->notes, "a bare codestream cannot say that it is %s",
+                     self->source.alpha == GPUJ2K_ALPHA_PREMULTIPLIED ? "premultiplied" : "CMYK");
+}
+
+static bool take_metadata(task *self) {
+    const picture_metadata *metadata = &self->loaded.metadata;
+    if (self->asked->strip)
+        return true;
+    if (is_boxed(self))
+        return self->coded.image ? boxes_from_coded(&self->boxes, &self->coded, &self->notes)
+                                 : boxes_from_metadata(&self->boxes, metadata, &self->notes);
+    if (self->coded.image && !metadata_from_boxes(&self->metadata, self->coded.image, &self->notes))
+        return false;
+    warn_of_bare_output(self, self->coded.image ? &self->metadata : metadata);
+    return true;
+}
+
+static void warn_of_late_metadata(task *self) {
+    const picture_metadata *found = reader_metadata(self->reader);
+    for (uint32_t kind = 0; kind < METADATA_KINDS; kind++)
+        if (found->items[kind].size != self->loaded.metadata.items[kind].size)
+            note_loss(&self->notes, "metadata that follows the rows of a large PNG is dropped");
+}
+
+static bool after_encoding(task *self) {
+    self->output_bytes = self->report.bytes;
+    if (self->reader)
+        warn_of_late_metadata(self);
+    return self->asked->verify ? begin_verify(self) : keep_output(self);
+}
+
+static bool encode(task *self) {
+    if (!choose_coding(self) || !take_metadata(self))
+        return false;
+    if (self->boxes.metadata.icc_size)
+        self->source.colour_space = GPUJ2K_COLOUR_ICC;
+    gpuj2k_encode_job *job = &self->job.encode;
+    *job = (gpuj2k_encode_job){.struct_size = sizeof *job,
+                               .from = &self->source,
+                               .coding = &self->coding,
+                               .metadata = self->boxes.boxes ? &self->boxes.metadata : NULL,
+                               .to = &self->sink};
+    /* From memory the writing is left to this thread, and a batch's files are written side by side.
+     * An invalid job has no bound, and is sent on for the library to say what is wrong. */
+    const bool to_memory = !is_large(self->asked, self->memory_bytes);
+    return open_sink(self, to_memory ? gpuj2k_encode_bound(job) : 0) &&
+           await(self, AWAIT_ENCODE, after_encoding);
+}
+
+static bool restart_reader(task *self) {
+    reader_close(self->reader, NULL);
+    self->reader = reader_open(&self->loaded.file, &self->notes);
+    return self->reader != NULL;
+}
+
+int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to) {
+    task *self = user;
+    if (!self->reader || (y != self->next_row && (y > 0 || !restart_reader(self))))
+        return -1;
+    self->next_row = y + rows;
+    count_rows_as_progress(self, y);
+    return reader_read(self->reader, to, rows) ? 0 : -1;
+}
+
+static bool encode_strips(task *self) {
+    self->source.size = 0;
+    self->source.user = self;
+    self->source.read_rows = read_source_rows;
+    self->reader = reader_open(&self->loaded.file, &self->notes);
+    return self->reader && encode(self);
+}
+
+static read_options reading_options(const settings *asked) {
+    return (read_options){.raw_layout = asked->raw_layout, .max_bytes = memory_limit(asked)};
+}
+
+static bool load_and_encode(task *self) {
+    const read_options options = reading_options(self->asked);
+    input_file file = self->loaded.file;
+    if (!picture_load_file(&file, &options, &self->loaded, &self->notes))
+        return false;
+    self->source = self->loaded.pixels;
+    return encode(self);
+}
+
+static bool begin_with_picture(task *self) {
+    picture_reader *header = reader_open(&self->loaded.file, &self->notes);
+    if (!header)
+        return false;
+    self->source = pixels_of_shape(reader_shape(header));
+    const bool by_strips = is_large(self->asked, self->source.size);
+    reader_close(header, by_strips ? &self->loaded.metadata : NULL);
+    return await_memory(self, &self->source, self->source.size,
+                        by_strips ? encode_strips : load_and_encode);
+}
+
+/* Raw files and sets of PGX files. */
+static bool begin_with_planes(task *self) {
+    const read_options options = reading_options(self->asked);
+    if (!picture_load(self->file->input, &options, &self->loaded, &self->notes))
+        return false;
+    self->source = self->loaded.pixels;
+    uint64_t bytes = 0;
+    for (uint32_t c = 0; self->source.planes && c < self->source.components; c++)
+        bytes += self->source.planes[c].size;
+    return await_memory(self, &self->source, bytes, encode);
+}
+
+static bool encode_decoded(task *self) {
+    gpuj2k_pixels *source = &self->source;
+    *source = self->decoded.pixels;
+    source->needs_planes = 0;
+    source->colour_space = colour_space_of(source, self->coded.image);
+    if (source->colour_space == GPUJ2K_COLOUR_OTHER) {
+        note_warning(&self->notes, "its colour space is not carried; transcode keeps it");
+        source->colour_space = GPUJ2K_COLOUR_UNKNOWN;
+    }
+    if (source->planes) { /* the grid, which subsampled planes do not fill */
+        gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
+        (void)gpuj2k_get_info(self->coded.image, &info);
+        source->width = info.width;
+        source->height = info.height;
+    }
+    return encode(self);
+}
+
+static bool decode_source(task *self) {
+    return frame_allocate(&self->decoded, memory_limit(self->asked), &self->notes) &&
+           await_decode(self, &self->coded, &self->decoded.pixels, encode_decoded);
+}
+
+static bool begin_with_coded(task *self) {
+    frame *decoded = &self->decoded;
+    self->coded.file = self->loaded.file;
+    self->loaded.file = (input_file){0};
+    if (!coded_open(&self->coded, self->codec, &self->notes) ||
+        !frame_describe(decoded, self->coded.image, &self->view, &self->notes))
+        return false;
+    if (!decoded->is_uniform || decoded->planes[0].x_subsampling > 1 ||
+        decoded->planes[0].y_subsampling > 1)
+        frame_make_planar(decoded);
+    return await_memory(self, &decoded->pixels, decoded->bytes, decode_source);
+}
+
+bool begin_encode(task *self) {
+    const char *path = self->file->input;
+    self->view = GPUJ2K_INIT(gpuj2k_view);
+    self->notes.ignores_losses = self->asked->strip;
+    if (self->asked->raw_layout || pgx_set_size(path))
+        return begin_with_planes(self);
+    if (!input_open(path, memory_limit(self->asked), &self->loaded.file, &self->notes))
+        return false;
+    return format_of_content(&self->loaded.file) == FORMAT_JPEG2000 ? begin_with_coded(self)
+                                                                    : begin_with_picture(self);
+}

@@ -1,0 +1,11 @@
+/* Runs a plan: worker threads read and write files, while each device has batches in flight. */
+#ifndef CLI_TASKS_PIPELINE_H
+#define CLI_TASKS_PIPELINE_H
+
+#include "cli/tasks/task.h"
+
+/* Starts each file with `first_step`, and returns the exit status. */
+int pipeline_run(const settings *asked, const file_plan *plan, gpuj2k_codec *const *codecs,
+                 uint32_t codec_count, task_step *first_step);
+
+#endif

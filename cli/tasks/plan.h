@@ -1,0 +1,26 @@
+/* Which input becomes which output. */
+#ifndef CLI_TASKS_PLAN_H
+#define CLI_TASKS_PLAN_H
+
+#include "cli/options/settings.h"
+
+typedef struct {
+    char *input, *output;
+    uint64_t size; /* of the input, or 1 if that is not known */
+    bool is_skipped;
+} planned_file;
+
+typedef struct {
+    planned_file *files;
+    size_t count, capacity;
+    uint64_t total_size; /* of those that are not skipped */
+} file_plan;
+
+/* Says what is wrong, and returns an exit status. Free the plan in any case. */
+int plan_make(const settings *asked, file_plan *plan);
+void plan_free(file_plan *plan);
+
+/* Calls `take` for each name in a list of files, and stops if that returns false. */
+bool read_file_list(const char *path, bool take(void *context, const char *name), void *context);
+
+#endif

@@ -1,0 +1,80 @@
+/* The steps that the three conversions share. */
+#include "cli/tasks/task.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LARGE_IMAGE_BYTES = 256 << 20 };
+
+uint64_t memory_limit(const settings *asked) {
+    if (asked->config.max_host_bytes)
+        return asked->config.max_host_bytes;
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
+}
+
+bool is_large(const settings *asked, uint64_t bytes) {
+    return bytes > LARGE_IMAGE_BYTES || bytes > memory_limit(asked) / 8;
+}
+
+bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_step *then) {
+    const uint64_t limit = self->asked->config.max_samples;
+    self->width = shape->width;
+    self->height = shape->height;
+    self->components = shape->components;
+    self->samples = count_samples(shape);
+    self->memory_bytes = bytes;
+    if (limit && self->samples > limit)
+        return refuse(&self->notes, "it has %ju samples, over the %ju of --max-samples",
+                      (uintmax_t)self->samples, (uintmax_t)limit);
+    return await(self, AWAIT_MEMORY, then);
+}
+
+bool await_decode(task *self, const coded_file *coded, const gpuj2k_pixels *to, task_step *then) {
+    self->job.decode = (gpuj2k_decode_job){.struct_size = sizeof(gpuj2k_decode_job),
+                                           .image = coded->image,
+                                           .view = &self->view,
+                                           .to = to};
+    return await(self, AWAIT_DECODE, then);
+}
+
+bool open_coded_input(task *self) {
+    const char *path = self->file->input;
+    return input_open(path, memory_limit(self->asked), &self->coded.file, &self->notes) &&
+           coded_open(&self->coded, self->codec, &self->notes);
+}
+
+static int write_at(void *user, uint64_t offset, const void *from, size_t size) {
+    return output_write_at(user, offset, from, size) ? 0 : -1;
+}
+
+bool open_sink(task *self, uint64_t capacity) {
+    const uint32_t flags =
+        (self->asked->output_form.gzip ? OUTPUT_GZIP : 0) | (capacity ? 0 : OUTPUT_SEEKS);
+    self->output = output_open(self->file->output, flags, &self->notes);
+    if (!self->output)
+        return false;
+    self->sink = GPUJ2K_INIT(gpuj2k_sink);
+    if (!capacity) {
+        self->sink.user = self->output;
+        self->sink.write_at = write_at;
+        return true;
+    }
+    self->sink.capacity = capacity; /* pages that are never written cost nothing */
+    self->sink.data = allocate_samples(capacity, &self->notes);
+    return self->sink.data != NULL;
+}
+
+bool keep_output(task *self) {
+    output_file *file = self->output;
+    self->output = NULL;
+    return output_close(file, !self->sink.data ||
+                                  output_write(file, self->sink.data, self->output_bytes));
+}
+
+void count_rows_as_progress(task *self, uint32_t rows_done) {
+    const uint64_t size = (uint64_t)((double)self->file->size * rows_done / self->height);
+    if (size > self->counted_size) {
+        progress_advance(self->meter, size - self->counted_size);
+        self->counted_size = size;
+    }
+}

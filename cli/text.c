@@ -1,0 +1,157 @@
+#include "cli/text.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool status_is_shown; /* guarded by the lock of stderr */
+
+/* The length of the UTF-8 sequence (RFC 3629) that starts the bytes, or 0 if there is none. */
+static size_t sequence_length(const uint8_t *at, size_t left) {
+    const size_t length = at[0] < 0x80   ? 1
+                          : at[0] < 0xC2 ? 0
+                          : at[0] < 0xE0 ? 2
+                          : at[0] < 0xF0 ? 3
+                          : at[0] < 0xF5 ? 4
+                                         : 0;
+    uint8_t low = at[0] == 0xE0 ? 0xA0 : at[0] == 0xF0 ? 0x90 : 0x80;
+    uint8_t high = at[0] == 0xED ? 0x9F : at[0] == 0xF4 ? 0x8F : 0xBF;
+    for (size_t i = 1; i < length; i++, low = 0x80, high = 0xBF)
+        if (i >= left || at[i] < low || at[i] > high)
+            return 0;
+    return length;
+}
+
+static void print_with_escapes(FILE *stream, const char *text, const char *escape) {
+    const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
+    for (size_t length; at < end; at += length ? length : 1) {
+        length = sequence_length(at, (size_t)(end - at));
+        if (at[0] == 0xC2 && length && at[1] < 0xA0)
+            (void)fprintf(stream, "%s%02x", escape, at[1]);
+        else if (!length || at[0] < ' ' || at[0] == 0x7F)
+            (void)fprintf(stream, "%s%02x", escape, at[0]);
+        else
+            (void)fwrite(at, 1, length, stream);
+    }
+}
+
+void print_escaped(FILE *stream, const char *text) { print_with_escapes(stream, text, "\\x"); }
+
+void show_status(const char *line) {
+    flockfile(stderr);
+    if (line || status_is_shown)
+        (void)fprintf(stderr, "\r\x1B[K%s", line ? line : "");
+    status_is_shown = line != NULL;
+    (void)fflush(stderr);
+    funlockfile(stderr);
+}
+
+void say(const char *format, ...) {
+    char line[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    flockfile(stderr);
+    show_status(NULL);
+    (void)fputs("gpuj2k: ", stderr);
+    print_escaped(stderr, line);
+    (void)fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+cJSON *json_text(const void *bytes, size_t size) {
+    const uint8_t *at = bytes, *end = at + size;
+    while (end > at && !end[-1]) /* some writers count a terminator */
+        end--;
+    char *text = malloc(2 * size + 1), *to = text;
+    if (!text)
+        return NULL;
+    for (size_t length; at < end; at += length ? length : 1) {
+        length = sequence_length(at, (size_t)(end - at));
+        if (!*at) {
+            *to++ = ' ';
+        } else if (length) {
+            to = mempcpy(to, at, length);
+        } else {
+            *to++ = (char)(0xC0 | *at >> 6);
+            *to++ = (char)(*at & 0xBF);
+        }
+    }
+    *to = '\0';
+    cJSON *string = cJSON_CreateString(text);
+    free(text);
+    return string;
+}
+
+void json_add(cJSON *parent, const char *key, cJSON *item) {
+    if (!(key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item)))
+        cJSON_Delete(item);
+}
+
+cJSON *json_append_object(cJSON *array) {
+    cJSON *object = cJSON_CreateObject();
+    if (cJSON_AddItemToArray(array, object))
+        return object;
+    cJSON_Delete(object);
+    return NULL;
+}
+
+void json_add_text(cJSON *object, const char *key, const char *text) {
+    json_add(object, key, json_text(text, strlen(text)));
+}
+
+void json_print(cJSON *object) {
+    char *line = cJSON_PrintUnformatted(object);
+    flockfile(stdout);
+    show_status(NULL);
+    /* cJSON lets DEL and the C1 controls through. */
+    print_with_escapes(stdout, line ? line : "{\"error\":\"out of memory\"}", "\\u00");
+    (void)putchar('\n');
+    (void)fflush(stdout);
+    funlockfile(stdout);
+    cJSON_free(line);
+    cJSON_Delete(object);
+}
+
+void add_advice(remarks *notes, const char *advice) {
+    const size_t used = strlen(notes->error);
+    (void)snprintf(notes->error + used, sizeof notes->error - used, "; %s", advice);
+}
+
+static size_t line_length(const char *line) { return strcspn(line, "\n"); }
+static const char *next_line(const char *line) {
+    line += line_length(line);
+    return *line ? line + 1 : line;
+}
+
+void tell_remarks(const char *path, remarks *notes, bool is_quiet) {
+    path = path_is_standard(path) ? "standard input" : path;
+    for (const char *line = notes->warnings; *line && !is_quiet; line = next_line(line))
+        say("%s: warning: %.*s", path, (int)line_length(line), line);
+    if (notes->over_memory_limit)
+        add_advice(notes, "--max-memory lifts this limit");
+    if (notes->error[0])
+        say("%s: %s", path, notes->error);
+}
+
+void add_remarks_to_json(cJSON *object, const remarks *notes) {
+    cJSON *warnings = cJSON_AddArrayToObject(object, "warnings");
+    for (const char *line = notes->warnings; *line; line = next_line(line))
+        json_add(warnings, NULL, json_text(line, line_length(line)));
+    if (notes->error[0])
+        json_add_text(object, "error", notes->error);
+}
+
+char *latin_if_possible(const char *text) {
+    const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
+    char *copy = strdup(text), *to = copy;
+    for (size_t length; copy && at <= end; at += length) {
+        length = sequence_length(at, (size_t)(end + 1 - at));
+        if (!length || at[0] > 0xC3)
+            return memcpy(copy, text, strlen(text) + 1);
+        *to++ = (char)(length == 1 ? at[0] : at[0] << 6 | (at[1] & 0x3F));
+    }
+    return copy;
+}
