@@ -56,7 +56,7 @@ class aligned_access {
     __device__ aligned_access(const strip_job &work, uint32_t strip)
         : job(work), groups(work.shape.x.read_length / COLUMNS) {
         const uint32_t first = strip * WRITING_LANES;
-        const uint32_t wanted = first + lane_index() - (strip > 0);
+        const uint32_t wanted = first + lane_index() - (strip > 0 ? HALO_LANES : 0);
         group = min_u32(wanted, groups - 1);
         writes = wanted < groups && (groups <= WARP_SIZE || wanted - first < WRITING_LANES);
     }

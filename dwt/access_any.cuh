@@ -20,8 +20,8 @@ template <uint32_t COMPONENT_COUNT, bool FLOAT, bool IS_INVERSE> class any_acces
     __device__ any_access(const strip_job &work, uint32_t strip) : job(work) {
         const level_axis &axis = job.shape.x;
         const int64_t left =
-            (int64_t{strip} * WRITING_LANES + lane_index() - 1) * COLUMNS - axis.parity;
-        const bool writes = lane_index() - 1 < WRITING_LANES;
+            (int64_t{strip} * WRITING_LANES + lane_index() - HALO_LANES) * COLUMNS - axis.parity;
+        const bool writes = lane_index() - HALO_LANES < WRITING_LANES;
         const bool is_used = left < int64_t{axis.written_length} + MAX_LIFTING_STEPS;
         first_column = static_cast<uint32_t>(left);
         UNROLL

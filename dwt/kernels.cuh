@@ -5,8 +5,9 @@
 #include "dwt/axis.h"
 #include "pixel/pieces.cuh"
 
-/* The lanes of a warp that write, between the two that only supply neighbours. */
-constexpr uint32_t WRITING_LANES = WARP_SIZE - 2;
+/* The lanes at either end of a warp only supply neighbours. One would do, but with two a strip's
+ * rows are whole 32-byte sectors, so no two warps write the same one. */
+constexpr uint32_t HALO_LANES = 2, WRITING_LANES = WARP_SIZE - 2 * HALO_LANES;
 
 /* The aligned kernels mirror a row index once, in 32 bits. */
 constexpr uint32_t MIN_ALIGNED_HEIGHT = 8, MAX_ALIGNED_HEIGHT = 1 << 29;

@@ -1,7 +1,5 @@
 #include "dwt/launch.cuh"
 
-/* Each strip lifts a few rows that it does not write, so strips are as tall as they can be while
- * there are enough of them to fill the device. */
 constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 64, MIN_STRIP_ROWS = 4, MAX_STRIP_ROWS = 64;
 
 static pixel_channel plane_as_channel(const level_job &job) {
@@ -87,12 +85,19 @@ strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_var
     return made;
 }
 
-uint32_t choose_strip_rows(uint64_t total_rows, uint32_t multiprocessors,
+/* A strip lifts some rows that it does not write, so it is as tall as it can be while there are
+ * enough to fill the device. But plain elements take so little arithmetic that memory decides, and
+ * it is faster when the warps in flight keep to a few neighbouring rows. That pays as long as a
+ * warp finds its job at once. */
+uint32_t choose_strip_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
                            const kernel_variant &variant) {
     const uint64_t warps =
         uint64_t{multiprocessors} * WARPS_PER_MULTIPROCESSOR / variant.components;
+    const uint32_t short_rows = variant.element == ELEMENT_INT32 ? 4 : 8;
+    const uint32_t most =
+        variant.layout == LAYOUT_PLANE && jobs <= WARP_SIZE ? short_rows : MAX_STRIP_ROWS;
     return static_cast<uint32_t>(
-        min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_STRIP_ROWS), MAX_STRIP_ROWS));
+        min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_STRIP_ROWS), most));
 }
 
 cudaError_t launch_strips(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,

@@ -10,7 +10,7 @@ uint32_t strips_across(const level_job &job, bool is_inverse, const kernel_varia
 strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_variant &variant);
 
 /* The strip height for a launch whose strips, laid end to end, have this many rows. */
-uint32_t choose_strip_rows(uint64_t total_rows, uint32_t multiprocessors,
+uint32_t choose_strip_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
                            const kernel_variant &variant);
 
 struct strip_launch {

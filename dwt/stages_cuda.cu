@@ -43,7 +43,8 @@ void stage_group(queue *q, job_group &group, const kernel_variant &variant) {
     group.staged_starts = starts.host;
     group.list.jobs = jobs.device;
     group.list.strips.starts = starts.device;
-    group.list.rows = choose_strip_rows(group.total_rows, q->multiprocessors, variant);
+    group.list.rows =
+        choose_strip_rows(group.total_rows, group.list.strips.jobs, q->multiprocessors, variant);
 }
 
 void add_job(job_group &group, const kernel_variant &variant, const strip_job &job) {

@@ -1,6 +1,6 @@
 /* One wavelet level on CUDA. A warp slides down a strip of the image, two rows at a time, and each
- * lane keeps a few columns in registers. Horizontal neighbours come by shuffle, so the first and
- * last lanes only repeat columns of the strips beside them, and write nothing.
+ * lane keeps a few columns in registers. Horizontal neighbours come by shuffle, so the outer
+ * lanes only repeat columns of the strips beside them, and write nothing.
  *
  * An Access class moves rows between memory and registers: see access_*.cuh. Fetching a row is
  * apart from unpacking it, so that the next two rows are in flight while these two are lifted. */
