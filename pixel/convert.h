@@ -122,9 +122,11 @@ SHARED_INLINE float clamp_float(float value, float low, float high) {
 #endif
 }
 
-/* The nearest integer, with ties to even, in a range that holds every depth. */
+#define LARGEST_ROUNDED 1073741824.0F /* a range that holds every depth */
+
+/* The nearest integer, with ties to even. */
 SHARED_INLINE int32_t integer_from_word(uint32_t word, bool is_float) {
-    const float bound = 1073741824.0F;
+    const float bound = LARGEST_ROUNDED;
     return is_float ? (int32_t)rintf(clamp_float(float_from_bits(word), -bound, bound))
                     : (int32_t)word;
 }
@@ -136,13 +138,21 @@ SHARED_INLINE int32_t sample_from_word(uint32_t word, sample_depth depth, bool i
 
 /* ---- Colour transforms: the RCT (G.2) for integers, the ICT (G.3) for floats ---- */
 
+/* The ICT as expressions, so that vectors of floats take the very same steps. */
+#define ICT_LUMA(red, green, blue) (0.299F * (red) + 0.587F * (green) + 0.114F * (blue))
+#define ICT_CB(red, green, blue) (0.5F * (blue)-0.168736F * (red)-0.331264F * (green))
+#define ICT_CR(red, green, blue) (0.5F * (red)-0.418688F * (green)-0.081312F * (blue))
+#define ICT_RED(luma, cb, cr) ((luma) + 1.402F * (cr))
+#define ICT_GREEN(luma, cb, cr) ((luma)-0.344136F * (cb)-0.714136F * (cr))
+#define ICT_BLUE(luma, cb, cr) ((luma) + 1.772F * (cb))
+
 SHARED_INLINE void colour_forward(uint32_t pixel[3], bool is_float) {
     if (is_float) {
         const float red = float_from_bits(pixel[0]), green = float_from_bits(pixel[1]),
                     blue = float_from_bits(pixel[2]);
-        pixel[0] = float_bits(0.299F * red + 0.587F * green + 0.114F * blue);
-        pixel[1] = float_bits(0.5F * blue - 0.168736F * red - 0.331264F * green);
-        pixel[2] = float_bits(0.5F * red - 0.418688F * green - 0.081312F * blue);
+        pixel[0] = float_bits(ICT_LUMA(red, green, blue));
+        pixel[1] = float_bits(ICT_CB(red, green, blue));
+        pixel[2] = float_bits(ICT_CR(red, green, blue));
     } else {
         const uint32_t red = pixel[0], green = pixel[1], blue = pixel[2];
         pixel[0] = shift_down(red + 2 * green + blue, 2);
@@ -155,9 +165,9 @@ SHARED_INLINE void colour_inverse(uint32_t pixel[3], bool is_float) {
     if (is_float) {
         const float luma = float_from_bits(pixel[0]), blue = float_from_bits(pixel[1]),
                     red = float_from_bits(pixel[2]);
-        pixel[0] = float_bits(luma + 1.402F * red);
-        pixel[1] = float_bits(luma - 0.344136F * blue - 0.714136F * red);
-        pixel[2] = float_bits(luma + 1.772F * blue);
+        pixel[0] = float_bits(ICT_RED(luma, blue, red));
+        pixel[1] = float_bits(ICT_GREEN(luma, blue, red));
+        pixel[2] = float_bits(ICT_BLUE(luma, blue, red));
     } else {
         const uint32_t blue = pixel[1], red = pixel[2];
         const uint32_t green = pixel[0] - shift_down(blue + red, 2);

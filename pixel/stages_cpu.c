@@ -1,6 +1,7 @@
 /* The pixel stages on the CPU. Threads share out bands of rows. */
 #include "pixel/pieces.h"
 #include "pixel/render.h"
+#include "pixel/rows.h"
 #include "pixel/stages.h"
 
 enum { PIXELS_PER_PIECE = 1 << 15 };
@@ -16,44 +17,43 @@ static rect area_of_piece(uint32_t width, uint32_t height, uint64_t piece) {
     return (rect){0, top, width, top + min_u32(rows, height - top)};
 }
 
-static uint64_t count_pixel_pieces(const void *jobs, size_t index) {
-    const pixel_job *job = (const pixel_job *)jobs + index;
+typedef struct {
+    const pixel_job *jobs;
+    pixel_run_mover *move;
+} pixel_work;
+
+static uint64_t count_pixel_pieces(const void *work, size_t index) {
+    const pixel_job *job = &((const pixel_work *)work)->jobs[index];
     return count_pieces(job->width, job->height);
 }
 
-static void load_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+static void move_piece(const void *context, size_t index, uint64_t piece, uint32_t worker) {
     (void)worker;
-    const pixel_job *job = (const pixel_job *)jobs + index;
+    const pixel_work *work = context;
+    const pixel_job *job = &work->jobs[index];
     const rect area = area_of_piece(job->width, job->height, piece);
-    uint32_t excess = 0, pixel[3];
-    for (uint32_t y = area.y0; y < area.y1; y++)
-        for (uint32_t x = 0; x < area.x1; x++) {
-            excess |= load_pixel(job->port.channels, job->components, job->element, x, y, pixel);
-            for (uint32_t c = 0; c < job->components; c++)
-                write_element(job->planes[c], (uint64_t)y * job->width + x, job->element, pixel[c]);
-        }
-    report_excess(job->port.fault, excess);
-}
-
-static void store_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
-    (void)worker;
-    const pixel_job *job = (const pixel_job *)jobs + index;
-    const rect area = area_of_piece(job->width, job->height, piece);
-    uint32_t pixel[3] = {0};
-    for (uint32_t y = area.y0; y < area.y1; y++)
-        for (uint32_t x = 0; x < area.x1; x++) {
-            for (uint32_t c = 0; c < job->components; c++)
-                pixel[c] = read_element(job->planes[c], (uint64_t)y * job->width + x, job->element);
-            store_pixel(job->port.channels, job->components, job->element, x, y, pixel);
-        }
+    const uint64_t pitch = (uint64_t)job->width * element_size(job->element);
+    pixel_run run = {&job->port, job->components, job->element, .count = job->width,
+                     .row_element = job->element};
+    for (run.y = area.y0; run.y < area.y1; run.y++) {
+        for (uint32_t c = 0; c < job->components; c++)
+            run.rows[c] = (uint8_t *)job->planes[c] + run.y * pitch;
+        work->move(&run);
+    }
 }
 
 void pixel_load_cpu(queue *q, const pixel_job *jobs, size_t count) {
-    run_pieces(q, count, &(piece_work){jobs, count_pixel_pieces, load_piece});
+    const bool is_plain = q->cpu_level == GPUJ2K_CPU_PLAIN;
+    const pixel_work work = {jobs,
+                             is_plain ? load_run_plain : VECTOR_SELECT(load_run, q->cpu_level)};
+    run_pieces(q, count, &(piece_work){&work, count_pixel_pieces, move_piece});
 }
 
 void pixel_store_cpu(queue *q, const pixel_job *jobs, size_t count) {
-    run_pieces(q, count, &(piece_work){jobs, count_pixel_pieces, store_piece});
+    const bool is_plain = q->cpu_level == GPUJ2K_CPU_PLAIN;
+    const pixel_work work = {jobs,
+                             is_plain ? store_run_plain : VECTOR_SELECT(store_run, q->cpu_level)};
+    run_pieces(q, count, &(piece_work){&work, count_pixel_pieces, move_piece});
 }
 
 static uint64_t count_render_pieces(const void *jobs, size_t index) {

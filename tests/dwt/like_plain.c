@@ -1,7 +1,7 @@
 /* Every fast wavelet against the plain one, on lists of unlike jobs. */
 #include <criterion/criterion.h>
 
-#include "dwt/lifting.h"
+#include "dwt/patch.h"
 #include "dwt/stages.h"
 #include "tests/support/scene.h"
 
@@ -32,9 +32,11 @@ static span random_span(generator *random, uint32_t length, bool is_usual) {
 /* Wide or tall enough to take several strips, but seldom both. */
 static void random_rectangles(generator *random, bool is_usual, rect *read, rect *written) {
     static const uint32_t limits[][2] = {{3, 3},    {9, 9},    {40, 40},  {40, 40},
-                                         {300, 20}, {600, 12}, {2200, 9}, {16, 300}};
+                                         {300, 20}, {600, 12}, {1100, 9}, {16, 300}};
     const uint32_t *limit = limits[random_between(random, is_usual ? 2 : 0, COUNT_OF(limits) - 1)];
-    const uint32_t width = random_between(random, 1, limit[0]);
+    const bool spans_patches = limit[1] < 10 && random_one_in(random, 8);
+    const uint32_t width =
+        random_between(random, 1, limit[0]) + spans_patches * (MAX_PATCH_WIDTH - 4);
     const uint32_t height = random_between(random, is_usual ? 7 : 1, limit[1]);
     const uint32_t multiple = is_usual ? 4 * random_between(random, 1, 4) : 1;
     const span x = random_span(random, (uint32_t)round_up(width, multiple), is_usual);

@@ -1,0 +1,324 @@
+/* Slides down a patch two rows at a time, so memory is read and written once and the rest stays in
+ * cache. Rows are lifted as two halves, low-pass and high-pass, with mirrored samples beside them.
+ * Loops over working rows run on to whole vectors; what they make of the slack is never used. */
+#include "dwt/patch.h"
+#include "pixel/rows.h"
+#include "pixel/vectors.h"
+
+enum {
+    ROW_WORDS = 2 * HALF_ROW_WORDS,
+    /* Columns that are loaded on either side: the filter's reach, and what that may mirror. */
+    HALO = 2 * MAX_LIFTING_STEPS
+};
+
+typedef struct { /* columns count from the patch's left edge */
+    int32_t first, end;
+} columns;
+
+typedef struct {
+    const patch *part;
+    const level_job *job;
+    int32_t pairs;
+    columns read, written;
+} slider;
+
+/* ---- Working memory ---- */
+
+SHARED_INLINE uint32_t *row_memory(const slider *at, uint32_t component, uint32_t index) {
+    return at->part->words + (component * (4 + MAX_LIFTING_STEPS) + index) * ROW_WORDS;
+}
+
+/* Each of these points at column 0 of the upper or lower row in hand. */
+SHARED_INLINE uint32_t *ordered_row(const slider *at, uint32_t component, uint32_t row) {
+    return row_memory(at, component, row) + 2 * HALF_ROW_SLACK;
+}
+
+SHARED_INLINE uint32_t *split_row(const slider *at, uint32_t component, uint32_t row) {
+    return row_memory(at, component, 2 + row) + HALF_ROW_SLACK;
+}
+
+SHARED_INLINE uint32_t *history_of(const slider *at, uint32_t component) {
+    return row_memory(at, component, 4);
+}
+
+SHARED_INLINE uint32_t *split_word(uint32_t *row, int32_t column) {
+    return row + (column & 1) * HALF_ROW_WORDS + (column >> 1);
+}
+
+/* ---- Prefetching ---- */
+
+/* Band rows are too short and too many for the processor's own prefetcher. So while one pair of
+ * rows is lifted, the next rows of the bands are fetched. They may lie outside, which is harmless.
+ */
+typedef struct {
+    uintptr_t band[4];
+    int32_t element_size;
+} next_rows;
+
+SHARED_INLINE next_rows find_next_rows(const slider *at, wavelet filter, uint32_t component,
+                                       int64_t y) {
+    const patch *part = at->part;
+    const int64_t top = filter.is_inverse ? y + pair_lead(filter) + 2 + part->y.margin : y;
+    const int64_t left = part->left + (filter.is_inverse ? part->x.margin : 0);
+    next_rows next = {.element_size = (int32_t)element_size(at->job->element)};
+    UNROLL
+    for (uint32_t band = BAND_LL; band <= BAND_HH; band++) {
+        const uint64_t row = (uint64_t)((top + band / 2) / 2);
+        const uint64_t index = row * part->x.band_length[band % 2] + (uint64_t)(left / 2);
+        next.band[band] = (uintptr_t)at->job->component[component].band[band] +
+                          index * element_size(at->job->element);
+    }
+    return next;
+}
+
+SHARED_INLINE void prefetch_pair(const next_rows *next, int32_t pair) {
+    UNROLL
+    for (uint32_t band = BAND_LL; band <= BAND_HH; band++)
+        __builtin_prefetch(
+            (const void *)(next->band[band] + (uintptr_t)(pair * next->element_size)));
+}
+
+/* ---- Lifting: dwt/lifting.h on vectors ---- */
+
+SHARED_INLINE word_vector lift_vector(wavelet filter, uint32_t step, word_vector target,
+                                      word_vector before, word_vector after) {
+    if (filter.is_float)
+        return (word_vector)((float_vector)target +
+                             step_weight(filter, step) *
+                                 ((float_vector)before + (float_vector)after));
+    const word_vector change = step_parity(filter, step) ? -shift_vector_down(before + after, 1)
+                                                         : shift_vector_down(before + after + 2, 2);
+    return filter.is_inverse ? target - change : target + change;
+}
+
+SHARED_INLINE word_vector gain_vector(wavelet filter, uint32_t parity, word_vector words) {
+    return filter.is_float ? (word_vector)((float_vector)words * band_gain(filter, parity)) : words;
+}
+
+/* As lift_next_pair. Returns where the history of the next vector starts. */
+SHARED_INLINE uint32_t *lift_down(wavelet filter, uint32_t *history, word_vector *first,
+                                  word_vector *second) {
+    word_vector target = filter.is_inverse ? gain_vector(filter, 0, *first) : *first;
+    word_vector after = filter.is_inverse ? gain_vector(filter, 1, *second) : *second;
+    word_vector latest = after;
+    UNROLL
+    for (uint32_t step = 0; step < lifting_steps(filter); step++, history += LANES) {
+        const word_vector before = load_words(history);
+        store_words(history, latest = after);
+        after = lift_vector(filter, step, target, before, after);
+        target = before;
+    }
+    *first = filter.is_inverse ? target : gain_vector(filter, 0, after);
+    *second = filter.is_inverse ? after : gain_vector(filter, 1, latest);
+    return history;
+}
+
+/* Between two ordered rows and two split ones, in the filter's direction. */
+SHARED_INLINE void lift_columns(const slider *at, wavelet filter, uint32_t component, int64_t y) {
+    const next_rows next = find_next_rows(at, filter, component, y);
+    uint32_t *history = history_of(at, component);
+    uint32_t *ordered = ordered_row(at, component, 0), *split = split_row(at, component, 0);
+    uint32_t *from = filter.is_inverse ? split : ordered, *to = filter.is_inverse ? ordered : split;
+    const int32_t halo = filter.is_inverse ? 0 : HALO / 2, end = at->pairs + halo;
+    for (int32_t pair = halo ? -LANES : 0; pair < end; pair += LANES) {
+        const int32_t in_order[2] = {2 * pair, 2 * pair + LANES};
+        const int32_t in_halves[2] = {pair, pair + HALF_ROW_WORDS};
+        const int32_t *source = filter.is_inverse ? in_halves : in_order;
+        const int32_t *target = filter.is_inverse ? in_order : in_halves;
+        prefetch_pair(&next, pair);
+        word_vector upper[2], lower[2];
+        UNROLL
+        for (uint32_t i = 0; i < 2; i++) {
+            upper[i] = load_words(from + source[i]);
+            lower[i] = load_words(from + source[i] + ROW_WORDS);
+            history = lift_down(filter, history, &upper[i], &lower[i]);
+        }
+        filter.is_inverse ? merge_pairs(upper) : split_pairs(upper);
+        filter.is_inverse ? merge_pairs(lower) : split_pairs(lower);
+        UNROLL
+        for (uint32_t i = 0; i < 2; i++) {
+            store_words(to + target[i], upper[i]);
+            store_words(to + target[i] + ROW_WORDS, lower[i]);
+        }
+    }
+}
+
+static void mirror_columns(const slider *at, uint32_t *row, columns outside) {
+    const level_axis *axis = &at->part->x;
+    const int64_t left = at->part->left;
+    for (int32_t column = outside.first; column < outside.end; column++) {
+        const int64_t source = (int64_t)read_index(axis, left + column) - axis->margin - left;
+        *split_word(row, column) = *split_word(row, (int32_t)source);
+    }
+}
+
+SHARED_INLINE void lift_row(const slider *at, wavelet filter, uint32_t *row) {
+    const int32_t reach = (int32_t)lifting_steps(filter), end = at->pairs + reach / 2;
+    if (at->read.first > -reach)
+        mirror_columns(at, row, (columns){-reach, at->read.first});
+    if (at->read.end < 2 * at->pairs + reach)
+        mirror_columns(at, row, (columns){at->read.end, 2 * at->pairs + reach});
+    UNROLL
+    for (uint32_t step = 0; step < lifting_steps(filter); step++) {
+        const int32_t parity = (int32_t)step_parity(filter, step);
+        uint32_t *target = split_word(row, parity);
+        const uint32_t *before = split_word(row, parity - 1);
+        for (int32_t pair = -LANES; pair < end; pair += LANES)
+            store_words(target + pair,
+                        lift_vector(filter, step, load_words(target + pair),
+                                    load_words(before + pair), load_words(before + pair + 1)));
+    }
+}
+
+/* ---- Rows in memory ---- */
+
+typedef struct {
+    void *elements;
+    uint32_t *words;
+    uint32_t count;
+    bool is_load;
+    bool has_gain; /* of the band with this parity */
+    uint32_t parity;
+} element_run;
+
+SHARED_INLINE void move_elements_as(element_run run, wavelet filter, uint32_t element) {
+    filter.is_float &= run.has_gain;
+    for (uint32_t i = 0; run.count < LANES && i < run.count; i++) {
+        if (run.is_load)
+            run.words[i] = apply_gain(filter, run.parity, read_element(run.elements, i, element));
+        else
+            write_element(run.elements, i, element, apply_gain(filter, run.parity, run.words[i]));
+    }
+    for (uint32_t next = 0; run.count >= LANES && next < run.count; next += LANES) {
+        const uint32_t i = min_u32(next, run.count - LANES);
+        const word_vector words = gain_vector(filter, run.parity,
+                                              run.is_load ? load_elements(run.elements, i, element)
+                                                          : load_words(run.words + i));
+        if (run.is_load)
+            store_words(run.words + i, words);
+        else
+            store_elements(run.elements, i, element, words);
+    }
+}
+
+/* The run starts at item `index` of its elements. */
+SHARED_INLINE void move_elements(const slider *at, wavelet filter, element_run run,
+                                 uint64_t index) {
+    run.elements = (uint8_t *)run.elements + index * element_size(at->job->element);
+    if (filter.is_float)
+        move_elements_as(run, filter, ELEMENT_FLOAT);
+    else if (at->job->element == ELEMENT_INT16)
+        move_elements_as(run, filter, ELEMENT_INT16);
+    else
+        move_elements_as(run, filter, ELEMENT_INT32);
+}
+
+/* A column's index in the rectangle that is read, or else in the one that is written. */
+SHARED_INLINE uint32_t index_of(const slider *at, int32_t column, bool is_load) {
+    return (uint32_t)(at->part->left + column + (is_load ? at->part->x.margin : 0));
+}
+
+/* Between the bands and a split row. `y` is an index in their rectangle. */
+SHARED_INLINE void move_bands(const slider *at, wavelet filter, uint32_t component, uint32_t row,
+                              uint32_t y) {
+    const bool is_load = filter.is_inverse;
+    const columns range = is_load ? at->read : at->written;
+    UNROLL
+    for (uint32_t parity = 0; parity < 2; parity++) {
+        const int32_t first = range.first + ((range.first ^ (int32_t)parity) & 1);
+        const element_run run = {at->job->component[component].band[2 * row + parity],
+                                 split_word(split_row(at, component, row), first),
+                                 (uint32_t)(range.end - first + 1) / 2,
+                                 is_load,
+                                 true,
+                                 parity};
+        const uint64_t row_start = (uint64_t)(y / 2) * at->part->x.band_length[parity];
+        if (run.count)
+            move_elements(at, filter, run, row_start + index_of(at, first, is_load) / 2);
+    }
+}
+
+/* Between the plane or the port and the ordered rows. `y` is an index in their rectangle. */
+SHARED_INLINE void move_samples(const slider *at, wavelet filter, uint32_t row, uint32_t y) {
+    const level_job *job = at->job;
+    const bool is_load = !filter.is_inverse;
+    const columns range = is_load ? at->read : at->written;
+    pixel_run run = {&job->port,
+                     job->components,
+                     job->element,
+                     index_of(at, range.first, is_load),
+                     y,
+                     (uint32_t)(range.end - range.first),
+                     .row_element = ELEMENT_INT32};
+    for (uint32_t c = 0; c < job->components; c++)
+        run.rows[c] = ordered_row(at, c, row) + range.first;
+    if (job->has_port)
+        (is_load ? VECTOR_NAME(load_run) : VECTOR_NAME(store_run))(&run);
+    else
+        move_elements(
+            at, filter,
+            (element_run){job->component->plane, run.rows[0], run.count, .is_load = is_load},
+            (uint64_t)y * rect_width(job->samples) + run.x);
+}
+
+/* ---- Sliding ---- */
+
+static columns columns_within(const patch *part, int64_t first, uint32_t length, int32_t halo) {
+    const int64_t start = first - part->left, end = start + length;
+    const int64_t limit = (int64_t)part->width + halo;
+    return (columns){(int32_t)(start > -halo ? start : -halo),
+                     (int32_t)(end < limit ? end : limit)};
+}
+
+static slider begin_patch(const patch *part) {
+    return (slider){part, part->job, (int32_t)part->width / 2,
+                    columns_within(part, -(int64_t)part->x.margin, part->x.read_length, HALO),
+                    columns_within(part, 0, part->x.written_length, 0)};
+}
+
+SHARED_INLINE bool is_wanted(const patch *part, int64_t y) {
+    return y >= part->top && is_written(&part->y, y);
+}
+
+SHARED_INLINE void analyse_pair(const slider *at, wavelet filter, int64_t y) {
+    for (uint32_t row = 0; row < 2; row++)
+        move_samples(at, filter, row, read_index(&at->part->y, y + pair_lead(filter) + row));
+    for (uint32_t c = 0; c < at->job->components; c++) {
+        lift_columns(at, filter, c, y);
+        for (uint32_t row = 0; row < 2; row++)
+            if (is_wanted(at->part, y + row)) {
+                lift_row(at, filter, split_row(at, c, row));
+                move_bands(at, filter, c, row, (uint32_t)(y + row));
+            }
+    }
+}
+
+SHARED_INLINE void synthesise_pair(const slider *at, wavelet filter, int64_t y) {
+    for (uint32_t c = 0; c < at->job->components; c++) {
+        for (uint32_t row = 0; row < 2; row++) {
+            move_bands(at, filter, c, row, read_index(&at->part->y, y + pair_lead(filter) + row));
+            lift_row(at, filter, split_row(at, c, row));
+        }
+        lift_columns(at, filter, c, y);
+    }
+    for (uint32_t row = 0; row < 2; row++)
+        if (is_wanted(at->part, y + row))
+            move_samples(at, filter, row, (uint32_t)(y + row));
+}
+
+SHARED_INLINE void slide_down(const patch *part, wavelet filter) {
+    const slider at = begin_patch(part);
+    const int64_t bottom = part->top + part->height;
+    for (int64_t y = part->top - 2 * (int64_t)lifting_steps(filter); y < bottom; y += 2)
+        filter.is_inverse ? synthesise_pair(&at, filter, y) : analyse_pair(&at, filter, y);
+}
+
+SHARED_INLINE void transform_patch(const patch *part, bool is_inverse) {
+    if (part->job->element == ELEMENT_FLOAT)
+        slide_down(part, (wavelet){true, is_inverse});
+    else
+        slide_down(part, (wavelet){false, is_inverse});
+}
+
+void VECTOR_NAME(analyse_patch)(const patch *part) { transform_patch(part, false); }
+void VECTOR_NAME(synthesise_patch)(const patch *part) { transform_patch(part, true); }

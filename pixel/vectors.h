@@ -1,0 +1,201 @@
+/* Vectors of words (see pixel/convert.h), for sources that are built once for each instruction set.
+ * Intrinsics stand in where compilers make poor code of the portable form. */
+#ifndef PIXEL_VECTORS_H
+#define PIXEL_VECTORS_H
+
+#include "pixel/convert.h"
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+enum { LANES = VECTOR_BYTES / 4 };
+
+#define VECTOR_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
+typedef VECTOR_OF(uint32_t) word_vector;
+typedef VECTOR_OF(int32_t) int_vector;
+typedef VECTOR_OF(float) float_vector;
+typedef VECTOR_OF(uint16_t) short_vector;
+typedef VECTOR_OF(uint8_t) byte_vector;
+
+#define FOUR_LANES(f, n, first) f(n, first), f(n, (first) + 1), f(n, (first) + 2), f(n, (first) + 3)
+#if VECTOR_BYTES == 64
+#define EACH_LANE(f, n)                                                                            \
+    FOUR_LANES(f, n, 0), FOUR_LANES(f, n, 4), FOUR_LANES(f, n, 8), FOUR_LANES(f, n, 12)
+#define NATIVE(operation) _mm512_##operation
+typedef __m512i native_words;
+#elif VECTOR_BYTES == 32
+#define EACH_LANE(f, n) FOUR_LANES(f, n, 0), FOUR_LANES(f, n, 4)
+#define NATIVE(operation) _mm256_##operation
+typedef __m256i native_words;
+#else
+#define EACH_LANE(f, n) FOUR_LANES(f, n, 0)
+#endif
+
+/* Lane i of the result is lane f(n, i) of a and b laid end to end. */
+#ifdef __clang__
+#define SHUFFLE(a, b, f, n) __builtin_shufflevector(a, b, EACH_LANE(f, n))
+#else
+#define SHUFFLE(a, b, f, n) __builtin_shuffle(a, b, (word_vector){EACH_LANE(f, n)})
+#endif
+
+SHARED_INLINE word_vector load_words(const void *from) {
+    word_vector words;
+    memcpy(&words, from, sizeof words);
+    return words;
+}
+
+SHARED_INLINE void store_words(void *to, word_vector words) { memcpy(to, &words, sizeof words); }
+
+SHARED_INLINE word_vector shift_vector_down(word_vector words, int32_t bits) {
+    return (word_vector)((int_vector)words >> bits);
+}
+
+SHARED_INLINE word_vector choose(int_vector condition, word_vector if_so, word_vector if_not) {
+    return ((word_vector)condition & if_so) | (~(word_vector)condition & if_not);
+}
+
+/* Zero-extends LANES items of 1, 2 or 4 bytes. */
+SHARED_INLINE word_vector load_items(const void *from, uint32_t size) {
+    if (size == 4)
+        return load_words(from);
+#if VECTOR_BYTES == 64
+    return (word_vector)(size == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128(from))
+                                   : _mm512_cvtepu16_epi32(_mm256_loadu_si256(from)));
+#elif VECTOR_BYTES == 32
+    return (word_vector)(size == 1 ? _mm256_cvtepu8_epi32(_mm_loadu_si64(from))
+                                   : _mm256_cvtepu16_epi32(_mm_loadu_si128(from)));
+#else
+    short_vector shorts;
+    if (size == 1) {
+        byte_vector bytes;
+        memcpy(&bytes, from, sizeof bytes);
+        shorts = __builtin_convertvector(bytes, short_vector);
+    } else {
+        memcpy(&shorts, from, sizeof shorts);
+    }
+    return __builtin_convertvector(shorts, word_vector);
+#endif
+}
+
+SHARED_INLINE word_vector extend_sign(word_vector items, uint32_t size) {
+    const int32_t unused = 32 - 8 * (int32_t)size;
+    return shift_vector_down(items << unused, unused);
+}
+
+/* Keeps the low 1, 2 or 4 bytes of each word. */
+SHARED_INLINE void store_items(void *to, uint32_t size, word_vector words) {
+    if (size == 4) {
+        store_words(to, words);
+        return;
+    }
+#if VECTOR_BYTES == 64
+    if (size == 1)
+        _mm_storeu_si128(to, _mm512_cvtepi32_epi8((__m512i)words));
+    else
+        _mm256_storeu_si256(to, _mm512_cvtepi32_epi16((__m512i)words));
+#elif VECTOR_BYTES == 32
+    const __m256i picks = _mm256_set1_epi64x(size == 1 ? 0x0C0804000C080400 : 0x0D0C090805040100);
+    const __m256i halves = _mm256_shuffle_epi8((__m256i)words, picks);
+    const __m128i low = _mm256_castsi256_si128(halves), high = _mm256_extracti128_si256(halves, 1);
+    if (size == 1)
+        _mm_storeu_si64(to, _mm_unpacklo_epi32(low, high));
+    else
+        _mm_storeu_si128(to, _mm_unpacklo_epi64(low, high));
+#else
+    const short_vector shorts = __builtin_convertvector(words, short_vector);
+    const byte_vector bytes = __builtin_convertvector(shorts, byte_vector);
+    if (size == 1)
+        memcpy(to, &bytes, sizeof bytes);
+    else
+        memcpy(to, &shorts, sizeof shorts);
+#endif
+}
+
+SHARED_INLINE word_vector narrow_vector(word_vector words, uint32_t element) {
+    return element == ELEMENT_INT16 ? extend_sign(words, 2) : words;
+}
+
+SHARED_INLINE word_vector load_elements(const void *elements, uint64_t index, uint32_t element) {
+    const uint32_t size = element_size(element);
+    return narrow_vector(load_items((const uint8_t *)elements + index * size, size), element);
+}
+
+SHARED_INLINE void store_elements(void *elements, uint64_t index, uint32_t element,
+                                  word_vector words) {
+    const uint32_t size = element_size(element);
+    store_items((uint8_t *)elements + index * size, size, words);
+}
+
+SHARED_INLINE word_vector clamp_vector(word_vector words, int32_t low, int32_t high) {
+    const int_vector lows = (int_vector){0} + low, highs = (int_vector){0} + high;
+#ifdef NATIVE
+    return (word_vector)NATIVE(min_epi32)(
+        NATIVE(max_epi32)((native_words)words, (native_words)lows), (native_words)highs);
+#else
+    const word_vector raised = choose((int_vector)words > lows, words, (word_vector)lows);
+    return choose((int_vector)raised < highs, raised, (word_vector)highs);
+#endif
+}
+
+/* As integer_from_word does for a float, once the result is clamped to a depth. */
+SHARED_INLINE word_vector round_vector(word_vector words) {
+#ifdef __SSE2__
+    /* What is too low for an int32 becomes INT32_MIN, and so does a NaN, which passes the minimum.
+     */
+    const float_vector bound = (float_vector){0} + LARGEST_ROUNDED;
+#ifdef NATIVE
+    return (word_vector)NATIVE(cvtps_epi32)(NATIVE(min_ps)(bound, (float_vector)words));
+#else
+    return (word_vector)_mm_cvtps_epi32(_mm_min_ps(bound, (float_vector)words));
+#endif
+#else
+    for (uint32_t lane = 0; lane < LANES; lane++)
+        words[lane] = (uint32_t)integer_from_word(words[lane], true);
+    return words;
+#endif
+}
+
+#define EVERY_OTHER(first, lane) (2 * (lane) + (first))
+#define ALTERNATING(half, lane) ((half)*LANES / 2 + (lane) / 2 + (lane) % 2 * LANES)
+
+/* From samples in their order to the even and the odd ones, and back. */
+SHARED_INLINE void split_pairs(word_vector two[2]) {
+    const word_vector a = two[0], b = two[1];
+    two[0] = SHUFFLE(a, b, EVERY_OTHER, 0);
+    two[1] = SHUFFLE(a, b, EVERY_OTHER, 1);
+}
+
+SHARED_INLINE void merge_pairs(word_vector two[2]) {
+    const word_vector even = two[0], odd = two[1];
+    two[0] = SHUFFLE(even, odd, ALTERNATING, 0);
+    two[1] = SHUFFLE(even, odd, ALTERNATING, 1);
+}
+
+/* LANES has no factor of 3, so across three vectors of interleaved pixels each channel meets each
+ * lane once. Two blends collect a channel in one vector, and one shuffle puts it in order. */
+#define LANE_OF_PIXEL(channel, pixel) ((3 * (pixel) + (channel)) % LANES)
+#define PIXEL_IN_LANE(channel, lane) (((lane) + ((channel) + 2 * (lane)) * LANES % 3 * LANES) / 3)
+/* Takes the second vector in the lanes where interleaved vector `n / 3` has channel `n % 3`. */
+#define WHERE_HELD(n, lane) ((lane) + LANES * (((n) / 3 * LANES + (lane)) % 3 == (n) % 3))
+#define BLEND_THREE(three, second, third)                                                          \
+    SHUFFLE(SHUFFLE((three)[0], (three)[1], WHERE_HELD, second), (three)[2], WHERE_HELD, third)
+
+SHARED_INLINE void split_triples(word_vector three[3]) {
+    const word_vector first = BLEND_THREE(three, 3, 6), second = BLEND_THREE(three, 4, 7),
+                      third = BLEND_THREE(three, 5, 8);
+    three[0] = SHUFFLE(first, first, LANE_OF_PIXEL, 0);
+    three[1] = SHUFFLE(second, second, LANE_OF_PIXEL, 1);
+    three[2] = SHUFFLE(third, third, LANE_OF_PIXEL, 2);
+}
+
+SHARED_INLINE void merge_triples(word_vector three[3]) {
+    const word_vector spread[3] = {SHUFFLE(three[0], three[0], PIXEL_IN_LANE, 0),
+                                   SHUFFLE(three[1], three[1], PIXEL_IN_LANE, 1),
+                                   SHUFFLE(three[2], three[2], PIXEL_IN_LANE, 2)};
+    three[0] = BLEND_THREE(spread, 1, 2);
+    three[1] = BLEND_THREE(spread, 4, 5);
+    three[2] = BLEND_THREE(spread, 7, 8);
+}
+
+#endif
