@@ -15,6 +15,23 @@ bool cuda_check(diagnosis *why, cudaError_t result, const char *action) {
                 "CUDA failed while %s: %s", action, cudaGetErrorString(result));
 }
 
+bool cuda_check_memory(const void *address, const char *name, diagnosis *why) {
+    cudaPointerAttributes attributes = {};
+    return cuda_check(why, cudaPointerGetAttributes(&attributes, address), "checking a pointer") &&
+           (attributes.type != cudaMemoryTypeUnregistered ||
+            fail(why, GPUJ2K_E_ARGUMENT, "%s is not device memory", name));
+}
+
+bool cuda_count_multiprocessors(uint32_t *count, diagnosis *why) {
+    int32_t device = 0, value = 0;
+    const bool is_known =
+        cuda_check(why, cudaGetDevice(&device), "looking for a GPU") &&
+        cuda_check(why, cudaDeviceGetAttribute(&value, cudaDevAttrMultiProcessorCount, device),
+                   "asking about the device");
+    *count = static_cast<uint32_t>(value);
+    return is_known;
+}
+
 uint32_t cuda_device_count(diagnosis *why) {
     int32_t count = 0;
     if (!cuda_check(why, cudaGetDeviceCount(&count), "looking for GPUs"))

@@ -11,6 +11,10 @@ cudaStream_t cuda_queue_stream(const queue *q);
 /* Records a failed call as the queue's fault. */
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
 bool cuda_check(diagnosis *why, cudaError_t result, const char *action);
+/* For calls that work on the current device with no queue. A kernel that touched pageable memory
+ * would ruin the caller's context, so that is refused beforehand. */
+bool cuda_check_memory(const void *address, const char *name, diagnosis *why);
+bool cuda_count_multiprocessors(uint32_t *count, diagnosis *why);
 
 /* Does nothing on a failed queue, so the arguments may come from allocations that gave NULL. */
 #define LAUNCH(q, kernel, grid, threads, shared_bytes, ...)                                        \

@@ -1,3 +1,3 @@
-gpuj2k_sources(plain.c stages_cpu.c
-  kernels.cu launch.cu stages_cuda.cuuda.cu)
+gpuj2k_sources(plain.c stages_cpu.c transform.c
+  kernels.cu launch.cu stages_cuda.cu transform_cuda.cu)
 gpuj2k_vector_sources(patch_vector.c)

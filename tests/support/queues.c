@@ -32,6 +32,13 @@ void test_queue_destroy(queue *q) {
     pool_destroy(pool);
 }
 
+#ifndef GPUJ2K_HAS_KERNELS
+void *test_queue_stream(queue *q) {
+    (void)q;
+    return NULL;
+}
+#endif
+
 void *test_upload(queue *q, const void *host, size_t size) {
     uint8_t *backend = queue_take(q, size);
     cr_assert_not_null(backend, "%s", q->fault.message);

@@ -12,6 +12,8 @@ queue *test_cuda_queue(void);
 /* With a pool of its own. A level that the processor lacks is lowered. */
 queue *test_cpu_queue(gpuj2k_cpu_level level, uint32_t threads);
 void test_queue_destroy(queue *q);
+/* The cudaStream_t of a CUDA queue, for public calls that take one, or else NULL. */
+void *test_queue_stream(queue *q);
 
 /* Back-end memory that stages may write, filled from the host. */
 void *test_upload(queue *q, const void *host, size_t size);

@@ -1,0 +1,26 @@
+/* A call of gpuj2k/dwt.h as a list of steps, for either back end to run. */
+#ifndef DWT_TRANSFORM_H
+#define DWT_TRANSFORM_H
+
+#include "core/diagnosis.h"
+#include "core/work.h"
+
+BEGIN_C_DECLARATIONS
+
+typedef struct {
+    level_job job;       /* skipped if it has no samples */
+    uint64_t bytes_back; /* then so many bytes go from the start of `out` to the start of `in` */
+} transform_step;
+
+typedef struct {
+    void *in, *out, *scratch;
+    uint64_t bytes; /* of `in`, which is copied to `out` if there are no steps */
+    bool is_inverse;
+    uint32_t count;
+    transform_step steps[MAX_LEVELS];
+} transform_plan;
+
+void transform_on_device(const transform_plan *plan, void *stream, diagnosis *why);
+
+END_C_DECLARATIONS
+#endif
