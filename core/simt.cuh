@@ -88,9 +88,18 @@ static cudaError_t launch_overlapping(cudaStream_t stream, void (*kernel)(Parame
 DEVICE_INLINE uint32_t warp_inclusive_sum(uint32_t value) {
     UNROLL
     for (uint32_t distance = 1; distance < WARP_SIZE; distance *= 2) {
+#ifdef __CUDA_ARCH__
+        /* The shuffle itself says whether there is such a lane, which halves the instructions. */
+        asm volatile("{ .reg .pred exists; .reg .b32 below;\n\t"
+                     "shfl.sync.up.b32 below|exists, %0, %1, 0, -1;\n\t"
+                     "@exists add.u32 %0, %0, below; }"
+                     : "+r"(value)
+                     : "r"(distance));
+#else
         const uint32_t below = __shfl_up_sync(ALL_LANES, value, distance);
         if (lane_index() >= distance)
             value += below;
+#endif
     }
     return value;
 }

@@ -13,7 +13,7 @@ struct four_samples {
 class block_source {
   public:
     __device__ __forceinline__ block_source(const encode_block &block, const fixed_point &format)
-        : first(block.source), pitch(block.pitch), width(block.shape.width),
+        : first(in_global_memory(block.source)), pitch(block.pitch), width(block.shape.width),
           height(block.shape.height), element(block.shape.element),
           inverse_step(format.inverse_step) {
         const uintptr_t address = reinterpret_cast<uintptr_t>(first);

@@ -6,7 +6,7 @@
 #include "entropy/ht/patterns.h"
 #include "entropy/stages.h"
 
-constexpr uint32_t PATTERN_THREADS = 64, SAMPLE_WARPS = 4;
+constexpr uint32_t PATTERN_THREADS = 64;
 
 struct decode_list {
     const decode_block *blocks;
@@ -50,7 +50,7 @@ static __global__ void __launch_bounds__(PATTERN_THREADS)
 
 template <typename Word>
 DEVICE_INLINE void clear_rows(void *target, uint32_t row_bytes, size_t pitch_bytes, uint32_t rows) {
-    auto *row = static_cast<uint8_t *>(target);
+    auto *row = in_global_memory(static_cast<uint8_t *>(target));
     for (uint32_t x = lane_index(); x < row_bytes / sizeof(Word); x += WARP_SIZE)
         for (uint32_t y = 0; y < rows; y++)
             reinterpret_cast<Word *>(row + y * pitch_bytes)[x] = Word{};
@@ -91,15 +91,11 @@ DEVICE_INLINE bool decode_samples(const decode_block &block, const quad_strip *s
 }
 
 /* A warp to a block. */
-static __global__ void __launch_bounds__(SAMPLE_WARPS *WARP_SIZE, 8)
-    ht_decode_samples(decode_list list) {
-    __shared__ sample_workspace workspaces[SAMPLE_WARPS];
-    const uint32_t warp = threadIdx.x / WARP_SIZE, index = blockIdx.x * SAMPLE_WARPS + warp;
-    if (index >= list.count)
-        return;
-    const decode_block block = list.blocks[index];
+static __global__ void __launch_bounds__(WARP_SIZE) ht_decode_samples(decode_list list) {
+    __shared__ sample_workspace shared;
+    const decode_block block = list.blocks[blockIdx.x];
     if (block.shape.passes) {
-        if (decode_samples(block, list.scratch + list.offsets[index], workspaces[warp]))
+        if (decode_samples(block, list.scratch + list.offsets[blockIdx.x], shared))
             return;
         if (lane_index() == 0)
             raise_flags(block.fault, FAULT_DAMAGED_BLOCK);
@@ -131,6 +127,5 @@ void ht_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
         static_cast<uint32_t>(count)};
     LAUNCH(q, ht_decode_patterns, ceil_divide(list.count, PATTERN_THREADS), PATTERN_THREADS, 0,
            list, tables.device);
-    LAUNCH(q, ht_decode_samples, ceil_divide(list.count, SAMPLE_WARPS), SAMPLE_WARPS * WARP_SIZE, 0,
-           list);
+    LAUNCH(q, ht_decode_samples, list.count, WARP_SIZE, 0, list);
 }

@@ -10,8 +10,8 @@
 #include "quant/quantise.h"
 
 struct decoded_quad {
-    uint32_t significant;
-    uint32_t values[4]; /* v: twice the magnitude less two, plus the sign; or 0 */
+    uint32_t significant; /* a byte for each sample */
+    uint32_t values[4];   /* v: twice the magnitude less two, plus the sign; or 0 */
 };
 
 /* After damage the values are void, but every shift and address stays in range. */
@@ -26,24 +26,22 @@ class quad_decoder {
      * lie outside the block. */
     __device__ __forceinline__ decoded_quad decode(uint32_t word, uint32_t above,
                                                    uint32_t padding) {
-        decoded_quad quad = {quad_significant(word), {}};
-        const bool has_several = quad.significant & (quad.significant - 1);
-        const uint32_t wanted =
-            (has_several ? 31 - leading_zeros(above | 2) : 1) + quad_residual(word);
+        const uint32_t significant = quad_significant(word);
+        decoded_quad quad = {nibble_to_bytes(significant), {}};
+        const uint32_t counted = significant & (significant - 1) ? above : 0;
+        const uint32_t wanted = bit_length(counted | 2) - 1 + quad_residual(word);
         const uint32_t bound = min_u32(wanted, planes + 1);
-        broken_rules |= (wanted ^ bound) | (quad.significant & padding);
-        const uint32_t counts =
-            nibble_to_bytes(quad.significant) * bound - nibble_to_bytes(quad_known(word));
+        broken_rules |= (wanted ^ bound) | (significant & padding);
+        const uint32_t counts = quad.significant * bound - nibble_to_bytes(quad_known(word));
         const uint32_t ends = counts * 0x01010101, start = magsgn.take(ends >> 24);
         if (UNLIKELY(bound > 16))
             read_deep(start, counts, quad.values);
         else
             read_shallow(start, counts, quad.values);
-        const uint32_t top = 1U << (bound - 1), known_ones = quad_known_ones(word);
+        const uint32_t top = 1U << (bound - 1), known_ones = nibble_to_bytes(quad_known_ones(word));
         UNROLL
         for (uint32_t j = 0; j < 4; j++) {
-            if (known_ones >> j & 1)
-                quad.values[j] |= top;
+            quad.values[j] += byte_of(known_ones, j) * top;
             largest = max_u32(largest, quad.values[j]);
         }
         return quad;
@@ -98,12 +96,14 @@ DEVICE_INLINE bool is_common_block(const decode_block &block) {
 template <typename Element>
 DEVICE_INLINE Element common_coefficient(const decoded_quad &quad, uint32_t j, uint32_t unit,
                                          float half_step) {
-    const uint32_t value = quad.values[j];
-    const uint32_t doubled = quad.significant >> j & 1 ? (value | 1) * unit + 2 * unit : 0;
-    if constexpr (std::is_same_v<Element, float>)
-        return float_from_bits(float_bits(static_cast<float>(doubled) * half_step) ^ value << 31);
-    else
-        return static_cast<Element>(doubled / 2 * (1 - 2 * (value & 1)));
+    const uint32_t value = quad.values[j], is_significant = byte_of(quad.significant, j);
+    if constexpr (std::is_same_v<Element, float>) {
+        const uint32_t doubled = (value & ~1U) * unit + is_significant * (3 * unit);
+        return float_from_bits(float_bits(static_cast<float>(doubled) * half_step) + (value << 31));
+    } else {
+        const uint32_t magnitude = value / 2 * unit + is_significant * (unit + unit / 2);
+        return static_cast<Element>(value & 1 ? 0 - magnitude : magnitude);
+    }
 }
 
 template <typename Element> struct alignas(2 * sizeof(Element)) element_pair {
@@ -131,7 +131,7 @@ DEVICE_INLINE void decode_common_block(const decode_block &block, const quad_wor
     const uint32_t unit = 1U << shape.first_plane;
     const float half_step = 0.5F * block.step;
     const size_t pitch = block.pitch;
-    Element *target = static_cast<Element *>(block.target) + 2 * lane;
+    Element *target = in_global_memory(static_cast<Element *>(block.target)) + 2 * lane;
     uint32_t next_word = columns ? words[lane] : 0, above = 0;
     for (uint32_t y = 0; y < quads_along(shape.height); y++, target += 2 * pitch) {
         const uint32_t word = next_word;
@@ -177,7 +177,7 @@ DEVICE_INLINE void store_quad(const decode_block &block, const reconstruction &r
     UNROLL
     for (uint32_t j = 0; j < 4; j++) {
         const uint32_t flags = group >> place_in_group(0, 0, j);
-        const uint32_t coarse = quad.values[j] / 2 + (quad.significant >> j & 1);
+        const uint32_t coarse = quad.values[j] / 2 + byte_of(quad.significant, j);
         store_coefficient(&block, &rule, 2 * x + j / 2, 2 * y + j % 2,
                           coarse << block.shape.first_plane | (flags & 1) << rule.last_plane,
                           (quad.values[j] | flags >> GROUP_SAMPLES) & 1);

@@ -4,8 +4,6 @@
 #include "entropy/ht/encode_refinement.cuh"
 #include "entropy/stages.h"
 
-constexpr uint32_t ENCODER_WARPS = 2;
-
 struct encoder_workspace {
     union {
         cleanup_workspace cleanup;
@@ -24,7 +22,7 @@ DEVICE_INLINE bool encode_sets(const encode_block &block, const encode_tables *t
                                encoder_workspace &shared) {
     const fixed_point format = fixed_point_of(&block);
     const block_source source(block, format);
-    byte_range output = {block.output, block.capacity};
+    byte_range output = {in_global_memory(block.output), block.capacity};
     for (uint32_t set = 0; set < (only_cleanups ? 1 : set_count(&block.shape)); set++) {
         const uint32_t bit = cleanup_bit(&block.shape, &format, set);
         const uint32_t passes = passes_of_set(&block.shape, set);
@@ -53,15 +51,11 @@ DEVICE_INLINE bool encode_sets(const encode_block &block, const encode_tables *t
 
 /* Lists with no refinement and no slopes get a kernel that needs fewer registers. */
 template <bool only_cleanups>
-static __global__ void __launch_bounds__(ENCODER_WARPS *WARP_SIZE, only_cleanups ? 14 : 10)
-    ht_encode_blocks(const encode_block *blocks, size_t count, const encode_tables *tables) {
-    __shared__ encoder_workspace workspaces[ENCODER_WARPS];
-    const uint32_t warp = threadIdx.x / WARP_SIZE;
-    const size_t index = size_t{blockIdx.x} * ENCODER_WARPS + warp;
-    if (index >= count)
-        return;
-    const encode_block &block = blocks[index];
-    if (!encode_sets<only_cleanups>(block, tables, workspaces[warp]) && lane_index() == 0)
+static __global__ void __launch_bounds__(WARP_SIZE)
+    ht_encode_blocks(const encode_block *__restrict__ blocks, const encode_tables *tables) {
+    __shared__ encoder_workspace shared;
+    const encode_block &block = blocks[blockIdx.x];
+    if (!encode_sets<only_cleanups>(block, tables, shared) && lane_index() == 0)
         record_overflow(&block);
 }
 
@@ -77,6 +71,5 @@ void ht_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
     for (size_t i = 0; only_cleanups && i < count; i++)
         only_cleanups = is_one_cleanup(blocks[i]);
     const auto kernel = only_cleanups ? ht_encode_blocks<true> : ht_encode_blocks<false>;
-    const auto grid = static_cast<uint32_t>((count + ENCODER_WARPS - 1) / ENCODER_WARPS);
-    LAUNCH(q, kernel, grid, ENCODER_WARPS * WARP_SIZE, 0, list, count, tables.device);
+    LAUNCH(q, kernel, static_cast<uint32_t>(count), WARP_SIZE, 0, list, tables.device);
 }
