@@ -12,5 +12,24 @@ typedef bool ht_block_encoder(const encode_block *block, const encode_tables *ta
 
 ht_block_decoder ht_decode_plain;
 ht_block_encoder ht_encode_plain;
+VECTOR_DECLARE(ht_block_decoder, ht_decode_vector);
+VECTOR_DECLARE(ht_block_encoder, ht_encode_vector);
+
+/* Appends a set to the `used` bytes of a block's output. False if it does not fit. */
+SHARED_INLINE bool store_set(const encode_block *block, const uint8_t *bytes, uint32_t length,
+                             uint32_t *used) {
+    if (length > block->capacity - *used)
+        return false;
+    memcpy(block->output + *used, bytes, length);
+    *used += length;
+    return true;
+}
+
+/* Puts a backward stream in its place. Gives its length. */
+SHARED_INLINE uint32_t copy_reversed(uint8_t *restrict to, const uint8_t *from, uint32_t length) {
+    for (size_t i = 0; i < length; i++)
+        to[i] = from[length - 1 - i];
+    return length;
+}
 
 #endif

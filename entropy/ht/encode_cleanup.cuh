@@ -10,7 +10,6 @@
 constexpr uint32_t STEP_MAGSGN_BITS = WARP_SIZE * 8 * MAX_EXPONENT; /* at most */
 constexpr uint32_t HELD_MAGSGN_BITS = 8192; /* more than this are stuffed before the next step */
 constexpr uint32_t EXPONENT_RING = 512;     /* holds a row of pairs and a step */
-constexpr uint32_t SCUP_BITS = 12;
 
 struct cleanup_workspace {
     union {
@@ -23,7 +22,7 @@ struct cleanup_workspace {
         } suffix;
     };
     bit_buffer<SCUP_BITS + MAX_QUADS * MAX_PAIR_BITS / 2> vlc;
-    bit_buffer<MAX_QUADS + MAX_BLOCK_SIDE / 4> mel_symbols;
+    bit_buffer<MAX_MEL_SYMBOLS> mel_symbols;
 };
 
 struct source_quad {
@@ -135,7 +134,10 @@ class cleanup_encoder {
             output.store(magsgn.length, last);
         stuffed_stream vlc = {};
         stuff_bits<true>(shared.vlc.words, vlc_count, {shared.suffix.vlc, MAX_VLC_BYTES}, vlc);
-        const uint32_t mel_length = __shfl_sync(ALL_LANES, lane_index() ? 0 : write_mel(vlc), 0);
+        uint32_t mel_length = 0;
+        if (lane_index() == 0)
+            mel_length = write_mel(shared.mel_symbols.words, mel_count, &vlc, shared.suffix.mel);
+        mel_length = __shfl_sync(ALL_LANES, mel_length, 0);
         __syncwarp();
         for (uint32_t i = lane_index(); i < mel_length; i += WARP_SIZE)
             output.store(prefix + i, shared.suffix.mel[i]);
@@ -231,15 +233,6 @@ class cleanup_encoder {
         if (lane_index() == 0)
             shared.steps.magsgn.words[0] = magsgn.bits;
         magsgn_count = magsgn.bit_count;
-    }
-
-    __device__ __forceinline__ uint32_t write_mel(const stuffed_stream &vlc) {
-        mel_writer mel = mel_writer_to(shared.suffix.mel);
-        for (uint32_t done = 0; done < mel_count; done += 32)
-            mel_write_symbols(&mel, shared.mel_symbols.words[done / 32],
-                              min_u32(mel_count - done, 32));
-        mel_close(&mel, vlc.bits, vlc.bit_count, vlc.length == 1);
-        return mel.length;
     }
 
     const encode_tables *tables;

@@ -4,8 +4,6 @@
 #include "entropy/ht/plain.h"
 #include "entropy/ht/sets.h"
 
-enum { MAX_MAGSGN_BYTES = MAX_BLOCK_AREA * MAX_EXPONENT / 7 + 1 };
-
 typedef struct {
     uint8_t *bytes; /* in the order of writing, even if the segment will hold them backward */
     uint32_t length;
@@ -21,7 +19,7 @@ typedef struct {
     uint32_t bit; /* of the fixed-point magnitudes, where the cleanup ends */
     uint32_t indices[MAX_BLOCK_AREA];
     plain_block block;
-    uint8_t bytes[MAX_MAGSGN_BYTES + MAX_SUFFIX_BYTES + MAX_REFINEMENT_BYTES]; /* of one set */
+    uint8_t bytes[MAX_SET_BYTES];
 } set_encoder;
 
 typedef struct {
@@ -42,12 +40,6 @@ static void put(bit_writer *writer, uint32_t bits, uint32_t count) {
             (is_stuffed(writer->is_backward, writer->previous, writer->bits) ? 7 : 8))
             close_byte(writer);
     }
-}
-
-static uint32_t copy_reversed(uint8_t *to, const bit_writer *writer) {
-    for (uint32_t i = 0; i < writer->length; i++)
-        to[i] = writer->bytes[writer->length - 1 - i];
-    return writer->length;
 }
 
 /* Writes a quad's MEL symbol and MagSgn bits, and gives its pattern's code and its residual. */
@@ -94,7 +86,7 @@ static uint32_t encode_cleanup(set_encoder *encoder) {
     cleanup_streams streams = {.mel = mel_writer_to(mel_bytes),
                                .magsgn = {.bytes = encoder->bytes},
                                .vlc = {.bytes = vlc_bytes, .is_backward = true}};
-    put(&streams.vlc, 0xFFF, 12); /* the place of Scup */
+    put(&streams.vlc, UINT32_MAX, SCUP_BITS);
     for (int32_t y = 0; y < encoder->block.height; y += 2)
         encode_quad_row(encoder, &streams, y);
     while (streams.magsgn.bit_count)
@@ -103,7 +95,7 @@ static uint32_t encode_cleanup(set_encoder *encoder) {
     mel_close(&streams.mel, streams.vlc.bits, streams.vlc.bit_count, streams.vlc.length == 1);
     memcpy(encoder->bytes + prefix, mel_bytes, streams.mel.length);
     uint32_t length = prefix + streams.mel.length;
-    length += copy_reversed(encoder->bytes + length, &streams.vlc);
+    length += copy_reversed(encoder->bytes + length, vlc_bytes, streams.vlc.length);
     write_suffix_length(encoder->bytes + length, length - prefix);
     return length;
 }
@@ -153,7 +145,7 @@ static uint32_t encode_magref(const set_encoder *encoder, uint8_t *output) {
     }
     if (writer.bit_count)
         close_byte(&writer);
-    return copy_reversed(output, &writer);
+    return copy_reversed(output, bytes, writer.length);
 }
 
 /* After the given pass of the set, whose SigProp bits are those coded so far. */
@@ -218,11 +210,8 @@ bool ht_encode_plain(const encode_block *block, const encode_tables *tables) {
         const uint32_t passes = passes_of_set(&block->shape, set);
         const coded_set coded =
             start_set(&encoder, set) ? encode_set(&encoder, passes) : (coded_set){{0}, {0}};
-        const uint32_t length = coded.length[passes - 1];
-        if (length > block->capacity - used)
+        if (!store_set(block, encoder.bytes, coded.length[passes - 1], &used))
             return false;
-        memcpy(block->output + used, encoder.bytes, length);
-        used += length;
         record_set(block, &encoder.format, set, &coded, saved);
     }
     record_slopes(block, saved);

@@ -4,11 +4,10 @@
 
 #include "entropy/ht/bit_buffer.cuh"
 #include "entropy/ht/block_source.cuh"
-#include "entropy/ht/groups.h"
+#include "entropy/ht/group_masks.h"
 
 struct refinement_workspace {
-    uint16_t significant[MAX_GROUPS], ones[MAX_GROUPS], negative[MAX_GROUPS];
-    uint16_t found[MAX_GROUPS]; /* the ones that SigProp codes */
+    group_masks masks;
     bit_buffer<2 * MAX_BLOCK_AREA> sigprop;
     bit_buffer<MAX_BLOCK_AREA> magref;
     uint8_t magref_bytes[MAX_REFINEMENT_BYTES / 2];
@@ -21,8 +20,8 @@ class refinement_encoder {
                                                   const block_source &samples,
                                                   const fixed_point &fixed, uint32_t cleanup_end,
                                                   refinement_workspace &workspace)
-        : shape(job.shape), source(samples), format(fixed), shared(workspace), bit(cleanup_end),
-          across(groups_along(shape.width)), down(groups_along(shape.height)),
+        : block(job), shape(job.shape), source(samples), format(fixed), shared(workspace),
+          bit(cleanup_end), across(groups_along(shape.width)), down(groups_along(shape.height)),
           is_weighed(job.weight > 0.0F) {}
 
     /* Completes a set whose cleanup is in `output` and has its length in `set`. */
@@ -30,6 +29,9 @@ class refinement_encoder {
         __syncwarp();
         shared.sigprop.clear();
         shared.magref.clear();
+        for (uint32_t i = lane_index(); i < framed_groups(&shape); i += WARP_SIZE)
+            shared.masks.significant[i] = shared.masks.found[i] = 0;
+        __syncwarp();
         survey();
         set.removed[0] = warp_wide_sum(removed_by_cleanup);
         if (passes == 1)
@@ -67,76 +69,50 @@ class refinement_encoder {
                 }
             }
             const uint32_t group = at.y * across + at.x;
-            shared.significant[group] = static_cast<uint16_t>(significant);
-            shared.ones[group] = static_cast<uint16_t>(ones);
-            shared.negative[group] = static_cast<uint16_t>(negative);
-            shared.found[group] = 0;
+            shared.masks.significant[framed_place(&shape, at.x, at.y)] =
+                static_cast<uint16_t>(significant);
+            shared.masks.ones[group] = static_cast<uint16_t>(ones);
+            shared.masks.negative[group] = static_cast<uint16_t>(negative);
         }
         __syncwarp();
     }
 
-    /* Coordinates of -1 wrap, and are outside too. */
-    __device__ __forceinline__ uint32_t mask_at(const uint16_t *masks, uint32_t x,
-                                                uint32_t y) const {
-        return x < across && y < down ? masks[y * across + x] : 0;
-    }
-
-    __device__ __forceinline__ uint32_t near_significant(uint32_t x, uint32_t y) const {
-        uint32_t columns[3];
-        UNROLL
-        for (uint32_t i = 0; i < 3; i++)
-            columns[i] = spread_vertically(
-                mask_at(shared.significant, x + i - 1, y - 1),
-                mask_at(shared.significant, x + i - 1, y),
-                is_causal(&shape) ? 0 : mask_at(shared.significant, x + i - 1, y + 1));
-        return spread_sideways(columns[0], columns[1], columns[2]);
-    }
-
-    __device__ __forceinline__ uint32_t near_found_earlier(uint32_t x, uint32_t y) const {
-        return spread_sideways(spread_vertically(mask_at(shared.found, x - 1, y - 1),
-                                                 mask_at(shared.found, x - 1, y), 0),
-                               spread_vertically(mask_at(shared.found, x, y - 1), 0, 0),
-                               spread_vertically(mask_at(shared.found, x + 1, y - 1), 0, 0));
-    }
-
     /* A one that SigProp codes makes members of later samples, in the groups of other lanes too.
      * Members are only ever added, so the lanes repeat until none finds another one. */
-    __device__ __forceinline__ uint32_t find_members(uint32_t x, uint32_t y, uint32_t insignificant,
+    __device__ __forceinline__ uint32_t find_members(uint32_t place, uint32_t insignificant,
                                                      uint32_t ones) {
-        uint32_t members = near_significant(x, y);
+        uint32_t members = near_significant(&shared.masks, &shape, place);
         for (uint32_t published = 0;;) {
-            members = propagate_members(members | near_found_earlier(x, y), insignificant, ones);
+            members = propagate_members(members | near_found(&shared.masks, &shape, place),
+                                        insignificant, ones);
             const bool has_news = (members & ones) != published;
             if (!__any_sync(ALL_LANES, has_news))
                 return members;
             published = members & ones;
             __syncwarp();
             if (has_news)
-                shared.found[y * across + x] = static_cast<uint16_t>(published);
+                shared.masks.found[place] = static_cast<uint16_t>(published);
             __syncwarp();
         }
     }
 
+    /* Lanes beyond the last group look at the first stripe, but have no samples. */
     __device__ __forceinline__ void code_groups(const raster_walk &at) {
-        const uint32_t significant = mask_at(shared.significant, at.x, at.y);
-        const uint32_t ones = mask_at(shared.ones, at.x, at.y);
-        const uint32_t inside = at.y < down ? group_inside(&shape, at.x, at.y) : 0;
-        const uint32_t members = find_members(at.x, at.y, inside & ~significant, ones);
-        const uint32_t found = members & ones;
-        const uint32_t signs = gather_bits(mask_at(shared.negative, at.x, at.y), found);
-        const uint32_t counts =
-            count_ones(members) + count_ones(found) + (count_ones(significant) << 16);
+        const uint32_t y = at.y < down ? at.y : 0,
+                       inside = at.y < down ? group_inside(&shape, at.x, y) : 0;
+        const uint32_t place = framed_place(&shape, at.x, y), group = y * across + at.x;
+        const uint32_t significant = shared.masks.significant[place] & inside;
+        const uint32_t ones = shared.masks.ones[group];
+        const uint32_t members = find_members(place, inside & ~significant, ones);
+        const bit_string sigprop = sigprop_bits(members, ones, shared.masks.negative[group]);
+        const uint32_t counts = sigprop.count + (count_ones(significant) << 16);
         const uint32_t ends = written + warp_inclusive_sum(counts), starts = ends - counts;
         written = __shfl_sync(ALL_LANES, ends, WARP_SIZE - 1);
-        shared.sigprop.place(starts & 0xFFFF,
-                             gather_bits(ones, members) | signs << count_ones(members));
+        shared.sigprop.place(starts & 0xFFFF, sigprop.bits);
         shared.magref.place(starts >> 16, gather_bits(ones, significant));
-        for (uint32_t rest = is_weighed ? found : 0; rest; rest &= rest - 1) {
-            const uint32_t i = 31 - leading_zeros(rest & (0U - rest));
-            const uint32_t index = source.index_at(GROUP_SIDE * at.x + i / GROUP_SIDE,
-                                                   GROUP_SIDE * at.y + i % GROUP_SIDE);
-            removed_by_sigprop += error_removed(&format, index & ~SIGN_BIT, bit - 1);
-        }
+        if (is_weighed)
+            removed_by_sigprop +=
+                error_removed_by_found(&block, &format, at.x, y, members & ones, bit - 1);
     }
 
     __device__ __forceinline__ uint32_t write_sigprop(byte_range output, bool is_last_pass) {
@@ -159,7 +135,8 @@ class refinement_encoder {
         return stream.length + needs_byte;
     }
 
-    const block_shape &shape;
+    const encode_block &block;
+    const block_shape shape;
     const block_source &source;
     const fixed_point &format;
     refinement_workspace &shared;

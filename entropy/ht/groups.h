@@ -39,13 +39,9 @@ SHARED_INLINE uint32_t spread_onward(uint32_t marked) {
     return (marked << 1 & 0xEEEE) | spread_vertically(0, marked, 0) << 4;
 }
 
-/* For encoders. SigProp's members, given those that other passes and groups make, the samples that
- * could be members, and the bits of the plane. */
-SHARED_INLINE uint32_t propagate_members(uint32_t members, uint32_t insignificant, uint32_t ones) {
-    members &= insignificant;
-    for (uint32_t added = members; added & ones; members |= added)
-        added = spread_onward(added & ones) & insignificant & ~members;
-    return members;
+/* Where sample j of a quad is in its group's masks. */
+SHARED_INLINE uint32_t place_in_group(uint32_t quad_x, uint32_t quad_y, uint32_t j) {
+    return 8 * (quad_x & 1) + 2 * (quad_y & 1) + 4 * (j / 2) + j % 2;
 }
 
 /* Puts the low bits, in order, where the mask has ones. */

@@ -2,7 +2,7 @@
 #ifndef ENTROPY_HT_MEL_H
 #define ENTROPY_HT_MEL_H
 
-#include "entropy/ht/quads.h"
+#include "entropy/ht/stuffing.h"
 
 enum {
     LAST_MEL_STATE = 12,
@@ -139,6 +139,16 @@ SHARED_INLINE void mel_close(mel_writer *mel, uint32_t vlc_bits, uint32_t vlc_co
     if (!can_fuse)
         mel->bytes[mel->length++] = (uint8_t)open;
     mel->bytes[mel->length++] = (uint8_t)(can_fuse ? fused : vlc_bits);
+}
+
+/* Codes and closes a block's symbols, which are 32 to a word. Gives the length. */
+SHARED_INLINE uint32_t write_mel(const uint32_t *symbols, uint32_t count, const stuffed_stream *vlc,
+                                 uint8_t *bytes) {
+    mel_writer mel = mel_writer_to(bytes);
+    for (uint32_t done = 0; done < count; done += 32)
+        mel_write_symbols(&mel, symbols[done / 32], min_u32(count - done, 32));
+    mel_close(&mel, vlc->bits, vlc->bit_count, vlc->length == 1);
+    return mel.length;
 }
 
 #endif

@@ -12,7 +12,10 @@ enum {
     MAX_EXPONENT = MAX_MAGNITUDE_PLANES + 1,
     MAX_SUFFIX_BYTES = 4079, /* Scup: MEL and VLC together */
     MAX_PAIR_BITS = 30,      /* of VLC: two codewords, prefixes and suffixes */
-    MAX_MEL_BYTES = 320      /* a symbol a quad, at 1.5 bits each on average at worst */
+    MAX_MAGSGN_BYTES = MAX_BLOCK_AREA * MAX_EXPONENT / 7 + 1,
+    SCUP_BITS = 12,
+    MAX_MEL_SYMBOLS = MAX_QUADS + MAX_BLOCK_SIDE / 4, /* pairs of the first row may add one */
+    MAX_MEL_BYTES = 320 /* a symbol a quad, at 1.5 bits each on average at worst */
 };
 
 /* All that MEL and VLC say of a quad. The high byte is the residual u. Bit 4 + j says that the top

@@ -85,9 +85,4 @@ SHARED_INLINE void decode_refinement_groups(const decode_block *block, const qua
     }
 }
 
-/* Where sample j of a quad is in its group's masks. */
-SHARED_INLINE uint32_t place_in_group(uint32_t quad_x, uint32_t quad_y, uint32_t j) {
-    return 8 * (quad_x & 1) + 2 * (quad_y & 1) + 4 * (j / 2) + j % 2;
-}
-
 #endif

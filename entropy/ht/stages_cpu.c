@@ -56,6 +56,8 @@ void ht_decode_cpu(queue *q, const decode_block *blocks, size_t count) {
     if (!count || queue_failed(q))
         return;
     decode_list list = {.blocks = blocks, .count = count, .decode = ht_decode_plain};
+    if (q->cpu_level != GPUJ2K_CPU_PLAIN)
+        list.decode = VECTOR_SELECT(ht_decode_vector, q->cpu_level);
     ht_expand_decode_tables(&list.tables);
     pool_for(q->pool, task_count(count), decode_task, &list);
 }
@@ -64,6 +66,8 @@ void ht_encode_cpu(queue *q, const encode_block *blocks, size_t count) {
     if (!count || queue_failed(q))
         return;
     encode_list list = {.blocks = blocks, .count = count, .encode = ht_encode_plain};
+    if (q->cpu_level != GPUJ2K_CPU_PLAIN)
+        list.encode = VECTOR_SELECT(ht_encode_vector, q->cpu_level);
     ht_expand_encode_tables(&list.tables);
     pool_for(q->pool, task_count(count), encode_task, &list);
 }
