@@ -2,13 +2,18 @@
 #ifndef ENTROPY_MQ_CODERS_H
 #define ENTROPY_MQ_CODERS_H
 
+#include "core/cpu.h"
 #include "core/work.h"
-
-typedef void mq_block_decoder(const decode_block *block);
-typedef void mq_block_encoder(const encode_block *block);
+#include "entropy/mq/tables.h"
 
 /* The reference: the passes as T.800 annex D words them. */
-mq_block_decoder mq_decode_plainly;
-mq_block_encoder mq_encode_plainly;
+void mq_decode_plainly(const decode_block *block);
+void mq_encode_plainly(const encode_block *block);
+
+typedef void mq_block_decoder(const decode_block *block, const mq_tables *tables);
+typedef void mq_block_encoder(const encode_block *block, const mq_tables *tables);
+
+VECTOR_DECLARE(mq_block_decoder, mq_decode_words);
+VECTOR_DECLARE(mq_block_encoder, mq_encode_words);
 
 #endif

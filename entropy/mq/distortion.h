@@ -8,12 +8,27 @@
 
 enum { FRACTION_BITS = 3 };
 
-/* The bits of element `at` that lie below plane 0. */
-SHARED_INLINE uint32_t load_fraction(const encode_block *block, size_t at) {
-    if (block->shape.element != ELEMENT_FLOAT)
-        return 0;
-    const float scale = block->inverse_step * (1 << FRACTION_BITS);
-    return quantise_magnitude(((const float *)block->source)[at], scale) % (1 << FRACTION_BITS);
+typedef struct {
+    uint32_t index;   /* as load_index gives it */
+    uint32_t aligned; /* the first plane in bit 31, then the other planes, then the fraction */
+} source_sample;
+
+/* `element` is the block's, apart so that it can be a constant. */
+SHARED_INLINE source_sample load_sample(const encode_block *block, size_t at, uint32_t element) {
+    const uint32_t index = load_index(block->source, at, element, block->inverse_step);
+    const uint32_t fraction = element == ELEMENT_FLOAT
+                                  ? quantise_magnitude(((const float *)block->source)[at],
+                                                       block->inverse_step * (1 << FRACTION_BITS))
+                                  : 0;
+    const uint32_t planes = block->shape.first_plane + 1U;
+    const source_sample sample = {index, index << (32 - planes) |
+                                             fraction << (32 - FRACTION_BITS) >> planes};
+    return sample;
+}
+
+/* Whether the first plane is high enough for these indices, ORed together. */
+SHARED_INLINE bool indices_fit(const block_shape *shape, uint32_t indices) {
+    return (indices & INT32_MAX) >> shape->first_plane <= 1;
 }
 
 typedef struct {    /* the samples that a pass refines or finds significant */

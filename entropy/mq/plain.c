@@ -159,13 +159,13 @@ static void begin_block(plain_block *block, const block_shape *shape, bool encod
 }
 
 static bool decode_passes(plain_block *block, const decode_block *job) {
+    uint32_t words[LONGEST_SEGMENT / 4 + 2];
     segment_cursor segment = {0};
     for (uint32_t pass = 0; pass < job->shape.passes; pass++) {
         block->coder.is_raw = pass_is_raw(job->shape.style, pass);
-        if (pass_begins_segment(job->shape.style, pass)) {
-            next_segment(&segment, job);
-            plain_begin_reading(&block->coder, job->data, segment.start, segment.end);
-        }
+        if (pass_begins_segment(job->shape.style, pass))
+            plain_begin_reading(&block->coder, words,
+                                unstuff_next_segment(&segment, job, block->coder.is_raw, words));
         if (!code_pass(block, pass))
             return false;
     }
@@ -193,30 +193,33 @@ static bool load_samples(plain_block *block, const encode_block *job) {
     uint32_t all = 0;
     for (uint32_t y = 0; y < job->shape.height; y++)
         for (uint32_t x = 0; x < job->shape.width; x++) {
-            const size_t from = (size_t)y * job->pitch + x;
-            const uint32_t index =
-                load_index(job->source, from, job->shape.element, job->inverse_step);
-            *sample_at(block, x, y) = (sample){.magnitude = index & INT32_MAX,
-                                               .fraction = (uint8_t)load_fraction(job, from),
-                                               .is_negative = index >> 31};
-            all |= index & INT32_MAX;
+            const source_sample from =
+                load_sample(job, (size_t)y * job->pitch + x, job->shape.element);
+            const uint32_t fraction =
+                from.aligned << (job->shape.first_plane + 1) >> (32 - FRACTION_BITS);
+            *sample_at(block, x, y) = (sample){.magnitude = from.index & INT32_MAX,
+                                               .fraction = (uint8_t)fraction,
+                                               .is_negative = from.index >> 31};
+            all |= from.index;
         }
-    return all >> job->shape.first_plane <= 1;
+    return indices_fit(&job->shape, all);
 }
 
 void mq_encode_plainly(const encode_block *block) {
     plain_block work;
-    writer_mark marks[MAX_BLOCK_PASSES];
+    pass_mark marks[MAX_BLOCK_PASSES];
     float saved[MAX_BLOCK_PASSES], total = 0;
     begin_block(&work, &block->shape, true);
     const bool fits = load_samples(&work, block);
     work.coder.writer = writer_for(block);
     for (uint32_t pass = 0; pass < block->shape.passes; pass++) {
         work.coder.is_raw = pass_is_raw(block->shape.style, pass);
+        if (pass_begins_segment(block->shape.style, pass))
+            work.coder.interval = HALF_INTERVAL;
         (void)code_pass(&work, pass);
-        end_pass(&work.coder.writer, block, pass, marks);
+        marks[pass] = end_pass(&work.coder.writer, work.coder.interval, &block->shape, pass);
         saved[pass] = total += error_saved(&block->shape, pass, work.tally);
     }
-    if (settle_lengths(block, marks, fits) && block->weight != 0)
+    if (stuff_block(block, &work.coder.writer, marks, fits) && block->weight != 0)
         mark_convex_hull(block->points, saved, block->shape.passes, block->weight);
 }

@@ -2,24 +2,26 @@
 #ifndef ENTROPY_MQ_SEGMENTS_H
 #define ENTROPY_MQ_SEGMENTS_H
 
-#include "core/passes.h"
+#include "entropy/mq/stuffing.h"
 
 typedef struct {
-    uint32_t count;      /* of the segments reached so far */
-    uint32_t start, end; /* of the latest, in the block's data */
+    uint32_t count, end; /* the segments read so far, and where they end in the block's data */
 } segment_cursor;
 
 SHARED_INLINE bool pass_begins_segment(uint32_t style, uint32_t pass) {
     return pass == 0 || pass_ends_segment(style, pass - 1);
 }
 
-/* A segment never reaches past the block's data, whatever its listed length. */
-SHARED_INLINE void next_segment(segment_cursor *cursor, const decode_block *block) {
-    const uint32_t left = block->length - cursor->end;
-    cursor->start = cursor->end;
-    cursor->end +=
+/* Returns the index of the last word. A segment never reaches past the block's data, whatever its
+ * listed length. */
+SHARED_INLINE uint32_t unstuff_next_segment(segment_cursor *cursor, const decode_block *block,
+                                            bool is_raw, uint32_t *words) {
+    const uint32_t start = cursor->end, left = block->length - start;
+    const uint32_t length =
         block->segment_lengths ? min_u32(block->segment_lengths[cursor->count], left) : left;
     cursor->count++;
+    cursor->end += length;
+    return unstuff(length ? block->data + start : block->data, length, is_raw, words);
 }
 
 #endif

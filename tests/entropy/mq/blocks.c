@@ -136,6 +136,20 @@ static size_t buffer_size(const block_shape *shape, uint32_t pitch) {
     return (size_t)pitch * shape->height * element_size(shape->element);
 }
 
+typedef struct {
+    block_encode_stage *encode;
+    block_decode_stage *decode;
+} stage_pair;
+
+static stage_pair stages_of(const queue *q) {
+#ifdef GPUJ2K_HAS_KERNELS
+    if (q->backend == GPUJ2K_CUDA)
+        return (stage_pair){mq_encode_cuda, mq_decode_cuda};
+#endif
+    cr_assert_eq(q->backend, GPUJ2K_CPU);
+    return (stage_pair){mq_encode_cpu, mq_decode_cpu};
+}
+
 void run_encoder(queue *q, test_block *blocks, size_t count) {
     encode_block *jobs = queue_take_host(q, count * sizeof *jobs);
     for (size_t i = 0; i < count; i++) {
@@ -145,8 +159,7 @@ void run_encoder(queue *q, test_block *blocks, size_t count) {
         job->output = queue_take(q, job->capacity);
         job->points = queue_take(q, job->shape.passes * sizeof(coding_point));
     }
-    block_encode_stage *encode = mq_encode_cpu;
-    encode(q, jobs, count);
+    stages_of(q).encode(q, jobs, count);
     for (size_t i = 0; i < count; i++) {
         test_download(q, blocks[i].points, jobs[i].points,
                       jobs[i].shape.passes * sizeof(coding_point));
@@ -178,8 +191,7 @@ void run_decoder(queue *q, test_block *blocks, size_t count) {
         job->target = test_upload(q, &blocks[i].target, buffer_size(&job->shape, job->pitch));
         job->fault = test_upload(q, &blocks[i].fault, sizeof blocks[i].fault);
     }
-    block_decode_stage *decode = mq_decode_cpu;
-    decode(q, jobs, count);
+    stages_of(q).decode(q, jobs, count);
     for (size_t i = 0; i < count; i++) {
         test_download(q, &blocks[i].target, jobs[i].target,
                       buffer_size(&jobs[i].shape, jobs[i].pitch));

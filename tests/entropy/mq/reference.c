@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "entropy/mq/plain_decisions.h"
+#include "entropy/mq/stuffing.h"
 #include "quant/quantise.h"
 #include "quant/slopes.h"
 #include "tests/entropy/mq/blocks.h"
@@ -83,8 +84,9 @@ Test(reference, every_point_decodes_as_far_as_its_pass) {
 Test(reference, every_cut_of_a_codeword_holds_its_decisions) {
     enum { DECISIONS = 60, TRIALS = 8000 };
     for (uint32_t trial = 0; trial < TRIALS; trial++) {
-        uint8_t bytes[128];
-        writer_mark marks[DECISIONS];
+        _Alignas(16) uint8_t bytes[128];
+        uint32_t words[sizeof bytes / 4 + 2];
+        pass_mark marks[DECISIONS];
         coding_point points[DECISIONS];
         const encode_block block = {
             .output = bytes,
@@ -93,24 +95,34 @@ Test(reference, every_cut_of_a_codeword_holds_its_decisions) {
             .shape = {.passes = DECISIONS, .style = trial % 2 ? GPUJ2K_PREDICTABLE : 0}};
         const uint64_t decisions =
             random_bits(&seed) & (trial % 3 ? UINT64_MAX : random_bits(&seed));
-        plain_coder coder = {.encodes = true, .writer = writer_for(&block)};
+        plain_coder coder = {
+            .encodes = true, .interval = HALF_INTERVAL, .writer = writer_for(&block)};
         plain_reset_contexts(&coder);
         for (uint32_t i = 0; i < DECISIONS; i++) {
             (void)plain_code(&coder, i % 3, decisions >> i & 1);
-            end_pass(&coder.writer, &block, i, marks);
+            marks[i] = end_pass(&coder.writer, coder.interval, &block.shape, i);
         }
-        bool holds = settle_lengths(&block, marks, true);
+        bool holds = stuff_block(&block, &coder.writer, marks, true);
         coder.encodes = false;
         for (uint32_t last = 0; holds && last < DECISIONS; last++) {
             if (last + 1 < DECISIONS && points[last].length == points[last + 1].length)
                 continue;
             plain_reset_contexts(&coder);
-            plain_begin_reading(&coder, bytes, 0, points[last].length);
+            plain_begin_reading(&coder, words, unstuff(bytes, points[last].length, false, words));
             for (uint32_t i = 0; i <= last; i++)
                 holds &= plain_code(&coder, i % 3, 0) == (decisions >> i & 1);
         }
         cr_assert(holds, "trial %u", trial);
     }
+}
+
+Test(reference, a_carry_in_a_stuffed_bit_reaches_the_bytes_before_it) {
+    static const uint8_t bytes[] = {0x11, 0x22, 0x33, 0x44, 0xFF, 0x7F, 0xFF, 0x85, 0xFF, 0x90, 0};
+    uint32_t words[4];
+    cr_assert_eq(unstuff(bytes, sizeof bytes, false, words), 3);
+    cr_assert_arr_eq(words, ((uint32_t[]){0x11223345, 0x00000017, UINT32_MAX, UINT32_MAX}), 16);
+    cr_assert_eq(unstuff(bytes, sizeof bytes, true, words), 3);
+    cr_assert_arr_eq(words, ((uint32_t[]){0x11223344, 0xFFFFFE17, UINT32_MAX, UINT32_MAX}), 16);
 }
 
 static double squared_error(test_block *block, uint32_t passes) {

@@ -1,0 +1,98 @@
+/* The CPU's fast decoder: the passes over words, and then vector loops from planes to samples. */
+#include "entropy/mq/block_passes.h"
+#include "entropy/mq/coders.h"
+
+enum { WIDEST_BLOCK = 1024 };
+
+typedef int32_t word_row __attribute__((vector_size(WORD_COLUMNS * sizeof(int32_t))));
+
+/* A word's samples, each as its sign over the planes that were coded. */
+static inline void gather_word(const word_store *store, uint32_t word, uint32_t planes,
+                               word_row rows[STRIPE_ROWS]) {
+    const word_row top_row = {1, 1 << 4, 1 << 8, 1 << 12, 1 << 16, 1 << 20, 1 << 24, 1 << 28};
+    const uint32_t signs = mask_of_map(store->maps[word].negative);
+    UNROLL
+    for (uint32_t row = 0; row < STRIPE_ROWS; row++)
+        rows[row] = (word_row){0};
+    if (!store->maps[word].significant)
+        return;
+    for (uint32_t plane = 0; plane < planes; plane++) {
+        const uint32_t mask = *mask_at(store, LAYER_FIRST_PLANE + plane, word);
+        UNROLL
+        for (uint32_t row = 0; row < STRIPE_ROWS; row++)
+            rows[row] += rows[row] - (((int32_t)(mask >> row) & top_row) == top_row);
+    }
+    UNROLL
+    for (uint32_t row = 0; row < STRIPE_ROWS; row++)
+        rows[row] |= (((int32_t)(signs >> row) & top_row) == top_row) & INT32_MIN;
+}
+
+SHARED_INLINE void store_row(const decode_block *block, reconstruction rule,
+                             const uint32_t *restrict samples, uint32_t y) {
+    const size_t start = (size_t)(y - block->crop_y) * block->pitch, count = block->crop_width;
+    const uint32_t plane = rule.last_plane;
+    if (block->shape.element == ELEMENT_FLOAT) {
+        float *row = (float *)block->target + start;
+        for (size_t x = 0; x < count; x++)
+            row[x] = float_from_bits(
+                float_bits(reconstruct_float(&rule, (samples[x] & INT32_MAX) << plane, false)) ^
+                (samples[x] & ~(uint32_t)INT32_MAX));
+    } else if (block->shape.element == ELEMENT_INT32) {
+        int32_t *row = (int32_t *)block->target + start;
+        for (size_t x = 0; x < count; x++)
+            row[x] =
+                reconstruct_integer(&rule, (samples[x] & INT32_MAX) << plane, samples[x] >> 31);
+    } else {
+        int16_t *row = (int16_t *)block->target + start;
+        for (size_t x = 0; x < count; x++)
+            row[x] = (int16_t)reconstruct_integer(&rule, (samples[x] & INT32_MAX) << plane,
+                                                  samples[x] >> 31);
+    }
+}
+
+static void store_stripe(const decode_block *block, const word_store *store, uint32_t top) {
+    uint32_t samples[STRIPE_ROWS][WIDEST_BLOCK];
+    const uint32_t across = words_across(&block->shape), planes = coded_planes(&block->shape);
+    for (uint32_t column = 0; column < across; column++) {
+        word_row rows[STRIPE_ROWS];
+        gather_word(store, top / STRIPE_ROWS * across + column, planes, rows);
+        UNROLL
+        for (uint32_t row = 0; row < STRIPE_ROWS; row++)
+            memcpy(&samples[row][column * WORD_COLUMNS], &rows[row], sizeof rows[row]);
+    }
+    const reconstruction rule = reconstruction_of(block);
+    const uint32_t bottom =
+        min_u32(top + STRIPE_ROWS, (uint32_t)block->crop_y + block->crop_height);
+    for (uint32_t y = max_u32(top, block->crop_y); y < bottom; y++) {
+        const uint32_t *row = &samples[y - top][block->crop_x];
+        if (UNLIKELY(rule.roi_shift))
+            store_row(block, rule, row, y);
+        else /* a constant here lets the loops be vectorised */
+            store_row(block,
+                      (reconstruction){rule.last_plane, rule.coarse_from, 0, rule.midpoint,
+                                       rule.half_step},
+                      row, y);
+    }
+}
+
+static void store_zeros(const decode_block *block) {
+    const size_t size = element_size(block->shape.element);
+    for (size_t y = 0; y < block->crop_height; y++)
+        memset((uint8_t *)block->target + y * block->pitch * size, 0, block->crop_width * size);
+}
+
+void VECTOR_NAME(mq_decode_words)(const decode_block *block, const mq_tables *tables) {
+    if (!block->shape.passes) {
+        store_zeros(block);
+        return;
+    }
+    word_maps maps[MOST_WORDS];
+    uint32_t masks[(LAYER_FIRST_PLANE + MAX_MAGNITUDE_PLANES) * MOST_WORDS];
+    uint32_t words[LONGEST_SEGMENT / 4 + 2], contexts[CONTEXT_COUNT];
+    const word_store store = {maps, masks, 1, words_of(&block->shape)};
+    mq_coder coder = coder_for(&block->shape, false, tables, contexts, 1);
+    decode_passes(&coder, block, &store, words);
+    const uint32_t bottom = (uint32_t)block->crop_y + block->crop_height;
+    for (uint32_t top = block->crop_y / STRIPE_ROWS * STRIPE_ROWS; top < bottom; top += STRIPE_ROWS)
+        store_stripe(block, &store, top);
+}
