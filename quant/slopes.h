@@ -30,13 +30,13 @@ SHARED_INLINE int32_t previous_on_hull(const coding_point *points, int32_t point
 /* Sets each point's slope from its length and from saved[point]: the squared error, in squared
  * indices, that decoding up to that point removes. Slopes on the hull fall strictly. Lengths need
  * not rise, as they may not from one HT set to the next. */
-SHARED_INLINE void mark_convex_hull(coding_point *points, const float *saved, uint32_t count,
+SHARED_INLINE void mark_convex_hull(coding_point *points, const double *saved, uint32_t count,
                                     float weight) {
     for (int32_t point = 0; point < (int32_t)count; point++) {
         points[point].slope = 0;
         for (int32_t from = previous_on_hull(points, point);;
              from = previous_on_hull(points, from)) {
-            const float gain = saved[point] - (from < 0 ? 0.0F : saved[from]);
+            const float gain = (float)(saved[point] - (from < 0 ? 0.0 : saved[from]));
             const uint32_t start = from < 0 ? 0 : points[from].length;
             if (!(gain > 0.0F))
                 break;

@@ -9,7 +9,7 @@ struct encoder_workspace {
         cleanup_workspace cleanup;
         refinement_workspace refinement;
     };
-    float saved[MAX_BLOCK_PASSES];
+    double saved[MAX_BLOCK_PASSES];
 };
 
 static bool is_one_cleanup(const encode_block &block) {

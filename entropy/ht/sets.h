@@ -73,7 +73,7 @@ SHARED_INLINE uint32_t cleanup_bit(const block_shape *shape, const fixed_point *
 
 /* `saved` has an entry for each of the block's points. */
 SHARED_INLINE void record_set(const encode_block *block, const fixed_point *format, uint32_t set,
-                              const coded_set *coded, float *saved) {
+                              const coded_set *coded, double *saved) {
     const float unit =
         (float)(1U << 2 * format->dropped_bits) / (float)(1U << 2 * format->fraction_bits);
     UNROLL
@@ -81,12 +81,12 @@ SHARED_INLINE void record_set(const encode_block *block, const fixed_point *form
         if (pass < passes_of_set(&block->shape, set)) {
             const coding_point point = {(uint16_t)coded->length[pass], 0};
             block->points[SET_PASSES * set + pass] = point;
-            saved[SET_PASSES * set + pass] = (float)(int64_t)coded->removed[pass] * unit;
+            saved[SET_PASSES * set + pass] = (double)(int64_t)coded->removed[pass] * unit;
         }
     }
 }
 
-SHARED_INLINE void record_slopes(const encode_block *block, const float *saved) {
+SHARED_INLINE void record_slopes(const encode_block *block, const double *saved) {
     if (block->weight > 0.0F)
         mark_convex_hull(block->points, saved, block->shape.passes, block->weight);
 }

@@ -220,7 +220,7 @@ SHARED_INLINE uint32_t sliced_planes(const encode_block *block) {
 /* The store starts with the block's signs and planes. `marks` and `saved` have an item a pass. */
 SHARED_INLINE void encode_passes(mq_coder *coder, const encode_block *block,
                                  const word_store *store, bool magnitudes_fit, pass_mark *marks,
-                                 float *saved) {
+                                 double *saved) {
     const block_shape shape = block->shape;
     pass_walk walk = {*store, 0, false, block->weight != 0, 0, {0, 0, 0}};
     coder->writer = writer_for(block);

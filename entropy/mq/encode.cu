@@ -89,7 +89,7 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
     auto *marks = reinterpret_cast<pass_mark *>(spare_of_lane(schedule.memory, &plan, lane));
     mq_coder coder = coder_for(&block->shape, true, &tables, contexts + threadIdx.x, CODER_THREADS);
     encode_passes(&coder, block, &store, fits[seat], marks,
-                  reinterpret_cast<float *>(marks + block->shape.passes));
+                  reinterpret_cast<double *>(marks + block->shape.passes));
 }
 
 void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {

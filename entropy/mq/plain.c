@@ -208,7 +208,7 @@ static bool load_samples(plain_block *block, const encode_block *job) {
 void mq_encode_plainly(const encode_block *block) {
     plain_block work;
     pass_mark marks[MAX_BLOCK_PASSES];
-    float saved[MAX_BLOCK_PASSES], total = 0;
+    double saved[MAX_BLOCK_PASSES], total = 0;
     begin_block(&work, &block->shape, true);
     const bool fits = load_samples(&work, block);
     work.coder.writer = writer_for(block);

@@ -170,7 +170,7 @@ block_schedule mq_schedule_encoding(queue *q, const encode_block *blocks, size_t
         const block_shape *shape = &blocks[i].shape;
         needs[i] =
             need_of(shape, i, sliced_planes(&blocks[i]),
-                    shape->passes * (uint32_t)(sizeof(pass_mark) + sizeof(float)), blocks[i].cost);
+                    shape->passes * (uint32_t)(sizeof(pass_mark) + sizeof(double)), blocks[i].cost);
     }
     return schedule(q, needs, (uint32_t)count);
 }
