@@ -38,3 +38,6 @@ if(GPUJ2K_TESTS OR GPUJ2K_BENCH)
   enable_language(CXX) # for OpenJPH
   add_subdirectory(conformance EXCLUDE_FROM_ALL)
 endif()
+if(GPUJ2K_BENCH)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,102 @@
+#include "bench/ours.h"
+
+#include <stdlib.h>
+
+#include "bench/gpu.h"
+
+flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_pixels *targets,
+                       size_t count, void *stream) {
+    flight work = {.images = allocate_zeroed(count, sizeof *work.images), .count = count};
+    gpuj2k_decode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+    for (size_t i = 0; i < count; i++) {
+        const gpuj2k_source source = {
+            .struct_size = sizeof source, .data = streams[i].data, .size = streams[i].size};
+        gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+        if (gpuj2k_open(codec, &source, &work.images[i], &report) != GPUJ2K_OK)
+            give_up("cannot open a stream: %s", report.message);
+        jobs[i] = (gpuj2k_decode_job){
+            .struct_size = sizeof *jobs, .image = work.images[i], .to = &targets[i]};
+    }
+    const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, stream, &work.batch);
+    if (status != GPUJ2K_OK)
+        give_up("cannot submit a batch: %s", gpuj2k_status_name(status));
+    free(jobs);
+    return work;
+}
+
+static flight submit_encoding(gpuj2k_codec *codec, const gpuj2k_pixels *sources,
+                              const gpuj2k_coding *coding, const blob *room, size_t count,
+                              void *stream) {
+    flight work = {.count = count};
+    gpuj2k_encode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+    gpuj2k_sink *sinks = allocate_zeroed(count, sizeof *sinks);
+    for (size_t i = 0; i < count; i++) {
+        sinks[i] = (gpuj2k_sink){
+            .struct_size = sizeof *sinks, .data = room[i].data, .capacity = room[i].size};
+        jobs[i] = (gpuj2k_encode_job){
+            .struct_size = sizeof *jobs, .from = &sources[i], .coding = coding, .to = &sinks[i]};
+    }
+    const gpuj2k_status status = gpuj2k_submit_encode(codec, jobs, count, stream, &work.batch);
+    if (status != GPUJ2K_OK)
+        give_up("cannot submit a batch: %s", gpuj2k_status_name(status));
+    free(jobs);
+    free(sinks);
+    return work;
+}
+
+void finish_flight(flight *work, size_t *sizes) {
+    gpuj2k_batch_wait(work->batch, -1);
+    for (size_t i = 0; i < work->count; i++) {
+        gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+        if (gpuj2k_batch_report(work->batch, i, &report) != GPUJ2K_OK)
+            give_up("image %zu of a batch failed: %s", i, report.message);
+        if (sizes)
+            sizes[i] = report.bytes;
+    }
+    gpuj2k_batch_destroy(work->batch);
+    for (size_t i = 0; work->images && i < work->count; i++)
+        gpuj2k_close(work->images[i]);
+    free(work->images);
+}
+
+static flight submit(const our_pass *pass, size_t first, void *stream) {
+    const bed *images = pass->images;
+    const workload *work = images->work;
+    gpuj2k_pixels *pixels = allocate_zeroed(pass->batch_size, sizeof *pixels);
+    blob *coded = allocate_zeroed(pass->batch_size, sizeof *coded);
+    for (size_t i = 0; i < pass->batch_size; i++) {
+        pixels[i] = *work->frames;
+        pixels[i].memory = images->where.pixel_kind == DEVICE ? GPUJ2K_DEVICE : GPUJ2K_HOST;
+        pixels[i].data = bed_pixels(images, first + i);
+        coded[i] =
+            (blob){bed_coded(images, first + i),
+                   work->row->is_encoding ? images->coded_stride : *bed_size(images, first + i)};
+    }
+    const flight submitted =
+        work->row->is_encoding
+            ? submit_encoding(pass->codec, pixels, &work->coding, coded, pass->batch_size, stream)
+            : submit_decoding(pass->codec, coded, pixels, pass->batch_size, stream);
+    free(pixels);
+    free(coded);
+    return submitted;
+}
+
+void run_ours(void *context, size_t count) {
+    const our_pass *pass = context;
+    const workload *work = pass->images->work;
+    const size_t batches = count / pass->batch_size, depth = pass->batches_in_flight;
+    flight flights[2] = {0};
+    for (size_t step = 0; step < batches + depth; step++) {
+        const size_t lane = step % depth;
+        if (step >= depth)
+            finish_flight(&flights[lane],
+                          work->row->is_encoding
+                              ? bed_size(pass->images, (step - depth) * pass->batch_size)
+                              : NULL);
+        if (step < batches)
+            flights[lane] =
+                submit(pass, step * pass->batch_size, work->run->has_gpu ? gpu_stream(lane) : NULL);
+    }
+    if (work->run->has_gpu)
+        gpu_wait();
+}

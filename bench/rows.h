@@ -1,0 +1,13 @@
+/* The groups of rows. Each runs those of its rows that the session wants. */
+#ifndef BENCH_ROWS_H
+#define BENCH_ROWS_H
+
+#include "bench/session.h"
+
+void run_codec_rows(session *run);   /* batch/, single/, host/, pageable/, memory/ */
+void run_wavelet_rows(session *run); /* wavelet/, scaling/ */
+void run_region_rows(session *run);  /* region/ */
+void run_cpu_rows(session *run);     /* cpu/ */
+void run_folder_rows(session *run);  /* auto/, tiffs/ */
+
+#endif

@@ -1,0 +1,183 @@
+/* The library's speed from memory to memory. */
+#include "bench/gpu.h"
+#include "bench/nvjpeg.h"
+#include "bench/ours.h"
+#include "bench/rows.h"
+#include "conformance/support/openjph_peer.h"
+
+static const double MEBIBYTE = 1 << 20;
+
+/* clang-format off */
+static const scenario SCENARIOS[] = {
+    /* name                      subject   encoding  HT    lossy  batch  target */
+    {"decode-4k-part1-lossless", PHOTO,    false,    false, false, 1,    4},
+    {"decode-4k-part1-lossy",    PHOTO,    false,    false, true,  1,    3},
+    {"decode-4k-ht-lossless",    PHOTO,    false,    true,  false, 1,    2},
+    {"decode-4k-ht-lossy",       PHOTO,    false,    true,  true,  1,    2},
+    {"decode-ct",                CT_SLICE, false,    false, false, 16,   8},
+    {"decode-tiles",             TILE,     false,    false, true,  32,   8},
+    {"encode-4k-part1-lossless", PHOTO,    true,     false, false, 1,    5},
+    {"encode-4k-part1-lossy",    PHOTO,    true,     false, true,  1,    6},
+    {"encode-4k-ht-lossless",    PHOTO,    true,     true,  false, 1,    2.5},
+};
+/* clang-format on */
+
+typedef enum { BATCH, SINGLE, HOST, FROM_PAGEABLE, MEMORY, GROUP_COUNT } group;
+static const char *const GROUP_NAMES[] = {"batch", "single", "host", "pageable", "memory"};
+
+static phrase row_name(group kind, const scenario *row) {
+    return phrase_of("%s/%s", GROUP_NAMES[kind], row->name);
+}
+
+static bool is_bound_by_the_bus(const scenario *row) { return row->is_ht && !row->is_lossy; }
+
+static bool group_has(group kind, const scenario *row) {
+    if (kind == MEMORY) /* the rows with the largest working memory */
+        return row->subject == PHOTO && !row->is_ht && row->is_encoding == row->is_lossy;
+    return kind != FROM_PAGEABLE || is_bound_by_the_bus(row);
+}
+
+static gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
+    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
+    gpuj2k_codec_usage(codec, &usage);
+    return usage;
+}
+
+/* Seconds for each image. The notes describe the streams and the codec's memory. */
+static double time_ours(const bed *images, size_t batch_size, size_t batches_in_flight,
+                        phrase *notes) {
+    our_pass pass = {create_main_codec(images->work->run), images, batch_size, batches_in_flight};
+    const size_t count = batch_size * batches_in_flight;
+    run_ours(&pass, count);
+    bed_clear_outputs(images);
+    const double seconds = seconds_each(images->work->run, run_ours, &pass, count, 3);
+    const gpuj2k_usage usage = usage_of(pass.codec);
+    gpuj2k_codec_destroy(pass.codec);
+    *notes =
+        phrase_of("%s, peak %.0f MiB on the device and %.0f on the host",
+                  bed_check(images, count, true).chars, (double)usage.peak_device_bytes / MEBIBYTE,
+                  (double)usage.peak_host_bytes / MEBIBYTE);
+    return seconds;
+}
+
+static void run_device_rows(const workload *work, bool wants_batch, bool wants_single) {
+    session *run = work->run;
+    result_row batch = {
+        .name = row_name(BATCH, work->row), .unit = "/s", .least = work->row->target};
+    result_row single = {.name = row_name(SINGLE, work->row), .unit = "ms", .most = 1};
+    bed images = bed_lay(work, (placement){DEVICE, PINNED, .outputs = 2 * work->count});
+    if (wants_batch)
+        batch.ours = 1 / time_ours(&images, work->count, 2, &batch.notes);
+    if (wants_single)
+        single.ours = 1000 * time_ours(&images, 1, 1, &single.notes);
+    bed_free(&images);
+    if (run->has_gpu && run->uses_peers && nvjpeg_version()) {
+        const nvjpeg_result theirs = nvjpeg_at_its_best(work, wants_batch, wants_single);
+        batch.beside = single.beside = phrase_of("nvJPEG2000");
+        batch.theirs = theirs.images_per_second;
+        single.theirs = 1000 * theirs.single_seconds;
+        phrase_append(&batch.notes, "; peer: %s", theirs.notes.chars);
+    }
+    if (wants_batch)
+        print_row(run, &batch);
+    if (wants_single)
+        print_row(run, &single);
+}
+
+typedef struct {
+    const bed *images;
+    uint8_t *device_pixels, *device_coded;
+} bus_pass;
+
+/* Moves the bytes that the codec has to, both ways at once, and does nothing else. */
+static void run_bus(void *context, size_t count) {
+    const bus_pass *pass = context;
+    const bed *images = pass->images;
+    const size_t frame_bytes = images->work->frames->size;
+    for (size_t i = 0; i < count; i++) {
+        if (images->work->row->is_encoding) {
+            gpu_queue_copy(pass->device_pixels, bed_pixels(images, i), frame_bytes, gpu_stream(0));
+            gpu_queue_copy(bed_coded(images, i), pass->device_coded, *bed_size(images, i),
+                           gpu_stream(1));
+        } else {
+            gpu_queue_copy(pass->device_coded, bed_coded(images, i), *bed_size(images, i),
+                           gpu_stream(0));
+            gpu_queue_copy(bed_pixels(images, i), pass->device_pixels, frame_bytes, gpu_stream(1));
+        }
+    }
+    gpu_wait();
+}
+
+static void run_host_row(const workload *work, group kind) {
+    session *run = work->run;
+    const memory_kind memory = kind == HOST ? PINNED : PAGEABLE;
+    bed images = bed_lay(work, (placement){memory, memory, .outputs = 2 * work->count});
+    result_row row = {.name = row_name(kind, work->row),
+                      .unit = "/s",
+                      .beside = phrase_of("%s copies alone", kind == HOST ? "pinned" : "pageable"),
+                      .least = kind == HOST && is_bound_by_the_bus(work->row) ? 0.7 : 0};
+    row.ours = 1 / time_ours(&images, work->count, 2, &row.notes);
+    uint8_t *device =
+        buffer_reserve(&run->pixels[DEVICE], DEVICE, work->frames->size + images.coded_stride);
+    bus_pass pass = {&images, device + images.coded_stride, device};
+    row.theirs = 1 / seconds_each(run, run_bus, &pass, work->count, 3);
+    print_row(run, &row);
+    bed_free(&images);
+}
+
+/* The frames repeat here, which changes nothing about the memory that they take. */
+static void run_memory_row(const workload *work) {
+    const uint64_t budget = 4ULL << 30;
+    const size_t count = shrunk(work->run, 1000);
+    bed images = bed_lay(
+        work, (placement){DEVICE, work->row->is_encoding ? PAGEABLE : PINNED, .outputs = count});
+    const size_t free_before = gpu_free_bytes();
+    our_pass pass = {create_codec(GPUJ2K_CUDA, 0, budget), &images, count, 1};
+    const double seconds = seconds_taken(run_ours, &pass, count);
+    result_row row = {
+        .name = row_name(MEMORY, work->row),
+        .unit = "MiB",
+        .ours = (double)usage_of(pass.codec).peak_device_bytes / MEBIBYTE,
+        .beside = phrase_of("the budget"),
+        .theirs = (double)budget / MEBIBYTE,
+        .most = 1,
+        .notes = phrase_of("%zu frames in one batch, in %.2f s; the driver counts %.0f MiB", count,
+                           seconds, ((double)free_before - (double)gpu_free_bytes()) / MEBIBYTE)};
+    gpuj2k_codec_destroy(pass.codec);
+    bed_check(&images, count, true);
+    print_row(work->run, &row);
+    bed_free(&images);
+    buffer_free(&work->run->pixels[DEVICE]);
+    buffer_free(&work->run->coded[PAGEABLE]);
+}
+
+static bool wants_group(session *run, group kind, const scenario *row) {
+    const phrase name = row_name(kind, row);
+    if (!group_has(kind, row) ||
+        !(kind <= SINGLE ? wants_row(run, name.chars) : wants_gpu_row(run, name.chars)))
+        return false;
+    if (row->is_ht && !row->is_encoding && !openjph_version()) {
+        print_skipped(run, name.chars, "OpenJPH writes its streams; see scripts/fetch-peers");
+        return false;
+    }
+    return true;
+}
+
+void run_codec_rows(session *run) {
+    for (const scenario *row = SCENARIOS; row < SCENARIOS + LENGTH_OF(SCENARIOS); row++) {
+        bool wanted[GROUP_COUNT], wants_any = false;
+        for (group kind = BATCH; kind < GROUP_COUNT; kind++)
+            wants_any |= wanted[kind] = wants_group(run, kind, row);
+        if (!wants_any)
+            continue;
+        workload work = workload_create(run, row);
+        if (wanted[BATCH] || wanted[SINGLE])
+            run_device_rows(&work, wanted[BATCH], wanted[SINGLE]);
+        for (group kind = HOST; kind <= FROM_PAGEABLE; kind++)
+            if (wanted[kind])
+                run_host_row(&work, kind);
+        if (wanted[MEMORY])
+            run_memory_row(&work);
+        workload_free(&work);
+    }
+}
