@@ -92,8 +92,8 @@ static void end_session(session *run) {
         buffer_free(&run->coded[kind]);
     }
     buffer_free(&run->staging);
-    for (subject_kind kind = PHOTO; kind < SUBJECT_COUNT; kind++)
-        free(run->subjects[kind].data);
+    for (source_kind kind = PHOTO; kind < SOURCE_COUNT; kind++)
+        free(run->sources[kind].data);
 }
 
 int main(int count, char **arguments) {

@@ -89,7 +89,7 @@ static void check_our_promises(const bed *images, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (work->coding.target_bytes && *bed_size(images, i) > work->coding.target_bytes)
             give_up("%s: stream %zu is over its cap", work->row->name, i);
-    gpuj2k_codec *codec = create_codec(GPUJ2K_CPU, 0, 0);
+    gpuj2k_codec *codec = create_cpu_codec(0);
     blob reference = encode_picture(codec, work->frames, &work->coding);
     if (!blob_equal(reference, stream_of(images, 0)))
         give_up("%s: the CPU back end writes other bytes", work->row->name);

@@ -9,7 +9,7 @@ static const double MEBIBYTE = 1 << 20;
 
 /* clang-format off */
 static const scenario SCENARIOS[] = {
-    /* name                      subject   encoding  HT    lossy  batch  target */
+    /* name                      source    encoding  HT    lossy  batch  target */
     {"decode-4k-part1-lossless", PHOTO,    false,    false, false, 1,    4},
     {"decode-4k-part1-lossy",    PHOTO,    false,    false, true,  1,    3},
     {"decode-4k-ht-lossless",    PHOTO,    false,    true,  false, 1,    2},
@@ -33,7 +33,7 @@ static bool is_bound_by_the_bus(const scenario *row) { return row->is_ht && !row
 
 static bool group_has(group kind, const scenario *row) {
     if (kind == MEMORY) /* the rows with the largest working memory */
-        return row->subject == PHOTO && !row->is_ht && row->is_encoding == row->is_lossy;
+        return row->source == PHOTO && !row->is_ht && row->is_encoding == row->is_lossy;
     return kind != FROM_PAGEABLE || is_bound_by_the_bus(row);
 }
 
@@ -132,7 +132,9 @@ static void run_memory_row(const workload *work) {
     bed images = bed_lay(
         work, (placement){DEVICE, work->row->is_encoding ? PAGEABLE : PINNED, .outputs = count});
     const size_t free_before = gpu_free_bytes();
-    our_pass pass = {create_codec(GPUJ2K_CUDA, 0, budget), &images, count, 1};
+    our_pass pass = {
+        create_codec((gpuj2k_config){.backend = GPUJ2K_CUDA, .max_device_bytes = budget}), &images,
+        count, 1};
     const double seconds = seconds_taken(run_ours, &pass, count);
     result_row row = {
         .name = row_name(MEMORY, work->row),

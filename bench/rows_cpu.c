@@ -36,7 +36,7 @@ static double rate_of_command(session *run, const task *job, const char *name, c
         phrase_of("%s -i @/photo.%s -o @/%s", options, job->is_encoding ? "ppm" : "j2c", output);
     const double seconds =
         typical_seconds_of_command(run, program, arguments.chars, job->folder.chars);
-    const gpuj2k_pixels *photo = subject_picture(run, PHOTO);
+    const gpuj2k_pixels *photo = source_picture(run, PHOTO);
     const distance error = file_distance(NULL, path.chars, photo);
     if (job->is_lossy ? picture_psnr(photo, error) < LEAST_PLAUSIBLE_PSNR : error.peak > 0)
         give_up("%s %s gave samples that are off by up to %u", program, options, error.peak);
@@ -68,7 +68,7 @@ static void time_peer(session *run, const task *job, const contender *peer, resu
 }
 
 static bool write_peer_stream(session *run, const task *job, phrase *why) {
-    planar image = planar_from_pixels(subject_picture(run, PHOTO));
+    planar image = planar_from_pixels(source_picture(run, PHOTO));
     openjpeg_writing options = openjpeg_defaults(&image, job->is_lossy ? 10 : 0);
     options.threads = available_threads();
     blob stream;
@@ -97,7 +97,7 @@ static void run_row(session *run, task *job) {
     job->folder = scratch_folder_create();
     if (*gpuj2k.chars && job->threads <= available_threads() &&
         (job->is_encoding || write_peer_stream(run, job, &why))) {
-        picture_to_file(subject_picture(run, PHOTO),
+        picture_to_file(source_picture(run, PHOTO),
                         phrase_of("%s/photo.ppm", job->folder.chars).chars);
         phrase options = phrase_of("%s -q --backend cpu --threads %u",
                                    job->is_encoding ? "encode" : "decode", job->threads);

@@ -97,15 +97,14 @@ static void compare_backends(const folder *files, const char *name, bool is_enco
     print_row(files->run, &row);
 }
 
-static void run_auto_rows(session *run, const char *subject_name, subject_kind subject,
-                          uint32_t count) {
+static void run_auto_rows(session *run, const char *source_name, source_kind kind, uint32_t count) {
     folder files = {0};
     for (int is_ht = 0; is_ht <= 1; is_ht++) {
-        const phrase name = phrase_of("auto/%s-%s", subject_name, is_ht ? "ht" : "part1");
+        const phrase name = phrase_of("auto/%s-%s", source_name, is_ht ? "ht" : "part1");
         if (!wants_gpu_row(run, name.chars))
             continue;
         if (!files.count)
-            files = create_folder(run, subject_picture(run, subject), "ppm", count);
+            files = create_folder(run, source_picture(run, kind), "ppm", count);
         compare_backends(&files, name.chars, true, is_ht);
         compare_backends(&files, name.chars, false, is_ht);
         run_in_parallel(files.count, check_output, &files);
@@ -129,7 +128,7 @@ static void run_tiff_row(session *run) {
                       .least = 20};
     if (!wants_row(run, row.name.chars))
         return;
-    folder files = create_folder(run, subject_picture(run, PHOTO), "tif", shrunk(run, 500));
+    folder files = create_folder(run, source_picture(run, PHOTO), "tif", shrunk(run, 500));
     const uint32_t sample = smaller_of(files.count, SAMPLE_FILES);
     row.ours = files.count / time_stage(&files, true, files.count, "");
     gpuj2k_codec *codec = create_main_codec(run);

@@ -49,7 +49,7 @@ static void run_reading(void *context, size_t count) {
 static double read_square(session *run, reading *file, uint32_t corner, uint32_t side,
                           bool is_timed) {
     const gpuj2k_pixels expected =
-        picture_cut(subject_picture(run, PHOTO), corner, corner, side, side);
+        picture_cut(source_picture(run, PHOTO), corner, corner, side, side);
     file->view = (gpuj2k_view){
         .struct_size = sizeof file->view, .x = corner, .y = corner, .width = side, .height = side};
     file->target = expected;
@@ -65,12 +65,12 @@ static double read_square(session *run, reading *file, uint32_t corner, uint32_t
 
 static void open_large_file(session *run, reading *file, uint32_t side,
                             const gpuj2k_coding *coding) {
-    const gpuj2k_pixels picture = picture_cut(subject_picture(run, PHOTO), 0, 0, side, side);
+    const gpuj2k_pixels picture = picture_cut(source_picture(run, PHOTO), 0, 0, side, side);
     gpuj2k_codec *writer = create_main_codec(run);
     file->stream = encode_picture(writer, &picture, coding);
     gpuj2k_codec_destroy(writer);
     free(picture.data);
-    file->codec = create_codec(GPUJ2K_CPU, 0, 0);
+    file->codec = create_cpu_codec(0);
 }
 
 static void close_large_file(reading *file) {

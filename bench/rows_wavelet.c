@@ -78,7 +78,7 @@ static double milliseconds_of(const session *run, work_function *work, wavelet_p
 }
 
 static double time_on_cpu(const session *run, wavelet_pass *host, uint32_t threads) {
-    host->options.codec = create_codec(GPUJ2K_CPU, threads, 0);
+    host->options.codec = create_cpu_codec(threads);
     const double milliseconds = milliseconds_of(run, run_transform, host);
     gpuj2k_codec_destroy(host->options.codec);
     return milliseconds;
@@ -106,7 +106,7 @@ static void run_copy_row(session *run, uint32_t transform) {
     wavelet_pass host = create_pass(side, PAGEABLE), device = create_pass(side, DEVICE);
     host.transform = transform;
     run_in_parallel(side, fill_row, &host);
-    host.options.codec = create_codec(GPUJ2K_CPU, 0, 0);
+    host.options.codec = create_cpu_codec(0);
     run_transform(&host, 1);
     gpuj2k_codec_destroy(host.options.codec);
     row.ours = time_on_gpu(run, &host, &device);

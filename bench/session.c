@@ -55,7 +55,7 @@ void print_skipped(session *run, const char *name, const char *reason) {
     run->skipped_rows++;
 }
 
-static gpuj2k_pixels load_subject(const session *run, const char *file) {
+static gpuj2k_pixels load_source(const session *run, const char *file) {
     gpuj2k_pixels whole =
         picture_from_file(phrase_of("%s/images/%s", test_data_folder(), file).chars);
     const gpuj2k_pixels part =
@@ -64,27 +64,15 @@ static gpuj2k_pixels load_subject(const session *run, const char *file) {
     return part;
 }
 
-const gpuj2k_pixels *subject_picture(session *run, subject_kind kind) {
-    gpuj2k_pixels *picture = &run->subjects[kind];
+const gpuj2k_pixels *source_picture(session *run, source_kind kind) {
+    gpuj2k_pixels *picture = &run->sources[kind];
     if (picture->data)
         return picture;
     if (kind == TILE)
-        *picture = picture_cut(subject_picture(run, PHOTO), 900, 600, 256, 256);
+        *picture = picture_cut(source_picture(run, PHOTO), 900, 600, 256, 256);
     else
-        *picture = load_subject(run, kind == PHOTO ? "photo-4k.jp2" : "ct-16bit-signed.j2k");
+        *picture = load_source(run, kind == PHOTO ? "photo-4k.jp2" : "ct-16bit-signed.j2k");
     return picture;
-}
-
-gpuj2k_codec *create_codec(gpuj2k_backend backend, uint32_t threads, uint64_t device_budget) {
-    const gpuj2k_config config = {.struct_size = sizeof config,
-                                  .backend = backend,
-                                  .threads = threads,
-                                  .max_device_bytes = device_budget};
-    gpuj2k_codec *codec = NULL;
-    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
-    if (gpuj2k_codec_create(&config, &codec, &report) != GPUJ2K_OK)
-        give_up("cannot create a codec: %s", report.message);
-    return codec;
 }
 
 blob encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture,

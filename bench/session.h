@@ -5,8 +5,9 @@
 #include "bench/buffer.h"
 #include "bench/frames.h"
 #include "conformance/support/process.h"
+#include "conformance/support/subject.h"
 
-typedef enum { PHOTO, CT_SLICE, TILE, SUBJECT_COUNT } subject_kind;
+typedef enum { PHOTO, CT_SLICE, TILE, SOURCE_COUNT } source_kind;
 
 typedef struct {
     bool has_gpu, uses_peers;
@@ -16,7 +17,7 @@ typedef struct {
     char *const *patterns;
     size_t pattern_count;
     phrase program_folder;
-    gpuj2k_pixels subjects[SUBJECT_COUNT];
+    gpuj2k_pixels sources[SOURCE_COUNT];
     buffer pixels[MEMORY_KINDS], coded[MEMORY_KINDS], staging;
     uint32_t rows, short_rows, skipped_rows;
 } session;
@@ -38,18 +39,21 @@ void print_heading(void);
 void print_row(session *run, const result_row *row);
 void print_skipped(session *run, const char *name, const char *reason);
 
-const gpuj2k_pixels *subject_picture(session *run, subject_kind kind);
+const gpuj2k_pixels *source_picture(session *run, source_kind kind);
 static inline uint32_t shrunk(const session *run, uint32_t size) {
     return divide_up(size, run->shrink);
 }
 
-/* These give up if they fail. A budget or thread count of 0 is the default. */
-gpuj2k_codec *create_codec(gpuj2k_backend backend, uint32_t threads, uint64_t device_budget);
+/* These give up if they fail. */
 blob encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture, const gpuj2k_coding *coding);
 gpuj2k_pixels decode_picture(gpuj2k_codec *codec, blob stream);
+/* 0 threads are all that there are. */
+static inline gpuj2k_codec *create_cpu_codec(uint32_t threads) {
+    return create_codec((gpuj2k_config){.backend = GPUJ2K_CPU, .threads = threads});
+}
 /* On the GPU if there is one. */
 static inline gpuj2k_codec *create_main_codec(const session *run) {
-    return create_codec(run->has_gpu ? GPUJ2K_CUDA : GPUJ2K_CPU, 0, 0);
+    return create_codec((gpuj2k_config){.backend = run->has_gpu ? GPUJ2K_CUDA : GPUJ2K_CPU});
 }
 
 typedef void work_function(void *context, size_t count);

@@ -12,7 +12,7 @@ static const double LOSSY_HT_STEP = 0.016;
 static void cut_frame(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const workload *work = context;
-    work->frames[index] = picture_frame(&work->run->subjects[work->row->subject], index);
+    work->frames[index] = picture_frame(&work->run->sources[work->row->source], index);
 }
 
 static void encode_with_peer(void *context, size_t index, uint32_t worker) {
@@ -33,7 +33,7 @@ static void encode_with_peer(void *context, size_t index, uint32_t worker) {
 static void replace_with_decoding(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const workload *work = context;
-    gpuj2k_codec *codec = create_codec(GPUJ2K_CPU, 1, 0);
+    gpuj2k_codec *codec = create_cpu_codec(1);
     const gpuj2k_pixels decoded = decode_picture(codec, work->streams[index]);
     gpuj2k_codec_destroy(codec);
     gpuj2k_pixels *frame = &work->frames[index];
@@ -46,7 +46,7 @@ static void replace_with_decoding(void *context, size_t index, uint32_t worker) 
 static void write_streams(workload *work) {
     work->streams = allocate_zeroed(work->count, sizeof *work->streams);
     /* OpenJPEG takes seconds for a 4K frame, so a run without peers has gpuj2k write those. */
-    if (work->run->uses_peers || work->row->is_ht || work->row->subject != PHOTO) {
+    if (work->run->uses_peers || work->row->is_ht || work->row->source != PHOTO) {
         run_in_parallel(work->count, encode_with_peer, work);
     } else {
         gpuj2k_codec *codec = create_main_codec(work->run);
@@ -59,7 +59,7 @@ static void write_streams(workload *work) {
 }
 
 workload workload_create(session *run, const scenario *row) {
-    const gpuj2k_pixels *source = subject_picture(run, row->subject);
+    const gpuj2k_pixels *source = source_picture(run, row->source);
     workload work = {.run = run,
                      .row = row,
                      .count = larger_of(shrunk(run, run->batch * row->batch_multiple), 2),

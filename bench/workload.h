@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *name;
-    subject_kind subject;
+    source_kind source;
     bool is_encoding, is_ht, is_lossy;
     uint32_t batch_multiple; /* of the session's batch */
     double target;           /* as a multiple of nvJPEG2000's rate */

@@ -72,3 +72,19 @@ local_architectures() {
 test_preset() {
     ctest --test-dir "build/$1" --output-on-failure --no-tests=error --timeout 900 "${@:2}"
 }
+
+# draw_image WIDTH HEIGHT LARGEST_SAMPLE: prints a PPM file with rings, squares and grain.
+draw_image() {
+    awk -v width="$1" -v height="$2" -v maximum="$3" 'BEGIN {
+        print "P3", width, height, maximum
+        for (y = 0; y < height; y++)
+            for (x = 0; x < width; x++) {
+                u = x / width
+                v = y / height
+                red = 0.47 + 0.24 * sin(650 * (u - 0.3) ^ 2 + 200 * (v - 0.4) ^ 2) + rand() / 40
+                green = 0.75 * u + (int(16 * u) + int(9 * v)) % 2 / 5
+                blue = 0.5 + 0.4 * sin(14 * u) * cos(10 * v) + rand() / 40
+                printf "%d %d %d\n", red * maximum, green * maximum, blue * maximum
+            }
+    }'
+}

@@ -23,3 +23,6 @@ foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder enco
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
   endif()
 endforeach()
+
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
+add_subdirectory(stress EXCLUDE_FROM_ALL)

@@ -72,26 +72,6 @@ verdict check_transcoding(trial *test, phrase *why) {
     return subject_transcodes_both_ways(test->ours, test->our_stream, &test->our_decoding, why);
 }
 
-/* Where a position, counted from the image's corner, falls in a channel (T.800 B.2). */
-static uint32_t channel_position(uint32_t origin, uint32_t position, uint32_t subsampling) {
-    return divide_up(origin + position, subsampling) - divide_up(origin, subsampling);
-}
-
-static planar crop_to_view(const planar *whole, const gpuj2k_coding *coding,
-                           const gpuj2k_view *view) {
-    planar cropped = {0};
-    for (uint32_t c = 0; c < whole->count; c++) {
-        const planar_channel *from = &whole->channels[c];
-        const uint32_t across = from->x_subsampling, down = from->y_subsampling;
-        const uint32_t left = channel_position(coding->x_origin, view->x, across);
-        const uint32_t top = channel_position(coding->y_origin, view->y, down);
-        planar_add_crop(&cropped, from, left, top,
-                        channel_position(coding->x_origin, view->x + view->width, across) - left,
-                        channel_position(coding->y_origin, view->y + view->height, down) - top);
-    }
-    return cropped;
-}
-
 verdict check_region(trial *test, phrase *why) {
     enum { SMALLEST = 4 }; /* so that every subsampled channel has a sample in it */
     const planar *whole = &test->our_decoding;
@@ -102,7 +82,7 @@ verdict check_region(trial *test, phrase *why) {
     view.height = random_between(&test->source, SMALLEST, whole->height);
     view.x = random_between(&test->source, 0, whole->width - view.width);
     view.y = random_between(&test->source, 0, whole->height - view.height);
-    planar expected = crop_to_view(whole, &test->plan.coding, &view);
+    planar expected = planar_crop_to_view(whole, &test->plan.coding, &view);
     const bool is_same =
         subject_decodes_to(test->ours, test->our_stream, &view, &expected, 0, why) ||
         fail_because(why, "region %u,%u,%u,%u: %s", view.x, view.y, view.width, view.height,

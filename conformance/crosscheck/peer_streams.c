@@ -1,5 +1,6 @@
 /* Checks that gpuj2k reads what the peers write. */
 #include "conformance/crosscheck/checks.h"
+#include "conformance/support/process.h"
 
 enum { CUSTOM_PRECINCTS = 1, USES_SOP = 2, USES_EPH = 4 }; /* Scod, T.800 table A.13 */
 
@@ -118,13 +119,41 @@ static verdict compare_with_openjpeg(trial *test, openjpeg_reading part, phrase 
     return verdict_of(is_close);
 }
 
+typedef struct {
+    const planar *image;
+    openjpeg_writing options;
+} openjpeg_order;
+
+/* OpenJPEG's encoder aborts on some legal tilings, such as those with an empty resolution. */
+static bool write_with_openjpeg(void *context, blob *stream, phrase *why) {
+    const openjpeg_order *order = context;
+    return openjpeg_encode(order->image, &order->options, stream, why);
+}
+
+/* With a region shift and bypass together, or with some tile-parts, OpenJPEG does not get its own
+ * image back from a lossless file. Then it cannot judge another decoder. */
+static bool openjpeg_can_judge(const trial *test, openjpeg_order order) {
+    opj_cparameters_t *to = &order.options.parameters;
+    to->irreversible = 0;
+    to->tcp_rates[to->tcp_numlayers - 1] = to->tcp_distoratio[to->tcp_numlayers - 1] = 0;
+    blob stream;
+    phrase why = {0};
+    const bool is_exact = run_isolated(write_with_openjpeg, &order, &stream, &why) && openjpeg_decodes_to(stream, &test->original, 0, &why);
+    blob_free(&stream);
+    return is_exact;
+}
+
 verdict check_we_read_openjpeg(trial *test, phrase *why) {
     if (test->plan.coding.flags & GPUJ2K_HT)
         return NOT_APPLICABLE;
     const openjpeg_writing options = translate(test);
-    if (!openjpeg_encode(&test->original, &options, &test->peer_stream, why))
+    if (!run_isolated(write_with_openjpeg, &(openjpeg_order){&test->original, options}, &test->peer_stream, why))
         return SKIPPED;
     const verdict whole = compare_with_openjpeg(test, (openjpeg_reading){0}, why);
+    if (whole == FAILED && !openjpeg_can_judge(test, (openjpeg_order){&test->original, options})) {
+        phrase_append(why, "; but OpenJPEG fails its own round trip with these options");
+        return SKIPPED;
+    }
     if (whole != PASSED)
         return whole;
     openjpeg_reading part = {0};

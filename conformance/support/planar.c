@@ -13,7 +13,7 @@ planar_channel *planar_add(planar *image, planar_channel shape) {
     return &image->channels[image->count++];
 }
 
-void planar_add_crop(planar *image, const planar_channel *from, uint32_t left, uint32_t top,
+static void add_crop(planar *image, const planar_channel *from, uint32_t left, uint32_t top,
                      uint32_t width, uint32_t height) {
     planar_channel shape = *from;
     shape.width = width;
@@ -21,6 +21,22 @@ void planar_add_crop(planar *image, const planar_channel *from, uint32_t left, u
     int32_t *to = planar_add(image, shape)->samples;
     for (size_t y = 0; y < height; y++)
         memcpy(to + y * width, from->samples + (top + y) * from->width + left, width * sizeof *to);
+}
+
+planar planar_crop_to_view(const planar *whole, const gpuj2k_coding *coding,
+                           const gpuj2k_view *view) {
+    planar cropped = {0};
+    for (uint32_t c = 0; c < whole->count; c++) {
+        const planar_channel *from = &whole->channels[c];
+        const uint32_t across = from->x_subsampling << view->reduce;
+        const uint32_t down = from->y_subsampling << view->reduce;
+        const uint32_t left = sampled_length(coding->x_origin, view->x, across);
+        const uint32_t top = sampled_length(coding->y_origin, view->y, down);
+        add_crop(&cropped, from, left, top,
+                 sampled_length(coding->x_origin, view->x + view->width, across) - left,
+                 sampled_length(coding->y_origin, view->y + view->height, down) - top);
+    }
+    return cropped;
 }
 
 void planar_free(planar *image) {

@@ -41,10 +41,16 @@ static inline int32_t channel_highest(const planar_channel *channel) {
     return channel_lowest(channel) + (int32_t)((1U << channel->bits) - 1);
 }
 
+/* The samples of a channel between two positions on the reference grid (T.800 B.2). */
+static inline uint32_t sampled_length(uint32_t origin, uint32_t length, uint32_t subsampling) {
+    return divide_up(origin + length, subsampling) - divide_up(origin, subsampling);
+}
+
 /* Adds a zeroed channel of the given shape. */
 planar_channel *planar_add(planar *image, planar_channel shape);
-void planar_add_crop(planar *image, const planar_channel *from, uint32_t left, uint32_t top,
-                     uint32_t width, uint32_t height);
+/* The view's region of a whole image that was decoded at the view's resolution. */
+planar planar_crop_to_view(const planar *whole, const gpuj2k_coding *coding,
+                           const gpuj2k_view *view);
 void planar_free(planar *image);
 /* Takes depth and sign from the description: its bits, and whether its sample type is signed. */
 planar planar_from_pixels(const gpuj2k_pixels *pixels);

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -29,6 +31,11 @@ bool program_exists(const char *name) {
     return false;
 }
 
+static bool child_succeeds(pid_t child) {
+    int status = 0;
+    return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
 bool run_program(const char *const *command, const char *output_path) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -41,8 +48,30 @@ bool run_program(const char *const *command, const char *output_path) {
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         give_up("cannot run %s: %s", *command, strerror(error));
-    int status = 0;
-    return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    return child_succeeds(child);
+}
+
+bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *context, blob *made, phrase *why) {
+    const int result = memfd_create("result", 0), messages = memfd_create("messages", 0);
+    const pid_t child = result < 0 || messages < 0 ? -1 : fork();
+    if (child < 0)
+        give_up("cannot start a process: %s", strerror(errno));
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        dup2(messages, STDERR_FILENO);
+        const bool is_made = make(context, made, why);
+        dprintf(messages, "%s", why->chars);
+        _exit(is_made && write(result, made->data, made->size) == (ssize_t)made->size ? 0 : 1);
+    }
+    const bool has_succeeded = child_succeeds(child);
+    *made = blob_read(phrase_of("/proc/self/fd/%d", has_succeeded ? result : messages).chars);
+    close(result);
+    close(messages);
+    if (!has_succeeded) {
+        *why = phrase_of("the peer failed: %.*s", (int)strcspn((char *)made->data, "\n"), made->data);
+        blob_free(made);
+    }
+    return has_succeeded;
 }
 
 phrase scratch_folder_create(void) {

@@ -1,5 +1,7 @@
 #include "conformance/support/recipe.h"
 
+#include "conformance/support/subject.h"
+
 enum { HEADER_ALLOWANCE = 400 }; /* lets the headers fit in the cap of a tiny image */
 
 static uint32_t triangle_wave(uint32_t position) {
@@ -21,11 +23,6 @@ static double brightness(content_kind content, uint32_t x, uint32_t y, uint32_t 
         return triangle_wave(3 * x + 2 * y + 40 * channel) / 400.0 +
                0.25 * ((x / 23 + y / 17) % 3 == 0) + 0.06 * grain;
     }
-}
-
-/* The samples of a channel between two positions on the reference grid (T.800 B.2). */
-static uint32_t sampled_length(uint32_t origin, uint32_t length, uint32_t subsampling) {
-    return divide_up(origin + length, subsampling) - divide_up(origin, subsampling);
 }
 
 static planar_channel channel_shape(const recipe *plan, uint32_t index) {
@@ -84,6 +81,20 @@ gpuj2k_coding recipe_coding(const recipe *plan, const planar *image, layer_targe
     else
         coding.target_bytes = recipe_cap(plan, image);
     return coding;
+}
+
+blob recipe_encode(const recipe *plan, gpuj2k_codec *codec) {
+    planar image = recipe_draw(plan);
+    layer_targets targets;
+    const gpuj2k_coding coding = recipe_coding(plan, &image, &targets);
+    subject ours = {.codecs = {codec}, .count = 1};
+    blob stream;
+    phrase why;
+    if (!subject_encode(&ours, &image, &coding, &stream, &why) &&
+        !is_refusal_of_cap(&ours.report, &coding))
+        give_up("%s: %s", recipe_describe(plan).chars, why.chars);
+    planar_free(&image);
+    return stream;
 }
 
 static bool has_final_target(const recipe *plan) {

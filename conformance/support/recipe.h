@@ -32,6 +32,8 @@ typedef struct { /* what a gpuj2k_coding points to */
 
 planar recipe_draw(const recipe *plan);
 gpuj2k_coding recipe_coding(const recipe *plan, const planar *image, layer_targets *targets);
+/* Empty if the headers alone pass the cap. The codec may be NULL. */
+blob recipe_encode(const recipe *plan, gpuj2k_codec *codec);
 /* The cap on the whole file, or 0. */
 uint64_t recipe_cap(const recipe *plan, const planar *image);
 bool recipe_is_lossless(const recipe *plan);

@@ -4,16 +4,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_codec(subject *ours, gpuj2k_backend backend) {
-    gpuj2k_config config = GPUJ2K_INIT(gpuj2k_config);
-    config.backend = backend;
-    if (gpuj2k_codec_create(&config, &ours->codecs[ours->count++], &ours->report) < 0)
-        give_up("cannot create a codec: %s", ours->report.message);
+void print_backend(gpuj2k_backend backend) {
     gpuj2k_device device = GPUJ2K_INIT(gpuj2k_device);
     if (backend == GPUJ2K_CUDA && gpuj2k_get_device(0, &device) == GPUJ2K_OK)
         printf("Back end: cuda, on %s\n", device.name);
     else
-        printf("Back end: cpu\n");
+        printf("Back end: %s\n", backend == GPUJ2K_CUDA ? "cuda" : "cpu");
+}
+
+gpuj2k_codec *create_codec(gpuj2k_config config) {
+    config.struct_size = sizeof config;
+    gpuj2k_codec *codec = NULL;
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    if (gpuj2k_codec_create(&config, &codec, &report) != GPUJ2K_OK)
+        give_up("cannot create a codec: %s", report.message);
+    return codec;
+}
+
+static void add_codec(subject *ours, gpuj2k_backend backend) {
+    ours->codecs[ours->count++] = create_codec((gpuj2k_config){.backend = backend});
+    print_backend(backend);
 }
 
 subject subject_create(const char *choice) {
@@ -74,7 +84,7 @@ static bool conclude(subject *ours, const gpuj2k_report *reports, bool are_ident
     if (ours->count == 2 &&
         (reports[0].status != reports[1].status || reports[0].warnings != reports[1].warnings)) {
         ours->report.status = GPUJ2K_E_INTERNAL;
-        return fail_because(why, "the CPU gives %s, warnings %#x; CUDA gives %s, warnings %#x",
+        return fail_because(why, "one back end gives %s, warnings %#x; the other %s, warnings %#x",
                             describe_report(&reports[0]).chars, reports[0].warnings,
                             describe_report(&reports[1]).chars, reports[1].warnings);
     }
@@ -82,7 +92,7 @@ static bool conclude(subject *ours, const gpuj2k_report *reports, bool are_ident
         return fail_because(why, "gpuj2k: %s", describe_report(&reports[0]).chars);
     if (!are_identical) {
         ours->report.status = GPUJ2K_E_INTERNAL;
-        return fail_because(why, "CUDA differs from the CPU: %s", why->chars);
+        return fail_because(why, "the back ends differ: %s", why->chars);
     }
     return true;
 }
@@ -95,6 +105,8 @@ static void take_channel_formats(blob stream, const gpuj2k_view *view, planar *i
         if (!opened || gpuj2k_get_plane(opened, view, c, &plane) != GPUJ2K_OK)
             give_up("gpuj2k decoded channel %u but cannot describe it", c);
         image->channels[c].bits = plane.bits;
+        image->channels[c].x_subsampling = larger_of(plane.x_subsampling, 1);
+        image->channels[c].y_subsampling = larger_of(plane.y_subsampling, 1);
         image->channels[c].is_signed = plane.sample_type == GPUJ2K_S8 ||
                                        plane.sample_type == GPUJ2K_S16 ||
                                        plane.sample_type == GPUJ2K_S32;

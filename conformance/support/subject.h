@@ -16,6 +16,10 @@ typedef struct {
     gpuj2k_report report; /* of the last call */
 } subject;
 
+void print_backend(gpuj2k_backend backend);
+/* Sets the struct's size itself, and gives up if it fails. */
+gpuj2k_codec *create_codec(gpuj2k_config config);
+
 /* choice is a --backend argument or NULL. Prints which back ends run, and which is skipped. */
 subject subject_create(const char *choice);
 void subject_destroy(subject *ours);

@@ -3,8 +3,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <malloc.h>
 #include <map>
 #include <mutex>
+
+#include "tests/simt/faults.h"
+
+bool (*simt_call_fails)();
 
 struct simt_handle {};
 
@@ -27,9 +32,9 @@ std::map<uintptr_t, allocation> &registry() {
 }
 
 cudaError_t outcome(bool is_valid, cudaError_t error = cudaErrorInvalidValue) {
-    if (!is_valid)
-        last_error = error;
-    return is_valid ? cudaSuccess : error;
+    if (is_valid && !(simt_call_fails && simt_call_fails()))
+        return cudaSuccess;
+    return last_error = error;
 }
 
 cudaMemoryType type_of(const void *address) {
@@ -43,11 +48,13 @@ cudaMemoryType type_of(const void *address) {
 }
 
 cudaError_t allocate(void **memory, size_t size, cudaMemoryType type) {
-    *memory = size <= DEVICE_BYTES ? simt::allocate_unwritten(size) : nullptr;
+    *memory = nullptr;
+    if (const cudaError_t error = outcome(size <= DEVICE_BYTES, cudaErrorMemoryAllocation))
+        return error;
+    *memory = simt::allocate_unwritten(size);
     const std::lock_guard<std::mutex> guard(registry_lock);
-    if (*memory)
-        registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, type};
-    return outcome(*memory != nullptr, cudaErrorMemoryAllocation);
+    registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, type};
+    return cudaSuccess;
 }
 
 cudaError_t release(void *memory) {
@@ -63,6 +70,8 @@ bool direction_holds(void *to, const void *from, cudaMemcpyKind kind) {
 }
 
 cudaError_t create(simt_handle **handle) {
+    if (const cudaError_t error = outcome(true))
+        return error;
     *handle = new simt_handle;
     return cudaSuccess;
 }
@@ -75,8 +84,15 @@ cudaError_t destroy(simt_handle *handle) {
 } // namespace
 
 void *simt::allocate_unwritten(size_t size) {
-    void *memory = nullptr;
-    return posix_memalign(&memory, 256, size) ? nullptr : std::memset(memory, 0xCD, size);
+    void *memory = memalign(256, size);
+    if (!memory)
+        std::abort();
+    return std::memset(memory, 0xCD, size);
+}
+
+size_t simt_live_allocations() {
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    return registry().size();
 }
 
 bool simt::accept_launch(bool is_valid) {
@@ -97,12 +113,12 @@ const char *cudaGetErrorString(cudaError_t error) {
 
 cudaError_t cudaGetDeviceCount(int32_t *count) {
     *count = 1;
-    return cudaSuccess;
+    return outcome(true);
 }
 
 cudaError_t cudaGetDevice(int32_t *device) {
     *device = 0;
-    return cudaSuccess;
+    return outcome(true);
 }
 
 cudaError_t cudaSetDevice(int32_t device) { return outcome(device == 0); }
@@ -119,10 +135,10 @@ cudaError_t cudaDeviceGetAttribute(int32_t *value, cudaDeviceAttr, int32_t devic
 
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
     *available = *total = DEVICE_BYTES;
-    return cudaSuccess;
+    return outcome(true);
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, void (*)()) { return cudaSuccess; }
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, void (*)()) { return outcome(true); }
 
 cudaError_t cudaMalloc(void **memory, size_t size) {
     return allocate(memory, size, cudaMemoryTypeDevice);
@@ -137,7 +153,7 @@ cudaError_t cudaFreeHost(void *memory) { return release(memory); }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
     *attributes = {type_of(address), 0};
-    return cudaSuccess;
+    return outcome(true);
 }
 
 cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t) {
@@ -166,7 +182,7 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, uint32_t) { return create(stream); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return outcome(true); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t event, uint32_t) {
     return outcome(event);
 }

@@ -1,0 +1,11 @@
+/* Stands in for libFuzzer in other builds: gives a target each file named. */
+#include "tests/fuzz/fuzzing.h"
+
+int main(int count, char **arguments) {
+    for (int i = 1; i < count; i++) {
+        blob input = blob_read(arguments[i]);
+        LLVMFuzzerTestOneInput(input.data, input.size);
+        blob_free(&input);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,93 @@
+/* fuzz_seeds FOLDER: writes the fuzzers' first inputs, with gpuj2k's own encoder and writers, into
+ * the folders streams, pictures and options there. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/formats/formats.h"
+#include "conformance/support/recipe.h"
+#include "tests/fuzz/fuzzing.h"
+
+enum { STREAM_SEEDS = 200, PICTURE_SEEDS = 96, OPTION_SEEDS = 64, MAX_SIDE = 28 };
+
+static control_bytes random_control(generator *source, const image_recipe *image) {
+    control_bytes control = {.flags = (uint8_t)random_bits(source)};
+    if (random_one_in(source, 3)) {
+        control.width = (uint8_t)random_between(source, 1, image->width);
+        control.height = (uint8_t)random_between(source, 1, image->height);
+        control.x = (uint8_t)random_between(source, 0, image->width - control.width);
+        control.y = (uint8_t)random_between(source, 0, image->height - control.height);
+    }
+    control.reduce = random_one_in(source, 5);
+    control.layers = random_one_in(source, 5);
+    control.component = random_one_in(source, 5);
+    return control;
+}
+
+static void write_stream(generator *source, const char *path) {
+    const recipe plan = recipe_at_random(source, MAX_SIDE);
+    blob stream = recipe_encode(&plan, NULL);
+    const control_bytes control = random_control(source, &plan.image);
+    blob_write_at(&stream, stream.size, &control, sizeof control);
+    blob_write(path, stream);
+    blob_free(&stream);
+}
+
+/* A format that cannot hold the picture refuses it, which leaves one seed fewer. */
+static void write_picture(generator *source, const char *stem) {
+    static const char *const EXTENSIONS[] = {"png", "tif", "tif", "pnm",
+                                             "pam", "pbm", "pgx", "pnm.gz"};
+    static uint8_t xmp[] = "<x:xmpmeta xmlns:x='adobe:ns:meta/'/>";
+    recipe plan = {.image = recipe_at_random(source, MAX_SIDE / 2).image};
+    plan.image.has_mixed_depths = false;
+    plan.image.x_subsampling = plan.image.y_subsampling = 1;
+    planar image = recipe_draw(&plan);
+    packed samples = planar_pack(&image);
+    const char *extension = EXTENSIONS[random_bits(source) % LENGTH_OF(EXTENSIONS)];
+    const picture_metadata metadata = {
+        .items[METADATA_XMP] = {xmp, sizeof xmp - 1}, .x_resolution = 11811, .y_resolution = 11811};
+    const uint32_t compression = 1U << random_between(source, 0, 3) >> 1;
+    const write_options options = {format_of_extension(extension), strchr(extension, '.') != NULL,
+                                   compression | random_between(source, 0, 15) * TIFF_FORM_TILED,
+                                   .metadata = &metadata};
+    const picture_shape shape = {image.width, image.height, image.count, plan.image.bits,
+                                 .is_signed = plan.image.is_signed};
+    picture_save(phrase_of("%s.%s", stem, extension).chars, &options, &shape, samples.pixels.data,
+                 &(remarks){0});
+    packed_free(&samples);
+    planar_free(&image);
+}
+
+static void write_text_pictures(const char *folder) {
+    static const char *const TEXTS[] = {
+        "P1 3 2\n1 0 1\n010\n", "P2\r\n# a comment\r\n2 2 300\r\n0 1 299 300\r\n",
+        "P3 1 1 7 1 2 3\n", "2x2x1:u8\nabcd", "2x2x3:s16,u8/2x2\nabcdefghij"};
+    for (size_t i = 0; i < LENGTH_OF(TEXTS); i++)
+        blob_write(phrase_of("%s/text-%zu", folder, i).chars,
+                   (blob){(uint8_t *)TEXTS[i], strlen(TEXTS[i])});
+}
+
+static void write_options_list(generator *source, const char *path) {
+    uint8_t pairs[4];
+    for (size_t i = 0; i < sizeof pairs; i++)
+        pairs[i] = (uint8_t)random_between(source, 0, i % 2 ? 8 : 255);
+    blob_write(path, (blob){pairs, sizeof pairs});
+}
+
+static phrase fill_folder(const char *parent, const char *name, uint32_t count,
+                          void (*write_seed)(generator *source, const char *path)) {
+    const phrase folder = phrase_of("%s/%s", parent, name);
+    mkdir(folder.chars, 0777);
+    for (uint32_t i = 0; i < count; i++)
+        write_seed(&(generator){i}, phrase_of("%s/%u", folder.chars, i).chars);
+    return folder;
+}
+
+int main(int count, char **arguments) {
+    if (count != 2)
+        exit_with_usage("usage: fuzz_seeds FOLDER\n", false);
+    mkdir(arguments[1], 0777);
+    fill_folder(arguments[1], "streams", STREAM_SEEDS, write_stream);
+    fill_folder(arguments[1], "options", OPTION_SEEDS, write_options_list);
+    write_text_pictures(fill_folder(arguments[1], "pictures", PICTURE_SEEDS, write_picture).chars);
+    return EXIT_SUCCESS;
+}

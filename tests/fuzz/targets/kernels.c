@@ -1,0 +1,24 @@
+/* The real kernels, through tests/simt, against the CPU: decoding, then encoding what came out. */
+#include "tests/fuzz/fuzzing.h"
+
+enum { ALSO_ENCODE = 1 << 3, AS_HT = 1 << 4, WITH_CAP = 1 << 5 }; /* beside the view's flags */
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    subject *ours = fuzz_subject(GPUJ2K_CUDA);
+    fuzz_input input = fuzz_input_split(data, size);
+    uint32_t component = 0;
+    const gpuj2k_view view = view_of_control(input.control, &component);
+    const gpuj2k_coding coding = {.struct_size = sizeof coding,
+                                  .flags = input.control.flags & AS_HT ? GPUJ2K_HT : 0,
+                                  .target_bytes = input.control.flags & WITH_CAP ? size : 0};
+    planar image;
+    blob again = {0};
+    phrase why = {0};
+    if (!subject_decode(ours, input.stream, &view, &image, &why) ||
+        (input.control.flags & ALSO_ENCODE && !subject_encode(ours, &image, &coding, &again, &why)))
+        require_clean_refusal(&ours->report, &why);
+    planar_free(&image);
+    blob_free(&again);
+    blob_free(&input.stream);
+    return 0;
+}

@@ -1,0 +1,102 @@
+/* Encoder options, legal or not: each is refused with a reason, or gives a stream that keeps its
+ * promises. The input is a list of pairs of bytes, each naming an option and giving its value. */
+#include "conformance/support/recipe.h"
+#include "tests/fuzz/fuzzing.h"
+
+/* Mostly small, sometimes a power of two, and sometimes vast. */
+static uint32_t number_of(uint8_t byte) {
+    return byte < 192 ? byte : byte < 224 ? 1U << (byte - 192) : UINT32_MAX - (255U - byte);
+}
+
+static void set_option(recipe *plan, uint8_t name, uint8_t value) {
+    gpuj2k_coding *coding = &plan->coding;
+    uint32_t *const numbers[] = {&coding->flags,
+                                 &coding->wavelet,
+                                 &coding->resolutions,
+                                 &coding->guard_bits,
+                                 &coding->block_width,
+                                 &coding->block_height,
+                                 &coding->block_style,
+                                 &coding->x_origin,
+                                 &coding->y_origin,
+                                 &coding->tile_width,
+                                 &coding->tile_height,
+                                 &coding->tile_x_origin,
+                                 &coding->tile_y_origin,
+                                 &coding->order,
+                                 &coding->tile_parts,
+                                 &coding->profile,
+                                 &coding->quality,
+                                 &coding->precinct_count,
+                                 &coding->precinct_widths[0],
+                                 &coding->precinct_heights[0],
+                                 &coding->precinct_widths[1],
+                                 &coding->precinct_heights[1]};
+    const struct {
+        uint32_t *field, most;
+    } sizes[] = {{&plan->image.width, 48},
+                 {&plan->image.height, 48},
+                 {&plan->image.components, 5},
+                 {&plan->image.bits, 30},
+                 {&plan->image.x_subsampling, 4},
+                 {&plan->image.y_subsampling, 4},
+                 {&coding->layers, RECIPE_MAX_LAYERS}};
+    enum {
+        FIRST_SIZE = LENGTH_OF(numbers),
+        RATIO = FIRST_SIZE + LENGTH_OF(sizes),
+        PSNR,
+        CAP,
+        COMPONENT_CAP,
+        SAMPLES,
+        COUNT
+    };
+    name %= COUNT;
+    if (name < FIRST_SIZE)
+        *numbers[name] = number_of(value);
+    else if (name < RATIO)
+        *sizes[name - FIRST_SIZE].field = 1 + value % sizes[name - FIRST_SIZE].most;
+    else if (name == RATIO)
+        plan->ratio = value, plan->psnr = 0;
+    else if (name == PSNR)
+        plan->psnr = value, plan->ratio = 0;
+    else if (name == CAP)
+        coding->target_bytes = 8ULL * value;
+    else if (name == COMPONENT_CAP)
+        coding->component_bytes = 8ULL * value;
+    else {
+        plan->image.content = (content_kind)(value & 3);
+        plan->image.is_signed = value & 4;
+        plan->image.has_mixed_depths = value & 8;
+        plan->ends_lossless = value & 16;
+    }
+}
+
+static void check_stream(subject *ours, const recipe *plan, const planar *image, blob stream) {
+    phrase why = recipe_describe(plan);
+    const uint64_t cap = recipe_cap(plan, image);
+    require(!cap || stream.size <= cap, "the cap holds", &why);
+    const bool is_lossless = recipe_is_lossless(plan) && !plan->coding.component_bytes;
+    require(subject_decodes_to(ours, stream, NULL, image, is_lossless ? 0 : UINT32_MAX, &why) ||
+                ours->report.status == GPUJ2K_E_LIMIT,
+            "the stream decodes", &why);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    recipe plan = {.image = {.width = 19, .height = 14, .components = 3, .bits = 8}};
+    for (size_t i = 0; i + 1 < size; i += 2)
+        set_option(&plan, data[i], data[i + 1]);
+    plan.ends_lossless = plan.ends_lossless && plan.coding.layers > 1;
+    subject *ours = fuzz_subject(GPUJ2K_CPU);
+    planar image = recipe_draw(&plan);
+    layer_targets targets;
+    const gpuj2k_coding coding = recipe_coding(&plan, &image, &targets);
+    blob stream;
+    phrase why = {0};
+    if (subject_encode(ours, &image, &coding, &stream, &why))
+        check_stream(ours, &plan, &image, stream);
+    else
+        require_clean_refusal(&ours->report, &why);
+    planar_free(&image);
+    blob_free(&stream);
+    return 0;
+}

@@ -1,0 +1,5 @@
+add_executable(gpuj2k-stress damage.c faults.c injection.c main.c specimens.c steady.c)
+target_link_libraries(gpuj2k-stress PRIVATE gpuj2k_checking gpuj2k_inner)
+foreach(name malloc calloc realloc aligned_alloc posix_memalign pthread_create)
+  target_link_options(gpuj2k-stress PRIVATE LINKER:--wrap=${name})
+endforeach()

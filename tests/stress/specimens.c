@@ -1,0 +1,129 @@
+#include <string.h>
+
+#include "conformance/support/subject.h"
+#include "tests/stress/stress.h"
+
+enum { MOST_SAMPLES = 1 << 20, UNWRITTEN = 0xA5 };
+
+gpuj2k_codec *stress_codec(gpuj2k_backend backend, uint32_t threads) {
+    return create_codec((gpuj2k_config){.backend = backend,
+                                        .threads = threads,
+                                        .max_samples = MOST_SAMPLES,
+                                        .max_work_items = MOST_SAMPLES / 16});
+}
+
+static void lay_out_planes(request *item) {
+    const uint32_t count = item->pixels.components;
+    item->pixels.planes = item->planes = allocate_zeroed(count, sizeof *item->planes);
+    item->samples.size = 0;
+    for (gpuj2k_plane *plane = item->planes; plane < item->planes + count; plane++) {
+        *plane = GPUJ2K_INIT(gpuj2k_plane);
+        gpuj2k_get_plane(item->image, &item->view, (uint32_t)(plane - item->planes), plane);
+        plane->size = sizeof(int32_t) * plane->width * plane->height;
+        item->samples.size += plane->size;
+    }
+}
+
+bool request_create(request *item, gpuj2k_image *image, gpuj2k_view view) {
+    *item = (request){.image = image, .view = view, .pixels = GPUJ2K_INIT(gpuj2k_pixels)};
+    item->view.struct_size = sizeof view;
+    gpuj2k_pixels *pixels = &item->pixels;
+    if (!image || gpuj2k_get_shape(image, &item->view, pixels, NULL) != GPUJ2K_OK ||
+        (double)pixels->width * pixels->height * pixels->components > MOST_SAMPLES)
+        return false;
+    item->samples.size = pixels->size;
+    if (pixels->needs_planes)
+        lay_out_planes(item);
+    uint8_t *next = item->samples.data = reallocate(NULL, item->samples.size);
+    memset(next, UNWRITTEN, item->samples.size);
+    pixels->data = item->planes ? NULL : next;
+    for (uint32_t c = 0; item->planes && c < pixels->components; next += item->planes[c++].size)
+        item->planes[c].data = next;
+    return true;
+}
+
+void request_free(request *item) {
+    free(item->planes);
+    blob_free(&item->samples);
+}
+
+void decode_requests(gpuj2k_codec *codec, request *items, size_t count) {
+    gpuj2k_decode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+    for (size_t i = 0; i < count; i++)
+        jobs[i] = (gpuj2k_decode_job){sizeof *jobs, .image = items[i].image, .view = &items[i].view,
+                                      .to = &items[i].pixels};
+    gpuj2k_batch *batch = NULL;
+    if (gpuj2k_submit_decode(codec, jobs, count, NULL, &batch) != GPUJ2K_OK)
+        give_up("a decoding batch was refused");
+    gpuj2k_batch_wait(batch, -1);
+    for (size_t i = 0; i < count; i++) {
+        items[i].report = GPUJ2K_INIT(gpuj2k_report);
+        gpuj2k_batch_report(batch, i, &items[i].report);
+    }
+    gpuj2k_batch_destroy(batch);
+    free(jobs);
+}
+
+void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) {
+    gpuj2k_encode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+    gpuj2k_sink *sinks = allocate_zeroed(count, sizeof *sinks);
+    blob *streams = allocate_zeroed(count, sizeof *streams);
+    for (size_t i = 0; i < count; i++) {
+        sinks[i] = (gpuj2k_sink){sizeof *sinks, .user = &streams[i], .write_at = blob_write_at};
+        jobs[i] = (gpuj2k_encode_job){sizeof *jobs, .from = &items[i].input.pixels,
+                                      .coding = &items[i].coding, .to = &sinks[i]};
+    }
+    gpuj2k_batch *batch = NULL;
+    if (gpuj2k_submit_encode(codec, jobs, count, NULL, &batch) != GPUJ2K_OK ||
+        gpuj2k_batch_wait(batch, -1) != GPUJ2K_OK)
+        give_up("an encoding batch failed");
+    gpuj2k_batch_destroy(batch);
+    for (size_t i = 0; i < count; i++) {
+        if (!blob_equal(streams[i], items[i].stream))
+            give_up("a batch gave other bytes for %s", recipe_describe(&items[i].plan).chars);
+        blob_free(&streams[i]);
+    }
+    free(jobs);
+    free(sinks);
+    free(streams);
+}
+
+static void complete_specimen(specimen *item, gpuj2k_codec *codec) {
+    item->original = recipe_draw(&item->plan);
+    item->input = planar_pack(&item->original);
+    item->coding = recipe_coding(&item->plan, &item->original, &item->targets);
+    request whole;
+    if (!request_create(&whole, open_stream(item->stream, NULL), (gpuj2k_view){0}))
+        give_up("cannot open %s", recipe_describe(&item->plan).chars);
+    decode_requests(codec, &whole, 1);
+    if (whole.report.status != GPUJ2K_OK)
+        give_up("%s: %s", recipe_describe(&item->plan).chars, whole.report.message);
+    item->samples = whole.samples;
+    free(whole.planes);
+    gpuj2k_close(whole.image);
+}
+
+specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side) {
+    specimen *all = allocate_zeroed(count, sizeof *all);
+    gpuj2k_codec *codec = stress_codec(GPUJ2K_CPU, 1);
+    generator source = {seed};
+    for (specimen *item = all; item < all + count; item++) {
+        while (!item->stream.size) {
+            item->plan = recipe_at_random(&source, max_side);
+            item->stream = recipe_encode(&item->plan, codec);
+        }
+        complete_specimen(item, codec);
+    }
+    gpuj2k_codec_destroy(codec);
+    return all;
+}
+
+void specimens_free(specimen *all, size_t count) {
+    for (specimen *item = all; item < all + count; item++) {
+        packed_free(&item->input);
+        planar_free(&item->original);
+        blob_free(&item->stream);
+        blob_free(&item->samples);
+    }
+    free(all);
+}
