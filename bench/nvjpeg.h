@@ -22,7 +22,7 @@ const char *nvjpeg_version(void);
 nvjpeg_peer *nvjpeg_create(const workload *work);
 void nvjpeg_destroy(nvjpeg_peer *peer);
 /* A work_function for an nvjpeg_pass. States are created as they are first needed. */
-void run_nvjpeg(void *pass, size_t count);
+void run_nvjpeg(void *context, size_t count);
 
 typedef struct {
     double images_per_second, single_seconds;

@@ -21,6 +21,6 @@ flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_pi
 /* Waits, and gives each image's encoded size unless sizes is NULL. */
 void finish_flight(flight *work, size_t *sizes);
 /* A work_function for an our_pass. The count is a multiple of the batch size. */
-void run_ours(void *pass, size_t count);
+void run_ours(void *context, size_t count);
 
 #endif

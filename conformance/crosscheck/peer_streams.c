@@ -138,7 +138,8 @@ static bool openjpeg_can_judge(const trial *test, openjpeg_order order) {
     to->tcp_rates[to->tcp_numlayers - 1] = to->tcp_distoratio[to->tcp_numlayers - 1] = 0;
     blob stream;
     phrase why = {0};
-    const bool is_exact = run_isolated(write_with_openjpeg, &order, &stream, &why) && openjpeg_decodes_to(stream, &test->original, 0, &why);
+    const bool is_exact = run_isolated(write_with_openjpeg, &order, &stream, &why) &&
+                          openjpeg_decodes_to(stream, &test->original, 0, &why);
     blob_free(&stream);
     return is_exact;
 }
@@ -147,7 +148,8 @@ verdict check_we_read_openjpeg(trial *test, phrase *why) {
     if (test->plan.coding.flags & GPUJ2K_HT)
         return NOT_APPLICABLE;
     const openjpeg_writing options = translate(test);
-    if (!run_isolated(write_with_openjpeg, &(openjpeg_order){&test->original, options}, &test->peer_stream, why))
+    if (!run_isolated(write_with_openjpeg, &(openjpeg_order){&test->original, options},
+                      &test->peer_stream, why))
         return SKIPPED;
     const verdict whole = compare_with_openjpeg(test, (openjpeg_reading){0}, why);
     if (whole == FAILED && !openjpeg_can_judge(test, (openjpeg_order){&test->original, options})) {

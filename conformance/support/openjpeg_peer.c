@@ -163,7 +163,8 @@ bool openjpeg_decode(blob stream, openjpeg_reading options, planar *image, phras
     opj_image_t *decoded = NULL;
     const bool is_done = opj_setup_decoder(codec, &parameters) &&
                          set_threads(codec, options.threads) &&
-                         opj_read_header(input, codec, &decoded) && opj_set_decode_area(codec, decoded, 0, 0, 0, 0) &&
+                         opj_read_header(input, codec, &decoded) &&
+                         opj_set_decode_area(codec, decoded, 0, 0, 0, 0) &&
                          opj_decode(codec, input, decoded) && opj_end_decompress(codec, input);
     *image = is_done ? from_openjpeg(decoded) : (planar){0};
     opj_destroy_codec(codec);

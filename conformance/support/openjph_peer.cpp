@@ -86,8 +86,9 @@ void decode(blob stream, planar &image) {
             const int32_t *line = codestream.pull(pulled)->i32;
             const planar_channel &channel = image.channels[pulled];
             const int32_t lowest = channel_lowest(&channel), highest = channel_highest(&channel);
-            std::transform(line, line + image.width, channel.samples + y * image.width,
-                           [=](int32_t sample) { return std::clamp(sample, lowest, highest); });
+            std::transform(
+                line, line + image.width, channel.samples + y * image.width,
+                [=](int32_t sample) { return std::min(std::max(sample, lowest), highest); });
         }
 }
 

@@ -51,7 +51,8 @@ bool run_program(const char *const *command, const char *output_path) {
     return child_succeeds(child);
 }
 
-bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *context, blob *made, phrase *why) {
+bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *context, blob *made,
+                  phrase *why) {
     const int result = memfd_create("result", 0), messages = memfd_create("messages", 0);
     const pid_t child = result < 0 || messages < 0 ? -1 : fork();
     if (child < 0)
@@ -68,7 +69,8 @@ bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *co
     close(result);
     close(messages);
     if (!has_succeeded) {
-        *why = phrase_of("the peer failed: %.*s", (int)strcspn((char *)made->data, "\n"), made->data);
+        *why =
+            phrase_of("the peer failed: %.*s", (int)strcspn((char *)made->data, "\n"), made->data);
         blob_free(made);
     }
     return has_succeeded;
