@@ -6,7 +6,7 @@
 #include "entropy/ht/patterns.h"
 #include "entropy/stages.h"
 
-constexpr uint32_t PATTERN_THREADS = 64;
+constexpr uint32_t PATTERN_WARPS = 2, PATTERN_THREADS = PATTERN_WARPS * WARP_SIZE;
 
 struct decode_list {
     const decode_block *blocks;
@@ -26,13 +26,15 @@ static uint32_t scratch_strips(const block_shape &shape) {
 
 /* A thread to a block: all that is serial. */
 static __global__ void __launch_bounds__(PATTERN_THREADS)
-    ht_decode_patterns(decode_list list, const decode_tables *global_tables) {
+    ht_decode_patterns(decode_list list, uint32_t blocks_per_warp,
+                       const decode_tables *global_tables) {
     __shared__ __align__(16) decode_tables tables;
     for (uint32_t i = threadIdx.x; i < sizeof tables / sizeof(uint4); i += PATTERN_THREADS)
         reinterpret_cast<uint4 *>(&tables)[i] = reinterpret_cast<const uint4 *>(global_tables)[i];
     __syncthreads();
-    const uint32_t index = blockIdx.x * PATTERN_THREADS + threadIdx.x;
-    if (index >= list.count)
+    const uint32_t warp = blockIdx.x * PATTERN_WARPS + threadIdx.x / WARP_SIZE;
+    const uint32_t index = warp * blocks_per_warp + lane_index();
+    if (lane_index() >= blocks_per_warp || index >= list.count)
         return;
     const decode_block *block = &list.blocks[index];
     const block_shape shape = block->shape;
@@ -82,11 +84,11 @@ DEVICE_INLINE bool decode_samples(const decode_block &block, const quad_strip *s
     if (!is_common_block(block))
         decode_any_block(block, words, groups, decoder, shared.exponents);
     else if (block.shape.element == ELEMENT_INT16)
-        decode_common_block<int16_t>(block, words, decoder);
+        decode_common_block<int16_t>(block, words, groups, decoder);
     else if (block.shape.element == ELEMENT_INT32)
-        decode_common_block<int32_t>(block, words, decoder);
+        decode_common_block<int32_t>(block, words, groups, decoder);
     else
-        decode_common_block<float>(block, words, decoder);
+        decode_common_block<float>(block, words, groups, decoder);
     return decoder.is_sound();
 }
 
@@ -102,6 +104,14 @@ static __global__ void __launch_bounds__(WARP_SIZE) ht_decode_samples(decode_lis
         __syncwarp();
     }
     store_zeros(block);
+}
+
+/* The threads of a warp wait for each other's branches and loads, so blocks are spread more thinly
+ * while the GPU has schedulers to spare. */
+static uint32_t blocks_per_warp_for(const queue *q, uint32_t count) {
+    constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 4;
+    const uint32_t warps = WARPS_PER_MULTIPROCESSOR * q->multiprocessors / max_u32(q->company, 1);
+    return min_u32(ceil_divide(count, max_u32(warps, 1)), WARP_SIZE);
 }
 
 void ht_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
@@ -125,7 +135,8 @@ void ht_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
         publish_list(q, blocks, count), offsets.device,
         static_cast<quad_strip *>(queue_take(q, (strips + 1) * sizeof(quad_strip))),
         static_cast<uint32_t>(count)};
-    LAUNCH(q, ht_decode_patterns, ceil_divide(list.count, PATTERN_THREADS), PATTERN_THREADS, 0,
-           list, tables.device);
+    const uint32_t per_warp = blocks_per_warp_for(q, list.count);
+    LAUNCH(q, ht_decode_patterns, ceil_divide(list.count, per_warp * PATTERN_WARPS),
+           PATTERN_THREADS, 0, list, per_warp, tables.device);
     LAUNCH(q, ht_decode_samples, list.count, WARP_SIZE, 0, list);
 }

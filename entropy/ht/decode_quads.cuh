@@ -84,86 +84,119 @@ DEVICE_INLINE uint32_t quad_padding(const block_shape &shape, uint32_t x, uint32
     return (2 * x + 1 >= shape.width ? 0xCU : 0) | (2 * y + 1 >= shape.height ? 0xAU : 0);
 }
 
-/* Most blocks: a row of quads fits the warp, and the cleanup's samples are all stored as they are.
- */
+/* Most blocks: a row of quads fits the warp, and all samples are stored with their midpoints. */
 DEVICE_INLINE bool is_common_block(const decode_block &block) {
-    return block.shape.width <= 2 * WARP_SIZE && block.shape.passes == 1 && !block.roi_shift &&
-           !block.as_indices && block.crop_width == block.shape.width &&
-           block.crop_height == block.shape.height;
+    return block.shape.width <= 2 * WARP_SIZE && !block.roi_shift && !block.as_indices &&
+           block.crop_width == block.shape.width && block.crop_height == block.shape.height;
 }
 
-/* reconstruct_integer and reconstruct_float, for a common block. */
-template <typename Element>
-DEVICE_INLINE Element common_coefficient(const decoded_quad &quad, uint32_t j, uint32_t unit,
-                                         float half_step) {
-    const uint32_t value = quad.values[j], is_significant = byte_of(quad.significant, j);
-    if constexpr (std::is_same_v<Element, float>) {
-        const uint32_t doubled = (value & ~1U) * unit + is_significant * (3 * unit);
-        return float_from_bits(float_bits(static_cast<float>(doubled) * half_step) + (value << 31));
-    } else {
-        const uint32_t magnitude = value / 2 * unit + is_significant * (unit + unit / 2);
-        return static_cast<Element>(value & 1 ? 0 - magnitude : magnitude);
+/* `group` is the word of the quad's group, shifted to have the quad's first sample in bit 0. */
+DEVICE_INLINE uint32_t refined_magnitude(const decoded_quad &quad, uint32_t group, uint32_t j,
+                                         uint32_t first_plane, const reconstruction &rule) {
+    const uint32_t coarse = quad.values[j] / 2 + byte_of(quad.significant, j);
+    return coarse << first_plane | (group >> place_in_group(0, 0, j) & 1) << rule.last_plane;
+}
+
+DEVICE_INLINE bool is_negative(const decoded_quad &quad, uint32_t group, uint32_t j) {
+    return (quad.values[j] | group >> (GROUP_SAMPLES + place_in_group(0, 0, j))) & 1;
+}
+
+/* Stores one column of the quads of a common block, from the top. */
+template <typename Element, bool is_refined> class quad_column {
+  public:
+    __device__ __forceinline__ explicit quad_column(const decode_block &block)
+        : target(in_global_memory(static_cast<Element *>(block.target)) + 2 * lane_index()),
+          pitch(block.pitch), first_plane(block.shape.first_plane),
+          columns(block.shape.width - min_u32(2 * lane_index(), block.shape.width)),
+          rule(reconstruction_of(&block)) {
+        const uintptr_t first = reinterpret_cast<uintptr_t>(block.target) / sizeof(Element);
+        is_paired = (first | block.pitch | block.shape.width) % 2 == 0;
+        rule.roi_shift = 0, rule.midpoint = 1;
     }
-}
 
-template <typename Element> struct alignas(2 * sizeof(Element)) element_pair {
-    Element left, right;
+    __device__ __forceinline__ bool exists() const { return columns; }
+
+    __device__ __forceinline__ Element coefficient(const decoded_quad &quad, uint32_t group,
+                                                   uint32_t j) const {
+        const uint32_t unit = 1U << first_plane;
+        const uint32_t doubled =
+            is_refined
+                ? doubled_midpoint(&rule, refined_magnitude(quad, group, j, first_plane, rule))
+                : (quad.values[j] & ~1U) * unit + byte_of(quad.significant, j) * (3 * unit);
+        const uint32_t sign = is_negative(quad, group, j);
+        if constexpr (std::is_same_v<Element, float>)
+            return float_from_bits(float_bits(static_cast<float>(doubled) * rule.half_step) +
+                                   (sign << 31));
+        else
+            return static_cast<Element>(sign ? 0 - doubled / 2 : doubled / 2);
+    }
+
+    __device__ __forceinline__ void store(const Element (&samples)[4], bool has_bottom) {
+        if (is_paired) {
+            if (columns)
+                *reinterpret_cast<element_pair *>(target) = {samples[0], samples[2]};
+            if (columns && has_bottom)
+                *reinterpret_cast<element_pair *>(target + pitch) = {samples[1], samples[3]};
+        } else {
+            UNROLL
+            for (uint32_t j = 0; j < 4; j++)
+                if (j / 2 < columns && (j % 2 == 0 || has_bottom))
+                    target[j % 2 * pitch + j / 2] = samples[j];
+        }
+        target += 2 * pitch;
+    }
+
+  private:
+    struct alignas(2 * sizeof(Element)) element_pair {
+        Element left, right;
+    };
+
+    Element *target;
+    size_t pitch;
+    uint32_t first_plane, columns;
+    reconstruction rule;
+    bool is_paired; /* the width is even and every quad's rows are aligned */
 };
 
-/* With `is_paired`, the width is even and every quad's rows are aligned. */
-template <typename Element, bool is_paired>
-DEVICE_INLINE void store_two(Element *target, element_pair<Element> two, uint32_t columns) {
-    if (is_paired && columns) {
-        *reinterpret_cast<element_pair<Element> *>(target) = two;
-    } else if (columns) {
-        target[0] = two.left;
-        if (columns > 1)
-            target[1] = two.right;
-    }
-}
-
-template <typename Element, bool is_paired>
+template <typename Element, bool is_refined>
 DEVICE_INLINE void decode_common_block(const decode_block &block, const quad_word *words,
-                                       quad_decoder &decoder) {
+                                       const uint32_t *groups, quad_decoder &decoder) {
     const block_shape shape = block.shape;
-    const uint32_t lane = lane_index(), word_pitch = 2 * STRIP_PAIRS * strips_along(shape.width);
-    const uint32_t columns = shape.width - min_u32(2 * lane, shape.width);
-    const uint32_t unit = 1U << shape.first_plane;
-    const float half_step = 0.5F * block.step;
-    const size_t pitch = block.pitch;
-    Element *target = in_global_memory(static_cast<Element *>(block.target)) + 2 * lane;
-    uint32_t next_word = columns ? words[lane] : 0, above = 0;
-    for (uint32_t y = 0; y < quads_along(shape.height); y++, target += 2 * pitch) {
+    const uint32_t x = lane_index(), pair_pitch = STRIP_PAIRS * strips_along(shape.width);
+    quad_column<Element, is_refined> column(block);
+    words += x;
+    uint32_t next_word = column.exists() ? *words : 0, above = 0;
+    for (uint32_t y = 0; y < quads_along(shape.height); y++) {
         const uint32_t word = next_word;
-        if (columns && y + 1 < quads_along(shape.height))
-            next_word = words[(y + 1) * word_pitch + lane];
-        element_pair<Element> top = {}, bottom = {};
-        if (__any_sync(ALL_LANES, word)) {
-            const decoded_quad quad = decoder.decode(word, above, quad_padding(shape, lane, y));
+        words += 2 * pair_pitch;
+        if (column.exists() && y + 1 < quads_along(shape.height))
+            next_word = *words;
+        uint32_t group = 0;
+        if (is_refined && column.exists())
+            group = groups[y / 2 * pair_pitch + x / 2] >> place_in_group(x, y, 0);
+        Element samples[4] = {};
+        if (__any_sync(ALL_LANES, word | group)) {
+            const decoded_quad quad = decoder.decode(word, above, quad_padding(shape, x, y));
             const uint32_t right = __shfl_down_sync(ALL_LANES, quad.values[1], 1);
             above = __shfl_up_sync(ALL_LANES, quad.values[3], 1) | quad.values[1] | quad.values[3] |
                     right;
-            top = {common_coefficient<Element>(quad, 0, unit, half_step),
-                   common_coefficient<Element>(quad, 2, unit, half_step)};
-            bottom = {common_coefficient<Element>(quad, 1, unit, half_step),
-                      common_coefficient<Element>(quad, 3, unit, half_step)};
+            UNROLL
+            for (uint32_t j = 0; j < 4; j++)
+                samples[j] = column.coefficient(quad, group, j);
         } else {
             above = 0;
         }
-        store_two<Element, is_paired>(target, top, columns);
-        if (2 * y + 1 < shape.height)
-            store_two<Element, is_paired>(target + pitch, bottom, columns);
+        column.store(samples, 2 * y + 1 < shape.height);
     }
 }
 
 template <typename Element>
 DEVICE_INLINE void decode_common_block(const decode_block &block, const quad_word *words,
-                                       quad_decoder &decoder) {
-    const uintptr_t first = reinterpret_cast<uintptr_t>(block.target) / sizeof(Element);
-    if ((first | block.pitch | block.shape.width) % 2)
-        decode_common_block<Element, false>(block, words, decoder);
+                                       const uint32_t *groups, quad_decoder &decoder) {
+    if (block.shape.passes > 1)
+        decode_common_block<Element, true>(block, words, groups, decoder);
     else
-        decode_common_block<Element, true>(block, words, decoder);
+        decode_common_block<Element, false>(block, words, groups, decoder);
 }
 
 /* The exponents, less one, of the last two bottom rows of quads, with a zero at either end. */
@@ -175,13 +208,10 @@ DEVICE_INLINE void store_quad(const decode_block &block, const reconstruction &r
                               uint32_t y, const decoded_quad &quad, uint32_t group) {
     group >>= place_in_group(x, y, 0);
     UNROLL
-    for (uint32_t j = 0; j < 4; j++) {
-        const uint32_t flags = group >> place_in_group(0, 0, j);
-        const uint32_t coarse = quad.values[j] / 2 + byte_of(quad.significant, j);
+    for (uint32_t j = 0; j < 4; j++)
         store_coefficient(&block, &rule, 2 * x + j / 2, 2 * y + j % 2,
-                          coarse << block.shape.first_plane | (flags & 1) << rule.last_plane,
-                          (quad.values[j] | flags >> GROUP_SAMPLES) & 1);
-    }
+                          refined_magnitude(quad, group, j, block.shape.first_plane, rule),
+                          is_negative(quad, group, j));
 }
 
 DEVICE_INLINE void decode_any_block(const decode_block &block, const quad_word *words,

@@ -190,6 +190,7 @@ SHARED_INLINE void store_row(const decode_block *block, uint32_t x, uint32_t y, 
         memcpy(to, whole + (first - x) * size, (end - first) * size);
     } else {
         store_elements(to, element, even, odd);
+        prefetch_next_block(to, block->crop_width * size);
     }
 }
 

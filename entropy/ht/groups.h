@@ -5,6 +5,10 @@
 
 #include "entropy/ht/quads.h"
 
+#if defined(__BMI2__) && !defined(__CUDACC__)
+#define HAS_BIT_SCATTER
+#endif
+
 enum {
     GROUP_SIDE = 4,
     GROUP_SAMPLES = GROUP_SIDE * GROUP_SIDE,
@@ -46,19 +50,19 @@ SHARED_INLINE uint32_t place_in_group(uint32_t quad_x, uint32_t quad_y, uint32_t
 
 /* Puts the low bits, in order, where the mask has ones. */
 SHARED_INLINE uint32_t scatter_bits(uint32_t bits, uint32_t mask) {
-#if defined(__BMI2__) && !defined(__CUDACC__)
+#ifdef HAS_BIT_SCATTER
     return __builtin_ia32_pdep_si(bits, mask);
 #else
     uint32_t scattered = 0;
     for (; mask && bits; mask &= mask - 1, bits >>= 1)
-        scattered |= mask & (0U - mask) & (0U - (bits & 1));
+        scattered += (mask & (0U - mask)) * (bits & 1);
     return scattered;
 #endif
 }
 
 /* The reverse. */
 SHARED_INLINE uint32_t gather_bits(uint32_t bits, uint32_t mask) {
-#if defined(__BMI2__) && !defined(__CUDACC__)
+#ifdef HAS_BIT_SCATTER
     return __builtin_ia32_pext_si(bits, mask);
 #else
     uint32_t gathered = 0;

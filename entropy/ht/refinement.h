@@ -44,20 +44,39 @@ SHARED_INLINE group_column group_column_at(const refinement_layout *layout, uint
     return column;
 }
 
-/* Goes from one bit to the next that is a one, as only those change the members. */
+/* Gives the members that get a one, and adds to *members those that the ones make. */
+SHARED_INLINE uint32_t decode_members(uint32_t bits, uint32_t insignificant, uint32_t *members) {
+    uint32_t ones = 0;
+#ifdef HAS_BIT_SCATTER
+    /* Goes from a one to the next, as the zeros between them change nothing. */
+    for (uint32_t waiting = *members, one; (one = scatter_bits(bits & (0U - bits), waiting));) {
+        const uint32_t passed = one ^ (one - 1);
+        bits >>= count_ones(waiting & passed);
+        ones |= one;
+        *members |= spread_onward(one) & insignificant;
+        waiting = *members & ~passed;
+    }
+#else
+    /* Takes the same steps whatever the bits, so the threads of a warp stay together. */
+    UNROLL
+    for (uint32_t i = 0; i < GROUP_SAMPLES; i++) {
+        const uint32_t is_member = *members >> i & 1, one = bits & is_member;
+        bits >>= is_member;
+        ones += one << i;
+        *members |= one * spread_onward(1U << i) & insignificant;
+    }
+#endif
+    return ones;
+}
+
 SHARED_INLINE uint32_t decode_sigprop_group(bit_reader *reader, uint32_t members,
                                             uint32_t insignificant) {
-    const uint32_t bits = peek_bits(reader);
-    uint32_t ones = 0, used = 0;
-    for (members &= insignificant; members;) {
-        const uint32_t coded = scatter_bits(bits >> used & (0U - (bits >> used)), members);
-        const uint32_t passed = coded ^ (coded - 1); /* all, if no member has a one */
-        used += count_ones(members & passed);
-        ones |= coded;
-        members = (members | (spread_onward(coded) & insignificant)) & ~passed;
-    }
-    skip_bits(reader, used + count_ones(ones));
-    return ones | scatter_bits(bits >> used, ones) << GROUP_SAMPLES;
+    members &= insignificant;
+    if (!members)
+        return 0;
+    const uint32_t bits = peek_bits(reader), ones = decode_members(bits, insignificant, &members);
+    skip_bits(reader, count_ones(members) + count_ones(ones));
+    return ones | scatter_bits(bits >> count_ones(members), ones) << GROUP_SAMPLES;
 }
 
 SHARED_INLINE void decode_refinement_groups(const decode_block *block, const quad_strip *words,

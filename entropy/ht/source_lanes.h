@@ -48,6 +48,7 @@ SHARED_INLINE void load_sample_row(const block_source *source, uint32_t x, uint3
                    (source->width - x) * size);
     } else {
         row = source->first + (y * source->pitch + x) * size;
+        prefetch_next_block(row, source->width * size);
     }
     const lanes first = load_lanes(row);
     if (source->element == ELEMENT_INT16) {

@@ -137,6 +137,12 @@ SHARED_INLINE pair_lanes sums_of_squares(lanes value) {
 #endif
 }
 
+/* A block's rows are too short and too far apart for the processor to fetch them by itself, but
+ * the next block of a list mostly lies to the right of this one. If not, no harm is done. */
+SHARED_INLINE void prefetch_next_block(const void *bytes, size_t row_bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)bytes + row_bytes));
+}
+
 /* The bottom samples of a row of quads, from index 1, between zeros. Only their lengths in bits
  * matter. */
 typedef struct {

@@ -155,6 +155,7 @@ static void check_back_ends(uint32_t first, uint32_t last, list_check *check) {
         queue *q = queue_for_back_end(back_end), *plain = queue_for_back_end(0);
         generator random = {back_end};
         for (long round = 0; round < rounds; round++) {
+            q->company = round % 2 ? 1000 : 1; /* kernels pack blocks more tightly in company */
             check(&random, plain, q);
             queue_reset(q, false);
         }
