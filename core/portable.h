@@ -66,7 +66,9 @@ SHARED_INLINE uint32_t leading_zeros(uint32_t value) {
 /* floor(log2 value) + 1, and 0 for 0. */
 SHARED_INLINE uint32_t bit_length(uint32_t value) {
 #ifdef __CUDA_ARCH__
-    return 32 - (uint32_t)__clz((int32_t)value);
+    uint32_t highest; /* -1 for 0 */
+    asm("bfind.u32 %0, %1;" : "=r"(highest) : "r"(value));
+    return highest + 1;
 #else
     return value ? 32 - leading_zeros(value) : 0;
 #endif
