@@ -4,7 +4,7 @@
 
 #include "container/bytes.h"
 
-enum { MAX_BOX_DEPTH = 32, SHORT_HEADER = 8, LONG_HEADER = 16 };
+enum { SHORT_HEADER = 8, LONG_HEADER = 16 };
 
 const uint8_t jp2_signature[SIGNATURE_BYTES] = {0,   0,   0,    12,   'j',  'P',
                                                 ' ', ' ', 0x0D, 0x0A, 0x87, 0x0A};
@@ -17,18 +17,18 @@ typedef struct {
     bool has_codestream, is_cut;
 } box_parser;
 
-static bool is_any_of(const gpuj2k_box *box, const char *types) {
+bool box_is_any_of(const gpuj2k_box *box, const char *types) {
     for (; *types; types += 4)
         if (box_is(box, types))
             return true;
     return false;
 }
 
-static bool is_superbox(const gpuj2k_box *box) {
-    return is_any_of(box, "jp2hres uinfasocjpchjplhcgrp");
+bool box_is_superbox(const gpuj2k_box *box) {
+    return box_is_any_of(box, "jp2hres uinfasocjpchjplhcgrp");
 }
 
-static bool has_printable_type(const gpuj2k_box *box) {
+bool box_has_printable_type(const gpuj2k_box *box) {
     for (size_t i = 0; i < sizeof box->type; i++)
         if (box->type[i] < ' ' || box->type[i] > '~')
             return false;
@@ -54,11 +54,11 @@ static bool read_box_header(box_parser *parser, byte_range range, gpuj2k_box *bo
     if (length == 0 || (length < header_size && box_is(box, "jp2c")))
         length = room;
     box->size = length - header_size;
-    return length >= header_size && has_printable_type(box);
+    return length >= header_size && box_has_printable_type(box);
 }
 
 static bool keep_box(box_parser *parser, gpuj2k_box *box, diagnosis *why) {
-    const bool has_contents = !is_superbox(box) && !is_any_of(box, "jp2cmdat");
+    const bool has_contents = !box_is_superbox(box) && !box_is_any_of(box, "jp2cmdat");
     parser->metadata_bytes += sizeof *box + (has_contents ? box->size : 0);
     if (parser->metadata_bytes > parser->max_metadata_bytes)
         return fail_limit(why, GPUJ2K_LIMIT_METADATA_BYTES,
@@ -104,7 +104,7 @@ static bool read_boxes(box_parser *parser, diagnosis *why) {
         box.depth = depth;
         keep_box(parser, &box, why);
         at += box.header_size;
-        if (!is_superbox(&box))
+        if (!box_is_superbox(&box))
             at += box.size;
         else if (depth < MAX_BOX_DEPTH)
             ends[++depth] = at + box.size;
@@ -117,7 +117,7 @@ static bool read_boxes(box_parser *parser, diagnosis *why) {
 
 static bool lacks_codestream(const box_parser *parser, diagnosis *why) {
     for (size_t i = 0; i < parser->file->boxes.count; i++)
-        if (is_any_of(&parser->file->boxes.items[i], "ftblmoovmdat"))
+        if (box_is_any_of(&parser->file->boxes.items[i], "ftblmoovmdat"))
             return fail(why, GPUJ2K_E_UNSUPPORTED,
                         "fragmented codestreams and Motion JPEG 2000 files are not supported");
     const uint64_t size = parser->reader.source->size;

@@ -4,7 +4,9 @@
 
 #include "container/source.h"
 
-enum { SIGNATURE_BYTES = 12 };
+enum { SIGNATURE_BYTES = 12, MAX_BOX_DEPTH = 32, VARYING_DEPTH = 255 };
+enum { METHOD_ENUMERATED = 1, METHOD_RESTRICTED_ICC = 2, METHOD_ANY_ICC = 3 };
+
 extern const uint8_t jp2_signature[SIGNATURE_BYTES];
 
 /* EnumCS */
@@ -25,6 +27,11 @@ typedef struct {
 static inline bool box_is(const gpuj2k_box *box, const char type[4]) {
     return memcmp(box->type, type, sizeof box->type) == 0;
 }
+
+/* `types` is several of four letters each, run together. */
+bool box_is_any_of(const gpuj2k_box *box, const char *types);
+bool box_is_superbox(const gpuj2k_box *box);
+bool box_has_printable_type(const gpuj2k_box *box);
 
 /* Free the list after a failure too. */
 bool boxes_read(box_list *file, const gpuj2k_source *source, uint64_t max_metadata_bytes,

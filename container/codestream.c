@@ -143,6 +143,13 @@ void codestream_close(codestream *stream) {
     list_free(&stream->walked.parts);
 }
 
+bool tile_components_are_allowed(const codestream *stream, uint64_t tiles, diagnosis *why) {
+    const uint64_t allowed = work_allowed(&stream->limits, stream->source->size, 1).items;
+    return tiles * stream->size.component_count <= allowed ||
+           fail_limit(why, GPUJ2K_LIMIT_WORK_ITEMS,
+                      "the request has more tile-components than the limit of %" PRIu64, allowed);
+}
+
 const part_index *codestream_parts(codestream *stream, bool insist, diagnosis *why) {
     pthread_mutex_lock(&stream->walk_lock);
     if (insist && !stream->has_walked) {

@@ -37,6 +37,9 @@ bool codestream_open(codestream *stream, const gpuj2k_source *source, byte_range
                      const input_limits *limits, arena *memory, diagnosis *why);
 void codestream_close(codestream *stream);
 
+/* Tiles times components count as work items, as each costs time even if it is empty. */
+bool tile_components_are_allowed(const codestream *stream, uint64_t tiles, diagnosis *why);
+
 /* The best index there is; with `insist` the walked one. Thread-safe. NULL on failure. */
 const part_index *codestream_parts(codestream *stream, bool insist, diagnosis *why);
 

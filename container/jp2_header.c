@@ -2,8 +2,7 @@
 
 #include "container/bytes.h"
 
-enum { VARYING_DEPTH = 255, UNASSOCIATED = 1 << 16 };
-enum { METHOD_ENUMERATED = 1, METHOD_RESTRICTED_ICC = 2, METHOD_ANY_ICC = 3 };
+enum { UNASSOCIATED = 1 << 16 };
 
 static field_reader fields_of(const gpuj2k_box *box) {
     return (field_reader){box->data, box->size, false};
@@ -37,8 +36,7 @@ static bool header_matches(const box_list *file, const gpuj2k_box *ihdr, const i
     const gpuj2k_box *bpcc = find(file, "bpcc");
     field_reader depths = bpcc ? fields_of(bpcc) : (field_reader){0};
     for (uint32_t c = 0; c < size->component_count; c++)
-        if ((depth == VARYING_DEPTH ? get_u8(&depths) : depth) !=
-            (size->components[c].is_signed << 7 | (size->components[c].bits - 1)))
+        if ((depth == VARYING_DEPTH ? get_u8(&depths) : depth) != depth_code(&size->components[c]))
             return false;
     return true;
 }

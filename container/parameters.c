@@ -32,6 +32,24 @@ bool has_colour_triple(const image_size *size) {
            c[0].y_step == c[1].y_step && c[0].y_step == c[2].y_step;
 }
 
+bool style_has_precincts(const component_style *style) {
+    for (uint32_t resolution = 0; resolution <= style->levels; resolution++)
+        if (style->precincts[resolution] != WHOLE_PRECINCT)
+            return true;
+    return false;
+}
+
+/* The struct is bytes alone, and those past its levels are zero. */
+bool styles_agree(const component_style *a, const component_style *b) {
+    return a == b || memcmp(a, b, sizeof *a) == 0;
+}
+
+bool steps_agree(const quantisation *a, const quantisation *b) {
+    return a == b ||
+           (a->style == b->style && a->guard_bits == b->guard_bits && a->count == b->count &&
+            memcmp(a->steps, b->steps, a->count * sizeof a->steps[0]) == 0);
+}
+
 bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,
                uint16_t *step) {
     if (steps->style == QUANTISE_DERIVED) {

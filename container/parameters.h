@@ -97,6 +97,11 @@ typedef struct { /* of the main header, or of one tile with the main header's fi
     uint32_t change_count;
 } tile_coding;
 
+/* Ssiz, and likewise the depths in the JP2 header. */
+static inline uint32_t depth_code(const component_size *size) {
+    return (uint32_t)size->is_signed << 7 | (size->bits - 1U);
+}
+
 static inline uint32_t tile_count(const image_size *size) {
     return size->tiles_across * size->tiles_down;
 }
@@ -131,6 +136,10 @@ const char *image_size_finish(image_size *size);
 rect tile_area(const image_size *size, uint32_t tile);
 /* Whether the first three components have one subsampling, as the colour transform needs. */
 bool has_colour_triple(const image_size *size);
+
+bool style_has_precincts(const component_style *style);
+bool styles_agree(const component_style *a, const component_style *b);
+bool steps_agree(const quantisation *a, const quantisation *b);
 
 /* A band's exponent and mantissa, derived by E-5 if need be. False if the header has none. */
 bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,

@@ -31,10 +31,7 @@ static uint32_t coding_flags_of(const gpuj2k_image *image) {
 }
 
 static void list_precincts(const component_style *style, gpuj2k_coding *coding) {
-    bool are_whole = true;
-    for (uint32_t i = 0; i <= style->levels; i++)
-        are_whole &= style->precincts[i] == WHOLE_PRECINCT;
-    coding->precinct_count = are_whole ? 0 : style->levels + 1U;
+    coding->precinct_count = style_has_precincts(style) ? style->levels + 1U : 0;
     for (uint32_t i = 0; i < coding->precinct_count; i++) {
         const uint32_t shifts = style->precincts[style->levels - i];
         coding->precinct_widths[i] = 1U << (shifts & 0x0F);

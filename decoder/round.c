@@ -1,7 +1,5 @@
 #include "decoder/round.h"
 
-#include <inttypes.h>
-
 #include "core/gather.h"
 #include "decoder/stages.h"
 #include "decoder/tile_plan.h"
@@ -19,12 +17,8 @@ typedef struct {
 } round_state;
 
 static rect tiles_to_plan(decode_part *part) {
-    const codestream *stream = part->job->wish.image->stream;
     const rect cells = tiles_of_part(part);
-    if (rect_area(cells) * stream->size.component_count > stream->limits.work_items)
-        record_limit(&part->why, GPUJ2K_LIMIT_WORK_ITEMS,
-                     "the request has more tile-components than the limit of %" PRIu64,
-                     stream->limits.work_items);
+    tile_components_are_allowed(part->job->wish.image->stream, rect_area(cells), &part->why);
     return failed(&part->why) ? (rect){0} : cells;
 }
 

@@ -1,0 +1,160 @@
+#include "encoder/block_run.h"
+
+#include "core/gather.h"
+#include "encoder/delivery.h"
+#include "encoder/stages.h"
+
+bool run_reserve(queue *q, block_run *run, uint32_t capacity) {
+    run->blocks = queue_take_host(q, capacity * (sizeof(encode_block) + sizeof(block_origin)));
+    run->origins = run->blocks ? (block_origin *)(run->blocks + capacity) : NULL;
+    return run->blocks != NULL;
+}
+
+static item_span blocks_to_survey(const void *record) {
+    const block_run *run = record;
+    return (item_span){run->blocks, run->wants_survey && !failed(&run->file->why) ? run->count : 0};
+}
+
+bool survey_runs(queue *q, block_run *runs, size_t count) {
+    const item_span all =
+        gather_spans(q, RECORDS(runs, count), blocks_to_survey, sizeof(encode_block));
+    if (!all.count)
+        return !queue_failed(q);
+    block_survey *surveys = queue_take(q, all.count * sizeof *surveys);
+    encode_stages_of(q)->survey(q, all.items, all.count, surveys);
+    const block_survey *next = queue_fetch(q, surveys, all.count * sizeof *surveys);
+    if (!queue_wait(q))
+        return false;
+    for (block_run *run = runs; run < runs + count; run++) {
+        run->surveys = next;
+        next += blocks_to_survey(run).count;
+    }
+    return true;
+}
+
+static void size_run(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    block_run *run = (block_run *)context + index;
+    run->output_bytes = run->point_count = run->coded_count = 0;
+    for (uint32_t i = 0; run->wants_coding && i < run->count; i++) {
+        encode_block *block = &run->blocks[i];
+        if (!block->shape.passes)
+            continue;
+        block->capacity = (run->is_ht ? ht_capacity : mq_capacity)(&block->shape);
+        run->output_bytes += block->capacity;
+        run->point_count += block->shape.passes;
+        run->coded_count++;
+    }
+}
+
+static void list_run(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    block_run *run = (block_run *)context + index;
+    uint8_t *output = run->output;
+    coding_point *points = run->points;
+    encode_block *coded = run->coded;
+    for (encode_block *block = run->blocks; run->coded_count && block < run->blocks + run->count;
+         block++) {
+        if (!block->shape.passes)
+            continue;
+        block->output = output;
+        block->points = points;
+        *coded++ = *block;
+        output += block->capacity;
+        points += block->shape.passes;
+    }
+}
+
+void code_runs(queue *q, block_run *runs, size_t count) {
+    pool_for(q->pool, count, size_run, runs);
+    uint64_t bytes = 0, point_count = 0, by_coder[2] = {0};
+    for (const block_run *run = runs; run < runs + count; run++) {
+        bytes += run->output_bytes;
+        point_count += run->point_count;
+        by_coder[run->is_ht] += run->coded_count;
+    }
+    uint8_t *output = queue_take(q, bytes);
+    coding_point *const first_point = queue_take(q, point_count * sizeof(coding_point));
+    encode_block *const coded = queue_take_host(q, (by_coder[0] + by_coder[1]) * sizeof *coded);
+    if (!output || !first_point || !coded)
+        return;
+    coding_point *points = first_point;
+    encode_block *next[2] = {coded, coded + by_coder[0]};
+    for (block_run *run = runs; run < runs + count; run++) {
+        run->output = output;
+        run->points = points;
+        run->coded = next[run->is_ht];
+        output += run->output_bytes;
+        points += run->point_count;
+        next[run->is_ht] += run->coded_count;
+    }
+    pool_for(q->pool, count, list_run, runs);
+    if (by_coder[0])
+        encode_stages_of(q)->encode_mq(q, coded, by_coder[0]);
+    if (by_coder[1])
+        encode_stages_of(q)->encode_ht(q, coded + by_coder[0], by_coder[1]);
+    const coding_point *fetched = queue_fetch(q, first_point, point_count * sizeof(coding_point));
+    for (block_run *run = runs; fetched && run < runs + count; run++)
+        run->fetched_points = fetched + (run->points - first_point);
+}
+
+void record_run(block_run *run) {
+    for (uint32_t i = 0; i < run->count; i++) {
+        const encode_block *block = &run->blocks[i];
+        const block_shape *shape = &block->shape;
+        coded_block *entry = &run->file->group.blocks[run->origins[i].place];
+        *entry = (coded_block){.component = entry->component};
+        if (!shape->passes)
+            continue;
+        entry->data = block->output;
+        entry->points = run->fetched_points + (block->points - run->points);
+        entry->passes = shape->passes;
+        entry->zero_planes = (uint8_t)(shape->magnitude_planes - 1 - shape->first_plane);
+        entry->is_cut_short = shape->passes < 3 * shape->first_plane + 1;
+        run->has_overflow |= entry->points[0].length == LENGTH_OVERFLOW;
+    }
+}
+
+static coded_block *entry_of(const block_run *run, uint32_t index) {
+    return &run->file->group.blocks[run->origins[index].place];
+}
+
+bool retain_points(const block_run *run, bool keeps_all, arena *memory) {
+    const uint64_t count = keeps_all ? run->point_count : run->coded_count;
+    coding_point *kept = arena_take(memory, count * sizeof *kept, &run->file->why);
+    for (uint32_t i = 0; kept && i < run->count; i++) {
+        coded_block *entry = entry_of(run, i);
+        if (!entry->passes)
+            continue;
+        entry->first_point = keeps_all ? 0 : (uint8_t)(entry->passes - 1);
+        const size_t points = entry->passes - entry->first_point;
+        entry->points = memcpy(kept, entry->points + entry->first_point, points * sizeof *kept);
+        kept += points;
+    }
+    return kept != NULL;
+}
+
+uint64_t run_data_size(const block_run *run) {
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < run->count; i++)
+        size += coded_size(entry_of(run, i), run->is_ht);
+    return size;
+}
+
+void retain_data(queue *q, const block_run *run, arena *memory) {
+    const gpuj2k_sink store = {.data = arena_take(memory, run_data_size(run), &run->file->why)};
+    file_piece *pieces = queue_take_host(q, run->count * sizeof *pieces);
+    if (!store.data || !pieces)
+        return;
+    delivery all = {.file = run->file, .sink = &store, .pieces = pieces};
+    uint64_t offset = 0;
+    for (uint32_t i = 0; i < run->count; i++) {
+        const uint32_t size = coded_size(entry_of(run, i), run->is_ht);
+        if (size)
+            pieces[all.count++] = (file_piece){offset, run->origins[i].place, 0, size};
+        offset += size;
+    }
+    deliver(q, &all, 1);
+    for (size_t i = 0; i < all.count; i++)
+        run->file->group.blocks[pieces[i].block].data = (uint8_t *)store.data + pieces[i].offset;
+}

@@ -1,0 +1,35 @@
+/* Takes pieces of a file to its sink. Blocks on the device are gathered there first, together with
+ * the headers, so that a file is one download. */
+#ifndef ENCODER_DELIVERY_H
+#define ENCODER_DELIVERY_H
+
+#include "core/copy.h"
+#include "encoder/output.h"
+
+typedef struct {
+    output_file *file; /* NULL: nothing to deliver */
+    const gpuj2k_sink *sink;
+    const file_piece *pieces;
+    size_t count;
+    bool is_from_host; /* the blocks' data is in host memory, whatever the back end */
+
+    copy_list copies;
+    uint64_t size;
+    uint8_t *gathered;
+    const uint8_t *arrived;
+} delivery;
+
+/* All of the open group, as it is laid out. */
+static inline delivery delivery_of(output_file *file) {
+    return (delivery){.file = file,
+                      .sink = file->sink,
+                      .pieces = file->layout.pieces.items,
+                      .count = file->layout.pieces.count};
+}
+
+/* Returns when the sinks have the bytes. Several deliveries are all from one side. */
+void deliver(queue *q, delivery *deliveries, size_t count);
+/* For pieces whose blocks were retained: a few megabytes at a time. Ends the queue's strip. */
+void deliver_retained(queue *q, output_file *file, const file_piece *pieces, size_t count);
+
+#endif

@@ -1,0 +1,37 @@
+/* A file in the making, a group of tiles at a time. Most files are a single group. */
+#ifndef ENCODER_OUTPUT_H
+#define ENCODER_OUTPUT_H
+
+#include "container/tile_writer.h"
+#include "core/batch.h"
+
+typedef struct {
+    const file_plan *plan;
+    const gpuj2k_sink *sink;
+    diagnosis why;
+    uint64_t size; /* up to the end of the groups that are laid out */
+    part_length_list parts;
+    /* The open group. */
+    arena memory;
+    tile_group group;
+    packet_writer packets;
+    file_layout layout;
+} output_file;
+
+bool sink_read(gpuj2k_sink *sink, const gpuj2k_sink *theirs, diagnosis *why);
+/* Moves written boxes into the arena, and frees the writer whatever happens. */
+bool plan_keep_boxes(file_plan *plan, field_writer *boxes, arena *memory, diagnosis *why);
+
+void output_init(output_file *file, const file_plan *plan, const gpuj2k_sink *sink,
+                 memory_budget *budget);
+bool output_open_group(output_file *file, const tile_coding *const *codings, uint32_t first_tile,
+                       uint32_t tile_count, uint64_t max_work_items);
+/* The size of all that is not packets or their PLT entries, for a file of one group. */
+uint64_t output_overhead(output_file *file, uint32_t *part_count);
+/* Lays out the open group's layers. False if there is nothing to write, as when the sink is full.
+ */
+bool output_lay_out(output_file *file);
+/* Gives the job the outcome, unless the queue has failed, and frees the file. */
+void output_close(output_file *file, queue *q, job_state *job);
+
+#endif

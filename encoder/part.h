@@ -1,0 +1,50 @@
+/* An encode job while it runs, and the part of it that one round of the stages does. */
+#ifndef ENCODER_PART_H
+#define ENCODER_PART_H
+
+#include "core/rows.h"
+#include "encoder/depth.h"
+#include "pixel/surface.h"
+
+/* A strip that starts inside a tile reads this many rows of the strip before it again. */
+enum { INPUT_OVERLAP_ROWS = 8 };
+
+typedef struct {
+    job_state state;
+    recipe plan;
+    gpuj2k_sink sink;
+    uint64_t max_work_items;
+} encode_job;
+
+typedef struct {
+    const encode_job *job;
+    output_file file;
+    coding_depth depth;
+    byte_list overlap; /* the last rows that read_rows gave */
+} encoding;
+
+typedef struct {
+    encoding *owner;
+    uint32_t y0, y1; /* on the reference grid, within the open group */
+    /* While strips are inside one row of tiles: [column][component], and for each of those the
+     * rows of every band and of every resolution. */
+    carried_rows **carries;
+    block_run *run;
+
+    channel_buffer *inputs; /* in back-end memory */
+    surface_list surfaces;
+    uint32_t *fault;
+    const uint32_t *fetched_fault; /* valid after the next wait */
+    LIST_OF(pixel_job) loads;
+    LIST_OF(level_job) levels;
+    copy_list before, after;
+} encode_part;
+
+/* Starts the part's run, and lists the work that takes its pixels to the run's coefficients. */
+void plan_part(queue *q, encode_part *part);
+/* Plans the parts and queues that work. */
+void transform_parts(const chunk *work, encode_part *parts, size_t count);
+/* After a wait: turns a sample or coefficient that was out of range into the file's error. */
+bool part_is_sound(const encode_part *part);
+
+#endif

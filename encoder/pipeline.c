@@ -1,0 +1,101 @@
+/* Encoding, as the codec's lanes run it, and the public ways into it. */
+#include <inttypes.h>
+
+#include "core/codec.h"
+#include "core/sized.h"
+#include "core/strips.h"
+#include "encoder/round.h"
+#include "encoder/strips.h"
+
+static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
+    encode_job *job = record;
+    recipe *plan = &job->plan;
+    diagnosis *why = &job->state.why;
+    gpuj2k_encode_job theirs;
+    if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_encode_job", why) ||
+        !recipe_init(plan, &theirs, memory, why) || !sink_read(&job->sink, theirs.to, why))
+        return;
+    if (pixels_are_streamed(&plan->pixels) && !plan->pixels.read_rows)
+        record_error(why, GPUJ2K_E_ARGUMENT, "the pixels have no data, planes or read_rows");
+    const input_limits limits = codec_limits(codec);
+    if (plan->samples > limits.samples)
+        record_limit(why, GPUJ2K_LIMIT_SAMPLES,
+                     "the image has more samples than the limit of %" PRIu64, limits.samples);
+    pixels_bind(&plan->pixels, plan->inputs, plan->file.size.component_count, why);
+    job->max_work_items = limits.work_items;
+    job->state.samples = plan->samples;
+    job->state.has_device_pixels = plan->pixels.memory == GPUJ2K_DEVICE;
+    job->state.is_ht = plan->is_ht;
+}
+
+static void open_whole(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    encoding *owner = (encoding *)context + index;
+    output_open_group(&owner->file, NULL, 0, tile_count(&owner->job->plan.file.size),
+                      owner->job->max_work_items);
+}
+
+static void encode_together(chunk *work, encoding *owners, size_t count) {
+    encode_part *parts = queue_take_host(work->q, count * sizeof *parts);
+    if (!parts)
+        return;
+    pool_for(work->q->pool, count, open_whole, owners);
+    for (size_t i = 0; i < count; i++) {
+        const rect area = owners[i].job->plan.file.size.area;
+        parts[i] = (encode_part){.owner = &owners[i], .y0 = area.y0, .y1 = area.y1};
+    }
+    encode_round(work, parts, count, true);
+}
+
+/* Strips would take a job with a forecast through the wavelet twice. */
+static bool goes_in_strips(const chunk *work, const recipe *plan) {
+    return prefers_strips(work, plan->samples) &&
+           (plan->samples > work->most_samples || !depth_needs_forecast(plan));
+}
+
+static size_t start_encodings(const chunk *work, encoding *owners, arena *memory) {
+    const encode_job *jobs = work->jobs;
+    size_t count = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        if (failed(&jobs[i].state.why))
+            continue;
+        encoding *owner = &owners[count++];
+        *owner = (encoding){.job = &jobs[i]};
+        output_init(&owner->file, &jobs[i].plan.file, &jobs[i].sink, work->host_budget);
+        depth_init(&owner->depth, &jobs[i].plan, memory, &owner->file.why);
+    }
+    return count;
+}
+
+static void run(chunk *work) {
+    encode_job *jobs = work->jobs;
+    arena memory = {.supplier = &heap_supplier};
+    diagnosis why = {0};
+    encoding *owners = arena_take(&memory, work->count * sizeof *owners, &why);
+    if (!owners) {
+        queue_fail(work->q, &why);
+        return;
+    }
+    const size_t count = start_encodings(work, owners, &memory);
+    if (count && goes_in_strips(work, &owners[0].job->plan))
+        encode_in_strips(work, &owners[0]);
+    else if (count)
+        encode_together(work, owners, count);
+    for (encoding *owner = owners; owner < owners + count; owner++) {
+        output_close(&owner->file, work->q, &jobs[owner->job - jobs].state);
+        list_free(&owner->overlap);
+    }
+    arena_release(&memory);
+}
+
+static const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run};
+
+gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs, size_t count,
+                                   void *stream, gpuj2k_batch **batch) {
+    return batch_submit(codec, &encode_pipeline, jobs, count, stream, batch);
+}
+
+gpuj2k_status gpuj2k_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
+                            gpuj2k_report *report) {
+    return batch_run_one(codec, &encode_pipeline, job, report);
+}

@@ -1,0 +1,155 @@
+#include "encoder/recipe.h"
+
+#include "container/box_writer.h"
+#include "core/sized.h"
+#include "encoder/output.h"
+
+enum { DEFAULT_LEVELS = 5, DEFAULT_BLOCK_SIDE = 64, LARGEST_PRECINCT = 1 << 15 };
+
+static bool is_power_of_two(uint32_t value, uint32_t least, uint32_t most) {
+    return value >= least && value <= most && !(value & (value - 1));
+}
+
+static bool read_blocks(component_style *style, const gpuj2k_coding *coding, diagnosis *why) {
+    const uint32_t width = coding->block_width ? coding->block_width : DEFAULT_BLOCK_SIDE;
+    const uint32_t height = coding->block_height ? coding->block_height : DEFAULT_BLOCK_SIDE;
+    if (!is_power_of_two(width, 4, 1024) || !is_power_of_two(height, 4, 1024) ||
+        width * height > 4096)
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "a code-block's sides are powers of two from 4 to 1024, with at most 4096 "
+                    "samples in all");
+    const bool is_ht = coding->flags & GPUJ2K_HT;
+    if (is_ht && (coding->block_style & ~(uint32_t)GPUJ2K_CAUSAL))
+        return fail(why, GPUJ2K_E_ARGUMENT, "the only block style of HTJ2K is causal");
+    style->block_x_shift = (uint8_t)lowest_bit(width);
+    style->block_y_shift = (uint8_t)lowest_bit(height);
+    style->block_style = (uint8_t)(coding->block_style | (is_ht ? STYLE_HT : 0U));
+    return true;
+}
+
+static bool read_precincts(component_style *style, const gpuj2k_coding *coding, diagnosis *why) {
+    for (uint32_t r = 0; r <= style->levels; r++) {
+        const uint32_t entry = min_u32(style->levels - r, max_u32(coding->precinct_count, 1) - 1);
+        const uint32_t width =
+            coding->precinct_count ? coding->precinct_widths[entry] : LARGEST_PRECINCT;
+        const uint32_t height =
+            coding->precinct_count ? coding->precinct_heights[entry] : LARGEST_PRECINCT;
+        if (!is_power_of_two(width, r ? 2 : 1, LARGEST_PRECINCT) ||
+            !is_power_of_two(height, r ? 2 : 1, LARGEST_PRECINCT))
+            return fail(why, GPUJ2K_E_ARGUMENT, "a precinct's sides are powers of two from 2 to %d",
+                        LARGEST_PRECINCT);
+        style->precincts[r] = (uint8_t)(lowest_bit(height) << 4 | lowest_bit(width));
+    }
+    return true;
+}
+
+static uint32_t default_levels(const image_size *size) {
+    const uint32_t side = min_u32(min_u32(size->tile_width, rect_width(size->area)),
+                                  min_u32(size->tile_height, rect_height(size->area)));
+    return min_u32(bit_length(side) - 1, DEFAULT_LEVELS);
+}
+
+static bool read_style(recipe *plan, const gpuj2k_coding *coding, component_style *style,
+                       diagnosis *why) {
+    if (coding->resolutions > GPUJ2K_MAX_RESOLUTIONS)
+        return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d wavelet levels", MAX_LEVELS);
+    const bool is_lossy = coding->quality || final_goal(plan)->cap != NO_CAP ||
+                          final_goal(plan)->error > 0 || coding->component_bytes;
+    plan->is_reversible = coding->wavelet ? coding->wavelet == GPUJ2K_WAVELET_53 : !is_lossy;
+    if (plan->is_reversible && coding->quality)
+        return fail(why, GPUJ2K_E_ARGUMENT, "a quality needs the 9/7 wavelet: the 5/3 has no step");
+    style->is_reversible = plan->is_reversible;
+    style->levels =
+        (uint8_t)(coding->resolutions ? coding->resolutions - 1 : default_levels(&plan->file.size));
+    return read_blocks(style, coding, why) && read_precincts(style, coding, why);
+}
+
+static bool suits_colour_transform(const recipe *plan, const uint8_t *alphas) {
+    const component_size *c = plan->file.size.components;
+    const uint32_t space = plan->pixels.colour_space;
+    return has_colour_triple(&plan->file.size) && c[0].bits == c[1].bits &&
+           c[0].bits == c[2].bits && !alphas[0] && !alphas[1] && !alphas[2] &&
+           space != GPUJ2K_COLOUR_SYCC && space != GPUJ2K_COLOUR_GREY &&
+           space != GPUJ2K_COLOUR_OTHER;
+}
+
+static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diagnosis *why) {
+    if (coding->flags >= 2 * GPUJ2K_TLM || coding->block_style >= 2 * GPUJ2K_SEGMENT_SYMBOLS)
+        return fail(why, GPUJ2K_E_UNSUPPORTED, "the coding has a flag of a later release");
+    if (coding->wavelet > GPUJ2K_WAVELET_97 || coding->order > GPUJ2K_CPRL ||
+        coding->tile_parts > GPUJ2K_PARTS_BY_COMPONENT)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the wavelet, order or kind of tile-parts is unknown");
+    file->size.capabilities = coding->flags & GPUJ2K_HT ? CAPABILITY_HT : 0;
+    file->coding.order = coding->order;
+    file->coding.uses_sop = coding->flags & GPUJ2K_SOP;
+    file->coding.uses_eph = coding->flags & GPUJ2K_EPH;
+    file->tile_parts = coding->tile_parts;
+    file->has_packet_lengths = coding->flags & GPUJ2K_PLT;
+    file->has_part_lengths = coding->flags & GPUJ2K_TLM;
+    return true;
+}
+
+static bool read_comment(file_plan *file, const char *text, arena *memory, diagnosis *why) {
+    const size_t length = text ? strlen(text) : 0;
+    if (!length)
+        return true;
+    if (length > LONGEST_SEGMENT_FIELDS - 2)
+        return fail(why, GPUJ2K_E_ARGUMENT, "a comment has at most %d bytes",
+                    LONGEST_SEGMENT_FIELDS - 2);
+    kept_segment *comment = arena_take(memory, sizeof *comment + 2 + length, why);
+    if (!comment)
+        return false;
+    uint8_t *fields = (uint8_t *)(comment + 1);
+    store_big_endian(fields, COMMENT_IS_TEXT, 2);
+    memcpy(fields + 2, text, length); /* NOLINT(bugprone-not-null-terminated-result): counted */
+    *comment = (kept_segment){fields, 2 + length};
+    file->comments = comment;
+    file->comment_count = 1;
+    return true;
+}
+
+static bool says_nothing(const gpuj2k_metadata *metadata) {
+    return !metadata->box_count && !metadata->icc_profile && metadata->capture_x == 0 &&
+           metadata->display_x == 0;
+}
+
+static bool read_boxes(recipe *plan, const gpuj2k_encode_job *job, bool is_boxed,
+                       const uint8_t *alphas, arena *memory, diagnosis *why) {
+    gpuj2k_metadata metadata;
+    if (!sized_read(&metadata, sizeof metadata, job->metadata, "gpuj2k_metadata", why))
+        return false;
+    if (!is_boxed) {
+        why->warnings |= says_nothing(&metadata) ? 0 : GPUJ2K_W_METADATA_DROPPED;
+        return true;
+    }
+    const box_contents contents = {&plan->file.size, (gpuj2k_colour_space)plan->pixels.colour_space,
+                                   alphas, &metadata, plan->is_ht};
+    field_writer boxes = {0};
+    write_boxes(&boxes, &contents, why);
+    return plan_keep_boxes(&plan->file, &boxes, memory, why);
+}
+
+bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diagnosis *why) {
+    *plan = (recipe){0};
+    gpuj2k_coding coding;
+    uint8_t *alphas;
+    component_style *style = arena_take_zeroed(memory, 1, sizeof *style, why);
+    if (!style || !sized_read(&coding, sizeof coding, job->coding, "gpuj2k_coding", why))
+        return false;
+    plan->is_ht = coding.flags & GPUJ2K_HT;
+    if (!pixels_read(&plan->pixels, job->from, why) ||
+        !read_organisation(&plan->file, &coding, why) ||
+        !recipe_read_image(plan, &coding, &alphas, memory, why) ||
+        !recipe_read_goals(plan, &coding, memory, why) || !read_style(plan, &coding, style, why))
+        return false;
+    plan->file.coding.uses_colour_transform =
+        !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan, alphas);
+    if (!recipe_choose_steps(plan, &coding, style, memory, why))
+        return false;
+    if (plan->is_ht)
+        plan->file.ht_capabilities =
+            ht_capabilities_with(0, &plan->file.size, &plan->file.coding, false);
+    return recipe_apply_profile(plan, &coding, memory, why) &&
+           read_comment(&plan->file, coding.comment, memory, why) &&
+           read_boxes(plan, job, coding.flags & GPUJ2K_BOXED, alphas, memory, why);
+}

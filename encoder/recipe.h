@@ -1,0 +1,58 @@
+/* An encode job's options, checked and worked out in full. */
+#ifndef ENCODER_RECIPE_H
+#define ENCODER_RECIPE_H
+
+#include "container/marker_writer.h"
+#include "pixel/layout.h"
+
+#define NO_CAP UINT64_MAX
+
+typedef struct { /* how one band is quantised */
+    float inverse_step;
+    float weight;    /* squared error in the image per squared index */
+    uint32_t number; /* its place among the recipe's rules */
+    uint8_t magnitude_planes;
+    uint8_t lead; /* see quant/forecast.h */
+} band_rule;
+
+typedef struct {
+    uint64_t cap; /* on the file up to this layer */
+    double error; /* the weighted squared error to get down to; 0 for none */
+} layer_goal;
+
+typedef struct {
+    const layer_goal *layers;
+    uint64_t component_cap;
+    bool has_targets;  /* which tie all tiles together */
+    bool needs_slopes; /* there are targets, or several layers */
+} rate_goal;
+
+typedef struct {
+    file_plan file;
+    rate_goal goal;
+    const band_rule *const *rules; /* [component][band_index]; like components share theirs */
+    const band_rule *all_rules;
+    uint32_t rule_count;
+    bool is_ht, is_reversible;
+    gpuj2k_pixels pixels;
+    channel_buffer *inputs; /* with areas and types, but not yet bound to memory */
+    uint64_t samples;
+} recipe;
+
+bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diagnosis *why);
+
+static inline const layer_goal *final_goal(const recipe *plan) {
+    return &plan->goal.layers[plan->file.coding.layers - 1];
+}
+
+/* The parts of recipe_init, in its order. */
+bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, uint8_t **alphas, arena *memory,
+                       diagnosis *why);
+bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
+bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
+                         arena *memory, diagnosis *why);
+bool recipe_apply_profile(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
+
+uint32_t deepest_component(const image_size *size);
+
+#endif

@@ -1,0 +1,146 @@
+/* The quantiser's steps, and what an error in each band weighs (T.800 annex E). */
+#include <math.h>
+
+#include "encoder/recipe.h"
+#include "quant/forecast.h"
+#include "quant/gains.h"
+
+enum {
+    DEFAULT_GUARD_BITS = 2,
+    BEST_QUALITY = 100,
+    LARGEST_EXPONENT = 31,
+    /* A float has no more to give, and the coders keep fraction bits below these. */
+    MOST_IRREVERSIBLE_PLANES = 27,
+    /* Rounding in the lifting steps outweighs the range of shallower samples. */
+    LEAST_REVERSIBLE_RANGE = 4,
+    COLOURS = 3
+};
+
+typedef struct {
+    const recipe *plan;
+    wavelet_gains gains;
+    uint32_t levels, guard_bits, quality, deepest;
+} step_chooser;
+
+/* In the samples' own units. The best is half a level of an 8-bit or deeper image, below which
+ * rounding to samples hides any gain; the worst is half of the whole range. */
+static double base_step(uint32_t bits, uint32_t quality) {
+    return power_of_two(bits - 1.0 - (double)(max_u32(bits, 8) * quality) / BEST_QUALITY);
+}
+
+static uint16_t irreversible_step(double relative_step, uint32_t guard_bits) {
+    int32_t power;
+    const double fraction = frexp(relative_step, &power);
+    const int32_t exponent = 1 - power, finest = MOST_IRREVERSIBLE_PLANES + 1 - (int32_t)guard_bits;
+    if (exponent < 1 || exponent > finest)
+        return (uint16_t)((exponent < 1 ? 1 : finest) << MANTISSA_BITS);
+    return (uint16_t)(exponent << MANTISSA_BITS |
+                      (int32_t)((2 * fraction - 1) * (1 << MANTISSA_BITS)));
+}
+
+static uint16_t reversible_step(uint32_t range, uint32_t guard_bits) {
+    const uint32_t largest = min_u32(MAX_MAGNITUDE_PLANES + 1 - guard_bits, LARGEST_EXPONENT);
+    return (uint16_t)(min_u32(range, largest) << MANTISSA_BITS);
+}
+
+static bool is_colour(const recipe *plan, uint32_t component) {
+    return plan->file.coding.uses_colour_transform && component < COLOURS;
+}
+
+static void choose_band(const step_chooser *chooser, uint32_t component, uint32_t resolution,
+                        uint32_t orientation, quantisation *steps, band_rule *rules) {
+    const recipe *plan = chooser->plan;
+    const uint32_t bits = plan->file.size.components[component].bits;
+    const uint32_t gain = band_gain_bits(orientation), band = band_index(resolution, orientation);
+    const uint32_t level = chooser->levels + (resolution > 0) - resolution;
+    const double energy = band_energy(&chooser->gains, level, orientation);
+    const uint32_t range = max_u32(bits + is_colour(plan, component), LEAST_REVERSIBLE_RANGE);
+    const uint16_t step = steps->steps[band] =
+        plan->is_reversible
+            ? reversible_step(range + gain, chooser->guard_bits)
+            : irreversible_step(
+                  ldexp(base_step(bits, chooser->quality) / sqrt(energy), -(int32_t)(bits + gain)),
+                  chooser->guard_bits);
+    const double size = plan->is_reversible ? 1 : step_size(step, bits, orientation);
+    const double colour =
+        is_colour(plan, component) ? colour_energy(plan->is_reversible, component) : 1;
+    /* Errors count in proportion to each component's own range. */
+    const double weight =
+        ldexp(size * size * energy * colour, 2 * (int32_t)(chooser->deepest - bits));
+    const component_coding coding = {.steps = steps};
+    rules[band] = (band_rule){.inverse_step = (float)(1 / size),
+                              .weight = (float)fmin(weight, 1e24),
+                              .magnitude_planes = (uint8_t)band_planes(&coding, step)};
+}
+
+static void choose_component(const step_chooser *chooser, uint32_t component, quantisation *steps,
+                             band_rule *rules) {
+    *steps = (quantisation){chooser->plan->is_reversible ? QUANTISE_NONE : QUANTISE_EXPOUNDED,
+                            (uint8_t)chooser->guard_bits,
+                            (uint8_t)(3 * chooser->levels + 1),
+                            {0}};
+    for (uint32_t r = 0; r <= chooser->levels; r++)
+        for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++)
+            choose_band(chooser, component, r, o, steps, rules);
+}
+
+/* Components are of one kind if they have one depth and no part in the colour transform. */
+static uint32_t kind_of(const recipe *plan, uint32_t component) {
+    return is_colour(plan, component) ? component
+                                      : COLOURS - 1U + plan->file.size.components[component].bits;
+}
+
+static uint32_t number_kinds(const recipe *plan, uint8_t numbers[COLOURS + MAX_SAMPLE_BITS]) {
+    uint8_t count = 0;
+    for (uint32_t c = 0; c < plan->file.size.component_count; c++)
+        if (!numbers[kind_of(plan, c)])
+            numbers[kind_of(plan, c)] = ++count;
+    return count;
+}
+
+static void set_leads(band_rule *rules, uint32_t count) {
+    float least = rules[0].weight;
+    for (uint32_t i = 1; i < count; i++)
+        least = fminf(least, rules[i].weight);
+    for (uint32_t i = 0; i < count; i++) {
+        rules[i].number = i;
+        rules[i].lead = (uint8_t)lead_of(rules[i].weight, least);
+    }
+}
+
+bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
+                         arena *memory, diagnosis *why) {
+    if (coding->guard_bits > 7 || coding->quality > BEST_QUALITY)
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "guard bits run from 1 to 7, and quality from 1 to 100");
+    step_chooser chooser = {.plan = plan,
+                            .levels = style->levels,
+                            .guard_bits =
+                                coding->guard_bits ? coding->guard_bits : DEFAULT_GUARD_BITS,
+                            .quality = coding->quality ? coding->quality : BEST_QUALITY,
+                            .deepest = deepest_component(&plan->file.size)};
+    wavelet_gains_init(&chooser.gains, plan->is_reversible, style->levels);
+    uint8_t numbers[COLOURS + MAX_SAMPLE_BITS] = {0};
+    const uint32_t kinds = number_kinds(plan, numbers), bands = 3U * style->levels + 1;
+    const uint32_t count = plan->file.size.component_count;
+    component_coding *components = arena_take(memory, count * sizeof *components, why);
+    const band_rule **rules = arena_take(memory, count * sizeof(void *), why);
+    quantisation *steps = arena_take_zeroed(memory, kinds, sizeof *steps, why);
+    band_rule *all_rules =
+        arena_take_zeroed(memory, (uint64_t)kinds * bands, sizeof *all_rules, why);
+    if (!components || !rules || !steps || !all_rules)
+        return false;
+    for (uint32_t c = 0; c < count; c++) {
+        const size_t kind = numbers[kind_of(plan, c)] - 1U;
+        if (!steps[kind].count)
+            choose_component(&chooser, c, &steps[kind], &all_rules[kind * bands]);
+        components[c] = (component_coding){style, &steps[kind], 0};
+        rules[c] = &all_rules[kind * bands];
+    }
+    plan->file.coding.components = components;
+    plan->rules = rules;
+    plan->all_rules = all_rules;
+    plan->rule_count = kinds * bands;
+    set_leads(all_rules, plan->rule_count);
+    return true;
+}

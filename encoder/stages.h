@@ -1,0 +1,21 @@
+/* A back end, as the encoder sees it. */
+#ifndef ENCODER_STAGES_H
+#define ENCODER_STAGES_H
+
+#include "core/copy.h"
+#include "dwt/stages.h"
+#include "entropy/stages.h"
+#include "pixel/stages.h"
+#include "quant/survey.h"
+
+typedef struct {
+    copy_stage *copy;
+    pixel_stage *load;
+    level_stage *analyse;
+    survey_stage *survey;
+    block_encode_stage *encode_mq, *encode_ht;
+} encode_stages;
+
+const encode_stages *encode_stages_of(const queue *q);
+
+#endif

@@ -1,0 +1,128 @@
+/* Transcoding, as the codec's lanes run it, and the public ways into it. */
+#include "core/sized.h"
+#include "decoder/request.h"
+#include "encoder/delivery.h"
+#include "encoder/layers.h"
+#include "encoder/transcode_plan.h"
+#include "encoder/transcode_slice.h"
+
+typedef struct {
+    job_state state;
+    const gpuj2k_image *image;
+    uint32_t flags;
+    gpuj2k_sink sink;
+} transcode_job;
+
+static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
+    (void)codec, (void)memory;
+    transcode_job *job = record;
+    diagnosis *why = &job->state.why;
+    gpuj2k_transcode_job theirs;
+    const gpuj2k_view everything = {.struct_size = sizeof everything,
+                                    .flags = GPUJ2K_RAW_COMPONENTS};
+    request wish;
+    if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_transcode_job", why) ||
+        !request_init(&wish, theirs.image, &everything, why) ||
+        !request_count_samples(&wish, &job->state.samples, why) ||
+        !sink_read(&job->sink, theirs.to, why) ||
+        !tile_components_are_allowed(theirs.image->stream, tile_count(&theirs.image->stream->size),
+                                     why))
+        return;
+    if (theirs.flags & ~(uint32_t)(GPUJ2K_HT | GPUJ2K_BOXED))
+        record_error(why, GPUJ2K_E_ARGUMENT, "transcoding takes no flags but HT and BOXED");
+    why->warnings = theirs.image->warnings;
+    job->image = theirs.image;
+    job->flags = theirs.flags;
+}
+
+static bool is_going(const transcode_slice *slice) {
+    return !failed(&slice->file->why) && !queue_failed(slice->q);
+}
+
+static void transcode_band(transcode_slice *slice, tile_reader *reader, band_part part,
+                           const coded_band *band, uint64_t slice_samples) {
+    const rect extent = part.area;
+    const uint32_t block_rows = 1U << band_grid(&part)->block_y_shift;
+    for (; !rect_is_empty(part.area) && is_going(slice); part.area.y1 = extent.y1) {
+        const uint64_t end = part.area.y0 + 1 + slice_samples / 2 / rect_width(extent);
+        part.area.y1 = (uint32_t)min_u64(round_up(end, block_rows), extent.y1);
+        read_band_packets(reader, &part, MAX_LAYERS, &slice->file->why);
+        if (is_going(slice))
+            slice_add(slice, &part, band);
+        if (slice->samples > slice_samples / 2)
+            slice_flush(slice);
+        part.area.y0 = part.area.y1;
+    }
+}
+
+static void transcode_tile(const chunk *work, transcode_slice *slice, codestream *stream,
+                           const coded_tile *tile) {
+    tile_reader *reader =
+        tile_reader_create(stream, tile->index, false, work->host_budget, &slice->file->why);
+    for (uint32_t c = 0; reader && c < stream->size.component_count; c++)
+        for (uint32_t r = 0; r <= tile->partition.coding->components[c].style->levels; r++)
+            for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++)
+                transcode_band(
+                    slice, reader,
+                    (band_part){reader, c, r, o, partition_band(&tile->partition, c, r, o)},
+                    &tile->bands[c][band_index(r, o)], work->strip_samples);
+    tile_reader_destroy(reader);
+}
+
+static void transcode_blocks(const chunk *work, const transcode_job *job, output_file *file) {
+    arena retained = {.supplier = &pages_supplier, .budget = work->host_budget};
+    transcode_slice slice = {.q = work->q,
+                             .file = file,
+                             .source = &job->image->source,
+                             .retained = &retained,
+                             .is_ht = job->flags & GPUJ2K_HT};
+    for (uint32_t i = 0; i < file->group.tile_count && is_going(&slice); i++)
+        transcode_tile(work, &slice, job->image->stream, &file->group.tiles[i]);
+    slice_flush(&slice);
+    send_every_pass(file);
+    if (is_going(&slice) && output_lay_out(file))
+        deliver_retained(work->q, file, file->layout.pieces.items, file->layout.pieces.count);
+    slice_free(&slice);
+    arena_release(&retained);
+}
+
+/* The group takes memory for every block that the header claims, so the file's size limits that. */
+static uint64_t work_items_allowed(const gpuj2k_image *image) {
+    const uint32_t tiles = tile_count(&image->stream->size);
+    return work_allowed(&image->stream->limits, image->source.size, tiles).items;
+}
+
+static void transcode(const chunk *work, transcode_job *job) {
+    const uint32_t tiles = tile_count(&job->image->stream->size);
+    arena memory = {.supplier = &heap_supplier, .budget = work->host_budget};
+    file_plan plan = {0};
+    output_file file;
+    output_init(&file, &plan, &job->sink, work->host_budget);
+    const tile_coding **codings = arena_take(&memory, tiles * sizeof(void *), &file.why);
+    if (codings &&
+        plan_transcoded_file(&plan, codings, job->image, job->flags, &memory, &file.why) &&
+        output_open_group(&file, codings, 0, tiles, work_items_allowed(job->image)))
+        transcode_blocks(work, job, &file);
+    output_close(&file, work->q, &job->state);
+    arena_release(&memory);
+}
+
+/* A job has bytes once it is done, so a chunk that is tried again does not repeat it. */
+static void run(chunk *work) {
+    transcode_job *jobs = work->jobs;
+    for (size_t i = 0; i < work->count && !queue_failed(work->q); i++)
+        if (!failed(&jobs[i].state.why) && !jobs[i].state.bytes)
+            transcode(work, &jobs[i]);
+}
+
+static const pipeline transcode_pipeline = {sizeof(transcode_job), 16, prepare, run};
+
+gpuj2k_status gpuj2k_submit_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *jobs,
+                                      size_t count, gpuj2k_batch **batch) {
+    return batch_submit(codec, &transcode_pipeline, jobs, count, NULL, batch);
+}
+
+gpuj2k_status gpuj2k_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *job,
+                               gpuj2k_report *report) {
+    return batch_run_one(codec, &transcode_pipeline, job, report);
+}

@@ -1,0 +1,127 @@
+#include "encoder/transcode_plan.h"
+
+#include "container/box_writer.h"
+
+enum { LARGEST_HT_ROI_SHIFT = 37, PROFILE_BITS = 0x0FFF, HIGHEST_PLAIN_PROFILE = 2 };
+
+static void *keep(const void *from, size_t size, arena *memory, diagnosis *why) {
+    void *copy = arena_take(memory, size, why);
+    return copy ? memcpy(copy, from, size) : NULL;
+}
+
+/* The causal flag stays, because it decides which samples a refinement pass visits. */
+static bool convert_component(component_coding *to, const component_coding *from, bool is_ht,
+                              arena *memory, diagnosis *why) {
+    component_style *style = keep(from->style, sizeof *style, memory, why);
+    *to = (component_coding){style, keep(from->steps, sizeof(quantisation), memory, why), 0};
+    if (style)
+        style->block_style = (style->block_style & GPUJ2K_CAUSAL) | (is_ht ? STYLE_HT : 0);
+    return style && to->steps;
+}
+
+static bool convert_coding(tile_coding *to, const tile_coding *from, uint32_t count, bool is_ht,
+                           arena *memory, diagnosis *why) {
+    component_coding *components = arena_take(memory, count * sizeof *components, why);
+    *to = (tile_coding){.order = from->order,
+                        .layers = 1,
+                        .uses_sop = from->uses_sop,
+                        .uses_eph = from->uses_eph,
+                        .uses_colour_transform = from->uses_colour_transform,
+                        .components = components};
+    why->warnings |= from->layers > 1 ? GPUJ2K_W_LAYERS_MERGED : 0;
+    for (uint32_t c = 0; components && c < count; c++) {
+        const component_coding *own = &from->components[c];
+        if (c && own->style == own[-1].style && own->steps == own[-1].steps)
+            components[c] = components[c - 1];
+        else if (!convert_component(&components[c], own, is_ht, memory, why))
+            return false;
+        components[c].roi_shift = own->roi_shift;
+        if (is_ht && own->roi_shift > LARGEST_HT_ROI_SHIFT)
+            return fail(why, GPUJ2K_E_UNSUPPORTED,
+                        "HTJ2K allows a region-of-interest shift of at most %d, and this is %u",
+                        LARGEST_HT_ROI_SHIFT, own->roi_shift);
+    }
+    return components != NULL;
+}
+
+static bool codings_agree(const tile_coding *a, const tile_coding *b) {
+    return a->components == b->components && a->order == b->order && a->uses_sop == b->uses_sop &&
+           a->uses_eph == b->uses_eph && a->uses_colour_transform == b->uses_colour_transform;
+}
+
+static const tile_coding *plan_tile(file_plan *plan, const gpuj2k_image *image, uint32_t tile,
+                                    arena *memory, diagnosis *why) {
+    const bool is_ht = plan->size.capabilities & CAPABILITY_HT;
+    arena scratch = {.supplier = &heap_supplier};
+    source_reader reader = {.source = &image->source};
+    tile_headers headers;
+    tile_coding *own = &plan->coding;
+    if (tile_headers_read(&headers, image->stream, tile, &reader, &scratch, why) &&
+        !codings_agree(&headers.coding, &image->stream->coding)) {
+        own = arena_take(memory, sizeof *own, why);
+        if (own &&
+            convert_coding(own, &headers.coding, plan->size.component_count, is_ht, memory, why))
+            plan->ht_capabilities =
+                ht_capabilities_with(plan->ht_capabilities, &plan->size, own, true);
+    }
+    plan->has_packet_lengths |= headers.packet_lengths.count > 0;
+    tile_headers_free(&headers);
+    reader_close(&reader);
+    arena_release(&scratch);
+    return failed(why) ? NULL : own;
+}
+
+/* Whether the boxes say more than a reader would assume of the bare codestream. */
+static bool boxes_matter(const gpuj2k_image *image) {
+    const gpuj2k_colour_space space = image->header.colour_space;
+    bool matter = space > GPUJ2K_COLOUR_GREY || image->header.metadata.icc_profile;
+    for (size_t i = 0; i < image->file.boxes.count; i++)
+        matter |= !box_is_any_of(&image->file.boxes.items[i], "jP  ftypjp2hihdrbpcccolrjp2c");
+    return matter;
+}
+
+static bool plan_boxes(file_plan *plan, const gpuj2k_image *image, uint32_t flags, arena *memory,
+                       diagnosis *why) {
+    if (!(flags & GPUJ2K_BOXED)) {
+        why->warnings |= boxes_matter(image) ? GPUJ2K_W_METADATA_DROPPED : 0;
+        return true;
+    }
+    field_writer boxes = {0};
+    const gpuj2k_metadata none = {0};
+    const box_contents contents = {
+        .size = &plan->size, .metadata = &none, .is_ht = flags & GPUJ2K_HT};
+    if (image->file.boxes.count)
+        copy_boxes(&boxes, &image->file, contents.is_ht, why);
+    else
+        write_boxes(&boxes, &contents, why);
+    return plan_keep_boxes(plan, &boxes, memory, why);
+}
+
+/* Profiles 0 and 1 survive one layer and a plain block style. The later ones fix much more. */
+static void plan_profile(file_plan *plan, const codestream *stream, bool is_ht) {
+    const uint32_t own = stream->size.capabilities & PROFILE_BITS;
+    const uint32_t profile =
+        stream->size.capabilities & CAPABILITY_HT ? stream->source_profile : own;
+    const uint32_t kept = profile <= HIGHEST_PLAIN_PROFILE ? profile : 0;
+    plan->size.capabilities = is_ht ? CAPABILITY_HT : kept;
+    plan->source_profile = is_ht ? kept : 0;
+}
+
+bool plan_transcoded_file(file_plan *plan, const tile_coding **codings, const gpuj2k_image *image,
+                          uint32_t flags, arena *memory, diagnosis *why) {
+    const codestream *stream = image->stream;
+    *plan = (file_plan){.size = stream->size,
+                        .has_part_lengths = stream->has_part_lengths,
+                        .comments = stream->comments.items,
+                        .comment_count = stream->comments.count,
+                        .registration = stream->registration};
+    plan_profile(plan, stream, flags & GPUJ2K_HT);
+    if (!convert_coding(&plan->coding, &stream->coding, stream->size.component_count,
+                        flags & GPUJ2K_HT, memory, why))
+        return false;
+    plan->ht_capabilities = ht_capabilities_with(0, &plan->size, &plan->coding, false);
+    for (uint32_t tile = 0; tile < tile_count(&plan->size); tile++)
+        if (!(codings[tile] = plan_tile(plan, image, tile, memory, why)))
+            return false;
+    return plan_boxes(plan, image, flags, memory, why);
+}

@@ -1,0 +1,12 @@
+/* The headers of a transcoded file: the source's, with the other block coder and one layer. */
+#ifndef ENCODER_TRANSCODE_PLAN_H
+#define ENCODER_TRANSCODE_PLAN_H
+
+#include "decoder/image.h"
+#include "encoder/output.h"
+
+/* `codings` receives each tile's own, which is the plan's where the tile has none. */
+bool plan_transcoded_file(file_plan *plan, const tile_coding **codings, const gpuj2k_image *image,
+                          uint32_t flags, arena *memory, diagnosis *why);
+
+#endif

@@ -1,0 +1,40 @@
+#include "core/cpu.h"
+#include "quant/quantise.h"
+#include "quant/survey.h"
+#include "quant/survey_vector.h"
+
+enum { BLOCKS_PER_TASK = 16 };
+
+static void survey_plain(const encode_block *block, block_survey *survey) {
+    *survey = (block_survey){0};
+    for (uint32_t y = 0; y < block->shape.height; y++)
+        for (uint32_t x = 0; x < block->shape.width; x++) {
+            const uint32_t index = load_index(block->source, (size_t)y * block->pitch + x,
+                                              block->shape.element, block->inverse_step);
+            survey->count[bit_length(index & INT32_MAX)]++;
+        }
+}
+
+typedef struct {
+    const encode_block *blocks;
+    size_t count;
+    block_survey *surveys;
+    block_surveyor *survey;
+} survey_work;
+
+static void survey_some(void *context, size_t task, uint32_t worker) {
+    (void)worker;
+    const survey_work *work = context;
+    for (size_t i = task * BLOCKS_PER_TASK; i < min_u64((task + 1) * BLOCKS_PER_TASK, work->count);
+         i++)
+        work->survey(&work->blocks[i], &work->surveys[i]);
+}
+
+void survey_blocks_cpu(queue *q, const encode_block *blocks, size_t count, block_survey *surveys) {
+    survey_work work = {blocks, count, surveys,
+                        q->cpu_level == GPUJ2K_CPU_PLAIN
+                            ? survey_plain
+                            : VECTOR_SELECT(survey_block, q->cpu_level)};
+    if (!queue_failed(q))
+        pool_for(q->pool, (count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK, survey_some, &work);
+}

@@ -1,0 +1,54 @@
+/* A warp for each block. Every lane counts in a column of its own, so nothing is atomic. */
+#include "core/queue_cuda.cuh"
+#include "quant/quantise.h"
+#include "quant/survey.h"
+
+constexpr uint32_t WARPS = 4, LENGTHS = MAX_MAGNITUDE_PLANES + 1, ROWS_AT_ONCE = 8;
+
+template <uint32_t ELEMENT>
+DEVICE_INLINE void count_lengths(const encode_block &block, uint32_t (*counts)[WARP_SIZE]) {
+    const uint32_t lane = lane_index(), height = block.shape.height;
+    for (uint32_t x = lane; x < block.shape.width; x += WARP_SIZE)
+        for (uint32_t top = 0; top < height; top += ROWS_AT_ONCE) {
+            uint32_t indices[ROWS_AT_ONCE];
+            UNROLL
+            for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
+                indices[i] =
+                    load_index(block.source,
+                               static_cast<size_t>(min_u32(top + i, height - 1)) * block.pitch + x,
+                               ELEMENT, block.inverse_step);
+            UNROLL
+            for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
+                counts[bit_length(indices[i] & INT32_MAX)][lane] += top + i < height;
+        }
+}
+
+static __global__ void survey_kernel(const encode_block *blocks, uint32_t count,
+                                     block_survey *surveys) {
+    __shared__ uint32_t all_counts[WARPS][LENGTHS][WARP_SIZE];
+    const uint32_t warp = threadIdx.x / WARP_SIZE, index = blockIdx.x * WARPS + warp;
+    if (index >= count)
+        return;
+    const uint32_t lane = lane_index();
+    const encode_block block = blocks[index];
+    uint32_t(*counts)[WARP_SIZE] = all_counts[warp];
+    for (uint32_t length = 0; length < LENGTHS; length++)
+        counts[length][lane] = 0;
+    if (block.shape.element == ELEMENT_FLOAT)
+        count_lengths<ELEMENT_FLOAT>(block, counts);
+    else if (block.shape.element == ELEMENT_INT32)
+        count_lengths<ELEMENT_INT32>(block, counts);
+    else
+        count_lengths<ELEMENT_INT16>(block, counts);
+    __syncwarp();
+    uint32_t sum = 0;
+    for (uint32_t i = 0; i < WARP_SIZE; i++)
+        sum += counts[lane][(lane + i) % WARP_SIZE];
+    surveys[index].count[lane] = static_cast<uint16_t>(sum);
+}
+
+void survey_blocks_cuda(queue *q, const encode_block *blocks, size_t count, block_survey *surveys) {
+    const encode_block *list = publish_list(q, blocks, count);
+    LAUNCH(q, survey_kernel, static_cast<uint32_t>((count + WARPS - 1) / WARPS), WARPS * WARP_SIZE,
+           0, list, static_cast<uint32_t>(count), surveys);
+}
