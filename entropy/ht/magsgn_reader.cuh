@@ -24,6 +24,7 @@ class magsgn_reader {
             loaded &= UINT32_MAX << position;
             ring[0] = 0;
         }
+        __syncwarp();
     }
 
     /* Takes each lane's count of bits, in the order of the lanes. Gives where the caller's begin.
