@@ -1,4 +1,5 @@
 /* Encoding, as the codec's lanes run it, and the public ways into it. */
+#include <fenv.h>
 #include <inttypes.h>
 
 #include "core/codec.h"
@@ -7,13 +8,25 @@
 #include "encoder/round.h"
 #include "encoder/strips.h"
 
+/* Steps and weights are worked out on the caller's thread, whose rounding must not reach them. */
+static bool plan_in_default_modes(recipe *plan, const gpuj2k_encode_job *job, arena *memory,
+                                  diagnosis *why) {
+    fenv_t callers_modes;
+    fegetenv(&callers_modes);
+    fesetenv(FE_DFL_ENV);
+    const bool is_planned = recipe_init(plan, job, memory, why);
+    fesetenv(&callers_modes);
+    return is_planned;
+}
+
 static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
     encode_job *job = record;
     recipe *plan = &job->plan;
     diagnosis *why = &job->state.why;
     gpuj2k_encode_job theirs;
     if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_encode_job", why) ||
-        !recipe_init(plan, &theirs, memory, why) || !sink_read(&job->sink, theirs.to, why))
+        !plan_in_default_modes(plan, &theirs, memory, why) ||
+        !sink_read(&job->sink, theirs.to, why))
         return;
     if (pixels_are_streamed(&plan->pixels) && !plan->pixels.read_rows)
         record_error(why, GPUJ2K_E_ARGUMENT, "the pixels have no data, planes or read_rows");
