@@ -21,3 +21,7 @@ if(NVJPEG2K_LIBRARY AND NVJPEG2K_HEADERS)
 else()
   target_sources(gpuj2k-bench PRIVATE nvjpeg_absent.c)
 endif()
+
+if(GPUJ2K_TESTS)
+  gpuj2k_add_check(bench gpuj2k-bench --shrink 16 --pass-ms 2)
+endif()

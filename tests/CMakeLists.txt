@@ -24,5 +24,11 @@ foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder enco
   endif()
 endforeach()
 
-add_subdirectory(fuzz EXCLUDE_FROM_ALL)
-add_subdirectory(stress EXCLUDE_FROM_ALL)
+# gpuj2k_add_check(NAME PROGRAM ARGUMENT...) for programs that exit with 77 when they lack their data.
+function(gpuj2k_add_check name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS check)
+endfunction()
+
+add_subdirectory(fuzz)
+add_subdirectory(stress)

@@ -73,7 +73,7 @@ static void run_case(session *run, uint64_t number) {
             keep_stream(run, name.chars, "peer", test.peer_stream);
         }
     }
-    if (stream_is_boxed(test.our_stream) && !(test.plan.coding.flags & GPUJ2K_HT))
+    if (stream_is_boxed(test.our_stream) && validator_can_judge(&test.plan))
         validator_add(&run->boxed_files, name.chars, test.our_stream);
     planar_free(&test.original);
     planar_free(&test.our_decoding);

@@ -4,6 +4,23 @@
 
 #include "conformance/support/process.h"
 
+static bool counts_tiles_rightly(uint32_t origin, uint32_t length, uint32_t tile_origin,
+                                 uint32_t tile_length) {
+    return !tile_length ||
+           divide_up(length, tile_length) == divide_up(origin + length - tile_origin, tile_length);
+}
+
+/* jpylyzer 2.1 knows no HT, and counts tiles from the image's origin where T.800 equation B-5 has
+ * the first tile's. */
+bool validator_can_judge(const recipe *plan) {
+    const gpuj2k_coding *coding = &plan->coding;
+    return !(coding->flags & GPUJ2K_HT) &&
+           counts_tiles_rightly(coding->x_origin, plan->image.width, coding->tile_x_origin,
+                                coding->tile_width) &&
+           counts_tiles_rightly(coding->y_origin, plan->image.height, coding->tile_y_origin,
+                                coding->tile_height);
+}
+
 void validator_add(validator *files, const char *name, blob stream) {
     if (!files->count++)
         files->folder = scratch_folder_create();

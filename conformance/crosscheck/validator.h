@@ -2,6 +2,7 @@
 #ifndef CONFORMANCE_CROSSCHECK_VALIDATOR_H
 #define CONFORMANCE_CROSSCHECK_VALIDATOR_H
 
+#include "conformance/support/recipe.h"
 #include "conformance/support/tally.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     uint32_t count;
 } validator;
 
+bool validator_can_judge(const recipe *plan);
 void validator_add(validator *files, const char *name, blob stream);
 /* Prints each invalid file with its failed tests, and removes the files. */
 tally validator_finish(validator *files);

@@ -3,8 +3,16 @@ add_library(gpuj2k_fuzzing STATIC fuzzing.c)
 target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_checking gpuj2k_formats gpuj2k)
 add_executable(fuzz_seeds seeds.c)
 target_link_libraries(fuzz_seeds PRIVATE gpuj2k_fuzzing)
-if(GPUJ2K_SANITIZE MATCHES fuzzer) # the emulated kernels need the sanitizers' C++ half
+
+if(GPUJ2K_SANITIZE MATCHES fuzzer)
   target_link_options(gpuj2k_fuzzing INTERFACE -fsanitize-link-c++-runtime)
+  target_link_libraries(gpuj2k_fuzzing PUBLIC stdc++)
+  # Watching comparisons guides the fuzzer through the parsers, and only slows the loops over samples.
+  target_compile_options(gpuj2k_objects PRIVATE -fno-sanitize-coverage=trace-cmp)
+  target_compile_options(gpuj2k_checking PRIVATE -fno-sanitize-coverage=trace-cmp)
+  file(GLOB parsers ${PROJECT_SOURCE_DIR}/container/*.c)
+  set_source_files_properties(${parsers} TARGET_DIRECTORY gpuj2k_objects
+    PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 endif()
 
 foreach(name headers decode transcode readers options kernels)
