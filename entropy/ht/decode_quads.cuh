@@ -124,11 +124,10 @@ template <typename Element, bool is_refined> class quad_column {
                 ? doubled_midpoint(&rule, refined_magnitude(quad, group, j, first_plane, rule))
                 : (quad.values[j] & ~1U) * unit + byte_of(quad.significant, j) * (3 * unit);
         const uint32_t sign = is_negative(quad, group, j);
-        if constexpr (std::is_same_v<Element, float>)
-            return float_from_bits(float_bits(static_cast<float>(doubled) * rule.half_step) +
-                                   (sign << 31));
-        else
+        if (!std::is_same<Element, float>::value)
             return static_cast<Element>(sign ? 0 - doubled / 2 : doubled / 2);
+        const float magnitude = static_cast<float>(doubled) * rule.half_step;
+        return static_cast<Element>(float_from_bits(float_bits(magnitude) + (sign << 31)));
     }
 
     __device__ __forceinline__ void store(const Element (&samples)[4], bool has_bottom) {

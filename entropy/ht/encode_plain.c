@@ -205,7 +205,7 @@ bool ht_encode_plain(const encode_block *block, const encode_tables *tables) {
                            .block = {block->shape.width, block->shape.height, {{0}}}};
     if (!load_indices(&encoder))
         return false;
-    double saved[MAX_BLOCK_PASSES];
+    double saved[MAX_BLOCK_PASSES] = {0};
     for (uint32_t set = 0, used = 0; set < set_count(&block->shape); set++) {
         const uint32_t passes = passes_of_set(&block->shape, set);
         const coded_set coded =

@@ -178,7 +178,7 @@ static void code_refinement(set_encoder *encoder, uint32_t passes, coded_set *se
 bool VECTOR_NAME(ht_encode_vector)(const encode_block *block, const encode_tables *tables) {
     set_encoder encoder;
     encoder.job = block, encoder.tables = tables, encoder.format = fixed_point_of(block);
-    double saved[MAX_BLOCK_PASSES];
+    double saved[MAX_BLOCK_PASSES] = {0};
     for (uint32_t set = 0, used = 0; set < set_count(&block->shape); set++) {
         const uint32_t passes = passes_of_set(&block->shape, set);
         encoder.bit = cleanup_bit(&block->shape, &encoder.format, set);

@@ -9,7 +9,7 @@ BEGIN_C_DECLARATIONS
 
 /* A decoded pattern. Its fields lie where the next look-ups want them. */
 enum {
-    PATTERN_LENGTH = 0x3F,       /* of the codeword */
+    PATTERN_LENGTH = 0x1F,       /* of the codeword */
     PATTERN_HAS_RESIDUAL = 0x40, /* u_off */
     CONTEXT_SHIFT = 7,
     PATTERN_CONTEXT = 7 << CONTEXT_SHIFT, /* this quad's share of the next one's context */

@@ -42,7 +42,7 @@ static test_vector parse_vector(char *line) {
 
 static void check_decoding(queue *q, const test_vector *vector) {
     decode_case test = {
-        .block = {.data = memcpy(malloc(vector->length), vector->bytes, vector->length),
+        .block = {.data = memcpy(malloc(max_u32(vector->length, 1)), vector->bytes, vector->length),
                   .length = vector->length,
                   .cleanup_length = vector->cleanup_length,
                   .pitch = vector->shape.width,
