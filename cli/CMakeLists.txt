@@ -2,7 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson)
 
 add_executable(gpuj2k_command
-  convert.c devices.c info.c main.c readable.c signals.c text.c
+  compare.c convert.c devices.c info.c main.c readable.c signals.c text.c
   options/help.c options/hints.c options/parse.c options/settle.c options/table.c options/values.c
   tasks/boxes.c tasks/coded.c tasks/coding.c tasks/decode.c tasks/encode.c tasks/file_list.c
   tasks/outcome.c tasks/pipeline.c tasks/plan.c tasks/progress.c tasks/task.c tasks/transcode.c
@@ -11,11 +11,4 @@ set_target_properties(gpuj2k_command PROPERTIES OUTPUT_NAME gpuj2k)
 target_link_libraries(gpuj2k_command PRIVATE gpuj2k_formats gpuj2k_static PkgConfig::cjson)
 if(NOT GPUJ2K_SANITIZE)
   target_compile_definitions(gpuj2k_command PRIVATE $<$<CONFIG:Release>:QUICK_EXIT=1>)
-endif()
-
-# Until the library has its encoder, the command is built only on request.
-file(GLOB encoder_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/encoder/*.c)
-if(NOT encoder_sources)
-  set_target_properties(gpuj2k_command PROPERTIES EXCLUDE_FROM_ALL ON)
-  target_link_options(gpuj2k_command PRIVATE -no-pie LINKER:--unresolved-symbols=ignore-all)
 endif()

@@ -5,8 +5,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* Several devices share the threads and the memory. */
-static gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t count) {
+gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t count) {
     gpuj2k_config config = asked->config;
     config.device = asked->devices.count ? (uint32_t)asked->devices.values[index] : 0;
     cpu_set_t allowed;

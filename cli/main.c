@@ -41,6 +41,8 @@ static int run(const settings *asked) {
     switch (asked->command) {
     case COMMAND_INFO:
         return run_info(asked);
+    case COMMAND_COMPARE:
+        return run_compare(asked);
     case COMMAND_DEVICES:
         return run_devices(asked);
     default:

@@ -1,6 +1,7 @@
 /* A JSON object as lines for people to read. */
 #include "cli/text.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LABEL_COLUMNS = 18, LONG_TEXT_BYTES = 400 };
@@ -22,6 +23,8 @@ static void print_text(const char *text) {
 static void print_value(const cJSON *value) {
     if (cJSON_IsString(value))
         print_text(value->valuestring);
+    else if (cJSON_IsNumber(value) && isnan(value->valuedouble))
+        (void)fputs("none", stdout);
     else if (cJSON_IsNumber(value))
         (void)printf(value->valuedouble < 1e6 ? "%.7g" : "%.0f", value->valuedouble);
     else if (cJSON_IsBool(value))

@@ -41,6 +41,7 @@ bool start_png_reader(picture_reader *reader);
 bool start_tiff_reader(picture_reader *reader);
 bool start_pnm_reader(picture_reader *reader);
 bool start_pgx_reader(picture_reader *reader);
+bool start_raw_reader(picture_reader *reader, const char *description);
 bool start_png_writer(picture_writer *writer);
 bool start_tiff_writer(picture_writer *writer);
 bool start_pnm_writer(picture_writer *writer);
@@ -60,6 +61,13 @@ typedef struct {
 
 bool start_plain_reader(picture_reader *reader, plain_layout layout);
 bool start_plain_writer(picture_writer *writer, bool big_endian);
+/* The steps count samples of `bytes` each. */
+void copy_strided(void *to, size_t to_step, const void *from, size_t from_step, size_t count,
+                  uint32_t bytes);
+output_file *open_pgx_component(const char *path, uint32_t component, uint32_t count,
+                                const write_options *options, remarks *notes);
+/* Keeps all of the finished files or none, and frees the array. */
+bool close_together(output_file **files, uint32_t count, bool keep);
 /* Reads everything, into a picture that may point into the reader's file. */
 bool read_whole_picture(picture_reader *reader, uint64_t max_bytes, picture *loaded);
 /* Makes a picture of its parts, which are of one component each. */

@@ -48,8 +48,8 @@ typedef struct {
     int descriptor; /* kept for a large mapped file, or else 0 */
 } input_file;
 
-/* Maps a regular file, and reads anything else ("-" is standard input) into memory. Undoes gzip.
- * max_bytes, unless it is 0, limits what is held in memory. */
+/* Maps a regular file, and copies anything else ("-" is standard input) into memory or, if there is
+ * much of it, a scratch file. Undoes gzip, up to max_bytes unless that is 0. */
 bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks *notes);
 bool input_map(int descriptor, input_file *file, remarks *notes);
 /* Copies from a file that has a descriptor, which unlike touching the mapping takes no memory. */
@@ -58,6 +58,11 @@ bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t siz
 void input_prefetch(const input_file *file);
 void input_evict(const input_file *file);
 void input_close(input_file *file);
+
+/* A file with no name in TMPDIR, or -1. */
+int open_scratch_file(void);
+/* A negative offset writes at the descriptor's position. */
+bool write_all(int descriptor, off_t offset, const uint8_t *data, size_t size);
 
 typedef struct output_file output_file;
 

@@ -103,6 +103,7 @@ bool picture_load_file(input_file *file, const read_options *options, picture *l
                        remarks *notes);
 void picture_free(picture *loaded);
 bool raw_layout_is_valid(const char *layout);
+bool raw_planes_are_alike(const char *layout);
 /* The file that holds a component of "x.pgx", to be freed; NULL when out of memory. */
 char *pgx_component_path(const char *path, uint32_t component);
 /* How many files the name stands for; 0 if it is not that of a set. */
@@ -145,6 +146,8 @@ typedef struct picture_writer picture_writer;
 
 /* Borrows the file and the remarks until the close. */
 picture_reader *reader_open(const input_file *file, remarks *notes);
+/* With a layout, whose planes must be alike, the file is raw. */
+picture_reader *reader_open_as(const input_file *file, const char *raw_layout, remarks *notes);
 const picture_shape *reader_shape(const picture_reader *reader);
 /* What has been found so far: PNG may keep some of it after the rows. */
 const picture_metadata *reader_metadata(const picture_reader *reader);
@@ -159,6 +162,13 @@ picture_writer *writer_open(output_file *file, const write_options *options,
 bool writer_write(picture_writer *writer, const void *rows, uint32_t count);
 /* Completes the picture if every row was written, and says whether it is whole. */
 bool writer_close(picture_writer *writer);
+
+/* The same for raw and PGX, with as many files as planes_save makes. */
+typedef struct planar_writer planar_writer;
+planar_writer *planar_open(const char *path, const write_options *options,
+                           const picture_shape *shape, remarks *notes);
+bool planar_write(planar_writer *writer, const void *rows, uint32_t count);
+bool planar_close(planar_writer *writer, bool keep);
 
 #ifdef __cplusplus
 }

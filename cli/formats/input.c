@@ -13,22 +13,36 @@
 
 enum { LARGE_FILE_BYTES = 64 << 20 };
 
+/* Holds what is read or inflated: in memory at first, and from some size on in a scratch file. */
 typedef struct {
     uint8_t *data;
     size_t size, capacity;
-    uint64_t limit;
+    uint64_t max_capacity, spilled_bytes;
+    int spill; /* or 0 */
 } growing_buffer;
 
+static growing_buffer start_buffer(uint64_t max_bytes) {
+    return (growing_buffer){.max_capacity = max_bytes && max_bytes / 8 < LARGE_FILE_BYTES
+                                                ? max_bytes / 8
+                                                : LARGE_FILE_BYTES};
+}
+
+static bool spill(growing_buffer *buffer, remarks *notes) {
+    if (!buffer->spill)
+        buffer->spill = open_scratch_file();
+    if (buffer->spill < 0 || !write_all(buffer->spill, -1, buffer->data, buffer->size))
+        return refuse(notes, "cannot be copied to a scratch file in TMPDIR: %m");
+    buffer->spilled_bytes += buffer->size;
+    buffer->size = 0;
+    return true;
+}
+
 static bool make_room(growing_buffer *buffer, remarks *notes) {
-    if (buffer->limit && buffer->size > buffer->limit) {
-        notes->over_memory_limit = true;
-        return refuse(notes, "it takes more than %ju bytes of memory", (uintmax_t)buffer->limit);
-    }
     if (buffer->size < buffer->capacity)
         return true;
-    size_t capacity = buffer->capacity ? buffer->capacity * 2 : (size_t)1 << 16;
-    if (buffer->limit && capacity > buffer->limit)
-        capacity = buffer->limit + 1;
+    if (buffer->capacity && buffer->capacity >= buffer->max_capacity)
+        return spill(buffer, notes);
+    const size_t capacity = buffer->capacity ? buffer->capacity * 2 : (size_t)1 << 16;
     uint8_t *larger = realloc(buffer->data, capacity);
     if (!larger)
         return refuse_memory(notes);
@@ -37,8 +51,20 @@ static bool make_room(growing_buffer *buffer, remarks *notes) {
     return true;
 }
 
-static bool read_to_end(int descriptor, uint64_t limit, input_file *file, remarks *notes) {
-    growing_buffer buffer = {.limit = limit};
+static bool finish_buffer(growing_buffer *buffer, bool worked, input_file *file, remarks *notes) {
+    *file = (input_file){.data = buffer->data, .size = buffer->size, .storage = INPUT_ALLOCATED};
+    if (!buffer->spill)
+        return worked;
+    worked = worked && spill(buffer, notes);
+    input_close(file);
+    worked = worked && input_map(buffer->spill, file, notes);
+    if (buffer->spill > 0)
+        (void)close(buffer->spill);
+    return worked;
+}
+
+static bool read_to_end(int descriptor, uint64_t max_bytes, input_file *file, remarks *notes) {
+    growing_buffer buffer = start_buffer(max_bytes);
     ssize_t count = -1;
     while (count != 0 && make_room(&buffer, notes)) {
         count = read(descriptor, buffer.data + buffer.size, buffer.capacity - buffer.size);
@@ -48,8 +74,7 @@ static bool read_to_end(int descriptor, uint64_t limit, input_file *file, remark
         }
         buffer.size += count > 0 ? (size_t)count : 0;
     }
-    *file = (input_file){.data = buffer.data, .size = buffer.size, .storage = INPUT_ALLOCATED};
-    return count == 0;
+    return finish_buffer(&buffer, count == 0, file, notes);
 }
 
 static bool starts_gzip(const uint8_t *data, size_t size) {
@@ -59,13 +84,17 @@ static bool starts_gzip(const uint8_t *data, size_t size) {
 static uInt at_most_uint(size_t size) { return size < UINT_MAX ? (uInt)size : UINT_MAX; }
 
 static bool inflate_members(z_stream *stream, const uint8_t *end, growing_buffer *buffer,
-                            remarks *notes) {
+                            uint64_t limit, remarks *notes) {
     while (make_room(buffer, notes)) {
         stream->avail_in = at_most_uint((size_t)(end - stream->next_in));
         stream->next_out = buffer->data + buffer->size;
         stream->avail_out = at_most_uint(buffer->capacity - buffer->size);
         const int status = inflate(stream, Z_NO_FLUSH);
         buffer->size = (size_t)(stream->next_out - buffer->data);
+        if (limit && buffer->spilled_bytes + buffer->size > limit) {
+            notes->over_memory_limit = true;
+            return refuse(notes, "it inflates to more than %ju bytes", (uintmax_t)limit);
+        }
         if (status == Z_STREAM_END) {
             if (!starts_gzip(stream->next_in, (size_t)(end - stream->next_in)))
                 return true;
@@ -83,12 +112,11 @@ static bool undo_gzip(input_file *file, uint64_t limit, remarks *notes) {
     z_stream stream = {.next_in = file->data};
     if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
         return refuse_memory(notes);
-    growing_buffer buffer = {.limit = limit};
-    const bool worked = inflate_members(&stream, file->data + file->size, &buffer, notes);
+    growing_buffer buffer = start_buffer(limit);
+    const bool worked = inflate_members(&stream, file->data + file->size, &buffer, limit, notes);
     (void)inflateEnd(&stream);
     input_close(file);
-    *file = (input_file){.data = buffer.data, .size = buffer.size, .storage = INPUT_ALLOCATED};
-    return worked;
+    return finish_buffer(&buffer, worked, file, notes);
 }
 
 static bool try_to_map(int descriptor, input_file *file) {

@@ -40,13 +40,17 @@ static bool start_reader(picture_reader *reader) {
 }
 
 picture_reader *reader_open(const input_file *file, remarks *notes) {
+    return reader_open_as(file, NULL, notes);
+}
+
+picture_reader *reader_open_as(const input_file *file, const char *raw_layout, remarks *notes) {
     void *memory;
     picture_reader *reader = allocate_state(&memory, sizeof *reader, notes);
     if (!reader)
         return NULL;
     reader->file = file;
     reader->notes = notes;
-    if (start_reader(reader))
+    if (raw_layout ? start_raw_reader(reader, raw_layout) : start_reader(reader))
         return reader;
     reader_close(reader, NULL);
     return NULL;

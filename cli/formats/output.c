@@ -104,12 +104,20 @@ static bool open_target(output_file *file, const char *path) {
     return true;
 }
 
+int open_scratch_file(void) {
+    const char *folder = getenv("TMPDIR");
+    char *name;
+    if (asprintf(&name, "%s/gpuj2k-XXXXXX", folder && *folder ? folder : P_tmpdir) < 0)
+        return -1;
+    const int descriptor = mkostemp(name, O_CLOEXEC);
+    if (descriptor >= 0)
+        (void)unlink(name);
+    free(name);
+    return descriptor;
+}
+
 static bool open_spool(output_file *file) {
-    FILE *unnamed = tmpfile();
-    if (!unnamed)
-        return false;
-    file->spool = dup(fileno(unnamed));
-    (void)fclose(unnamed);
+    file->spool = open_scratch_file();
     return file->spool >= 0;
 }
 
@@ -127,8 +135,7 @@ output_file *output_open(const char *path, uint32_t flags, remarks *notes) {
     return NULL;
 }
 
-/* A negative offset writes at the descriptor's position. */
-static bool write_all(int descriptor, off_t offset, const uint8_t *data, size_t size) {
+bool write_all(int descriptor, off_t offset, const uint8_t *data, size_t size) {
     for (size_t done = 0; done < size;) {
         const ssize_t count =
             offset < 0 ? write(descriptor, data + done, size - done)
@@ -156,24 +163,28 @@ bool output_read_back(output_file *file, input_file *written) {
     return input_map(receiver(file), written, file->notes);
 }
 
-static bool write_gzip(int descriptor, const input_file *plain) {
-    const int copy = dup(descriptor); /* gzclose closes it */
+/* Piece by piece, as the spool may be larger than memory. */
+static bool copy_spool(int spool, int target, gzFile packed) {
+    uint8_t piece[64 << 10];
+    ssize_t size;
+    for (off_t done = 0; (size = pread(spool, piece, sizeof piece, done)) > 0; done += size)
+        if (packed ? gzwrite(packed, piece, (unsigned)size) != size
+                   : !write_all(target, -1, piece, (size_t)size))
+            return false;
+    return size == 0;
+}
+
+static bool drain_spool(const output_file *file) {
+    if (!file->gzip)
+        return copy_spool(file->spool, file->target, NULL);
+    const int copy = dup(file->target); /* gzclose closes it */
     gzFile packed = gzdopen(copy, "wb");
     if (!packed) {
         (void)close(copy);
         return false;
     }
-    const bool written = gzfwrite(plain->data, 1, plain->size, packed) == plain->size;
+    const bool written = copy_spool(file->spool, copy, packed);
     return gzclose(packed) == Z_OK && written;
-}
-
-static void drain_spool(output_file *file) {
-    input_file spooled = {0};
-    if (!output_read_back(file, &spooled) ||
-        !(file->gzip ? write_gzip(file->target, &spooled)
-                     : write_all(file->target, -1, spooled.data, spooled.size)))
-        (void)write_failed(file);
-    input_close(&spooled);
 }
 
 static bool close_descriptors(output_file *file) {
@@ -185,8 +196,8 @@ static bool close_descriptors(output_file *file) {
 }
 
 bool output_finish(output_file *file) {
-    if (file->spool >= 0 && !file->failed)
-        drain_spool(file);
+    if (file->spool >= 0 && !file->failed && !drain_spool(file))
+        (void)write_failed(file);
     if (file->path && !file->temporary_path && !file->failed && !take_temporary_name(file))
         (void)write_failed(file);
     /* A network file system may report a full disk only now. */

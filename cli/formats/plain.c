@@ -61,6 +61,18 @@ static uint32_t copy_samples(void *to, const uint8_t *from, size_t size, const p
     }
 }
 
+void copy_strided(void *to, size_t to_step, const void *from, size_t from_step, size_t count,
+                  uint32_t bytes) {
+    for (size_t i = 0; i < count; i++) {
+        if (bytes == 1)
+            ((uint8_t *)to)[i * to_step] = ((const uint8_t *)from)[i * from_step];
+        else if (bytes == 2)
+            ((uint16_t *)to)[i * to_step] = ((const uint16_t *)from)[i * from_step];
+        else
+            ((uint32_t *)to)[i * to_step] = ((const uint32_t *)from)[i * from_step];
+    }
+}
+
 static bool read_plain(picture_reader *reader, uint8_t *rows, uint32_t count) {
     const plain_layout *layout = reader->state;
     const picture_shape *shape = &reader->shape;

@@ -33,9 +33,9 @@ static bool take_plane_type(raw_layout *layout) {
 }
 
 static bool start_layout(const char *description, raw_layout *layout) {
+    const uint8_t *start = (const uint8_t *)description;
+    *layout = (raw_layout){.text = {start, start + strlen(description)}};
     text_cursor *text = &layout->text;
-    text->at = (const uint8_t *)description;
-    text->end = text->at + strlen(description);
     return take_size(text, &layout->width, &layout->height) && take_word(text, "x") &&
            take_number(text, &layout->components) && layout->components &&
            layout->components <= MAX_COMPONENTS && take_word(text, ":") && take_plane_type(layout);
@@ -79,18 +79,68 @@ static bool load_planes(raw_layout *layout, uint64_t max_bytes, picture *whole, 
     return true;
 }
 
+static bool start_on_file(const char *description, const input_file *file, raw_layout *layout,
+                          remarks *notes) {
+    const size_t size = described_size(description);
+    if (!size || !start_layout(description, layout))
+        return refuse(notes, "\"%s\" is not a raw layout like 512x512x1:u12", description);
+    return size == file->size ||
+           refuse(notes, "it has %zu bytes, but %s describes %zu", file->size, description, size);
+}
+
 bool load_raw(const read_options *options, picture *loaded, remarks *notes) {
     raw_layout layout;
-    const size_t size = described_size(options->raw_layout);
-    if (!size || !start_layout(options->raw_layout, &layout))
-        return refuse(notes, "\"%s\" is not a raw layout like 512x512x1:u12", options->raw_layout);
-    if (size != loaded->file.size)
-        return refuse(notes, "it has %zu bytes, but %s describes %zu", loaded->file.size,
-                      options->raw_layout, size);
+    if (!start_on_file(options->raw_layout, &loaded->file, &layout, notes))
+        return false;
     loaded->parts = calloc(layout.components, sizeof *loaded->parts);
     if (!loaded->parts)
         return refuse_memory(notes);
     loaded->part_count = layout.components;
     return load_planes(&layout, options->max_bytes, loaded, notes) &&
            join_parts(loaded, layout.width, layout.height, notes);
+}
+
+bool raw_planes_are_alike(const char *layout) { return !strpbrk(layout, ",/"); }
+
+typedef struct {
+    picture_reader plane; /* moved from one plane to the next */
+    uint32_t row[];
+} raw_reading;
+
+static bool read_interleaved(picture_reader *reader, uint8_t *rows, uint32_t count) {
+    raw_reading *state = reader->state;
+    picture_reader *plane = &state->plane;
+    const picture_shape *shape = &reader->shape;
+    const uint32_t bytes = bytes_for_bits(shape->bits);
+    for (uint32_t y = 0; y < count; y++, rows += shape_row_bytes(shape)) {
+        plane->next_row = reader->next_row + y;
+        for (size_t c = 0; c < shape->components; c++) {
+            ((plain_layout *)plane->state)->offset = c * (reader->file->size / shape->components);
+            if (!plane->read(plane, (uint8_t *)state->row, 1))
+                return false;
+            copy_strided(rows + c * bytes, shape->components, state->row, 1, shape->width, bytes);
+        }
+    }
+    return true;
+}
+
+static void release_raw(picture_reader *reader) {
+    free(((raw_reading *)reader->state)->plane.state);
+}
+
+bool start_raw_reader(picture_reader *reader, const char *description) {
+    raw_layout layout;
+    if (!start_on_file(description, reader->file, &layout, reader->notes))
+        return false;
+    raw_reading *state = allocate_state(
+        &reader->state, sizeof *state + shape_row_bytes(&layout.plane), reader->notes);
+    if (!state)
+        return false;
+    reader->shape = layout.plane;
+    reader->shape.components = layout.components;
+    reader->read = read_interleaved;
+    reader->release = release_raw;
+    state->plane =
+        (picture_reader){.file = reader->file, .notes = reader->notes, .shape = layout.plane};
+    return start_plain_reader(&state->plane, (plain_layout){0});
 }

@@ -2,6 +2,7 @@
 #include "cli/formats/drivers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char *format_name(file_format format) {
     static const char *const names[] = {
@@ -131,7 +132,30 @@ static bool write_plane(output_file *file, const write_options *options, const g
     return write_whole(file, options, &shape, plane->data, notes);
 }
 
-/* No file gets its name until all are written. */
+output_file *open_pgx_component(const char *path, uint32_t component, uint32_t count,
+                                const write_options *options, remarks *notes) {
+    if (path_is_standard(path) && count > 1) {
+        note_error(notes,
+                   "PGX needs a file for each of the %u components; name one with --components, or "
+                   "use raw",
+                   count);
+        return NULL;
+    }
+    char *name = path_is_standard(path) ? strdup(path) : pgx_component_path(path, component);
+    if (!name)
+        note_error(notes, "out of memory");
+    output_file *file = name ? output_open_for(name, options, notes) : NULL;
+    free(name);
+    return file;
+}
+
+bool close_together(output_file **files, uint32_t count, bool keep) {
+    for (uint32_t c = count; c-- > 0;) /* the first comes last, as the sign of a whole set */
+        keep = output_close(files[c], keep);
+    free((void *)files);
+    return keep;
+}
+
 static bool save_pgx_set(const char *path, const write_options *options, const gpuj2k_plane *planes,
                          uint32_t count, remarks *notes) {
     output_file **files = calloc(count, sizeof(output_file *));
@@ -139,27 +163,16 @@ static bool save_pgx_set(const char *path, const write_options *options, const g
         return refuse_memory(notes);
     bool worked = true;
     for (uint32_t c = 0; worked && c < count; c++) {
-        char *name = pgx_component_path(path, c);
-        files[c] = name ? output_open_for(name, options, notes) : NULL;
-        worked = name ? write_plane(files[c], options, &planes[c], notes) && output_finish(files[c])
-                      : refuse_memory(notes);
-        free(name);
+        files[c] = open_pgx_component(path, c, count, options, notes);
+        worked = write_plane(files[c], options, &planes[c], notes) && output_finish(files[c]);
     }
-    for (uint32_t c = count; c-- > 0;) /* the first comes last, as the sign of a whole set */
-        worked = output_close(files[c], worked);
-    free((void *)files);
-    return worked;
+    return close_together(files, count, worked);
 }
 
 bool planes_save(const char *path, const write_options *options, const gpuj2k_plane *planes,
                  uint32_t count, remarks *notes) {
-    if (options->format == FORMAT_PGX && !path_is_standard(path))
+    if (options->format == FORMAT_PGX)
         return save_pgx_set(path, options, planes, count, notes);
-    if (options->format == FORMAT_PGX && count > 1)
-        return refuse(notes,
-                      "PGX needs a file for each of the %u components; name one with "
-                      "--components, or use raw",
-                      count);
     output_file *file = output_open_for(path, options, notes);
     bool worked = true;
     for (uint32_t c = 0; worked && c < count; c++)

@@ -40,7 +40,7 @@ typedef struct {
     uint32_t command; /* command_bit */
     const char **names;
     size_t name_count;
-    const char *input, *output, *out_dir, *extension, *files_from;
+    const char *input, *output, *out_dir, *extension, *files_from, *map;
     bool skip_existing, verbose, quiet, json, help, version;
 
     gpuj2k_config config;

@@ -94,6 +94,13 @@ static bool settle_layers(settings *asked) {
            complain("HTJ2K is written with one quality layer; give one target, or --layers 1");
 }
 
+static bool check_map(const settings *asked) {
+    const file_format format =
+        asked->map ? format_of_extension(path_extension(asked->map)) : FORMAT_PNG;
+    return (format != FORMAT_UNKNOWN && format != FORMAT_JPEG2000) ||
+           complain("--map takes the name of a picture, such as map.png");
+}
+
 bool settle(settings *asked) {
     if (asked->input) {
         memmove((void *)(asked->names + 1), (const void *)asked->names,
@@ -106,7 +113,7 @@ bool settle(settings *asked) {
     case COMMAND_INFO:
         return asked->name_count || complain("name a file");
     case COMMAND_COMPARE:
-        return asked->name_count == 2 || complain("name two images");
+        return (asked->name_count == 2 || complain("name two images")) && check_map(asked);
     case COMMAND_DECODE:
         return settle_files(asked) && settle_format(asked);
     default:

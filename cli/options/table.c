@@ -39,6 +39,7 @@ const option_row option_table[] = {
      SWITCH(skip_existing)},
     {"raw", "WxHxC:u12", ENCODE | COMMAND_COMPARE, "the layout of planar, little-endian raw input",
      .set = set_raw_layout, .expects = "a layout such as 512x512x1:s16 or 1920x1080x3:u8,u8/2x2"},
+    {"map", "OUT.png", COMMAND_COMPARE, "draw where the images differ", TEXT(map)},
     {"strip", NULL, ENCODE | DECODE, "drop the metadata", SWITCH(strip)},
 
     {"ratio", "R[,R...]", ENCODE, "cap the file at 1/R of the samples' size; a last 1 is lossless",

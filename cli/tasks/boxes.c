@@ -128,7 +128,7 @@ bool metadata_from_boxes(picture_metadata *metadata, const gpuj2k_image *image, 
     return blob_set(&metadata->items[METADATA_ICC], stored.icc_profile, stored.icc_size, notes);
 }
 
-gpuj2k_colour_space colour_space_of(const gpuj2k_pixels *shape, const gpuj2k_image *image) {
+static gpuj2k_colour_space colour_space_of(const gpuj2k_pixels *shape, const gpuj2k_image *image) {
     const gpuj2k_metadata stored = stored_metadata(image);
     if (shape->colour_space != GPUJ2K_COLOUR_ICC)
         return shape->colour_space;
@@ -138,4 +138,15 @@ gpuj2k_colour_space colour_space_of(const gpuj2k_pixels *shape, const gpuj2k_ima
     return !memcmp(space, "CMYK", 4)   ? GPUJ2K_COLOUR_CMYK
            : !memcmp(space, "GRAY", 4) ? GPUJ2K_COLOUR_GREY
                                        : GPUJ2K_COLOUR_UNKNOWN;
+}
+
+picture_shape frame_shape(const frame *described, const gpuj2k_image *image) {
+    const gpuj2k_pixels *pixels = &described->pixels;
+    return (picture_shape){.width = pixels->width,
+                           .height = pixels->height,
+                           .components = pixels->components,
+                           .bits = pixels->bits,
+                           .is_signed = sample_type_is_signed(pixels->sample_type),
+                           .colour_space = colour_space_of(pixels, image),
+                           .alpha = pixels->alpha};
 }

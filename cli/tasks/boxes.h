@@ -18,7 +18,7 @@ void boxes_free(box_set *set);
 bool metadata_from_boxes(picture_metadata *metadata, const gpuj2k_image *image, remarks *notes);
 /* What a uuid box holds, or NULL if that is not known. */
 const char *box_purpose(const gpuj2k_box *box);
-/* The colour space, or for an ICC profile the one that it is a profile of. */
-gpuj2k_colour_space colour_space_of(const gpuj2k_pixels *shape, const gpuj2k_image *image);
+/* With an ICC profile, the colour space is the one that it is a profile of. */
+picture_shape frame_shape(const frame *described, const gpuj2k_image *image);
 
 #endif

@@ -69,6 +69,33 @@ uint32_t sample_type_bytes(uint32_t sample_type) {
                                                                     : 4;
 }
 
+double sample_at(const void *samples, size_t index, uint32_t sample_type) {
+    switch (sample_type) {
+    case GPUJ2K_U8:
+        return ((const uint8_t *)samples)[index];
+    case GPUJ2K_S8:
+        return ((const int8_t *)samples)[index];
+    case GPUJ2K_U16:
+        return ((const uint16_t *)samples)[index];
+    case GPUJ2K_S16:
+        return ((const int16_t *)samples)[index];
+    case GPUJ2K_U32:
+        return ((const uint32_t *)samples)[index];
+    default:
+        return ((const int32_t *)samples)[index];
+    }
+}
+
+gpuj2k_plane channel_of(const gpuj2k_pixels *pixels, uint32_t channel) {
+    if (pixels->planes)
+        return pixels->planes[channel];
+    return (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),
+                          .sample_type = pixels->sample_type,
+                          .bits = pixels->bits,
+                          .width = pixels->width,
+                          .height = pixels->height};
+}
+
 bool frame_describe(frame *described, const gpuj2k_image *image, const gpuj2k_view *view,
                     remarks *notes) {
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
@@ -106,6 +133,12 @@ void frame_make_planar(frame *described) {
             (uint64_t)plane->width * plane->height * sample_type_bytes(plane->sample_type);
         described->bytes += room_for(plane);
     }
+}
+
+void frame_keep_planes_apart(frame *described) {
+    const gpuj2k_plane *first = described->planes;
+    if (!described->is_uniform || first->x_subsampling > 1 || first->y_subsampling > 1)
+        frame_make_planar(described);
 }
 
 bool frame_allocate(frame *described, uint64_t max_bytes, remarks *notes) {

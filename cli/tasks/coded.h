@@ -28,10 +28,18 @@ typedef struct { /* what a view decodes to */
 bool frame_describe(frame *described, const gpuj2k_image *image, const gpuj2k_view *view,
                     remarks *notes);
 void frame_make_planar(frame *described);
+/* Makes it planar if interleaving would lose a channel's size, depth or sign. */
+void frame_keep_planes_apart(frame *described);
 bool frame_allocate(frame *described, uint64_t max_bytes, remarks *notes);
 void frame_free(frame *described);
 
 uint32_t sample_type_bytes(uint32_t sample_type);
+double sample_at(const void *samples, size_t index, uint32_t sample_type);
+/* A channel's size and type, whether or not it has a plane of its own. */
+gpuj2k_plane channel_of(const gpuj2k_pixels *pixels, uint32_t channel);
+static inline const char *backend_name(uint32_t backend) {
+    return backend == GPUJ2K_CUDA ? "cuda" : "cpu";
+}
 static inline uint64_t count_samples(const gpuj2k_pixels *pixels) {
     return (uint64_t)pixels->width * pixels->height * pixels->components;
 }

@@ -9,11 +9,11 @@ enum { CINEMA_BYTE_RATE = 250000000 / 8, COMPONENT_BYTE_RATE = 200000000 / 8, CI
 enum { CINEMA_BITS = 12, CINEMA_PRECINCT = 256 };
 
 static double uncompressed_bytes(const gpuj2k_pixels *source) {
-    if (!source->planes)
-        return (double)count_samples(source) * source->bits / 8;
     double bits = 0;
-    for (uint32_t c = 0; c < source->components; c++)
-        bits += (double)source->planes[c].width * source->planes[c].height * source->planes[c].bits;
+    for (uint32_t c = 0; c < source->components; c++) {
+        const gpuj2k_plane plane = channel_of(source, c);
+        bits += (double)plane.width * plane.height * plane.bits;
+    }
     return bits / 8;
 }
 
@@ -36,24 +36,19 @@ static bool set_byte_caps(task *self) {
     return true;
 }
 
-static bool is_cinema_channel(const gpuj2k_pixels *source, uint32_t c) {
-    if (!source->planes)
-        return source->bits == CINEMA_BITS && !sample_type_is_signed(source->sample_type);
-    const gpuj2k_plane *plane = &source->planes[c];
-    return plane->bits == CINEMA_BITS && !sample_type_is_signed(plane->sample_type) &&
-           plane->width == source->width && plane->height == source->height;
-}
-
 static bool check_cinema_input(const preset *rules, const gpuj2k_pixels *source, remarks *notes) {
     if (source->components != 3)
         return refuse(notes, "%s needs three components, but it has %u", rules->name,
                       source->components);
-    for (uint32_t c = 0; c < source->components; c++)
-        if (!is_cinema_channel(source, c))
-            return refuse(notes,
-                          "%s needs unsigned 12-bit components at full size, but component %u (%u "
-                          "bits) is not one",
-                          rules->name, c, source->planes ? source->planes[c].bits : source->bits);
+    for (uint32_t c = 0; c < source->components; c++) {
+        const gpuj2k_plane plane = channel_of(source, c);
+        const bool is_signed = sample_type_is_signed(plane.sample_type);
+        if (plane.bits != CINEMA_BITS || is_signed)
+            return refuse(notes, "%s needs unsigned 12-bit samples, but it has %s%u-bit ones",
+                          rules->name, is_signed ? "signed " : "", plane.bits);
+        if (plane.width != source->width || plane.height != source->height)
+            return refuse(notes, "%s allows no subsampling", rules->name);
+    }
     if (source->width > rules->max_width || source->height > rules->max_height)
         return refuse(notes, "at %ux%u it is too large for %s, which allows %ux%u", source->width,
                       source->height, rules->name, rules->max_width, rules->max_height);

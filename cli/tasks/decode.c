@@ -26,38 +26,51 @@ static bool decode_whole(task *self) {
 
 static int write_rows(void *user, uint32_t y, uint32_t rows, const void *from) {
     task *self = user;
-    count_rows_as_progress(self, y + rows);
-    return writer_write(self->writer, from, rows) ? 0 : -1;
+    if (!self->scratch)
+        count_rows_as_progress(self, y + rows);
+    const bool worked = self->planar ? planar_write(self->planar, from, rows)
+                                     : writer_write(self->writer, from, rows);
+    return worked ? 0 : -1;
 }
 
-static bool close_strips(task *self) {
+static bool await_rows(task *self, task_step *then) {
+    gpuj2k_pixels *pixels = &self->decoded.pixels;
+    pixels->size = 0;
+    pixels->user = self;
+    pixels->write_rows = write_rows;
+    return await_decode(self, &self->coded, pixels, then);
+}
+
+bool await_strips(task *self, output_file *file, const write_options *form, task_step *then) {
+    self->writer = file ? writer_open(file, form, &self->shape, &self->notes) : NULL;
+    return self->writer && await_rows(self, then);
+}
+
+bool close_writer(task *self) {
     picture_writer *writer = self->writer;
     self->writer = NULL;
-    return writer_close(writer) && keep_output(self);
+    return writer_close(writer);
+}
+
+static bool keep_strips(task *self) {
+    planar_writer *planar = self->planar;
+    self->planar = NULL;
+    return planar ? planar_close(planar, true) : close_writer(self) && keep_output(self);
 }
 
 static bool decode_strips(task *self) {
     const write_options form = output_form(self);
-    gpuj2k_pixels *pixels = &self->decoded.pixels;
+    if (format_is_planar(form.format)) {
+        self->planar = planar_open(self->file->output, &form, &self->shape, &self->notes);
+        return self->planar && await_rows(self, keep_strips);
+    }
     self->output = output_open_for(self->file->output, &form, &self->notes);
-    self->writer =
-        self->output ? writer_open(self->output, &form, &self->shape, &self->notes) : NULL;
-    pixels->user = self;
-    pixels->write_rows = write_rows;
-    return self->writer && await_decode(self, &self->coded, pixels, close_strips);
+    return await_strips(self, self->output, &form, keep_strips);
 }
 
-static bool choose_picture_shape(task *self) {
-    const gpuj2k_pixels *pixels = &self->decoded.pixels;
+static bool check_picture_shape(task *self) {
     const gpuj2k_plane *planes = self->decoded.planes;
     picture_shape *shape = &self->shape;
-    *shape = (picture_shape){.width = pixels->width,
-                             .height = pixels->height,
-                             .components = pixels->components,
-                             .bits = pixels->bits,
-                             .is_signed = sample_type_is_signed(pixels->sample_type),
-                             .colour_space = colour_space_of(pixels, self->coded.image),
-                             .alpha = pixels->alpha};
     for (uint32_t c = 0; !self->decoded.is_uniform && c < shape->components; c++) {
         if (sample_type_is_signed(planes[c].sample_type) != shape->is_signed)
             return refuse(&self->notes, "only .pgx and .raw can hold both signed and unsigned "
@@ -99,11 +112,15 @@ bool begin_decode(task *self) {
     self->view.flags |= is_planar ? 0 : GPUJ2K_FOR_DISPLAY;
     if (!open_coded_input(self) ||
         !frame_describe(decoded, self->coded.image, &self->view, &self->notes) ||
-        !take_metadata(self) || !(is_planar || choose_picture_shape(self)))
+        !take_metadata(self))
         return false;
-    if (is_planar)
+    self->shape = frame_shape(decoded, self->coded.image);
+    if (!is_planar && !check_picture_shape(self))
+        return false;
+    const bool by_strips =
+        is_large(self->asked, decoded->bytes) && (!is_planar || decoded->is_uniform);
+    if (is_planar && !by_strips)
         frame_make_planar(decoded);
-    const bool by_strips = !is_planar && is_large(self->asked, decoded->bytes);
     return await_memory(self, &decoded->pixels, decoded->bytes,
                         by_strips ? decode_strips : decode_whole);
 }

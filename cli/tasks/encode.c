@@ -56,15 +56,16 @@ static bool encode(task *self) {
            await(self, AWAIT_ENCODE, after_encoding);
 }
 
-static bool restart_reader(task *self) {
-    reader_close(self->reader, NULL);
-    self->reader = reader_open(&self->loaded.file, &self->notes);
+static bool start_reader(task *self) {
+    if (self->reader)
+        reader_close(self->reader, NULL);
+    self->reader = reader_open_as(&self->loaded.file, self->asked->raw_layout, &self->notes);
     return self->reader != NULL;
 }
 
 int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to) {
     task *self = user;
-    if (!self->reader || (y != self->next_row && (y > 0 || !restart_reader(self))))
+    if (!self->reader || (y != self->next_row && (y > 0 || !start_reader(self))))
         return -1;
     self->next_row = y + rows;
     count_rows_as_progress(self, y);
@@ -75,8 +76,7 @@ static bool encode_strips(task *self) {
     self->source.size = 0;
     self->source.user = self;
     self->source.read_rows = read_source_rows;
-    self->reader = reader_open(&self->loaded.file, &self->notes);
-    return self->reader && encode(self);
+    return start_reader(self) && encode(self);
 }
 
 static read_options reading_options(const settings *asked) {
@@ -93,7 +93,8 @@ static bool load_and_encode(task *self) {
 }
 
 static bool begin_with_picture(task *self) {
-    picture_reader *header = reader_open(&self->loaded.file, &self->notes);
+    picture_reader *header =
+        reader_open_as(&self->loaded.file, self->asked->raw_layout, &self->notes);
     if (!header)
         return false;
     self->source = pixels_of_shape(reader_shape(header));
@@ -103,7 +104,7 @@ static bool begin_with_picture(task *self) {
                         by_strips ? encode_strips : load_and_encode);
 }
 
-/* Raw files and sets of PGX files. */
+/* Sets of PGX files, and raw files whose planes differ. */
 static bool begin_with_planes(task *self) {
     const read_options options = reading_options(self->asked);
     if (!picture_load(self->file->input, &options, &self->loaded, &self->notes))
@@ -117,9 +118,9 @@ static bool begin_with_planes(task *self) {
 
 static bool encode_decoded(task *self) {
     gpuj2k_pixels *source = &self->source;
-    *source = self->decoded.pixels;
+    *source = self->scratch ? pixels_of_shape(&self->shape) : self->decoded.pixels;
     source->needs_planes = 0;
-    source->colour_space = colour_space_of(source, self->coded.image);
+    source->colour_space = self->shape.colour_space;
     if (source->colour_space == GPUJ2K_COLOUR_OTHER) {
         note_warning(&self->notes, "its colour space is not carried; transcode keeps it");
         source->colour_space = GPUJ2K_COLOUR_UNKNOWN;
@@ -130,10 +131,19 @@ static bool encode_decoded(task *self) {
         source->width = info.width;
         source->height = info.height;
     }
-    return encode(self);
+    if (!self->scratch)
+        return encode(self);
+    return close_writer(self) && output_read_back(self->scratch, &self->loaded.file) &&
+           encode_strips(self);
 }
 
+/* A large image goes by way of a TIFF file beside the output, which never gets a name. */
 static bool decode_source(task *self) {
+    if (!self->decoded.is_planar && is_large(self->asked, self->decoded.bytes)) {
+        const write_options form = {.format = FORMAT_TIFF};
+        self->scratch = output_open_for(self->file->output, &form, &self->notes);
+        return await_strips(self, self->scratch, &form, encode_decoded);
+    }
     return frame_allocate(&self->decoded, memory_limit(self->asked), &self->notes) &&
            await_decode(self, &self->coded, &self->decoded.pixels, encode_decoded);
 }
@@ -145,20 +155,20 @@ static bool begin_with_coded(task *self) {
     if (!coded_open(&self->coded, self->codec, &self->notes) ||
         !frame_describe(decoded, self->coded.image, &self->view, &self->notes))
         return false;
-    if (!decoded->is_uniform || decoded->planes[0].x_subsampling > 1 ||
-        decoded->planes[0].y_subsampling > 1)
-        frame_make_planar(decoded);
+    frame_keep_planes_apart(decoded);
+    self->shape = frame_shape(decoded, self->coded.image);
     return await_memory(self, &decoded->pixels, decoded->bytes, decode_source);
 }
 
 bool begin_encode(task *self) {
-    const char *path = self->file->input;
+    const char *path = self->file->input, *layout = self->asked->raw_layout;
     self->view = GPUJ2K_INIT(gpuj2k_view);
     self->notes.ignores_losses = self->asked->strip;
-    if (self->asked->raw_layout || pgx_set_size(path))
+    if (layout ? !raw_planes_are_alike(layout) : pgx_set_size(path) > 0)
         return begin_with_planes(self);
     if (!input_open(path, memory_limit(self->asked), &self->loaded.file, &self->notes))
         return false;
-    return format_of_content(&self->loaded.file) == FORMAT_JPEG2000 ? begin_with_coded(self)
-                                                                    : begin_with_picture(self);
+    return !layout && format_of_content(&self->loaded.file) == FORMAT_JPEG2000
+               ? begin_with_coded(self)
+               : begin_with_picture(self);
 }

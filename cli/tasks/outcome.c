@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *backend_name(const task *self) {
-    return self->backend == GPUJ2K_CUDA ? "cuda" : "cpu";
-}
-
 static double verified_psnr(const task *self) {
     return 10 * log10((double)self->errors.samples / self->errors.squared_error);
 }
@@ -25,7 +21,7 @@ static cJSON *start_json(const planned_file *file, const char *status) {
 static void print_json(const task *self, bool worked) {
     cJSON *line = start_json(self->file, worked ? "ok" : "failed");
     if (worked) {
-        json_add_text(line, "backend", backend_name(self));
+        json_add_text(line, "backend", backend_name(self->backend));
         (void)cJSON_AddNumberToObject(line, "width", self->width);
         (void)cJSON_AddNumberToObject(line, "height", self->height);
         (void)cJSON_AddNumberToObject(line, "components", self->components);
@@ -51,12 +47,16 @@ static void print_timings(const task *self) {
         (void)snprintf(check, sizeof check, ", verified as identical");
     say("%s -> %s: %ux%ux%u%s%s, back end %s, %.1f ms coding, %.1f ms in all", self->file->input,
         self->file->output, self->width, self->height, self->components, size, check,
-        backend_name(self), self->coding_seconds * 1e3, (seconds_now() - self->started) * 1e3);
+        backend_name(self->backend), self->coding_seconds * 1e3,
+        (seconds_now() - self->started) * 1e3);
 }
 
 static void release(task *self) {
     if (self->writer)
         (void)writer_close(self->writer);
+    if (self->planar)
+        (void)planar_close(self->planar, false);
+    (void)output_close(self->scratch, false);
     if (self->reader)
         reader_close(self->reader, NULL);
     coded_close(&self->written);

@@ -115,6 +115,13 @@ static file_identity identify(const char *path, int standard_stream, uint64_t *s
     return (file_identity){.device = status.st_dev, .inode = status.st_ino};
 }
 
+bool is_same_file(const char *output, const char *input) {
+    uint64_t size;
+    const file_identity written = identify(output, STDOUT_FILENO, &size);
+    const file_identity read = identify(input, STDIN_FILENO, &size);
+    return written.inode && !by_inode(&written, &read);
+}
+
 static bool check_outputs_differ(file_identity *inputs, size_t count) {
     qsort(inputs, count, sizeof *inputs, by_output);
     for (size_t i = 1; i < count; i++)
@@ -181,6 +188,8 @@ int plan_make(const settings *asked, file_plan *plan) {
             return EXIT_FAILURE;
     if (asked->files_from && !read_file_list(asked->files_from, add_name, &self))
         return EXIT_FAILURE;
+    if (!plan->count && !asked->quiet)
+        say("warning: there are no inputs");
     if (!check_names(asked, plan))
         return EXIT_USAGE;
     return !asked->out_dir || make_folders(asked->out_dir) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -50,6 +50,8 @@ struct task {
     picture_metadata metadata;
     picture_shape shape; /* of the output picture */
     picture_writer *writer;
+    planar_writer *planar;
+    output_file *scratch; /* holds the samples of a large JPEG 2000 input of encode */
 
     gpuj2k_pixels source; /* what is encoded */
     gpuj2k_coding coding;
@@ -85,6 +87,9 @@ bool await_decode(task *self, const coded_file *coded, const gpuj2k_pixels *to, 
 bool open_coded_input(task *self);
 /* Gives the sink of an encode or transcode: memory of this capacity, or for 0 the output file. */
 bool open_sink(task *self, uint64_t capacity);
+/* Decodes in strips into a picture file, and then runs a step that must call close_writer. */
+bool await_strips(task *self, output_file *file, const write_options *form, task_step *then);
+bool close_writer(task *self);
 /* Reads the rows of a large picture, from the top again if y is 0. A gpuj2k_pixels callback. */
 int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to);
 void count_rows_as_progress(task *self, uint32_t rows_done);

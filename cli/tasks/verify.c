@@ -5,23 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double sample_at(const void *samples, size_t index, uint32_t sample_type) {
-    switch (sample_type) {
-    case GPUJ2K_U8:
-        return ((const uint8_t *)samples)[index];
-    case GPUJ2K_S8:
-        return ((const int8_t *)samples)[index];
-    case GPUJ2K_U16:
-        return ((const uint16_t *)samples)[index];
-    case GPUJ2K_S16:
-        return ((const int16_t *)samples)[index];
-    case GPUJ2K_U32:
-        return ((const uint32_t *)samples)[index];
-    default:
-        return ((const int32_t *)samples)[index];
-    }
-}
-
 static void tally(error_tally *errors, const void *source, const void *decoded, size_t count,
                   uint32_t sample_type, uint32_t bits) {
     errors->samples += count;
@@ -83,12 +66,7 @@ static bool has_shape_of(const frame *check, const gpuj2k_pixels *source) {
     bool is_same = check->pixels.components == source->components;
     for (uint32_t c = 0; is_same && c < source->components; c++) {
         const gpuj2k_plane *got = &check->planes[c];
-        const gpuj2k_plane wanted = source->planes
-                                        ? source->planes[c]
-                                        : (gpuj2k_plane){.sample_type = source->sample_type,
-                                                         .bits = source->bits,
-                                                         .width = source->width,
-                                                         .height = source->height};
+        const gpuj2k_plane wanted = channel_of(source, c);
         is_same = got->width == wanted.width && got->height == wanted.height &&
                   got->bits == wanted.bits && got->sample_type == wanted.sample_type;
     }
