@@ -32,3 +32,7 @@ endfunction()
 
 add_subdirectory(fuzz)
 add_subdirectory(stress)
+
+if(GPUJ2K_CLI)
+  add_subdirectory(cli)
+endif()
