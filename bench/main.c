@@ -23,24 +23,25 @@ static const char USAGE[] =
     "  auto/      the command's choice of back end, beside the better one\n"
     "  tiffs/     500 TIFF files in one command, beside opj_compress (needs 18 GB in $TMPDIR)\n"
     "Options:\n"
-    "  --no-peer     time gpuj2k alone, and let it write the 4K Part 1 streams that it decodes\n"
+    "  --own-streams gpuj2k, not OpenJPEG, writes the 4K Part 1 streams to decode: much quicker\n"
+    "  --no-peer     time gpuj2k alone; implies --own-streams\n"
     "  --no-gpu      leave the GPU alone; batch/ and single/ then time the CPU back end\n"
     "  --batch N     4K frames in a batch, of which two are in flight (default 32)\n"
     "  --pass-ms N   about how long each timed pass is (default 100)\n"
     "  --shrink N    divide sizes and counts by N: a trial of the benchmark, not a measurement\n";
 
 static session parse_arguments(int count, char **arguments) {
-    static const struct option options[] = {{"no-peer", no_argument, NULL, 'p'},
-                                            {"no-gpu", no_argument, NULL, 'g'},
-                                            {"batch", required_argument, NULL, 'b'},
-                                            {"pass-ms", required_argument, NULL, 'm'},
-                                            {"shrink", required_argument, NULL, 's'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"no-peer", no_argument, NULL, 'p'},       {"own-streams", no_argument, NULL, 'o'},
+        {"no-gpu", no_argument, NULL, 'g'},        {"batch", required_argument, NULL, 'b'},
+        {"pass-ms", required_argument, NULL, 'm'}, {"shrink", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     session run = {.has_gpu = true, .uses_peers = true, .batch = 32, .shrink = 1, .seconds = 0.1};
     for (int key; (key = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
         if (key == 'p')
             run.uses_peers = false;
+        else if (key == 'o')
+            run.writes_own_streams = true;
         else if (key == 'g')
             run.has_gpu = false;
         else if (key == 'b')
@@ -52,6 +53,7 @@ static session parse_arguments(int count, char **arguments) {
         else
             exit_with_usage(USAGE, key == 'h');
     }
+    run.writes_own_streams |= !run.uses_peers;
     run.patterns = arguments + optind;
     run.pattern_count = (size_t)(count - optind);
     return run;
@@ -79,8 +81,8 @@ static void describe_machine(session *run) {
     if (run->has_gpu && run->uses_peers)
         printf("nvJPEG2000: %s\n",
                nvjpeg_version() ? nvjpeg_version() : "not found; see scripts/fetch-peers");
-    if (!run->uses_peers)
-        printf("No peer is timed, and gpuj2k writes the 4K Part 1 streams that it decodes.\n");
+    if (run->writes_own_streams)
+        printf("gpuj2k, not OpenJPEG, writes the 4K Part 1 streams to decode.\n");
     if (run->shrink > 1)
         printf("Sizes are divided by %u: these figures are not measurements.\n", run->shrink);
     printf("\n");

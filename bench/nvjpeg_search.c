@@ -1,8 +1,10 @@
 /* Gives nvJPEG2000 its best case: threads, images in flight and sample layout. */
+#include <math.h>
+
 #include "bench/nvjpeg.h"
 
-static const nvjpeg_setting SETTINGS[] = {{4, 8},   {16, 32},  {8, 32},   {16, 64},
-                                          {8, 128}, {16, 128}, {16, 512}, {16, 2048}};
+static const nvjpeg_setting SETTINGS[] = {{4, 8},    {16, 32},  {8, 32},    {16, 64},  {8, 128},
+                                          {16, 128}, {16, 512}, {16, 1024}, {16, 2048}};
 static const nvjpeg_setting ONE_AT_A_TIME = {1, 1};
 static const double WORTHWHILE_GAIN = 1.03;
 
@@ -23,7 +25,8 @@ static double rate_of(nvjpeg_pass *pass, size_t count, uint32_t passes) {
     return 1 / seconds_each(pass->images->work->run, run_nvjpeg, pass, count, passes);
 }
 
-/* Goes deeper for as long as that pays. Leaves the best setting in the pass. */
+/* Goes to an eighth of gpuj2k's depth, and on for as long as that pays. Leaves the best setting in
+ * the pass. */
 static double search_settings(nvjpeg_pass *pass) {
     const size_t limit = pass->images->where.outputs;
     nvjpeg_setting best = ONE_AT_A_TIME;
@@ -33,7 +36,7 @@ static double search_settings(nvjpeg_pass *pass) {
          next < SETTINGS + LENGTH_OF(SETTINGS) && next->in_flight <= limit; next++) {
         pass->setting = *next;
         if (next->in_flight > warm) {
-            if (best_rate < shallower_rate * WORTHWHILE_GAIN)
+            if (8 * (size_t)warm >= limit && best_rate < shallower_rate * WORTHWHILE_GAIN)
                 break;
             shallower_rate = best_rate;
             warm = next->in_flight;
@@ -62,15 +65,19 @@ static double single_seconds(nvjpeg_pass pass) {
 
 static void time_batches(nvjpeg_pass *pass, bed *images, nvjpeg_result *result) {
     const size_t outputs = images->where.outputs;
-    const double planar_rate = search_settings(pass);
+    double rate = search_settings(pass);
     if (images->work->frames->components > 1) {
         lay_out(images, false);
         run_nvjpeg(pass, pass->setting.in_flight);
-        if (rate_of(pass, outputs, 1) < planar_rate)
+        const double interleaved_rate = rate_of(pass, outputs, 1);
+        if (interleaved_rate < rate)
             lay_out(images, true);
+        rate = fmax(rate, interleaved_rate);
     }
+    /* A long pass is its own average. The peer keeps a better figure from the search. */
+    const bool is_long = (double)outputs / rate > 4 * images->work->run->seconds;
     bed_clear_outputs(images);
-    result->images_per_second = rate_of(pass, outputs, 3);
+    result->images_per_second = fmax(rate, rate_of(pass, outputs, is_long ? 1 : 3));
     result->notes =
         phrase_of("%u in flight on %u threads, %s, %s", pass->setting.in_flight,
                   pass->setting.threads, images->where.is_planar ? "planar" : "interleaved",

@@ -11,9 +11,10 @@ typedef enum { PHOTO, CT_SLICE, TILE, SOURCE_COUNT } source_kind;
 
 typedef struct {
     bool has_gpu, uses_peers;
-    uint32_t batch;  /* 4K frames in one submission */
-    uint32_t shrink; /* divides every size and count, for a trial of the benchmark itself */
-    double seconds;  /* the least that one timed pass takes */
+    bool writes_own_streams; /* the 4K Part 1 ones, for each of which OpenJPEG takes seconds */
+    uint32_t batch;          /* 4K frames in one submission */
+    uint32_t shrink;         /* divides every size and count, for a trial of the benchmark itself */
+    double seconds;          /* the least that one timed pass takes */
     char *const *patterns;
     size_t pattern_count;
     phrase program_folder;

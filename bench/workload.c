@@ -45,8 +45,7 @@ static void replace_with_decoding(void *context, size_t index, uint32_t worker) 
 
 static void write_streams(workload *work) {
     work->streams = allocate_zeroed(work->count, sizeof *work->streams);
-    /* OpenJPEG takes seconds for a 4K frame, so a run without peers has gpuj2k write those. */
-    if (work->run->uses_peers || work->row->is_ht || work->row->source != PHOTO) {
+    if (!work->run->writes_own_streams || work->row->is_ht || work->row->source != PHOTO) {
         run_in_parallel(work->count, encode_with_peer, work);
     } else {
         gpuj2k_codec *codec = create_main_codec(work->run);
