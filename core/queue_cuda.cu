@@ -21,6 +21,7 @@ struct cuda_queue {
     cudaEvent_t idle, pixels_done;
     bool is_busy;
     pthread_mutex_t staging_lock;
+    LIST_OF(cudaTextureObject_t) textures;
     LIST_OF(mirror) mirrors;
     size_t open_mirror; /* the one that small pieces go into, plus one */
 };
@@ -178,7 +179,33 @@ static void wait(queue *q) {
         (void)cudaStreamSynchronize(cuda->stream);
 }
 
+cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
+                                       uint32_t sample_bytes) {
+    cudaResourceDesc samples = {};
+    samples.resType = cudaResourceTypePitch2D;
+    const auto bits = static_cast<int32_t>(8 * sample_bytes);
+    samples.res.pitch2D = {
+        rows, {bits, 0, 0, 0, cudaChannelFormatKindUnsigned}, size.x, size.y, pitch};
+    cudaTextureDesc fetching = {};
+    fetching.addressMode[0] = fetching.addressMode[1] = cudaAddressModeClamp;
+    fetching.filterMode = cudaFilterModeLinear;
+    fetching.readMode = cudaReadModeNormalizedFloat;
+    cudaTextureObject_t texture = 0;
+    if (enter(q) &&
+        cuda_queue_check(q, cudaCreateTextureObject(&texture, &samples, &fetching, nullptr),
+                         "creating a texture") &&
+        !list_push(&as_cuda(q)->textures, texture)) {
+        (void)cudaDestroyTextureObject(texture);
+        queue_fail_memory(q);
+    }
+    return texture;
+}
+
 static void reset(queue *q, bool /*release*/) {
+    for (auto &textures = as_cuda(q)->textures; textures.count;) {
+        const device_scope scope(as_cuda(q)->device);
+        (void)cudaDestroyTextureObject(textures.items[--textures.count]);
+    }
     as_cuda(q)->mirrors.count = 0;
     as_cuda(q)->open_mirror = 0;
 }
@@ -192,6 +219,7 @@ static void destroy(queue *q) {
     if (cuda->stream)
         (void)cudaStreamDestroy(cuda->stream);
     pthread_mutex_destroy(&cuda->staging_lock);
+    list_free(&cuda->textures);
     list_free(&cuda->mirrors);
     free(cuda);
 }

@@ -8,6 +8,10 @@
 /* Uploads all that was staged since the last launch. False if the queue has failed. */
 bool cuda_queue_prepare(queue *q);
 cudaStream_t cuda_queue_stream(const queue *q);
+/* A texture over rows of unsigned 8- or 16-bit samples, which lasts as long as the queue's memory.
+ * Fetches blend bilinearly, clamp at the edges, and give fractions of the type's largest value. */
+cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
+                                       uint32_t sample_bytes);
 /* Records a failed call as the queue's fault. */
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
 bool cuda_check(diagnosis *why, cudaError_t result, const char *action);

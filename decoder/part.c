@@ -1,20 +1,36 @@
 #include "decoder/part.h"
 
+static rect output_area(const decode_part *part, uint32_t output) {
+    const request *wish = &part->job->wish;
+    return request_resizes(wish) ? (rect){0, part->job->next_row, wish->resize.width, part->end_row}
+                                 : request_output_area(wish, output, part->area);
+}
+
 static void place_outputs(queue *q, decode_part *part) {
     const decode_job *job = part->job;
     if (pixels_are_streamed(&job->pixels)) {
-        const rect area = request_output_area(&job->wish, 0, part->area);
+        const rect area = output_area(part, 0);
         part->streamed_rows =
             queue_take_transfer(q, (uint64_t)job->outputs[0].channel.y_stride * rect_height(area));
     }
     for (uint32_t i = 0; i < job->wish.channel_count; i++) {
-        const rect area = request_output_area(&job->wish, i, part->area);
+        const rect area = output_area(part, i);
         channel_buffer *output = &part->outputs[i];
         *output = (channel_buffer){job->outputs[i].channel, area};
         if (part->streamed_rows)
             output->channel.data = part->streamed_rows + i * bytes_of_sample(output->channel.type);
         else if (output->channel.data && !rect_is_empty(area))
             output->channel = buffer_at(&job->outputs[i], area.x0, area.y0);
+    }
+}
+
+static void place_decoded(queue *q, decode_part *part) {
+    const request *wish = &part->job->wish;
+    for (uint32_t i = 0; request_resizes(wish) && i < wish->channel_count; i++) {
+        const image_channel channel = request_output(wish, i);
+        const rect area = request_output_area(wish, i, part->area);
+        part->decoded[i] =
+            (channel_buffer){resize_take_source(q, area, channel.bits, channel.is_signed), area};
     }
 }
 
@@ -66,8 +82,8 @@ static render_job ycc_job(const decode_part *part, rect area) {
 static render_job channel_job(queue *q, const decode_part *part, uint32_t output) {
     const image_channel channel = request_output(&part->job->wish, output);
     render_job job = {.sources = {source_of(part, channel.component)},
-                      .channels = {part->outputs[output].channel},
-                      .area = part->outputs[output].area,
+                      .channels = {part->decoded[output].channel},
+                      .area = part->decoded[output].area,
                       .kind = channel.palette ? RENDER_PALETTE : RENDER_COPY};
     if (channel.palette) {
         job.palette_size = part->job->wish.image->header.palette_entries;
@@ -83,35 +99,50 @@ static bool list_render(queue *q, const decode_part *part, uint32_t output, rend
         return list_push(renders, channel_job(q, part, output));
     const uint32_t colour = request_selects(wish, output);
     const bool shares = output && request_selects(wish, output - 1) < colour;
-    if (!shares && !list_push(renders, ycc_job(part, part->outputs[output].area)))
+    if (!shares && !list_push(renders, ycc_job(part, part->decoded[output].area)))
         return false;
-    renders->items[renders->count - 1].channels[colour] = part->outputs[output].channel;
+    renders->items[renders->count - 1].channels[colour] = part->decoded[output].channel;
     return true;
 }
 
 bool part_place_pixels(queue *q, decode_part *part, surface_list *surfaces, render_list *renders) {
     const request *wish = &part->job->wish;
     const uint32_t components = wish->image->stream->size.component_count;
-    const size_t buffers = wish->channel_count + components;
+    const size_t resized = request_resizes(wish) ? wish->channel_count : 0;
+    const size_t buffers = resized + wish->channel_count + components;
     part->outputs = queue_take_host(q, buffers * sizeof(channel_buffer) + components);
     if (!part->outputs)
         return false;
-    part->targets = part->outputs + wish->channel_count;
+    part->decoded = part->outputs + resized;
+    part->targets = part->decoded + wish->channel_count;
     uint8_t *uses = (uint8_t *)(part->outputs + buffers);
     place_outputs(q, part);
     if (!part->job->state.has_device_pixels && !queue_failed(q))
         surfaces_add(q, surfaces, part->outputs, wish->channel_count);
+    place_decoded(q, part);
     count_uses(wish, uses);
     for (uint32_t c = 0; c < components; c++)
         part->targets[c] = uses[c] > 1 ? take_plane(q, part, c) : (channel_buffer){0};
     for (uint32_t i = 0; i < wish->channel_count; i++) {
         const uint32_t component = request_output(wish, i).component;
         if (uses[component] == 1)
-            part->targets[component] = part->outputs[i];
-        else if (!rect_is_empty(part->outputs[i].area) && !list_render(q, part, i, renders))
+            part->targets[component] = part->decoded[i];
+        else if (!rect_is_empty(part->decoded[i].area) && !list_render(q, part, i, renders))
             queue_fail_memory(q);
     }
     return !queue_failed(q);
+}
+
+void part_list_resizes(queue *q, const decode_part *part, resize_list *resizes) {
+    const request *wish = &part->job->wish;
+    for (uint32_t i = 0; request_resizes(wish) && i < wish->channel_count; i++) {
+        resize_job job = resizing_job(wish, i, part->outputs[i].area);
+        job.source = part->decoded[i].channel;
+        job.source_area = part->decoded[i].area;
+        job.target = part->outputs[i].channel;
+        if (!list_push(resizes, job))
+            queue_fail_memory(q);
+    }
 }
 
 void part_list_blanks(queue *q, const decode_part *part, blank_list *blanks) {

@@ -18,7 +18,9 @@ static bool describe_output(const decode_job *job, uint32_t index, uint32_t shar
     const uint32_t type = plane.sample_type ? plane.sample_type : smallest;
     *output = (channel_buffer){
         {.type = (uint8_t)type, .bits = channel.bits, .is_signed = channel.is_signed},
-        request_output_area(&job->wish, index, job->wish.region)};
+        request_given_area(&job->wish, index)};
+    if ((job->wish.resize.scales || job->wish.resize.offsets) && type != GPUJ2K_F32)
+        return fail(why, GPUJ2K_E_ARGUMENT, "scales and offsets need the sample type GPUJ2K_F32");
     return sample_type_holds(type, channel.bits, channel.is_signed) ||
            fail(why, GPUJ2K_E_ARGUMENT,
                 "the sample type cannot hold channel %u, which has %u %s bits", index, channel.bits,
@@ -39,13 +41,17 @@ static bool bind_outputs(decode_job *job, arena *memory, diagnosis *why) {
     return job->outputs != NULL;
 }
 
-static bool keep_selection(request *wish, arena *memory, diagnosis *why) {
-    if (!wish->selection)
-        return true;
-    const size_t size = wish->channel_count * sizeof(uint32_t);
-    uint32_t *copy = arena_take(memory, size, why);
-    wish->selection = copy ? memcpy(copy, wish->selection, size) : NULL;
-    return copy != NULL;
+static const void *copy_of(const void *list, size_t size, arena *memory, diagnosis *why) {
+    void *copy = list ? arena_take(memory, size, why) : NULL;
+    return copy ? memcpy(copy, list, size) : NULL;
+}
+
+static bool keep_lists(request *wish, arena *memory, diagnosis *why) {
+    const size_t count = wish->channel_count;
+    wish->selection = copy_of(wish->selection, count * sizeof(uint32_t), memory, why);
+    wish->resize.scales = copy_of(wish->resize.scales, count * sizeof(float), memory, why);
+    wish->resize.offsets = copy_of(wish->resize.offsets, count * sizeof(float), memory, why);
+    return !failed(why);
 }
 
 static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
@@ -56,23 +62,32 @@ static void prepare(void *record, const void *described, const gpuj2k_codec *cod
     if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_decode_job", why) ||
         !request_init(&job->wish, theirs.image, theirs.view, why) ||
         !request_count_samples(&job->wish, &job->state.samples, why) ||
-        !keep_selection(&job->wish, memory, why) || !pixels_read(&job->pixels, theirs.to, why) ||
+        !keep_lists(&job->wish, memory, why) || !pixels_read(&job->pixels, theirs.to, why) ||
         !bind_outputs(job, memory, why))
         return;
     why->warnings = theirs.image->warnings;
     job->state.has_device_pixels = job->pixels.memory == GPUJ2K_DEVICE;
     job->state.is_ht = image_is_ht(theirs.image);
-    job->next_row = job->wish.region.y0;
+    job->state.samples = checked_add(job->state.samples, resizing_work(&job->wish));
+    job->next_row = request_resizes(&job->wish) ? 0 : job->wish.region.y0;
 }
 
-static rect rest_of(const decode_job *job) {
-    const rect region = job->wish.region;
-    return (rect){region.x0, job->next_row, region.x1, region.y1};
+static uint32_t end_row_of(const decode_job *job) {
+    return request_resizes(&job->wish) ? job->wish.resize.height : job->wish.region.y1;
+}
+
+static decode_part part_up_to(decode_job *job, uint32_t end_row) {
+    const request *wish = &job->wish;
+    const rect area =
+        request_resizes(wish)
+            ? resizing_needs(wish, (rect){0, job->next_row, wish->resize.width, end_row})
+            : (rect){wish->region.x0, job->next_row, wish->region.x1, end_row};
+    return (decode_part){.job = job, .area = area, .end_row = end_row};
 }
 
 /* A job that was refused has no samples. One that fails later goes on, to zero its pixels. */
 static bool has_rows_left(const decode_job *job) {
-    return job->state.samples && job->next_row < job->wish.region.y1 &&
+    return job->state.samples && job->next_row < end_row_of(job) &&
            !(failed(&job->state.why) && pixels_are_streamed(&job->pixels));
 }
 
@@ -82,7 +97,7 @@ static void decode_together(chunk *work) {
     size_t count = 0;
     for (size_t i = 0; parts && i < work->count; i++)
         if (has_rows_left(&jobs[i]))
-            parts[count++] = (decode_part){.job = &jobs[i], .area = rest_of(&jobs[i])};
+            parts[count++] = part_up_to(&jobs[i], end_row_of(&jobs[i]));
     if (count)
         decode_round(work, parts, count, true);
 }
@@ -99,8 +114,7 @@ static void decode_in_strips(chunk *work, decode_job *job) {
         period - ((uint64_t)STRIP_SHORTFALL << job->wish.reduce)};
     tile_carry *carries = NULL;
     while (has_rows_left(job) && !queue_failed(work->q)) {
-        decode_part part = {.job = job, .area = rest_of(job)};
-        part.area.y1 = strip_end(&rule, part.area.y0);
+        decode_part part = part_up_to(job, strip_end(&rule, job->next_row));
         const bool ends_tiles = strip_ends_tiles(&rule, part.area.y1);
         if (!carries && !ends_tiles)
             carries = queue_take_lasting_host(work->q, size->tiles_across * sizeof *carries);
@@ -108,6 +122,17 @@ static void decode_in_strips(chunk *work, decode_job *job) {
         decode_round(work, &part, 1, part.area.y1 == rule.end);
         queue_next_strip(work->q, !ends_tiles);
         carries = ends_tiles ? NULL : carries;
+    }
+}
+
+/* These strips overlap and carry nothing, so they are as tall as memory allows. */
+static void resize_in_strips(chunk *work, decode_job *job) {
+    const uint32_t height = job->wish.resize.height;
+    const uint64_t rows = strip_rows(work, job->state.samples, height, height);
+    while (has_rows_left(job) && !queue_failed(work->q)) {
+        decode_part part = part_up_to(job, (uint32_t)min_u64(job->next_row + rows, height));
+        decode_round(work, &part, 1, part.end_row == height);
+        queue_next_strip(work->q, false);
     }
 }
 
@@ -125,7 +150,7 @@ static void report_damage(decode_job *job) {
 static void run(chunk *work) {
     decode_job *jobs = work->jobs;
     if (prefers_strips(work, jobs[0].state.samples))
-        decode_in_strips(work, &jobs[0]);
+        (request_resizes(&jobs[0].wish) ? resize_in_strips : decode_in_strips)(work, &jobs[0]);
     else
         decode_together(work);
     if (queue_failed(work->q))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/sized.h"
+#include "decoder/resizing.h"
 #include "pixel/layout.h"
 
 image_channel request_channel(const request *wish, uint32_t index) {
@@ -97,7 +98,7 @@ bool request_init(request *wish, const gpuj2k_image *image, const gpuj2k_view *t
         return false;
     if (view.flags & GPUJ2K_FOR_DISPLAY)
         prepare_for_display(wish);
-    return true;
+    return resizing_init(wish, &view, why);
 }
 
 rect request_output_area(const request *wish, uint32_t output, rect part) {
@@ -105,6 +106,11 @@ rect request_output_area(const request *wish, uint32_t output, rect part) {
     return rect_reduce(wish->x_step ? rect_subsample(part, wish->x_step, wish->y_step)
                                     : component_area(&wish->image->stream->size, part, component),
                        wish->reduce);
+}
+
+rect request_given_area(const request *wish, uint32_t output) {
+    return request_resizes(wish) ? (rect){0, 0, wish->resize.width, wish->resize.height}
+                                 : request_output_area(wish, output, wish->region);
 }
 
 bool request_upsamples(const request *wish, uint32_t component) {
@@ -135,22 +141,24 @@ rect request_source_area(const request *wish, uint32_t component, rect part) {
 bool request_count_samples(const request *wish, uint64_t *samples, diagnosis *why) {
     *samples = 0;
     for (uint32_t i = 0; i < wish->channel_count; i++)
-        *samples = checked_add(*samples, rect_area(request_output_area(wish, i, wish->region)));
+        *samples = checked_add(*samples, rect_area(request_given_area(wish, i)));
     if (!*samples)
         return fail(why, GPUJ2K_E_ARGUMENT, "the region holds no samples at this resolution");
     const uint64_t bytes = wish->image->source.size;
     const uint64_t allowed = samples_allowed(&wish->image->stream->limits, bytes);
-    return *samples <= allowed ||
-           fail_limit(why, GPUJ2K_LIMIT_SAMPLES,
-                      "%" PRIu64 " samples are more than the limit of %" PRIu64
-                      " for a file of %" PRIu64 " bytes",
-                      *samples, allowed, bytes);
+    const uint64_t most = max_u64(*samples, resizing_work(wish));
+    return most <= allowed || fail_limit(why, GPUJ2K_LIMIT_SAMPLES,
+                                         "%" PRIu64 " samples are more than the limit of %" PRIu64
+                                         " for a file of %" PRIu64 " bytes",
+                                         most, allowed, bytes);
 }
 
 gpuj2k_plane request_plane(const request *wish, uint32_t output) {
     const image_channel channel = request_output(wish, output);
     const component_size *size = &wish->image->stream->size.components[channel.component];
-    const rect area = request_output_area(wish, output, wish->region);
+    const rect area = request_given_area(wish, output);
+    const uint32_t x_step = request_resizes(wish) ? 1 : wish->x_step;
+    const uint32_t y_step = request_resizes(wish) ? 1 : wish->y_step;
     const gpuj2k_sample_type type = smallest_sample_type(channel.bits, channel.is_signed);
     const uint32_t sample_bytes = bytes_of_sample(type);
     return (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),
@@ -159,8 +167,8 @@ gpuj2k_plane request_plane(const request *wish, uint32_t output) {
                           .alpha = channel.alpha,
                           .width = rect_width(area),
                           .height = rect_height(area),
-                          .x_subsampling = wish->x_step ? wish->x_step : size->x_step,
-                          .y_subsampling = wish->x_step ? wish->y_step : size->y_step,
+                          .x_subsampling = x_step ? x_step : size->x_step,
+                          .y_subsampling = y_step ? y_step : size->y_step,
                           .size = checked_multiply(rect_area(area), sample_bytes)};
 }
 
@@ -176,7 +184,7 @@ static gpuj2k_colour_space colour_space_shown(const request *wish) {
 }
 
 gpuj2k_pixels request_shape(const request *wish) {
-    const rect first = request_output_area(wish, 0, wish->region);
+    const rect first = request_given_area(wish, 0);
     gpuj2k_pixels shape = {.struct_size = sizeof shape,
                            .components = wish->channel_count,
                            .colour_space = colour_space_shown(wish),
@@ -185,7 +193,7 @@ gpuj2k_pixels request_shape(const request *wish) {
     bool has_sign = false;
     for (uint32_t i = 0; i < wish->channel_count; i++) {
         const image_channel channel = request_output(wish, i);
-        const rect area = request_output_area(wish, i, wish->region);
+        const rect area = request_given_area(wish, i);
         shape.width = max_u32(shape.width, rect_width(area));
         shape.height = max_u32(shape.height, rect_height(area));
         shape.needs_planes |=

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t *initial_faults, *faults; /* a word for each part, and one that is always raised */
     surface_list surfaces;
     render_list renders;
+    resize_list resizes;
     blank_list missing, blanks;
 } round_state;
 
@@ -143,6 +144,11 @@ static void run_stages(round_state *round) {
         stages->blank(q, round->missing.items, round->missing.count);
     if (round->renders.count)
         stages->render(q, round->renders.items, round->renders.count);
+    for (size_t i = 0; i < round->count; i++)
+        if (!failed(&round->parts[i].why))
+            part_list_resizes(q, &round->parts[i], &round->resizes);
+    if (round->resizes.count)
+        stages->resize(q, round->resizes.items, round->resizes.count);
     if (round->blanks.count)
         stages->blank(q, round->blanks.items, round->blanks.count);
 }
@@ -171,7 +177,7 @@ static void finish_parts(round_state *round, bool is_last) {
         if (part->streamed_rows)
             deliver_rows(part);
         part->job->state.why = part->why;
-        part->job->next_row = part->area.y1;
+        part->job->next_row = part->end_row;
     }
 }
 
@@ -187,6 +193,7 @@ void decode_round(chunk *work, decode_part *parts, size_t count, bool is_last) {
         tile_plan_free(&round.plans[i]);
     list_free(&round.surfaces);
     list_free(&round.renders);
+    list_free(&round.resizes);
     list_free(&round.missing);
     list_free(&round.blanks);
 }

@@ -5,6 +5,7 @@
 #include "core/copy.h"
 #include "dwt/stages.h"
 #include "entropy/stages.h"
+#include "pixel/resize.h"
 #include "pixel/stages.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     level_stage *synthesise;
     pixel_stage *store;
     render_stage *render;
+    resize_stage *resize;
     blank_stage *blank;
 } decode_stages;
 

@@ -250,6 +250,20 @@ typedef enum gpuj2k_view_flags {
     GPUJ2K_FOR_DISPLAY = 1 << 2     /* upsample subsampled channels and turn sYCC into RGB */
 } gpuj2k_view_flags;
 
+typedef enum gpuj2k_filter {
+    GPUJ2K_FILTER_CATMULL_ROM = 0,
+    GPUJ2K_FILTER_NEAREST = 1,
+    GPUJ2K_FILTER_BILINEAR = 2,
+    GPUJ2K_FILTER_BICUBIC = 3, /* the cubic B-spline, which smooths */
+    /* The same spline. When CUDA enlarges unsigned samples of up to 16 bits, it takes the texture
+     * unit's coarse weights: the one case in which back ends give different samples. */
+    GPUJ2K_FILTER_FAST_BICUBIC = 4
+} gpuj2k_filter;
+
+typedef enum gpuj2k_resize_flags {
+    GPUJ2K_RESIZE_COARSELY = 1 << 0 /* start from the smallest resolution that covers the size */
+} gpuj2k_resize_flags;
+
 typedef struct gpuj2k_view { /* which part of an image to decode */
     uint32_t struct_size;
     uint32_t flags;               /* gpuj2k_view_flags */
@@ -259,6 +273,13 @@ typedef struct gpuj2k_view { /* which part of an image to decode */
     uint32_t component_count;
     uint32_t reserved;
     const uint32_t *components; /* the channels to give, in this order */
+    /* Resamples every channel of the region to this size; one side may be 0, to keep the aspect.
+     * Unless `reduce` is set, it starts from the smallest resolution of at least twice the size. */
+    uint32_t resize_width, resize_height;
+    uint32_t filter;       /* gpuj2k_filter */
+    uint32_t resize_flags; /* gpuj2k_resize_flags */
+    /* One for each channel given, which must be GPUJ2K_F32: it gets sample * scale + offset. */
+    const float *scales, *offsets;
 } gpuj2k_view;
 
 typedef enum gpuj2k_coding_flags {

@@ -5,6 +5,7 @@
 
 #include "tests/simt/intrinsics.h"
 #include "tests/simt/runtime.h"
+#include "tests/simt/textures.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own names */
 #define __global__
