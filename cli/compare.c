@@ -1,5 +1,6 @@
 #include "cli/commands.h"
-#include "cli/tasks/task.h"
+#include "cli/tasks/coded.h"
+#include "cli/tasks/plan.h"
 #include "cli/text.h"
 #include "gpuj2k/metrics.h"
 
@@ -21,7 +22,7 @@ static bool has_raw_name(const char *path) {
 
 /* JPEG 2000 is only opened, since how it is decoded depends on the other input. */
 static bool open_operand(operand *self, const settings *asked, const gpuj2k_codec *codec) {
-    read_options options = {.max_bytes = memory_limit(asked)};
+    read_options options = {.max_bytes = asked->memory_limit};
     input_file *file = &self->coded.file;
     self->pixels = &self->loaded.pixels;
     self->notes.ignores_losses = true;
@@ -47,7 +48,7 @@ static bool decode_operand(operand *self, const operand *other, const settings *
     if (!frame_describe(&self->decoded, self->coded.image, &view, &self->notes))
         return false;
     frame_keep_planes_apart(&self->decoded);
-    if (!frame_allocate(&self->decoded, memory_limit(asked), &self->notes))
+    if (!frame_allocate(&self->decoded, asked->memory_limit, &self->notes))
         return false;
     self->pixels = &self->decoded.pixels;
     const gpuj2k_decode_job job = {
@@ -80,7 +81,7 @@ static bool start_errors(frame *errors, const gpuj2k_pixels *a, const gpuj2k_pix
         plane->bits = 0;
     }
     frame_make_planar(errors);
-    return frame_allocate(errors, memory_limit(asked), notes);
+    return frame_allocate(errors, asked->memory_limit, notes);
 }
 
 /* The root makes small errors visible beside large ones. Only identical pixels stay black. */

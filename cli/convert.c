@@ -13,7 +13,7 @@ gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t c
         config.threads = (uint32_t)CPU_COUNT(&allowed);
     config.threads = (config.threads + count - 1) / count;
     if (count > 1)
-        config.max_host_bytes = memory_limit(asked) / count + 1;
+        config.max_host_bytes = asked->memory_limit / count + 1;
     return config;
 }
 

@@ -1,7 +1,6 @@
 /* The headers of a file as a JSON object, which is printed as it is or as a table. */
 #include "cli/commands.h"
 #include "cli/tasks/boxes.h"
-#include "cli/tasks/task.h"
 #include "cli/text.h"
 
 #include <stdlib.h>
@@ -147,7 +146,7 @@ static bool show_file(const settings *asked, const gpuj2k_codec *codec, const ch
     coded_file coded = {0};
     cJSON *root = cJSON_CreateObject();
     json_add_text(root, "file", path);
-    const bool worked = input_open(path, memory_limit(asked), &coded.file, &notes) &&
+    const bool worked = input_open(path, asked->memory_limit, &coded.file, &notes) &&
                         coded_open(&coded, codec, &notes);
     if (worked)
         describe(root, &coded, &notes);

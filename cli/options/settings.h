@@ -45,6 +45,7 @@ typedef struct {
 
     gpuj2k_config config;
     number_list devices;
+    uint64_t memory_limit; /* --max-memory, or its default */
 
     write_options output_form; /* from the extension */
     bool strip;
@@ -63,6 +64,10 @@ typedef struct {
     gpuj2k_view view;
     uint32_t *components;
 } settings;
+
+static inline bool resizes(const gpuj2k_view *view) {
+    return view->resize_width || view->resize_height;
+}
 
 /* Says what is wrong and returns false if the usage is. Free the settings in either case. */
 bool settings_parse(int count, char **words, settings *asked);

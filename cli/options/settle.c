@@ -2,6 +2,7 @@
 #include "cli/options/table.h"
 #include "cli/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -101,7 +102,20 @@ static bool check_map(const settings *asked) {
            complain("--map takes the name of a picture, such as map.png");
 }
 
+/* What the machine has, or what its container allows. */
+static uint64_t memory_bytes(void) {
+    const uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    char line[32];
+    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
+    const uint64_t allowed = file && fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+    if (file)
+        (void)fclose(file);
+    return allowed && allowed < machine ? allowed : machine;
+}
+
 bool settle(settings *asked) {
+    asked->memory_limit =
+        asked->config.max_host_bytes ? asked->config.max_host_bytes : memory_bytes() / 2;
     if (asked->input) {
         memmove((void *)(asked->names + 1), (const void *)asked->names,
                 asked->name_count++ * sizeof *asked->names);
@@ -115,6 +129,8 @@ bool settle(settings *asked) {
     case COMMAND_COMPARE:
         return (asked->name_count == 2 || complain("name two images")) && check_map(asked);
     case COMMAND_DECODE:
+        if (!resizes(&asked->view) && (asked->view.filter || asked->view.resize_flags))
+            return complain("--filter and --coarse need --resize");
         return settle_files(asked) && settle_format(asked);
     default:
         return settle_files(asked) && settle_format(asked) && settle_coder(asked) &&

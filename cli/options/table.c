@@ -103,9 +103,15 @@ const option_row option_table[] = {
     {"partial", NULL, DECODE, "give what a cut or damaged file still holds", .set = set_bits,
      FIELD(view.flags), .low = GPUJ2K_ACCEPT_PARTIAL},
 
+    {"resize", "WxH", DECODE, "resample to this size; 800x or x600 keeps the aspect",
+     .set = set_resize, .expects = "a size such as 800x600, 800x or x600", .heading = "Output"},
+    {"filter", "catmull-rom|nearest|bilinear|bicubic|fast-bicubic", DECODE,
+     "how to resample (catmull-rom)", WORD(view.filter, GPUJ2K_FILTER_CATMULL_ROM)},
+    {"coarse", NULL, DECODE, "resample from the smallest resolution that covers the size",
+     .set = set_bits, FIELD(view.resize_flags), .low = GPUJ2K_RESIZE_COARSELY},
     {"tiff", "lzw,deflate,packbits,tiled,planar,big-endian,bigtiff", DECODE,
      "the form of TIFF output (uncompressed strips)", .set = set_word_bits,
-     FIELD(output_form.tiff_forms), .heading = "Output"},
+     FIELD(output_form.tiff_forms)},
 
     {"backend", "auto|cpu|cuda", EVERY, "(GPUJ2K_BACKEND, or auto: whichever finishes first)",
      WORD(config.backend, GPUJ2K_AUTO), .heading = "Resources"},

@@ -244,6 +244,15 @@ bool set_region(settings *asked, const option_row *row, const char *text) {
            take_whole(&text, 1, UINT32_MAX, &view->height) && !*text;
 }
 
+bool set_resize(settings *asked, const option_row *row, const char *text) {
+    (void)row;
+    uint32_t *width = &asked->view.resize_width, *height = &asked->view.resize_height;
+    *width = *height = 0;
+    return (tolower((unsigned char)*text) == 'x' || take_whole(&text, 1, UINT32_MAX, width)) &&
+           take_character(&text, 'x') && (!*text || take_whole(&text, 1, UINT32_MAX, height)) &&
+           !*text && resizes(&asked->view);
+}
+
 bool set_components(settings *asked, const option_row *row, const char *text) {
     (void)row;
     number_list list = {0};

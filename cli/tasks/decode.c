@@ -18,9 +18,9 @@ static bool save_whole(task *self) {
 
 static bool decode_whole(task *self) {
     const gpuj2k_view *view = &self->view;
-    if (!self->coded.file.descriptor && !view->width && !view->reduce)
+    if (!self->coded.file.descriptor && !view->width && !view->reduce && !resizes(view))
         input_prefetch(&self->coded.file);
-    return frame_allocate(&self->decoded, memory_limit(self->asked), &self->notes) &&
+    return frame_allocate(&self->decoded, self->asked->memory_limit, &self->notes) &&
            await_decode(self, &self->coded, &self->decoded.pixels, save_whole);
 }
 
@@ -83,6 +83,31 @@ static bool check_picture_shape(task *self) {
     return format_can_hold(self->asked->output_form.format, shape, &self->notes);
 }
 
+/* A reduced picture starts at the first whole step of the reference grid (T.800 B-14). */
+static void follow_reduction(task *self) {
+    gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
+    (void)gpuj2k_get_coding(self->coded.image, &coding);
+    const uint64_t step = (uint64_t)1 << self->view.reduce;
+    const uint64_t x = (self->view.x + (uint64_t)coding.x_origin + step - 1) / step * step;
+    const uint64_t y = (self->view.y + (uint64_t)coding.y_origin + step - 1) / step * step;
+    metadata_resample(&self->metadata, (double)(x - coding.x_origin), (double)(y - coding.y_origin),
+                      (double)step, (double)step, &self->notes);
+}
+
+static double span(uint32_t start, uint32_t wanted, uint32_t whole) {
+    return wanted && wanted < whole - start ? wanted : whole - start;
+}
+
+static void follow_resizing(task *self) {
+    const gpuj2k_view *view = &self->view;
+    gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
+    (void)gpuj2k_get_info(self->coded.image, &info);
+    metadata_resample(&self->metadata, view->x, view->y,
+                      span(view->x, view->width, info.width) / self->decoded.pixels.width,
+                      span(view->y, view->height, info.height) / self->decoded.pixels.height,
+                      &self->notes);
+}
+
 static bool take_metadata(task *self) {
     picture_metadata *metadata = &self->metadata;
     if (self->asked->strip)
@@ -94,15 +119,17 @@ static bool take_metadata(task *self) {
         note_warning(&self->notes, "the ICC profile is dropped, as it is for other channels");
         (void)blob_set(&metadata->items[METADATA_ICC], NULL, 0, &self->notes);
     }
-    /* A reduced picture starts at the first whole step of the reference grid (T.800 B-14). */
-    gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
-    (void)gpuj2k_get_coding(self->coded.image, &coding);
-    const uint64_t step = (uint64_t)1 << self->view.reduce;
-    const uint64_t x = (self->view.x + (uint64_t)coding.x_origin + step - 1) / step * step;
-    const uint64_t y = (self->view.y + (uint64_t)coding.y_origin + step - 1) / step * step;
-    metadata_resample(metadata, (double)(x - coding.x_origin), (double)(y - coding.y_origin),
-                      (double)step, (double)step, &self->notes);
+    (resizes(&self->view) ? follow_resizing : follow_reduction)(self);
     return true;
+}
+
+/* One thread gains from strips at any size, as they stay in its cache. What has gone into a pipe
+ * cannot be taken back if the file turns out to be damaged, so that waits where it can. */
+static bool prefers_strips(const task *self) {
+    const settings *asked = self->asked;
+    return is_large(asked, self->decoded.bytes) ||
+           (asked->config.backend == GPUJ2K_CPU && asked->config.threads == 1 &&
+            !format_is_planar(asked->output_form.format) && !path_is_standard(self->file->output));
 }
 
 bool begin_decode(task *self) {
@@ -117,8 +144,7 @@ bool begin_decode(task *self) {
     self->shape = frame_shape(decoded, self->coded.image);
     if (!is_planar && !check_picture_shape(self))
         return false;
-    const bool by_strips =
-        is_large(self->asked, decoded->bytes) && (!is_planar || decoded->is_uniform);
+    const bool by_strips = prefers_strips(self) && (!is_planar || decoded->is_uniform);
     if (is_planar && !by_strips)
         frame_make_planar(decoded);
     return await_memory(self, &decoded->pixels, decoded->bytes,

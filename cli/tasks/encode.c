@@ -80,7 +80,7 @@ static bool encode_strips(task *self) {
 }
 
 static read_options reading_options(const settings *asked) {
-    return (read_options){.raw_layout = asked->raw_layout, .max_bytes = memory_limit(asked)};
+    return (read_options){.raw_layout = asked->raw_layout, .max_bytes = asked->memory_limit};
 }
 
 static bool load_and_encode(task *self) {
@@ -144,7 +144,7 @@ static bool decode_source(task *self) {
         self->scratch = output_open_for(self->file->output, &form, &self->notes);
         return await_strips(self, self->scratch, &form, encode_decoded);
     }
-    return frame_allocate(&self->decoded, memory_limit(self->asked), &self->notes) &&
+    return frame_allocate(&self->decoded, self->asked->memory_limit, &self->notes) &&
            await_decode(self, &self->coded, &self->decoded.pixels, encode_decoded);
 }
 
@@ -166,7 +166,7 @@ bool begin_encode(task *self) {
     self->notes.ignores_losses = self->asked->strip;
     if (layout ? !raw_planes_are_alike(layout) : pgx_set_size(path) > 0)
         return begin_with_planes(self);
-    if (!input_open(path, memory_limit(self->asked), &self->loaded.file, &self->notes))
+    if (!input_open(path, self->asked->memory_limit, &self->loaded.file, &self->notes))
         return false;
     return !layout && format_of_content(&self->loaded.file) == FORMAT_JPEG2000
                ? begin_with_coded(self)

@@ -49,7 +49,7 @@ static task *take_first(task_queue *queue) {
 /* A task holds its samples and about as much again; the codecs need room too. */
 static void set_budget(pipeline *line, uint32_t backend) {
     const uint64_t wanted = backend == GPUJ2K_CUDA ? GPU_BUDGET * line->lane_count : CPU_BUDGET;
-    const uint64_t allowed = memory_limit(line->asked) / 4;
+    const uint64_t allowed = line->asked->memory_limit / 4;
     line->budget = wanted < allowed ? wanted : allowed;
 }
 

@@ -2,18 +2,11 @@
 #include "cli/tasks/task.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { LARGE_IMAGE_BYTES = 256 << 20 };
 
-uint64_t memory_limit(const settings *asked) {
-    if (asked->config.max_host_bytes)
-        return asked->config.max_host_bytes;
-    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 2;
-}
-
 bool is_large(const settings *asked, uint64_t bytes) {
-    return bytes > LARGE_IMAGE_BYTES || bytes > memory_limit(asked) / 8;
+    return bytes > LARGE_IMAGE_BYTES || bytes > asked->memory_limit / 8;
 }
 
 bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_step *then) {
@@ -39,7 +32,7 @@ bool await_decode(task *self, const coded_file *coded, const gpuj2k_pixels *to, 
 
 bool open_coded_input(task *self) {
     const char *path = self->file->input;
-    return input_open(path, memory_limit(self->asked), &self->coded.file, &self->notes) &&
+    return input_open(path, self->asked->memory_limit, &self->coded.file, &self->notes) &&
            coded_open(&self->coded, self->codec, &self->notes);
 }
 

@@ -97,8 +97,7 @@ void count_rows_as_progress(task *self, uint32_t rows_done);
 bool choose_coding(task *self);
 bool is_lossless(const gpuj2k_coding *coding);
 
-/* What one image may take in memory, and whether it should rather pass through in strips. */
-uint64_t memory_limit(const settings *asked);
+/* Whether an image should pass through in strips. */
 bool is_large(const settings *asked, uint64_t bytes);
 
 /* Tells the user how it went, and frees the task. */

@@ -82,7 +82,7 @@ bool begin_verify(task *self) {
     if (self->source.planes)
         frame_make_planar(check);
     if (!self->reader)
-        return frame_allocate(check, memory_limit(self->asked), &self->notes) &&
+        return frame_allocate(check, self->asked->memory_limit, &self->notes) &&
                await_decode(self, &self->written, &check->pixels, compare_whole);
     self->check_rows.size = shape_row_bytes(reader_shape(self->reader));
     self->check_rows.data = allocate_samples(self->check_rows.size, &self->notes);

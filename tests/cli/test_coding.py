@@ -116,6 +116,23 @@ class Coding(CommandTest):
         self.refused("decode in.jp2 out.png --region 160,0,5,5", "region")
         self.refused("decode in.jp2 out.png --reduce 9", "level")
 
+    def test_resizing(self) -> None:
+        self.encode(SCENE)
+        for size, expected in {"50x70": (50, 70), "40x": (40, 30), "x240": (320, 240)}.items():
+            line = self.json_of(f"decode in.jp2 out.png --resize {size}")
+            self.assertEqual((line["width"], line["height"]), expected)
+        part = SCENE.crop(7, 9, 5, 4)
+        doubled = [s for y in range(8) for x in range(10) for s in part.pixel(x // 2, y // 2)]
+        options = "--region 7,9,5,4 --resize 10x --filter nearest"
+        self.assert_holds("in.jp2", Picture(10, 8, 3, 8, doubled), options)
+        ways = ["", "--coarse", "--filter bilinear", "--filter bicubic"]
+        results = {self.call(f"decode in.jp2 - --format ppm --resize 40x {w}").stdout for w in ways}
+        self.assertEqual(len(results), len(ways))
+
+    def test_one_thread_writes_the_same_picture(self) -> None:
+        self.call(f"decode {self.encode(SCENE)} out.ppm --threads 1 --backend cpu")
+        self.assertEqual(read("out.ppm"), SCENE.pnm())
+
     def test_a_cut_file_is_an_error_unless_partial_is_accepted(self) -> None:
         write("cut.j2k", read(self.encode(SCENE, "in.j2k"))[:9000])
         self.refused("decode cut.j2k out.ppm", "--partial")

@@ -109,7 +109,9 @@ class Metadata(CommandTest):
     def test_gdal_finds_the_georeferencing(self) -> None:
         self.call(f"encode {write('in.tif', tiff(noise(), GEO))} in.jp2 --preset geo")
         self.call("decode in.jp2 part.tif --region 8,4,20,12 --reduce 1")
+        self.call("decode in.jp2 small.tif --region 8,4,20,12 --resize 5x6")
         for name, expected in {
+            "small.tif": [500080, 40, 0, 3999920, 0, -40],
             "in.jp2": [500000, 10, 0, 4000000, 0, -20],
             "part.tif": [500080, 20, 0, 3999920, 0, -40],
         }.items():

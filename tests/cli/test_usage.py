@@ -55,6 +55,9 @@ class Usage(CommandTest):
             "encode in.ppm out.jp2 --ratio 20,10 --layers 3": "3 layers",
             "encode in.ppm out.jp2 --fps 48": "cinema",
             "decode in.jp2 out.png --tiff lzw": "TIFF output",
+            "decode in.jp2 out.png --filter nearest": "need --resize",
+            "decode in.jp2 out.png --resize x": "--resize takes",
+            "decode in.jp2 out.png --resize 800": "--resize takes",
             "compare in.ppm": "two images",
         }.items():
             self.refused(words, cause, status=2)
@@ -120,7 +123,7 @@ class Usage(CommandTest):
     def test_bash_completion(self) -> None:
         for line, expected in {
             "tr": "transcode",
-            "decode --re": "--reduce --region",
+            "decode --re": "--reduce --region --resize",
             "encode --order R": "RLCP RPCL",
             "encode --block-style se": "segsym",
             "encode --preset c": "cinema2k cinema4k",
