@@ -2,6 +2,10 @@
 add_library(gpuj2k_checking STATIC basics.c planar.c process.c recipe.c recipe_random.c subject.c)
 target_link_libraries(gpuj2k_checking PUBLIC gpuj2k_flags Threads::Threads m)
 
+if(GPUJ2K_SANITIZE MATCHES fuzzer)
+  target_compile_options(gpuj2k_checking PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
+
 set(peers $ENV{GPUJ2K_PEERS})
 if(NOT peers)
   set(peers ${PROJECT_SOURCE_DIR}/build/peers)

@@ -76,10 +76,12 @@ static void store_sample(void *to, uint32_t bytes, int32_t value) {
         *(int32_t *)to = value;
 }
 
-/* One channel of a description, with every default spelt out. */
+/* One channel of a description, with every default spelt out. Planes must give their sizes. */
 static gpuj2k_plane plane_of(const gpuj2k_pixels *pixels, uint32_t index) {
     gpuj2k_plane plane = {.sample_type = pixels->sample_type,
                           .bits = pixels->bits,
+                          .width = pixels->width,
+                          .height = pixels->height,
                           .x_stride = pixels->x_stride,
                           .y_stride = pixels->y_stride};
     if (pixels->planes)
@@ -88,10 +90,6 @@ static gpuj2k_plane plane_of(const gpuj2k_pixels *pixels, uint32_t index) {
     if (!pixels->planes)
         plane.data =
             (uint8_t *)pixels->data + index * (pixels->c_stride ? pixels->c_stride : bytes);
-    if (!plane.width)
-        plane.width = divide_up(pixels->width, larger_of(plane.x_subsampling, 1));
-    if (!plane.height)
-        plane.height = divide_up(pixels->height, larger_of(plane.y_subsampling, 1));
     if (!plane.x_stride)
         plane.x_stride = pixels->planes ? bytes : bytes * pixels->components;
     if (!plane.y_stride)

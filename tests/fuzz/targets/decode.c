@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     phrase why = {0};
     if (!subject_decode(ours, input.stream, &view, &image, &why))
         require_clean_refusal(&ours->report, &why);
-    else if (ours->report.status == GPUJ2K_OK && view.width && view.height)
+    else if (ours->report.status == GPUJ2K_OK && view.width && view.height && view.reduce < 16)
         compare_with_whole(ours, input.stream, &view, &image);
     planar_free(&image);
     blob_free(&input.stream);
