@@ -24,7 +24,10 @@ gpuj2k_view view_of_control(control_bytes control, uint32_t *component) {
                          .reduce = control.reduce,
                          .layers = control.layers,
                          .component_count = control.component % 2,
-                         .components = control.component % 2 ? component : NULL};
+                         .components = control.component % 2 ? component : NULL,
+                         .resize_width = control.resize_width,
+                         .resize_height = control.resize_height,
+                         .filter = control.filter};
 }
 
 subject *fuzz_subject(gpuj2k_backend second) {

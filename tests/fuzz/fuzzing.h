@@ -8,6 +8,7 @@
 typedef struct {
     uint8_t flags, reduce, layers, component;
     uint8_t x, y, width, height;
+    uint8_t resize_width, resize_height, filter;
 } control_bytes;
 
 typedef struct {

@@ -17,6 +17,10 @@ static control_bytes random_control(generator *source, const image_recipe *image
         control.x = (uint8_t)random_between(source, 0, image->width - control.width);
         control.y = (uint8_t)random_between(source, 0, image->height - control.height);
     }
+    if (random_one_in(source, 6)) {
+        control.resize_width = (uint8_t)random_between(source, 1, 2 * MAX_SIDE);
+        control.filter = (uint8_t)random_between(source, 0, GPUJ2K_FILTER_FAST_BICUBIC);
+    }
     control.reduce = random_one_in(source, 5);
     control.layers = random_one_in(source, 5);
     control.component = random_one_in(source, 5);

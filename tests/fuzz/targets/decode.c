@@ -27,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     phrase why = {0};
     if (!subject_decode(ours, input.stream, &view, &image, &why))
         require_clean_refusal(&ours->report, &why);
-    else if (ours->report.status == GPUJ2K_OK && view.width && view.height && view.reduce < 16)
+    else if (ours->report.status == GPUJ2K_OK && view.width && view.height && view.reduce < 16 &&
+             !view.resize_width && !view.resize_height)
         compare_with_whole(ours, input.stream, &view, &image);
     planar_free(&image);
     blob_free(&input.stream);

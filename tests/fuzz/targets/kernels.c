@@ -6,6 +6,8 @@ enum { ALSO_ENCODE = 1 << 3, AS_HT = 1 << 4, WITH_CAP = 1 << 5 }; /* beside the 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     subject *ours = fuzz_subject(GPUJ2K_CUDA);
     fuzz_input input = fuzz_input_split(data, size);
+    if (input.control.filter == GPUJ2K_FILTER_FAST_BICUBIC) /* may differ from the CPU's */
+        input.control.filter = GPUJ2K_FILTER_BICUBIC;
     uint32_t component = 0;
     const gpuj2k_view view = view_of_control(input.control, &component);
     const gpuj2k_coding coding = {.struct_size = sizeof coding,
