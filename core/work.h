@@ -92,6 +92,7 @@ typedef struct {
 
 typedef struct { /* how many of a block's quantiser indices have each bit length */
     uint16_t count[MAX_MAGNITUDE_PLANES + 1]; /* the last also counts all that are longer */
+    uint32_t largest; /* magnitude of a coefficient: for float elements, the bits of the float */
 } block_survey;
 
 typedef struct { /* bytes to move within back-end memory; the two ranges do not overlap */

@@ -1,6 +1,11 @@
 #include "encoder/depth.h"
 
-enum { HT_SETS = 3 };
+#include "quant/quantise.h"
+
+enum { AIMED_HT_SETS = 2, WIDE_HT_SETS = 3, HEADER_ENTRY_BYTES = 3 };
+
+/* The MQ coder's contexts do better than the forecast, and a few passes must be left to cut. */
+static const double mq_margin = 1.2;
 
 static bool aims_at_error(const recipe *plan) { return plan->goal.layers[0].error > 0; }
 
@@ -11,8 +16,9 @@ bool depth_needs_forecast(const recipe *plan) {
 
 bool depth_needs_survey(const recipe *plan) { return !plan->is_ht || plan->goal.needs_slopes; }
 
-bool depth_init(coding_depth *depth, const recipe *plan, arena *memory, diagnosis *why) {
-    *depth = (coding_depth){0};
+bool depth_init(coding_depth *depth, recipe *plan, arena *memory, diagnosis *why) {
+    *depth = (coding_depth){.ht_sets = WIDE_HT_SETS};
+    recipe_scale_steps(plan, 0);
     if (aims_at_error(plan))
         depth->censuses = arena_take_zeroed(memory, plan->rule_count, sizeof(length_census), why);
     return !failed(why);
@@ -40,17 +46,78 @@ double depth_uncoded_error(const coding_depth *depth, const recipe *plan) {
     return error_at(depth, plan, depth->coarseness);
 }
 
-/* Blocks end at different passes, so the coding goes somewhat beyond the target. */
-void depth_choose(coding_depth *depth, const recipe *plan) {
-    const uint64_t cap =
-        min_u64(final_goal(plan)->cap,
-                checked_multiply(plan->goal.component_cap, plan->file.size.component_count));
-    depth->coarseness =
-        cap == NO_CAP ? 0 : coarseness_for_bytes(&depth->sizes, (uint64_t)((double)cap * 1.5));
+static uint64_t cap_of(const recipe *plan) {
+    return min_u64(final_goal(plan)->cap,
+                   checked_multiply(plan->goal.component_cap, plan->file.size.component_count));
+}
+
+/* Cutting blocks costs the least quality just before the end of a cleanup pass. So the step is
+ * scaled to end one at the size given, and the two passes after it cover a high forecast. */
+static bool aim_at(coding_depth *depth, recipe *plan, double bytes) {
+    const double exact = coarseness_for_bytes(&depth->sizes, bytes);
+    const bool scales = !plan->is_reversible && !aims_at_error(plan) && exact > 0;
+    depth->coarseness = (uint32_t)exact + scales;
+    depth->more_passes = scales ? 2 : 0;
+    depth->ht_sets = scales ? AIMED_HT_SETS : WIDE_HT_SETS;
+    recipe_scale_steps(plan, scales ? exact - depth->coarseness : 0);
+    return scales;
+}
+
+/* The forecast is up to a fifth out, which HT's less efficient refinement passes would pay for. */
+void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group) {
+    const double cap = (double)cap_of(plan);
+    uint64_t bytes = 1;
+    for (const coded_block *block = group->blocks; block < group->blocks + group->block_count; block++)
+        bytes += block->passes ? coded_length(block, 1) + HEADER_ENTRY_BYTES : 0;
+    depth->is_measuring = false;
+    aim_at(depth, plan, cap * cap / (double)bytes);
+}
+
+void depth_choose(coding_depth *depth, recipe *plan) {
+    const double cap = (double)cap_of(plan);
+    if (cap_of(plan) != NO_CAP)
+        depth->is_measuring = aim_at(depth, plan, plan->is_ht ? cap : mq_margin * cap) && plan->is_ht;
+    /* Blocks end at different passes, so the coding goes beyond the error that is wanted. */
     const double error = final_goal(plan)->error / (plan->is_ht ? 1.5 : 4);
     while (error > 0 && depth->coarseness + 1 < COARSENESS_COUNT &&
            error_at(depth, plan, depth->coarseness + 1) <= error)
         depth->coarseness++;
+}
+
+typedef struct {
+    uint64_t sent, exhausted; /* bytes; the latter of blocks that had no more passes to give */
+    uint64_t first_points;    /* the bytes of every first pass */
+    bool sends_all;
+} allocation_summary;
+
+static allocation_summary summarise(const tile_group *group) {
+    const uint8_t *sent = group_layer(group, group->layers - 1);
+    allocation_summary sum = {.sends_all = true};
+    for (uint32_t i = 0; i < group->block_count; i++) {
+        const coded_block *block = &group->blocks[i];
+        const uint32_t bytes = coded_length(block, sent[i]);
+        sum.sent += bytes;
+        sum.exhausted += sent[i] == block->passes && block->is_cut_short ? bytes : 0;
+        sum.first_points += block->passes ? coded_length(block, 1) : 0;
+        sum.sends_all &= sent[i] == block->passes;
+    }
+    return sum;
+}
+
+/* The coarseness moves one way only, so this ends. */
+bool depth_correct(coding_depth *depth, const recipe *plan, const tile_group *group) {
+    if (!depth_needs_forecast(plan))
+        return false;
+    const allocation_summary sum = summarise(group);
+    if (depth->coarseness && depth->correction <= 0 && (sum.sends_all || sum.exhausted > sum.sent / 2))
+        depth->correction = -1;
+    else if (plan->is_ht && depth->correction >= 0 && depth->coarseness + 1 < COARSENESS_COUNT &&
+             sum.first_points > sum.sent)
+        depth->correction = 1;
+    else
+        return false;
+    depth->coarseness += (uint32_t)depth->correction;
+    return true;
 }
 
 uint32_t coding_cost(const block_survey *survey, uint32_t top, uint32_t lowest_plane) {
@@ -64,24 +131,33 @@ uint32_t coding_cost(const block_survey *survey, uint32_t top, uint32_t lowest_p
     return decisions + area * (top - lowest_plane) / 4;
 }
 
-static void set_passes(encode_block *block, const block_survey *survey, uint32_t lowest,
-                       bool is_ht) {
-    const uint32_t top = survey_top(survey);
-    block->shape.passes = 0;
-    if (top <= lowest)
-        return;
-    const uint32_t first = is_ht ? min_u32(top - 1, lowest + HT_SETS - 1) : top - 1;
+static void set_passes(encode_block *block, const coding_depth *depth, uint32_t top,
+                       uint32_t lowest, bool is_ht) {
+    const uint32_t first = is_ht ? min_u32(top - 1, lowest + depth->ht_sets - 1) : top - 1;
     block->shape.first_plane = (uint8_t)first;
-    block->shape.passes = (uint8_t)(3 * (first - lowest) + 1);
-    block->cost = coding_cost(survey, top, lowest);
+    block->shape.passes = (uint8_t)(3 * (first - lowest) + 1 + (lowest ? depth->more_passes : 0));
+    if (depth->is_measuring) {
+        block->shape.first_plane = (uint8_t)lowest;
+        block->shape.passes = 1;
+        block->weight = 0;
+    }
 }
 
 void depth_apply(const coding_depth *depth, const recipe *plan, block_run *run) {
     for (uint32_t i = 0; run->wants_survey && i < run->count; i++) {
         const band_rule *rule = &plan->all_rules[run->origins[i].rule];
-        run->has_overflow |= survey_top(&run->surveys[i]) > rule->magnitude_planes;
-        set_passes(&run->blocks[i], &run->surveys[i], plane_at(depth->coarseness, rule->lead),
-                   plan->is_ht);
+        encode_block *block = &run->blocks[i];
+        const uint32_t top = index_length(run->surveys[i].largest, block->shape.element, rule->inverse_step);
+        const uint32_t lowest = plane_at(depth->coarseness, rule->lead);
+        run->has_overflow |= top > rule->magnitude_planes;
+        block->shape.passes = 0;
+        if (top <= lowest)
+            continue;
+        block->inverse_step = rule->inverse_step;
+        block->weight = plan->goal.needs_slopes ? rule->weight : 0;
+        block->shape.magnitude_planes = rule->magnitude_planes;
+        block->cost = coding_cost(&run->surveys[i], top, lowest - (lowest && depth->more_passes));
+        set_passes(block, depth, top, lowest, plan->is_ht);
     }
     run->wants_coding = !run->has_overflow;
 }

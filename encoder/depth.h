@@ -10,16 +10,25 @@
 typedef struct {
     size_forecast sizes;
     length_census *censuses; /* by rule, if a layer aims at an error */
-    uint32_t coarseness;
+    uint32_t coarseness;   /* of the last cleanup pass */
+    uint32_t more_passes;  /* after it */
+    uint32_t ht_sets;
+    bool is_measuring; /* one HT cleanup pass, only to learn its size */
+    int32_t correction;    /* the way that the coarseness has been moved since the forecast */
 } coding_depth;
 
 /* Whether the depth depends on the surveys of the whole image. */
 bool depth_needs_forecast(const recipe *plan);
 bool depth_needs_survey(const recipe *plan);
 
-bool depth_init(coding_depth *depth, const recipe *plan, arena *memory, diagnosis *why);
+bool depth_init(coding_depth *depth, recipe *plan, arena *memory, diagnosis *why);
 void depth_add_surveys(coding_depth *depth, const recipe *plan, const block_run *run);
-void depth_choose(coding_depth *depth, const recipe *plan);
+/* May also scale the recipe's steps. */
+void depth_choose(coding_depth *depth, recipe *plan);
+/* Ends the measuring, with a better aim. */
+void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group);
+/* Once the layers are assigned: whether the forecast missed, and the depth has been moved. */
+bool depth_correct(coding_depth *depth, const recipe *plan, const tile_group *group);
 double depth_uncoded_error(const coding_depth *depth, const recipe *plan);
 
 /* Sets the passes of the run's blocks. */

@@ -125,17 +125,3 @@ void assign_layers(output_file *file, const rate_goal *goal, double uncoded_erro
                                   : fit.steps.count);
     }
 }
-
-bool wants_deeper_passes(const tile_group *group) {
-    const uint8_t *sent = group_layer(group, group->layers - 1);
-    uint64_t bytes = 0, exhausted_bytes = 0;
-    bool sends_all = true;
-    for (uint32_t i = 0; i < group->block_count; i++) {
-        const coded_block *block = &group->blocks[i];
-        const bool is_exhausted = sent[i] == block->passes;
-        bytes += coded_length(block, sent[i]);
-        exhausted_bytes += is_exhausted && block->is_cut_short ? coded_length(block, sent[i]) : 0;
-        sends_all &= is_exhausted;
-    }
-    return sends_all || exhausted_bytes > bytes / 2;
-}

@@ -8,7 +8,5 @@
 void send_every_pass(output_file *file);
 /* `uncoded_error` is the distortion that would be left if every coded pass were sent. */
 void assign_layers(output_file *file, const rate_goal *goal, double uncoded_error);
-/* Whether the last layer would have gained from passes that were not coded. */
-bool wants_deeper_passes(const tile_group *group);
 
 #endif

@@ -17,7 +17,7 @@ typedef struct {
 } encode_job;
 
 typedef struct {
-    const encode_job *job;
+    encode_job *job;
     output_file file;
     coding_depth depth;
     byte_list overlap; /* the last rows that read_rows gave */

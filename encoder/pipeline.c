@@ -67,7 +67,7 @@ static bool goes_in_strips(const chunk *work, const recipe *plan) {
 }
 
 static size_t start_encodings(const chunk *work, encoding *owners, arena *memory) {
-    const encode_job *jobs = work->jobs;
+    encode_job *jobs = work->jobs;
     size_t count = 0;
     for (size_t i = 0; i < work->count; i++) {
         if (failed(&jobs[i].state.why))
@@ -81,7 +81,6 @@ static size_t start_encodings(const chunk *work, encoding *owners, arena *memory
 }
 
 static void run(chunk *work) {
-    encode_job *jobs = work->jobs;
     arena memory = {.supplier = &heap_supplier};
     diagnosis why = {0};
     encoding *owners = arena_take(&memory, work->count * sizeof *owners, &why);
@@ -95,7 +94,7 @@ static void run(chunk *work) {
     else if (count)
         encode_together(work, owners, count);
     for (encoding *owner = owners; owner < owners + count; owner++) {
-        output_close(&owner->file, work->q, &jobs[owner->job - jobs].state);
+        output_close(&owner->file, work->q, &owner->job->state);
         list_free(&owner->overlap);
     }
     arena_release(&memory);

@@ -144,12 +144,7 @@ bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diag
         return false;
     plan->file.coding.uses_colour_transform =
         !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan, alphas);
-    if (!recipe_choose_steps(plan, &coding, style, memory, why))
-        return false;
-    if (plan->is_ht)
-        plan->file.ht_capabilities =
-            ht_capabilities_with(0, &plan->file.size, &plan->file.coding, false);
-    return recipe_apply_profile(plan, &coding, memory, why) &&
+    return recipe_choose_steps(plan, &coding, style, memory, why) && recipe_apply_profile(plan, &coding, memory, why) &&
            read_comment(&plan->file, coding.comment, memory, why) &&
            read_boxes(plan, job, coding.flags & GPUJ2K_BOXED, alphas, memory, why);
 }

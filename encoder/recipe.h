@@ -30,9 +30,11 @@ typedef struct {
 typedef struct {
     file_plan file;
     rate_goal goal;
-    const band_rule *const *rules; /* [component][band_index]; like components share theirs */
-    const band_rule *all_rules;
-    uint32_t rule_count;
+    band_rule **rules; /* [component][band_index]; like components share theirs */
+    band_rule *all_rules;
+    quantisation *all_steps;
+    uint32_t rule_count, guard_bits, quality;
+    double step_octaves; /* by which the steps are scaled */
     bool is_ht, is_reversible;
     gpuj2k_pixels pixels;
     channel_buffer *inputs; /* with areas and types, but not yet bound to memory */
@@ -44,6 +46,9 @@ bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diag
 static inline const layer_goal *final_goal(const recipe *plan) {
     return &plan->goal.layers[plan->file.coding.layers - 1];
 }
+
+/* Makes the 9/7's steps 2^octaves times those that the options gave. */
+void recipe_scale_steps(recipe *plan, double octaves);
 
 /* The parts of recipe_init, in its order. */
 bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, uint8_t **alphas, arena *memory,

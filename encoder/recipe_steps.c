@@ -19,13 +19,13 @@ enum {
 typedef struct {
     const recipe *plan;
     wavelet_gains gains;
-    uint32_t levels, guard_bits, quality, deepest;
+    uint32_t levels, deepest;
 } step_chooser;
 
 /* In the samples' own units. The best is half a level of an 8-bit or deeper image, below which
  * rounding to samples hides any gain; the worst is half of the whole range. */
-static double base_step(uint32_t bits, uint32_t quality) {
-    return power_of_two(bits - 1.0 - (double)(max_u32(bits, 8) * quality) / BEST_QUALITY);
+static double base_step(const recipe *plan, uint32_t bits) {
+    return power_of_two(plan->step_octaves + bits - 1 - (double)(max_u32(bits, 8) * plan->quality) / BEST_QUALITY);
 }
 
 static uint16_t irreversible_step(double relative_step, uint32_t guard_bits) {
@@ -57,10 +57,10 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const uint32_t range = max_u32(bits + is_colour(plan, component), LEAST_REVERSIBLE_RANGE);
     const uint16_t step = steps->steps[band] =
         plan->is_reversible
-            ? reversible_step(range + gain, chooser->guard_bits)
+            ? reversible_step(range + gain, chooser->plan->guard_bits)
             : irreversible_step(
-                  ldexp(base_step(bits, chooser->quality) / sqrt(energy), -(int32_t)(bits + gain)),
-                  chooser->guard_bits);
+                  ldexp(base_step(plan, bits) / sqrt(energy), -(int32_t)(bits + gain)),
+                  chooser->plan->guard_bits);
     const double size = plan->is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
         is_colour(plan, component) ? colour_energy(plan->is_reversible, component) : 1;
@@ -68,15 +68,15 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const double weight =
         ldexp(size * size * energy * colour, 2 * (int32_t)(chooser->deepest - bits));
     const component_coding coding = {.steps = steps};
-    rules[band] = (band_rule){.inverse_step = (float)(1 / size),
-                              .weight = (float)fmin(weight, 1e24),
-                              .magnitude_planes = (uint8_t)band_planes(&coding, step)};
+    rules[band].inverse_step = (float)(1 / size);
+    rules[band].weight = (float)fmin(weight, 1e24);
+    rules[band].magnitude_planes = (uint8_t)band_planes(&coding, step);
 }
 
 static void choose_component(const step_chooser *chooser, uint32_t component, quantisation *steps,
                              band_rule *rules) {
     *steps = (quantisation){chooser->plan->is_reversible ? QUANTISE_NONE : QUANTISE_EXPOUNDED,
-                            (uint8_t)chooser->guard_bits,
+                            (uint8_t)chooser->plan->guard_bits,
                             (uint8_t)(3 * chooser->levels + 1),
                             {0}};
     for (uint32_t r = 0; r <= chooser->levels; r++)
@@ -108,39 +108,51 @@ static void set_leads(band_rule *rules, uint32_t count) {
     }
 }
 
+static void choose_all(recipe *plan) {
+    const image_size *size = &plan->file.size;
+    step_chooser chooser = {.plan = plan,
+                            .levels = plan->file.coding.components[0].style->levels,
+                            .deepest = deepest_component(size)};
+    wavelet_gains_init(&chooser.gains, plan->is_reversible, chooser.levels);
+    /* Kinds are numbered in the order in which they first come. */
+    quantisation *next = plan->all_steps;
+    for (uint32_t c = 0; c < size->component_count; c++)
+        if (plan->file.coding.components[c].steps == next)
+            choose_component(&chooser, c, next++, plan->rules[c]);
+    if (plan->is_ht)
+        plan->file.ht_capabilities = ht_capabilities_with(0, size, &plan->file.coding, false);
+}
+
+void recipe_scale_steps(recipe *plan, double octaves) {
+    if (octaves == plan->step_octaves)
+        return;
+    plan->step_octaves = octaves;
+    choose_all(plan);
+}
+
 bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
                          arena *memory, diagnosis *why) {
     if (coding->guard_bits > 7 || coding->quality > BEST_QUALITY)
-        return fail(why, GPUJ2K_E_ARGUMENT,
-                    "guard bits run from 1 to 7, and quality from 1 to 100");
-    step_chooser chooser = {.plan = plan,
-                            .levels = style->levels,
-                            .guard_bits =
-                                coding->guard_bits ? coding->guard_bits : DEFAULT_GUARD_BITS,
-                            .quality = coding->quality ? coding->quality : BEST_QUALITY,
-                            .deepest = deepest_component(&plan->file.size)};
-    wavelet_gains_init(&chooser.gains, plan->is_reversible, style->levels);
+        return fail(why, GPUJ2K_E_ARGUMENT, "guard bits run from 1 to 7, and quality from 1 to 100");
+    plan->guard_bits = coding->guard_bits ? coding->guard_bits : DEFAULT_GUARD_BITS;
+    plan->quality = coding->quality ? coding->quality : BEST_QUALITY;
     uint8_t numbers[COLOURS + MAX_SAMPLE_BITS] = {0};
     const uint32_t kinds = number_kinds(plan, numbers), bands = 3U * style->levels + 1;
     const uint32_t count = plan->file.size.component_count;
     component_coding *components = arena_take(memory, count * sizeof *components, why);
-    const band_rule **rules = arena_take(memory, count * sizeof(void *), why);
-    quantisation *steps = arena_take_zeroed(memory, kinds, sizeof *steps, why);
-    band_rule *all_rules =
-        arena_take_zeroed(memory, (uint64_t)kinds * bands, sizeof *all_rules, why);
-    if (!components || !rules || !steps || !all_rules)
+    plan->file.coding.components = components;
+    plan->rules = arena_take(memory, count * sizeof(void *), why);
+    plan->rule_count = kinds * bands;
+    plan->all_steps = arena_take_zeroed(memory, kinds, sizeof(quantisation), why);
+    plan->all_rules = arena_take_zeroed(memory, plan->rule_count, sizeof(band_rule), why);
+    if (!components || !plan->rules || !plan->all_steps || !plan->all_rules)
         return false;
     for (uint32_t c = 0; c < count; c++) {
         const size_t kind = numbers[kind_of(plan, c)] - 1U;
-        if (!steps[kind].count)
-            choose_component(&chooser, c, &steps[kind], &all_rules[kind * bands]);
-        components[c] = (component_coding){style, &steps[kind], 0};
-        rules[c] = &all_rules[kind * bands];
+        components[c] = (component_coding){style, &plan->all_steps[kind], 0};
+        plan->rules[c] = &plan->all_rules[kind * bands];
     }
-    plan->file.coding.components = components;
-    plan->rules = rules;
-    plan->all_rules = all_rules;
-    plan->rule_count = kinds * bands;
-    set_leads(all_rules, plan->rule_count);
+    choose_all(plan);
+    set_leads(plan->all_rules, plan->rule_count);
     return true;
 }

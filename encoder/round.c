@@ -3,14 +3,14 @@
 #include "encoder/delivery.h"
 #include "encoder/layers.h"
 
-bool assign_or_deepen(encoding *owner) {
-    const recipe *plan = &owner->job->plan;
+bool assign_or_correct(encoding *owner) {
+    recipe *plan = &owner->job->plan;
+    if (owner->depth.is_measuring) {
+        depth_calibrate(&owner->depth, plan, &owner->file.group);
+        return true;
+    }
     assign_layers(&owner->file, &plan->goal, depth_uncoded_error(&owner->depth, plan));
-    if (failed(&owner->file.why) || !owner->depth.coarseness ||
-        !wants_deeper_passes(&owner->file.group))
-        return false;
-    owner->depth.coarseness--;
-    return true;
+    return !failed(&owner->file.why) && depth_correct(&owner->depth, plan, &owner->file.group);
 }
 
 typedef struct {
@@ -22,7 +22,7 @@ static void choose_depth(void *context, size_t index, uint32_t worker) {
     (void)worker;
     encode_part *part = &((round_state *)context)->parts[index];
     encoding *owner = part->owner;
-    const recipe *plan = &owner->job->plan;
+    recipe *plan = &owner->job->plan;
     if (failed(&owner->file.why))
         return;
     if (depth_needs_forecast(plan)) {
@@ -43,7 +43,7 @@ static void lay_out(void *context, size_t index, uint32_t worker) {
         record_run(part->run);
     if (!part_is_sound(part) || !was_coded)
         return;
-    if (assign_or_deepen(owner))
+    if (assign_or_correct(owner))
         depth_apply(&owner->depth, &owner->job->plan, part->run);
     else if (!failed(&owner->file.why) && output_lay_out(&owner->file))
         round->deliveries[index] = delivery_of(&owner->file);

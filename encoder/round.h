@@ -8,6 +8,6 @@
 void encode_round(chunk *work, encode_part *parts, size_t count, bool is_last);
 
 /* Assigns the layers. True if the group is to be coded again, at the depth that this sets. */
-bool assign_or_deepen(encoding *owner);
+bool assign_or_correct(encoding *owner);
 
 #endif

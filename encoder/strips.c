@@ -153,9 +153,9 @@ static void encode_group_in_strips(sweeper *s) {
     do {
         arena_reset(&s->points);
         arena_reset(&s->data);
-        s->retains_data = true;
+        s->retains_data = !s->owner->depth.is_measuring;
         sweep(s, code_and_retain);
-    } while (is_going(s) && assign_or_deepen(s->owner));
+    } while (is_going(s) && assign_or_correct(s->owner));
     if (!is_going(s) || !output_lay_out(file))
         return;
     if (s->retains_data)

@@ -33,7 +33,6 @@ static void list_blocks(const planner *p, uint32_t resolution, uint32_t orientat
     const uint32_t style = p->plan->file.coding.components[0].style->block_style;
     const encode_block model = {.pitch = rect_width(rows->area),
                                 .inverse_step = rule->inverse_step,
-                                .weight = p->plan->goal.needs_slopes ? rule->weight : 0,
                                 .shape = {.passes = 1,
                                           .magnitude_planes = rule->magnitude_planes,
                                           .style = (uint8_t)(style & ~(uint32_t)STYLE_HT),

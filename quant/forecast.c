@@ -43,11 +43,16 @@ void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t 
         forecast->bits[coarseness] += bits;
 }
 
-uint32_t coarseness_for_bytes(const size_forecast *forecast, uint64_t bytes) {
-    uint32_t coarseness = COARSENESS_COUNT - 1;
-    while (coarseness && forecast->bits[coarseness] / 8 < max_u64(bytes, 1))
-        coarseness--;
-    return coarseness;
+/* Size grows linearly with the plane at high rates and geometrically at low ones; its root is close
+ * to linear in both. */
+double coarseness_for_bytes(const size_forecast *forecast, double bytes) {
+    const double wanted = sqrt(8 * bytes);
+    for (uint32_t coarser = COARSENESS_COUNT - 1; coarser > 0; coarser--) {
+        const double more = sqrt((double)forecast->bits[coarser - 1]);
+        if (more > wanted)
+            return coarser - 1 + (more - wanted) / (more - sqrt((double)forecast->bits[coarser]));
+    }
+    return 0;
 }
 
 void census_add(length_census *census, const block_survey *survey) {

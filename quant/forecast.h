@@ -27,8 +27,8 @@ uint32_t lead_of(float weight, float least_weight);
 uint32_t survey_top(const block_survey *survey);
 
 void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t lead);
-/* The largest coarseness that is forecast to give at least this many bytes, or 0. */
-uint32_t coarseness_for_bytes(const size_forecast *forecast, uint64_t bytes);
+/* The coarseness, between whole planes, that is forecast to give this size. 0 if none is so large. */
+double coarseness_for_bytes(const size_forecast *forecast, double bytes);
 
 void census_add(length_census *census, const block_survey *survey);
 /* The squared error, in squared indices, that coding down to a plane leaves. */

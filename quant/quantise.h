@@ -30,6 +30,20 @@ SHARED_INLINE uint32_t load_index(const void *source, size_t at, uint32_t elemen
     return ((uint32_t)value & 0x80000000U) | min_u32(integer_magnitude(value), INT32_MAX);
 }
 
+/* Element `at` without its sign. Floats give their bits, which rise with their magnitude. */
+SHARED_INLINE uint32_t load_magnitude(const void *source, size_t at, uint32_t element) {
+    if (element == ELEMENT_FLOAT)
+        return float_bits(((const float *)source)[at]) & INT32_MAX;
+    return load_index(source, at, element, 1) & INT32_MAX;
+}
+
+/* The bit length of such a magnitude's quantiser index. */
+SHARED_INLINE uint32_t index_length(uint32_t magnitude, uint32_t element, float inverse_step) {
+    return bit_length(element == ELEMENT_FLOAT
+                          ? quantise_magnitude(float_from_bits(magnitude), inverse_step)
+                          : magnitude);
+}
+
 typedef struct {          /* what turns one block's decoded magnitudes into coefficients */
     uint32_t last_plane;  /* of the last pass */
     uint32_t coarse_from; /* magnitudes from here up were last coded one plane higher */

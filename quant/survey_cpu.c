@@ -9,9 +9,10 @@ static void survey_plain(const encode_block *block, block_survey *survey) {
     *survey = (block_survey){0};
     for (uint32_t y = 0; y < block->shape.height; y++)
         for (uint32_t x = 0; x < block->shape.width; x++) {
-            const uint32_t index = load_index(block->source, (size_t)y * block->pitch + x,
-                                              block->shape.element, block->inverse_step);
-            survey->count[bit_length(index & INT32_MAX)]++;
+            const uint32_t magnitude =
+                load_magnitude(block->source, (size_t)y * block->pitch + x, block->shape.element);
+            survey->count[index_length(magnitude, block->shape.element, block->inverse_step)]++;
+            survey->largest = max_u32(survey->largest, magnitude);
         }
 }
 

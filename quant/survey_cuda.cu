@@ -5,22 +5,26 @@
 
 constexpr uint32_t WARPS = 4, LENGTHS = MAX_MAGNITUDE_PLANES + 1, ROWS_AT_ONCE = 8;
 
+/* Gives the lane's largest magnitude. */
 template <uint32_t ELEMENT>
-DEVICE_INLINE void count_lengths(const encode_block &block, uint32_t (*counts)[WARP_SIZE]) {
+DEVICE_INLINE uint32_t count_lengths(const encode_block &block, uint32_t (*counts)[WARP_SIZE]) {
     const uint32_t lane = lane_index(), height = block.shape.height;
+    uint32_t largest = 0;
     for (uint32_t x = lane; x < block.shape.width; x += WARP_SIZE)
         for (uint32_t top = 0; top < height; top += ROWS_AT_ONCE) {
-            uint32_t indices[ROWS_AT_ONCE];
+            uint32_t magnitudes[ROWS_AT_ONCE];
             UNROLL
             for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
-                indices[i] =
-                    load_index(block.source,
-                               static_cast<size_t>(min_u32(top + i, height - 1)) * block.pitch + x,
-                               ELEMENT, block.inverse_step);
+                magnitudes[i] = load_magnitude(
+                    block.source, static_cast<size_t>(min_u32(top + i, height - 1)) * block.pitch + x,
+                    ELEMENT);
             UNROLL
-            for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
-                counts[bit_length(indices[i] & INT32_MAX)][lane] += top + i < height;
+            for (uint32_t i = 0; i < ROWS_AT_ONCE; i++) {
+                counts[index_length(magnitudes[i], ELEMENT, block.inverse_step)][lane] += top + i < height;
+                largest = max_u32(largest, magnitudes[i]);
+            }
         }
+    return largest;
 }
 
 static __global__ void survey_kernel(const encode_block *blocks, uint32_t count,
@@ -34,12 +38,13 @@ static __global__ void survey_kernel(const encode_block *blocks, uint32_t count,
     uint32_t(*counts)[WARP_SIZE] = all_counts[warp];
     for (uint32_t length = 0; length < LENGTHS; length++)
         counts[length][lane] = 0;
-    if (block.shape.element == ELEMENT_FLOAT)
-        count_lengths<ELEMENT_FLOAT>(block, counts);
-    else if (block.shape.element == ELEMENT_INT32)
-        count_lengths<ELEMENT_INT32>(block, counts);
-    else
-        count_lengths<ELEMENT_INT16>(block, counts);
+    const uint32_t element = block.shape.element;
+    const uint32_t largest =
+        warp_max(element == ELEMENT_FLOAT   ? count_lengths<ELEMENT_FLOAT>(block, counts)
+                 : element == ELEMENT_INT32 ? count_lengths<ELEMENT_INT32>(block, counts)
+                                            : count_lengths<ELEMENT_INT16>(block, counts));
+    if (lane == 0)
+        surveys[index].largest = largest;
     __syncwarp();
     uint32_t sum = 0;
     for (uint32_t i = 0; i < WARP_SIZE; i++)

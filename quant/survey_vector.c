@@ -14,26 +14,26 @@ static inline int8_t length_of_float(float magnitude) {
 }
 
 /* Clearing each one that follows another keeps the conversion from rounding up to a new length. */
-static inline int8_t length_of_integer(int32_t value) {
-    const uint32_t magnitude = min_u32(integer_magnitude(value), INT32_MAX);
-    return length_of_float((float)(int32_t)(magnitude & ~(magnitude >> 1)));
+static inline int8_t length_of(uint32_t magnitude, uint32_t element, float inverse_step) {
+    return length_of_float(element == ELEMENT_FLOAT
+                               ? float_from_bits(magnitude) * inverse_step
+                               : (float)(int32_t)(magnitude & ~(magnitude >> 1)));
 }
 
-static void measure_row(const encode_block *block, size_t start, int8_t *restrict lengths) {
-    const size_t width = block->shape.width;
+/* Gives the largest magnitude. */
+SHARED_INLINE uint32_t measure(const encode_block *block, uint32_t element,
+                               int8_t *restrict lengths) {
+    const size_t width = block->shape.width, height = block->shape.height, pitch = block->pitch;
+    const void *restrict source = block->source;
     const float inverse_step = block->inverse_step;
-    const float *restrict floats = block->source;
-    const int32_t *restrict words = block->source;
-    const int16_t *restrict halves = block->source;
-    if (block->shape.element == ELEMENT_FLOAT)
-        for (size_t x = 0; x < width; x++)
-            lengths[x] = length_of_float(floats[start + x] * inverse_step);
-    else if (block->shape.element == ELEMENT_INT32)
-        for (size_t x = 0; x < width; x++)
-            lengths[x] = length_of_integer(words[start + x]);
-    else
-        for (size_t x = 0; x < width; x++)
-            lengths[x] = length_of_float((float)halves[start + x]);
+    int32_t largest = 0;
+    for (size_t y = 0; y < height; y++)
+        for (size_t x = 0; x < width; x++) {
+            const uint32_t magnitude = load_magnitude(source, y * pitch + x, element);
+            lengths[y * width + x] = length_of(magnitude, element, inverse_step);
+            largest = max_i32(largest, (int32_t)magnitude);
+        }
+    return (uint32_t)largest;
 }
 
 static uint32_t count_longer(const bytes *lengths, uint32_t vectors, int8_t than) {
@@ -53,9 +53,11 @@ void VECTOR_NAME(survey_block)(const encode_block *block, block_survey *survey) 
     const uint32_t area = (uint32_t)block->shape.width * block->shape.height;
     const uint32_t vectors = ceil_divide(area, VECTOR_BYTES);
     lengths[vectors - 1] = (bytes){0};
-    for (size_t y = 0; y < block->shape.height; y++)
-        measure_row(block, y * block->pitch, (int8_t *)lengths + y * block->shape.width);
-    *survey = (block_survey){0};
+    const uint32_t element = block->shape.element;
+    int8_t *const first = (int8_t *)lengths;
+    *survey = (block_survey){.largest = element == ELEMENT_FLOAT ? measure(block, ELEMENT_FLOAT, first)
+                                        : element == ELEMENT_INT32 ? measure(block, ELEMENT_INT32, first)
+                                                                   : measure(block, ELEMENT_INT16, first)};
     for (uint32_t length = 0, left = area; left; length++) {
         const uint32_t longer = count_longer(lengths, vectors, (int8_t)length);
         survey->count[length] = (uint16_t)(left - longer);
