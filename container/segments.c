@@ -151,8 +151,9 @@ static bool parse_steps(coding_parser *parser, segment *at, component_coding *ou
     const bool has_mantissas = steps->style != QUANTISE_NONE;
     steps->count = (uint8_t)min_u64(at->fields.left >> has_mantissas, MAX_BANDS);
     for (uint32_t band = 0; band < steps->count; band++)
-        steps->steps[band] = (uint16_t)(has_mantissas ? get_field(&at->fields, 2)
-                                           : get_field(&at->fields, 1) >> 3 << MANTISSA_BITS);
+        steps->steps[band] =
+            (uint16_t)(has_mantissas ? get_field(&at->fields, 2)
+                                     : get_field(&at->fields, 1) >> 3 << MANTISSA_BITS);
     return steps->count || malformed(at, "there are no quantisation steps", why);
 }
 

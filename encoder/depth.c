@@ -67,7 +67,8 @@ static bool aim_at(coding_depth *depth, recipe *plan, double bytes) {
 void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group) {
     const double cap = (double)cap_of(plan);
     uint64_t bytes = 1;
-    for (const coded_block *block = group->blocks; block < group->blocks + group->block_count; block++)
+    for (const coded_block *block = group->blocks; block < group->blocks + group->block_count;
+         block++)
         bytes += block->passes ? coded_length(block, 1) + HEADER_ENTRY_BYTES : 0;
     depth->is_measuring = false;
     aim_at(depth, plan, cap * cap / (double)bytes);
@@ -76,7 +77,8 @@ void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group)
 void depth_choose(coding_depth *depth, recipe *plan) {
     const double cap = (double)cap_of(plan);
     if (cap_of(plan) != NO_CAP)
-        depth->is_measuring = aim_at(depth, plan, plan->is_ht ? cap : mq_margin * cap) && plan->is_ht;
+        depth->is_measuring =
+            aim_at(depth, plan, plan->is_ht ? cap : mq_margin * cap) && plan->is_ht;
     /* Blocks end at different passes, so the coding goes beyond the error that is wanted. */
     const double error = final_goal(plan)->error / (plan->is_ht ? 1.5 : 4);
     while (error > 0 && depth->coarseness + 1 < COARSENESS_COUNT &&
@@ -109,7 +111,8 @@ bool depth_correct(coding_depth *depth, const recipe *plan, const tile_group *gr
     if (!depth_needs_forecast(plan))
         return false;
     const allocation_summary sum = summarise(group);
-    if (depth->coarseness && depth->correction <= 0 && (sum.sends_all || sum.exhausted > sum.sent / 2))
+    if (depth->coarseness && depth->correction <= 0 &&
+        (sum.sends_all || sum.exhausted > sum.sent / 2))
         depth->correction = -1;
     else if (plan->is_ht && depth->correction >= 0 && depth->coarseness + 1 < COARSENESS_COUNT &&
              sum.first_points > sum.sent)
@@ -147,7 +150,8 @@ void depth_apply(const coding_depth *depth, const recipe *plan, block_run *run) 
     for (uint32_t i = 0; run->wants_survey && i < run->count; i++) {
         const band_rule *rule = &plan->all_rules[run->origins[i].rule];
         encode_block *block = &run->blocks[i];
-        const uint32_t top = index_length(run->surveys[i].largest, block->shape.element, rule->inverse_step);
+        const uint32_t top =
+            index_length(run->surveys[i].largest, block->shape.element, rule->inverse_step);
         const uint32_t lowest = plane_at(depth->coarseness, rule->lead);
         run->has_overflow |= top > rule->magnitude_planes;
         block->shape.passes = 0;

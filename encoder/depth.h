@@ -10,11 +10,11 @@
 typedef struct {
     size_forecast sizes;
     length_census *censuses; /* by rule, if a layer aims at an error */
-    uint32_t coarseness;   /* of the last cleanup pass */
-    uint32_t more_passes;  /* after it */
+    uint32_t coarseness;     /* of the last cleanup pass */
+    uint32_t more_passes;    /* after it */
     uint32_t ht_sets;
-    bool is_measuring; /* one HT cleanup pass, only to learn its size */
-    int32_t correction;    /* the way that the coarseness has been moved since the forecast */
+    bool is_measuring;  /* one HT cleanup pass, only to learn its size */
+    int32_t correction; /* the way that the coarseness has been moved since the forecast */
 } coding_depth;
 
 /* Whether the depth depends on the surveys of the whole image. */

@@ -1,4 +1,5 @@
-/* Encoding, as the codec's lanes run it, and the public ways into it. */
+#include "encoder/pipeline.h"
+
 #include <fenv.h>
 #include <inttypes.h>
 
@@ -100,7 +101,7 @@ static void run(chunk *work) {
     arena_release(&memory);
 }
 
-static const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run};
+const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run};
 
 gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs, size_t count,
                                    void *stream, gpuj2k_batch **batch) {

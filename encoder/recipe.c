@@ -144,7 +144,8 @@ bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diag
         return false;
     plan->file.coding.uses_colour_transform =
         !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan, alphas);
-    return recipe_choose_steps(plan, &coding, style, memory, why) && recipe_apply_profile(plan, &coding, memory, why) &&
+    return recipe_choose_steps(plan, &coding, style, memory, why) &&
+           recipe_apply_profile(plan, &coding, memory, why) &&
            read_comment(&plan->file, coding.comment, memory, why) &&
            read_boxes(plan, job, coding.flags & GPUJ2K_BOXED, alphas, memory, why);
 }

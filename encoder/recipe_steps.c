@@ -25,7 +25,8 @@ typedef struct {
 /* In the samples' own units. The best is half a level of an 8-bit or deeper image, below which
  * rounding to samples hides any gain; the worst is half of the whole range. */
 static double base_step(const recipe *plan, uint32_t bits) {
-    return power_of_two(plan->step_octaves + bits - 1 - (double)(max_u32(bits, 8) * plan->quality) / BEST_QUALITY);
+    return power_of_two(plan->step_octaves + bits - 1 -
+                        (double)(max_u32(bits, 8) * plan->quality) / BEST_QUALITY);
 }
 
 static uint16_t irreversible_step(double relative_step, uint32_t guard_bits) {
@@ -56,11 +57,10 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const double energy = band_energy(&chooser->gains, level, orientation);
     const uint32_t range = max_u32(bits + is_colour(plan, component), LEAST_REVERSIBLE_RANGE);
     const uint16_t step = steps->steps[band] =
-        plan->is_reversible
-            ? reversible_step(range + gain, chooser->plan->guard_bits)
-            : irreversible_step(
-                  ldexp(base_step(plan, bits) / sqrt(energy), -(int32_t)(bits + gain)),
-                  chooser->plan->guard_bits);
+        plan->is_reversible ? reversible_step(range + gain, chooser->plan->guard_bits)
+                            : irreversible_step(ldexp(base_step(plan, bits) / sqrt(energy),
+                                                      -(int32_t)(bits + gain)),
+                                                chooser->plan->guard_bits);
     const double size = plan->is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
         is_colour(plan, component) ? colour_energy(plan->is_reversible, component) : 1;
@@ -133,7 +133,8 @@ void recipe_scale_steps(recipe *plan, double octaves) {
 bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
                          arena *memory, diagnosis *why) {
     if (coding->guard_bits > 7 || coding->quality > BEST_QUALITY)
-        return fail(why, GPUJ2K_E_ARGUMENT, "guard bits run from 1 to 7, and quality from 1 to 100");
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "guard bits run from 1 to 7, and quality from 1 to 100");
     plan->guard_bits = coding->guard_bits ? coding->guard_bits : DEFAULT_GUARD_BITS;
     plan->quality = coding->quality ? coding->quality : BEST_QUALITY;
     uint8_t numbers[COLOURS + MAX_SAMPLE_BITS] = {0};

@@ -27,7 +27,8 @@ uint32_t lead_of(float weight, float least_weight);
 uint32_t survey_top(const block_survey *survey);
 
 void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t lead);
-/* The coarseness, between whole planes, that is forecast to give this size. 0 if none is so large. */
+/* The coarseness, between whole planes, that is forecast to give this size. 0 if none is so large.
+ */
 double coarseness_for_bytes(const size_forecast *forecast, double bytes);
 
 void census_add(length_census *census, const block_survey *survey);

@@ -16,11 +16,12 @@ DEVICE_INLINE uint32_t count_lengths(const encode_block &block, uint32_t (*count
             UNROLL
             for (uint32_t i = 0; i < ROWS_AT_ONCE; i++)
                 magnitudes[i] = load_magnitude(
-                    block.source, static_cast<size_t>(min_u32(top + i, height - 1)) * block.pitch + x,
-                    ELEMENT);
+                    block.source,
+                    static_cast<size_t>(min_u32(top + i, height - 1)) * block.pitch + x, ELEMENT);
             UNROLL
             for (uint32_t i = 0; i < ROWS_AT_ONCE; i++) {
-                counts[index_length(magnitudes[i], ELEMENT, block.inverse_step)][lane] += top + i < height;
+                counts[index_length(magnitudes[i], ELEMENT, block.inverse_step)][lane] +=
+                    top + i < height;
                 largest = max_u32(largest, magnitudes[i]);
             }
         }

@@ -55,9 +55,10 @@ void VECTOR_NAME(survey_block)(const encode_block *block, block_survey *survey) 
     lengths[vectors - 1] = (bytes){0};
     const uint32_t element = block->shape.element;
     int8_t *const first = (int8_t *)lengths;
-    *survey = (block_survey){.largest = element == ELEMENT_FLOAT ? measure(block, ELEMENT_FLOAT, first)
-                                        : element == ELEMENT_INT32 ? measure(block, ELEMENT_INT32, first)
-                                                                   : measure(block, ELEMENT_INT16, first)};
+    *survey = (block_survey){.largest =
+                                 element == ELEMENT_FLOAT   ? measure(block, ELEMENT_FLOAT, first)
+                                 : element == ELEMENT_INT32 ? measure(block, ELEMENT_INT32, first)
+                                                            : measure(block, ELEMENT_INT16, first)};
     for (uint32_t length = 0, left = area; left; length++) {
         const uint32_t longer = count_longer(lengths, vectors, (int8_t)length);
         survey->count[length] = (uint16_t)(left - longer);

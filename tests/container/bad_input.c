@@ -1,0 +1,126 @@
+/* Cut, damaged and overblown files get a status that says which. */
+#include <criterion/criterion.h>
+
+#include "tests/support/edits.h"
+#include "tests/support/picture.h"
+
+static const gpuj2k_view partial = {.struct_size = sizeof partial, .flags = GPUJ2K_ACCEPT_PARTIAL};
+
+static byte_list make(picture *original, gpuj2k_coding coding) {
+    coding.struct_size = sizeof coding;
+    *original = smooth_picture(67, 53, 3, 8);
+    return must_encode(NULL, original, &coding);
+}
+
+static void cut_everywhere(gpuj2k_coding coding) {
+    picture original, decoded;
+    byte_list file = make(&original, coding);
+    gpuj2k_codec *codec = test_codec(GPUJ2K_CPU);
+    const size_t header = find_tile_part(&file, 0) + 2;
+    for (size_t size = 0; size < file.count - 2; size += size < 300 ? 1 : 97) {
+        const byte_list cut = {file.items, size, 0};
+        gpuj2k_report report = try_decode(codec, &cut, NULL, &decoded);
+        cr_assert_eq(report.status, GPUJ2K_E_TRUNCATED, "at %zu: %s", size, report.message);
+        report = try_decode(codec, &cut, &partial, &decoded);
+        cr_assert_eq(report.status, size < header ? GPUJ2K_E_TRUNCATED : GPUJ2K_PARTIAL, "at %zu",
+                     size);
+        cr_assert(size < header || (report.warnings & GPUJ2K_W_TRUNCATED));
+        if (size > file.count * 3 / 4 && !coding.tile_width)
+            cr_assert_gt(picture_psnr(&original, &decoded), 30);
+        picture_free(&decoded);
+    }
+    gpuj2k_codec_destroy(codec);
+    picture_free(&original);
+    list_free(&file);
+}
+
+Test(bad_input, every_cut_is_named_and_can_be_accepted) {
+    cut_everywhere((gpuj2k_coding){.layers = 3});
+    cut_everywhere((gpuj2k_coding){.flags = GPUJ2K_HT | GPUJ2K_BOXED | GPUJ2K_PLT});
+    cut_everywhere((gpuj2k_coding){
+        .flags = GPUJ2K_TLM, .tile_width = 30, .tile_parts = GPUJ2K_PARTS_BY_RESOLUTION});
+}
+
+Test(bad_input, a_prefix_gives_the_resolutions_that_it_holds) {
+    picture original;
+    byte_list file = make(&original, (gpuj2k_coding){.flags = GPUJ2K_HT, .order = GPUJ2K_RPCL});
+    const gpuj2k_view half = {.struct_size = sizeof half, .reduce = 1};
+    picture wanted = must_decode(NULL, &file, &half);
+    file.count /= 2;
+    picture got = must_decode(NULL, &file, &half);
+    cr_assert(pictures_equal(&wanted, &got));
+    picture_free(&wanted);
+    picture_free(&got);
+    picture_free(&original);
+    list_free(&file);
+}
+
+Test(bad_input, a_damaged_block_fails_the_image_unless_that_is_accepted) {
+    picture original, decoded;
+    byte_list file = make(&original, (gpuj2k_coding){.flags = GPUJ2K_HT});
+    file.items[file.count - 3] = 0xFF; /* the last block's Scup */
+    cr_assert_eq(try_decode(NULL, &file, NULL, &decoded).status, GPUJ2K_E_CORRUPT);
+    const gpuj2k_report report = try_decode(NULL, &file, &partial, &decoded);
+    cr_assert(report.status == GPUJ2K_PARTIAL && report.warnings == GPUJ2K_W_DAMAGED);
+    cr_assert_gt(picture_psnr(&original, &decoded), 30);
+    picture_free(&decoded);
+    picture_free(&original);
+    list_free(&file);
+}
+
+Test(bad_input, broken_and_foreign_headers_are_named) {
+    const struct {
+        marker code;
+        uint32_t offset;
+        uint8_t value;
+        gpuj2k_status status;
+        const char *words;
+    } edits[] = {{MARKER_SIZ, 1, 0x50, GPUJ2K_E_CORRUPT, "not a JPEG 2000"},
+                 {MARKER_SIZ, 9, 0, GPUJ2K_E_CORRUPT, "no area"},
+                 {MARKER_SIZ, 40, 31, GPUJ2K_E_UNSUPPORTED, "the limit is 28"},
+                 {MARKER_SIZ, 41, 0, GPUJ2K_E_CORRUPT, "subsampling"},
+                 {MARKER_COD, 1, 0x64, GPUJ2K_E_CORRUPT, "no COD"},
+                 {MARKER_COD, 5, 9, GPUJ2K_E_CORRUPT, "progression"},
+                 {MARKER_COD, 8, 2, GPUJ2K_E_UNSUPPORTED, "Part 2"},
+                 {MARKER_COD, 9, 7, GPUJ2K_E_CORRUPT, ""},
+                 {MARKER_COD, 10, 9, GPUJ2K_E_CORRUPT, "too large"},
+                 {MARKER_COD, 13, 2, GPUJ2K_E_UNSUPPORTED, "Part 2"},
+                 {MARKER_QCD, 5, 0, GPUJ2K_E_CORRUPT, "bit-planes"}};
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        picture original, decoded;
+        byte_list file = make(&original, (gpuj2k_coding){0});
+        file.items[find_marker(&file, edits[i].code) + edits[i].offset] = edits[i].value;
+        const gpuj2k_report report = try_decode(NULL, &file, NULL, &decoded);
+        cr_expect_eq(report.status, edits[i].status, "edit %zu: %s", i, report.message);
+        cr_expect_not_null(strstr(report.message, edits[i].words), "%s", report.message);
+        picture_free(&original);
+        list_free(&file);
+    }
+}
+
+static gpuj2k_report decode_overblown(uint32_t side, gpuj2k_coding coding,
+                                      const gpuj2k_view *view) {
+    coding.struct_size = sizeof coding;
+    picture flat = picture_of(2, 2, 1, 8, false), decoded;
+    picture_fill(&flat, NULL, TEXTURE_FLAT, 0);
+    byte_list file = must_encode(NULL, &flat, &coding);
+    const size_t fields[] = {6, 10, 22, 26};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        store_big_endian(file.items + find_marker(&file, MARKER_SIZ) + fields[i], side, 4);
+    const gpuj2k_report report = try_decode(NULL, &file, view, &decoded);
+    picture_free(&decoded);
+    picture_free(&flat);
+    list_free(&file);
+    return report;
+}
+
+Test(bad_input, a_tiny_file_cannot_claim_vast_work, .timeout = 20) {
+    const gpuj2k_view corner = {.struct_size = sizeof corner, .width = 9, .height = 9};
+    const gpuj2k_coding tiny_precincts = {
+        .precinct_count = 1, .precinct_widths = {2}, .precinct_heights = {2}};
+    cr_assert_eq(decode_overblown(30000, (gpuj2k_coding){0}, NULL).limit, GPUJ2K_LIMIT_SAMPLES);
+    cr_assert_eq(decode_overblown(UINT32_MAX, (gpuj2k_coding){0}, &corner).limit,
+                 GPUJ2K_LIMIT_WORK_ITEMS);
+    cr_assert_eq(decode_overblown(4000, tiny_precincts, &corner).limit, GPUJ2K_LIMIT_WORK_ITEMS);
+    cr_assert_eq(decode_overblown(30000, (gpuj2k_coding){0}, &corner).status, GPUJ2K_OK);
+}

@@ -1,0 +1,146 @@
+/* Caps, layers and error targets. */
+#include <criterion/criterion.h>
+
+#include "container/bytes.h"
+#include "tests/support/picture.h"
+
+static double psnr_of(const picture *original, const byte_list *file, uint32_t layers) {
+    const gpuj2k_view view = {.struct_size = sizeof view, .layers = layers};
+    picture decoded = must_decode(NULL, file, &view);
+    const double psnr = picture_psnr(original, &decoded);
+    picture_free(&decoded);
+    return psnr;
+}
+
+Test(targets, a_cap_is_hard_and_nearly_filled) {
+    picture image = smooth_picture(200, 150, 3, 8);
+    for (uint32_t flags = 0; flags < 4; flags++) {
+        double previous = 0;
+        for (uint64_t cap = 1500; cap < 30000; cap *= 2) {
+            const gpuj2k_coding coding = {
+                .struct_size = sizeof coding, .flags = flags, .target_bytes = cap};
+            byte_list file = must_encode(NULL, &image, &coding);
+            cr_assert_leq(file.count, cap);
+            cr_assert_geq(file.count * 100, cap * 99, "%zu of %zu", file.count, (size_t)cap);
+            const double psnr = psnr_of(&image, &file, 0);
+            cr_assert_gt(psnr, previous);
+            previous = psnr;
+            list_free(&file);
+        }
+    }
+    picture_free(&image);
+}
+
+Test(targets, a_cap_holds_with_any_options_or_is_refused_for_its_headers) {
+    for (uint64_t seed = 0; seed < 150; seed++) {
+        generator source = {seed};
+        gpuj2k_coding coding;
+        picture image = random_picture(&source, 60, &coding);
+        coding.target_bytes = random_between(&source, 50, 5000);
+        byte_list file = {0};
+        const gpuj2k_report report = try_encode(NULL, &image, &coding, &file);
+        cr_assert(report.status == GPUJ2K_OK || strstr(report.message, "headers"), "%s",
+                  report.message);
+        cr_assert_leq(file.count, coding.target_bytes);
+        picture_free(&image);
+        list_free(&file);
+    }
+}
+
+Test(targets, a_roomy_cap_with_the_reversible_wavelet_is_lossless) {
+    picture image = smooth_picture(90, 70, 3, 12);
+    for (uint32_t flags = 0; flags <= GPUJ2K_HT; flags++) {
+        const gpuj2k_coding coding = {.struct_size = sizeof coding,
+                                      .flags = flags,
+                                      .wavelet = GPUJ2K_WAVELET_53,
+                                      .target_bytes = 1 << 20};
+        byte_list file = must_encode(NULL, &image, &coding);
+        picture decoded = must_decode(NULL, &file, NULL);
+        cr_assert(pictures_equal(&image, &decoded));
+        picture_free(&decoded);
+        list_free(&file);
+    }
+    picture_free(&image);
+}
+
+Test(targets, each_layer_lies_within_its_bytes) {
+    picture image = smooth_picture(200, 150, 1, 8);
+    const uint64_t caps[] = {1000, 4000, 0};
+    const gpuj2k_coding coding = {.struct_size = sizeof coding, .layers = 3, .layer_bytes = caps};
+    byte_list file = must_encode(NULL, &image, &coding);
+    for (uint32_t layer = 0; layer < 2; layer++) {
+        const byte_list prefix = {file.items, caps[layer], 0};
+        cr_assert_eq(psnr_of(&image, &prefix, layer + 1), psnr_of(&image, &file, layer + 1));
+        cr_assert_lt(psnr_of(&image, &file, layer + 1), psnr_of(&image, &file, layer + 2));
+    }
+    picture decoded = must_decode(NULL, &file, NULL);
+    cr_assert(pictures_equal(&image, &decoded));
+    picture_free(&decoded);
+    picture_free(&image);
+    list_free(&file);
+}
+
+Test(targets, each_layer_is_near_its_psnr) {
+    picture image = smooth_picture(300, 200, 3, 8);
+    const double targets[] = {30, 38, 45};
+    for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
+        const uint32_t layers = is_ht ? 1 : 3;
+        const gpuj2k_coding coding = {.struct_size = sizeof coding,
+                                      .flags = is_ht,
+                                      .layers = layers,
+                                      .layer_psnr = targets + 3 - layers};
+        byte_list file = must_encode(NULL, &image, &coding);
+        for (uint32_t layer = 0; layer < layers; layer++)
+            cr_assert_float_eq(psnr_of(&image, &file, layer + 1), coding.layer_psnr[layer], 0.5);
+        list_free(&file);
+    }
+    picture_free(&image);
+}
+
+Test(targets, a_higher_quality_is_larger_and_better) {
+    picture image = smooth_picture(120, 90, 1, 12);
+    double previous_psnr = 0;
+    size_t previous_size = 0;
+    for (uint32_t quality = 20; quality <= 100; quality += 20) {
+        const gpuj2k_coding coding = {
+            .struct_size = sizeof coding, .flags = GPUJ2K_HT, .quality = quality};
+        byte_list file = must_encode(NULL, &image, &coding);
+        cr_assert_gt(file.count, previous_size);
+        cr_assert_gt(psnr_of(&image, &file, 0), previous_psnr);
+        previous_size = file.count;
+        previous_psnr = psnr_of(&image, &file, 0);
+        list_free(&file);
+    }
+    picture_free(&image);
+}
+
+Test(targets, cinema_caps_hold_on_noise) {
+    picture image = picture_of(300, 200, 3, 12, false);
+    picture_fill(&image, NULL, TEXTURE_NOISE, 3);
+    const gpuj2k_coding coding = {.struct_size = sizeof coding,
+                                  .flags = GPUJ2K_TLM,
+                                  .resolutions = 3,
+                                  .block_width = 32,
+                                  .block_height = 32,
+                                  .order = GPUJ2K_CPRL,
+                                  .tile_parts = GPUJ2K_PARTS_BY_COMPONENT,
+                                  .profile = GPUJ2K_PROFILE_CINEMA_4K,
+                                  .precinct_count = 3,
+                                  .precinct_widths = {256, 256, 128},
+                                  .precinct_heights = {256, 256, 128},
+                                  .target_bytes = 60000,
+                                  .component_bytes = 20500};
+    byte_list file = must_encode(NULL, &image, &coding);
+    cr_assert(file.count <= 60000 && file.count > 59400, "%zu", file.count);
+    size_t at = 2, parts = 0, component_bytes[3] = {0};
+    while (file.items[at + 1] != 0x90)
+        at += 2 + load_big_endian(file.items + at + 2, 2);
+    for (size_t length; at + 2 < file.count; at += length)
+        component_bytes[parts++ % 3] += length = load_big_endian(file.items + at + 6, 4);
+    cr_assert_eq(parts, 6);
+    for (size_t c = 0; c < 3; c++)
+        cr_assert_leq(component_bytes[c], 20500);
+    cr_assert_gt(psnr_of(&image, &file, 0), 15);
+    picture_free(&image);
+    list_free(&file);
+}
