@@ -1,4 +1,6 @@
 /* What each quality layer aims at. */
+#include <math.h>
+
 #include "encoder/recipe.h"
 #include "quant/gains.h"
 
@@ -19,6 +21,10 @@ static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *c
     return true;
 }
 
+/* Rounding to whole samples adds a twelfth to a large squared error, and removes a small one. The
+ * second line is a fit to the rounding of a normal distribution. */
+static double before_rounding(double error) { return fmax(error - 1.0 / 12, 0.036 + 0.56 * error); }
+
 static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, const recipe *plan,
                         diagnosis *why) {
     const double peak = (double)((1U << deepest_component(&plan->file.size)) - 1);
@@ -30,8 +36,8 @@ static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, 
             return fail(why, GPUJ2K_E_ARGUMENT,
                         "the layers' PSNRs must lie between 0 and %d dB, and must not fall",
                         HIGHEST_PSNR);
-        layers[i].error =
-            (double)plan->samples * peak * peak * power_of_two(-psnr[i] * octaves_per_decibel);
+        const double mean = peak * peak * power_of_two(-psnr[i] * octaves_per_decibel);
+        layers[i].error = (double)plan->samples * before_rounding(mean);
     }
     return true;
 }

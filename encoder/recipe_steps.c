@@ -22,10 +22,12 @@ typedef struct {
     uint32_t levels, deepest;
 } step_chooser;
 
-/* In the samples' own units. The best is half a level of an 8-bit or deeper image, below which
- * rounding to samples hides any gain; the worst is half of the whole range. */
+/* In the samples' own units. The best is half a level of an 8-bit or deeper image, or finer
+ * for a PSNR, which can ask for more than lossless coding costs; the worst is half of the whole
+ * range. */
 static double base_step(const recipe *plan, uint32_t bits) {
-    return power_of_two(plan->step_octaves + bits - 1 -
+    const bool may_need_finer = plan->goal.layers[0].error > 0 && plan->quality == BEST_QUALITY;
+    return power_of_two(plan->step_octaves - 2 * may_need_finer + bits - 1 -
                         (double)(max_u32(bits, 8) * plan->quality) / BEST_QUALITY);
 }
 

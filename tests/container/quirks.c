@@ -120,9 +120,9 @@ static void add_to_tile_header(const char *segment, size_t size) {
 Test(quirks, optional_and_unknown_markers) {
     make(1, plain);
     add_to_tile_header("\xFF\x64\0\6\0\1hi", 8);
-    replace_bytes(&file, find_marker(&file, MARKER_COD), 0, "\xFF\x30", 2);
     expect_exact(0);
     add_to_tile_header("\xFF\x6E\0\3x", 5);
+    replace_bytes(&file, find_marker(&file, MARKER_COD), 0, "\xFF\x30", 2);
     expect_exact(GPUJ2K_W_UNKNOWN_MARKER);
 }
 

@@ -24,7 +24,7 @@ static void check_unlike_images(gpuj2k_backend backend, queue *device) {
         originals[i] = random_picture(&(generator){i + 40}, 40, &coding);
         coding.quality = 0;
         files[i] = must_encode(NULL, &originals[i], &coding);
-        files[i].count -= i == CUT_IMAGE ? 3 : 0;
+        files[i].count -= i == CUT_IMAGE ? files[i].count / 4 : 0;
         jobs[i] = (gpuj2k_decode_job){
             .struct_size = sizeof jobs[i], .image = must_open(&files[i]), .to = &pixels[i]};
         targets[i] = decoded[i] = picture_for_view(jobs[i].image, NULL);
@@ -44,7 +44,7 @@ static void check_unlike_images(gpuj2k_backend backend, queue *device) {
         for (uint32_t c = 0; c < decoded[i].count; c++)
             test_download(device, decoded[i].planes[c].data, targets[i].planes[c].data,
                           decoded[i].planes[c].size);
-    cr_assert_eq(gpuj2k_batch_wait(batch, -1), GPUJ2K_E_TRUNCATED);
+    cr_expect_eq(gpuj2k_batch_wait(batch, -1), GPUJ2K_E_TRUNCATED);
     for (size_t i = 0; i < IMAGES; i++) {
         gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
         cr_assert_eq(gpuj2k_batch_report(batch, i, &report), i == CUT_IMAGE ? GPUJ2K_E_TRUNCATED

@@ -82,7 +82,7 @@ Test(targets, each_layer_lies_within_its_bytes) {
 
 Test(targets, each_layer_is_near_its_psnr) {
     picture image = smooth_picture(300, 200, 3, 8);
-    const double targets[] = {30, 38, 45};
+    const double targets[] = {33, 45, 58};
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
         const uint32_t layers = is_ht ? 1 : 3;
         const gpuj2k_coding coding = {.struct_size = sizeof coding,
@@ -91,7 +91,8 @@ Test(targets, each_layer_is_near_its_psnr) {
                                       .layer_psnr = targets + 3 - layers};
         byte_list file = must_encode(NULL, &image, &coding);
         for (uint32_t layer = 0; layer < layers; layer++)
-            cr_assert_float_eq(psnr_of(&image, &file, layer + 1), coding.layer_psnr[layer], 0.5);
+            cr_assert_float_eq(psnr_of(&image, &file, layer + 1), coding.layer_psnr[layer], 0.5,
+                               "%f", psnr_of(&image, &file, layer + 1));
         list_free(&file);
     }
     picture_free(&image);

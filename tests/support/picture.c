@@ -163,8 +163,10 @@ gpuj2k_codec *test_codec(gpuj2k_backend backend) {
 
 static int write_to_list(void *user, uint64_t offset, const void *from, size_t size) {
     byte_list *bytes = user;
-    if (offset + size > bytes->count && !list_extend(bytes, offset + size - bytes->count))
+    const size_t end = max_u64(offset + size, bytes->count), more = end - bytes->count;
+    if (!list_reserve(bytes, more))
         return 1;
+    bytes->count = end;
     memcpy(bytes->items + offset, from, size);
     return 0;
 }
