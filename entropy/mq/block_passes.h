@@ -36,23 +36,20 @@ typedef struct {
 SHARED_INLINE fetched_maps fetch_maps(const word_store *store, const stripe_span *stripe,
                                       uint32_t column) {
     const uint32_t at = stripe->first + column * store->word_stride;
+    const uint32_t empty = empty_place(store);
     const bool exists = column < stripe->across;
-    fetched_maps maps = {{0, 0}, {0, 0}, {0, 0}};
-    if (exists & stripe->sees_above)
-        maps.above = store->maps[at - stripe->pitch];
-    if (exists)
-        maps.own = store->maps[at];
-    if (exists & stripe->sees_below)
-        maps.below = store->maps[at + stripe->pitch];
+    const fetched_maps maps = {
+        store->maps[exists & stripe->sees_above ? at - stripe->pitch : empty],
+        store->maps[exists ? at : empty],
+        store->maps[exists & stripe->sees_below ? at + stripe->pitch : empty]};
     return maps;
 }
 
 SHARED_INLINE fetched_masks fetch_masks(const mq_coder *coder, const pass_walk *walk,
                                         const stripe_span *stripe, uint32_t column) {
-    const uint32_t at = stripe->first + column * walk->store.word_stride;
+    const uint32_t at =
+        stripe->first + min_u32(column, stripe->across - 1) * walk->store.word_stride;
     fetched_masks masks = {0, 0, 0};
-    if (column >= stripe->across)
-        return masks;
     if (walk->kind != PASS_SIGNIFICANCE)
         masks.visited = *mask_at(&walk->store, LAYER_VISITED, at);
     if (walk->kind == PASS_REFINEMENT)
@@ -143,7 +140,8 @@ SHARED_INLINE void code_stripe(mq_coder *coder, pass_walk *walk, const stripe_sp
 SHARED_INLINE void code_stripes(mq_coder *coder, pass_walk *walk, const block_shape *shape,
                                 uint32_t kind, bool is_raw) {
     const uint32_t across = words_across(shape), height = shape->height;
-    stripe_span stripe = {0, across * walk->store.word_stride, across, false, false};
+    stripe_span stripe = {walk->store.first_place, across * walk->store.word_stride, across, false,
+                          false};
     walk->kind = kind;
     walk->is_raw = is_raw;
     for (uint32_t top = 0; top < height; top += STRIPE_ROWS, stripe.first += stripe.pitch) {
@@ -180,15 +178,17 @@ SHARED_INLINE bool code_pass(mq_coder *coder, pass_walk *walk, const block_shape
 
 SHARED_INLINE void clear_layers(const word_store *store, const block_shape *shape,
                                 uint32_t layers) {
+    const word_maps empty = {0, 0};
+    store->maps[empty_place(store)] = empty;
     for (uint32_t layer = 0; layer < layers; layer++)
         for (uint32_t word = 0, count = words_of(shape); word < count; word++)
-            *mask_at(store, layer, word * store->word_stride) = 0;
+            *mask_at(store, layer, place_of_word(store, word)) = 0;
 }
 
 SHARED_INLINE void clear_words(const word_store *store, const block_shape *shape, uint32_t planes) {
     const word_maps empty = {0, 0};
     for (uint32_t word = 0, count = words_of(shape); word < count; word++)
-        store->maps[word * store->word_stride] = empty;
+        store->maps[place_of_word(store, word)] = empty;
     clear_layers(store, shape, LAYER_FIRST_PLANE + planes);
 }
 

@@ -3,24 +3,25 @@
 #ifndef ENTROPY_MQ_DECISIONS_H
 #define ENTROPY_MQ_DECISIONS_H
 
+#include "entropy/mq/near.h"
 #include "entropy/mq/tables.h"
 #include "entropy/mq/writer.h"
 
 typedef struct {
     const uint32_t *words; /* the unstuffed segment; its last word repeats for ever */
     uint32_t at, last;
-    uint32_t next; /* words[at], loaded well before it is needed */
-    uint32_t room; /* the low bits of `code` that are empty */
-    uint64_t code; /* C, with Chigh at the top */
+    uint32_t current, next; /* words[at - 1] and words[at] */
+    uint32_t used;          /* bits of the current word */
+    uint32_t code;          /* Chigh, and the 16 bits after it */
+    uint32_t shifts;        /* since the code was last filled */
 } word_reader;
 
 typedef struct {
     bool encodes;
-    uint32_t context_stride;
-    uint32_t *contexts;
-    const mq_tables *tables;
-    const uint8_t *significance; /* the block's row of the tables */
-    uint32_t interval;           /* A, in the top half */
+    uint32_t context_stride; /* in bytes */
+    near_address contexts, tables;
+    near_address significance; /* the block's row of that table */
+    uint32_t interval;         /* A, in the top half */
     word_reader reader;
     digit_writer writer;
 } mq_coder;
@@ -30,23 +31,25 @@ typedef struct {
 SHARED_INLINE mq_coder coder_for(const block_shape *shape, bool encodes, const mq_tables *tables,
                                  uint32_t *contexts, uint32_t context_stride) {
     const mq_coder coder = {encodes,
-                            context_stride,
-                            contexts,
-                            tables,
-                            tables->significance[shape->orientation],
+                            context_stride * (uint32_t)sizeof *contexts,
+                            near_address_of(contexts),
+                            near_address_of(tables),
+                            near_address_of(tables->significance[shape->orientation]),
                             FULL_INTERVAL,
-                            {NULL, 0, 0, 0, 0, 0},
+                            {NULL, 0, 0, 0, 0, 0, 0, 0},
                             {NULL, 0, 0, 0, 0, 0}};
     return coder;
 }
 
 SHARED_INLINE void reset_contexts(mq_coder *coder) {
     for (uint32_t context = 0; context < CONTEXT_COUNT; context++)
-        coder->contexts[context * coder->context_stride] = coder->tables->initial[context];
+        store_near(
+            coder->contexts + context * coder->context_stride,
+            load_near(coder->tables + offsetof(mq_tables, initial) + sizeof(uint32_t) * context));
 }
 
 SHARED_INLINE void begin_reading(mq_coder *coder, const uint32_t *words, uint32_t last) {
-    const word_reader reader = {words, 1, last, words[1], 31, (uint64_t)words[0] << 31};
+    const word_reader reader = {words, 1, last, words[0], words[1], 31, words[0] >> 1, 0};
     coder->reader = reader;
     coder->interval = FULL_INTERVAL;
 }
@@ -56,10 +59,16 @@ SHARED_INLINE void settle(mq_coder *coder) {
     word_reader *reader = &coder->reader;
     if (coder->encodes) {
         drain_digits(&coder->writer);
-    } else if (reader->room >= 32) {
-        reader->room -= 32;
-        reader->code |= (uint64_t)reader->next << reader->room;
+        return;
+    }
+    reader->code +=
+        shifted_in(0, shifted_in(reader->current, reader->next, reader->used), reader->shifts);
+    reader->used += reader->shifts;
+    reader->shifts = 0;
+    if (reader->used >= 32) {
+        reader->used -= 32;
         reader->at = min_u32(reader->at + 1, reader->last);
+        reader->current = reader->next;
         reader->next = reader->words[reader->at];
     }
 }
@@ -73,8 +82,8 @@ SHARED_INLINE split_outcome split_interval(mq_coder *coder, uint32_t estimate,
                                            bool is_less_probable) {
     const uint32_t upper = coder->interval - estimate;
     const bool is_exchanged = upper < estimate;
-    const bool is_lower = coder->encodes ? is_less_probable != is_exchanged
-                                         : (uint32_t)(coder->reader.code >> 32) < estimate;
+    const bool is_lower =
+        coder->encodes ? is_less_probable != is_exchanged : coder->reader.code < estimate;
     const uint32_t part = is_lower ? estimate : upper, passed = is_lower ? 0 : estimate;
     const uint32_t shifts = leading_zeros(part);
     coder->interval = part << shifts;
@@ -82,26 +91,69 @@ SHARED_INLINE split_outcome split_interval(mq_coder *coder, uint32_t estimate,
         coder->writer.low += passed >> 16;
         shift_out(&coder->writer, shifts);
     } else {
-        coder->reader.code = (coder->reader.code - ((uint64_t)passed << 32)) << shifts;
-        coder->reader.room += shifts;
+        coder->reader.code = (coder->reader.code - passed) << shifts;
+        coder->reader.shifts += shifts;
     }
     const split_outcome outcome = {coder->encodes ? is_less_probable : is_lower != is_exchanged,
                                    part < FULL_INTERVAL};
     return outcome;
 }
 
-/* Codes a decision if it is `wanted`; if not, the result means nothing. */
-SHARED_INLINE bool code_decision(mq_coder *coder, uint32_t context, bool decision, bool wanted) {
-    uint32_t *slot = coder->contexts + context * coder->context_stride;
-    const uint32_t state = *slot;
-    const state_successors next =
-        *(const state_successors *)(const void *)((const uint8_t *)coder->tables->successors +
-                                                  (state & STATE_OFFSET));
-    const bool more_probable = state & 1;
-    const split_outcome outcome = split_interval(coder, wanted ? state & STATE_ESTIMATE : 0,
-                                                 wanted & (decision != more_probable));
-    const uint32_t adapted = outcome.is_less_probable ? next.after_less : next.after_more;
-    *slot = outcome.shifted ? adapted : state;
+typedef struct {
+    near_address slot;
+    uint32_t state, successors[2];
+} open_context;
+
+SHARED_INLINE open_context fetch_context(const mq_coder *coder, uint32_t context) {
+    const near_address slot = coder->contexts + context * coder->context_stride;
+    open_context fetched = {slot, load_near(slot), {0, 0}};
+    const near_address middle = coder->tables + (near_address)sizeof(uint32_t[STATE_COUNT][2]);
+    load_table_pair(middle + (near_address)((int32_t)fetched.state >> 16), fetched.successors);
+    return fetched;
+}
+
+#ifdef __CUDA_ARCH__
+SHARED_INLINE bool decode_on_device(mq_coder *coder, const open_context *context, uint32_t estimate,
+                                    uint32_t likely) {
+    uint32_t decision;
+    asm volatile("{.reg .pred lower, less, shifted, one; .reg .u32 shifts, next;\n"
+                 "sub.u32 %1, %1, %4;\n"
+                 "setp.lt.u32 lower, %2, %4;\n"
+                 "setp.lt.xor.u32 less, %1, %4, lower;\n"
+                 "setp.lt.xor.s32 one, %5, 0, less;\n"
+                 "@lower mov.u32 %1, %4;\n"
+                 "@!lower sub.u32 %2, %2, %4;\n"
+                 "setp.ge.s32 shifted, %1, 0;\n"
+                 "bfind.shiftamt.u32 shifts, %1;\n"
+                 "shl.b32 %1, %1, shifts;\n"
+                 "shl.b32 %2, %2, shifts;\n"
+                 "add.u32 %3, %3, shifts;\n"
+                 "selp.u32 next, %8, %7, less;\n"
+                 "@shifted st.shared.u32 [%6], next;\n"
+                 "selp.u32 %0, 1, 0, one;}"
+                 : "=r"(decision), "+r"(coder->interval), "+r"(coder->reader.code),
+                   "+r"(coder->reader.shifts)
+                 : "r"(estimate), "r"(likely), "r"(context->slot), "r"(context->successors[0]),
+                   "r"(context->successors[1]));
+    return decision;
+}
+#endif
+
+/* Codes a decision if it is `wanted`; if not, the result means nothing. If the top bit of `flip` is
+ * set, it is the opposite that is coded. */
+SHARED_INLINE bool code_decision(mq_coder *coder, const open_context *context, uint32_t flip,
+                                 bool decision, bool wanted) {
+    const uint32_t estimate = wanted ? context->state << 16 : 0, likely = context->state ^ flip;
+#ifdef __CUDA_ARCH__
+    if (!coder->encodes)
+        return decode_on_device(coder, context, estimate, likely);
+#endif
+    const bool more_probable = (int32_t)likely < 0;
+    const split_outcome outcome =
+        split_interval(coder, estimate, wanted & (decision != more_probable));
+    const uint32_t adapted =
+        outcome.is_less_probable ? context->successors[1] : context->successors[0];
+    store_near(context->slot, outcome.shifted ? adapted : context->state);
     return coder->encodes ? decision : more_probable != outcome.is_less_probable;
 }
 
@@ -111,14 +163,16 @@ SHARED_INLINE bool code_raw_bit(mq_coder *coder, bool bit, bool wanted) {
             write_raw_bit(&coder->writer, bit);
         return bit;
     }
-    const bool read = coder->reader.code >> 62 & 1;
+    const bool read = coder->reader.code >> 30 & 1;
     coder->reader.code <<= wanted;
-    coder->reader.room += wanted;
+    coder->reader.shifts += wanted;
     return read;
 }
 
 SHARED_INLINE bool code_bit(mq_coder *coder, bool is_raw, uint32_t context, bool bit, bool wanted) {
-    return is_raw ? code_raw_bit(coder, bit, wanted) : code_decision(coder, context, bit, wanted);
+    const open_context fetched = fetch_context(coder, context);
+    return is_raw ? code_raw_bit(coder, bit, wanted)
+                  : code_decision(coder, &fetched, 0, bit, wanted);
 }
 
 /* The uniform context never adapts, and each of its decisions shifts at most twice. So up to four

@@ -20,52 +20,79 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
                   reinterpret_cast<uint32_t *>(spare_of_lane(schedule.memory, &plan, lane)));
 }
 
-struct column_samples {
-    uint32_t magnitudes[STRIPE_ROWS];
-    uint32_t signs; /* a bit for each row */
-};
-
-/* A column's four bits of a plane go to four bytes, where eight planes add up. */
-DEVICE_INLINE column_samples gather_column(const word_store &store, uint32_t word, uint32_t column,
-                                           uint32_t planes) {
-    const uint32_t at = word * store.word_stride;
-    column_samples samples = {};
-    if (planes)
-        samples.signs =
-            static_cast<uint32_t>(store.maps[at].negative >> (MAP_ORIGIN + MAP_COLUMN * column));
-    for (uint32_t first = 0; first < planes; first += 8) {
-        const uint32_t count = min_u32(planes - first, 8);
-        uint32_t masks[8], bytes = 0;
-        UNROLL
-        for (uint32_t i = 0; i < 8; i++)
-            masks[i] = i < count ? *mask_at(&store, LAYER_FIRST_PLANE + first + i, at) : 0;
-        UNROLL
-        for (const uint32_t mask : masks)
-            bytes = 2 * bytes + ((mask >> STRIPE_ROWS * column & 15) * 0x00204081 & 0x01010101);
-        bytes >>= 8 - count;
-        UNROLL
-        for (uint32_t row = 0; row < STRIPE_ROWS; row++)
-            samples.magnitudes[row] = samples.magnitudes[row] << count | (bytes >> 8 * row & 0xFF);
-    }
-    return samples;
+/* A column's four bits of a plane go to four bytes, in which up to eight planes add up. */
+DEVICE_INLINE uint32_t gather_bytes(const word_store &store, uint32_t place, uint32_t column,
+                                    uint32_t first, uint32_t count) {
+    const uint32_t *mask = mask_at(&store, LAYER_FIRST_PLANE + first, place);
+    uint32_t bytes = 0;
+#pragma unroll 2
+    for (uint32_t plane = 0; plane < count; plane++, mask += store.layer_stride)
+        bytes = 2 * bytes + ((*mask >> STRIPE_ROWS * column & 15) * 0x00204081 & 0x01010101);
+    return bytes;
 }
 
-DEVICE_INLINE void gather_block(decode_block block, uint32_t element, const word_store &store) {
-    block.shape.element = static_cast<uint8_t>(element);
-    const uint32_t planes = coded_planes(&block.shape), across = words_across(&block.shape);
-    const reconstruction rule = planes ? reconstruction_of(&block) : reconstruction{};
-    const uint32_t right = block.crop_x + block.crop_width,
-                   bottom = block.crop_y + block.crop_height;
-    for (uint32_t stripe = block.crop_y / STRIPE_ROWS; stripe * STRIPE_ROWS < bottom; stripe++)
-        for (uint32_t x = block.crop_x + lane_index(); x < right; x += WARP_SIZE) {
-            const column_samples samples =
-                gather_column(store, stripe * across + x / WORD_COLUMNS, x % WORD_COLUMNS, planes);
+DEVICE_INLINE void convert(const reconstruction &rule, uint32_t magnitude, bool negative,
+                           float *to) {
+    *to = reconstruct_float(&rule, magnitude, negative);
+}
+
+template <typename Integer>
+DEVICE_INLINE void convert(const reconstruction &rule, uint32_t magnitude, bool negative,
+                           Integer *to) {
+    *to = static_cast<Integer>(reconstruct_integer(&rule, magnitude, negative));
+}
+
+/* A lane goes down a column of the crop. */
+template <typename Element>
+DEVICE_INLINE void gather_column(const decode_block &block, const reconstruction &rule,
+                                 const word_store &store, uint32_t x) {
+    const uint32_t planes = coded_planes(&block.shape), column = x % WORD_COLUMNS;
+    const uint32_t across = words_across(&block.shape);
+    Element *const target = static_cast<Element *>(block.target) + (x - block.crop_x);
+    uint32_t place = place_of_word(&store, block.crop_y / STRIPE_ROWS * across + x / WORD_COLUMNS);
+    for (int32_t top = -(block.crop_y % STRIPE_ROWS); top < block.crop_height;
+         top += STRIPE_ROWS, place += across * store.word_stride) {
+        const auto signs =
+            static_cast<uint32_t>(store.maps[place].negative >> (MAP_ORIGIN + MAP_COLUMN * column));
+        uint32_t magnitudes[STRIPE_ROWS] = {};
+#pragma unroll 1
+        for (uint32_t first = 0; first < planes; first += 8) {
+            const uint32_t count = min_u32(planes - first, 8);
+            const uint32_t bytes = gather_bytes(store, place, column, first, count);
             UNROLL
             for (uint32_t row = 0; row < STRIPE_ROWS; row++)
-                store_coefficient(&block, &rule, x, stripe * STRIPE_ROWS + row,
-                                  samples.magnitudes[row] << rule.last_plane,
-                                  samples.signs >> row & 1);
+                magnitudes[row] =
+                    magnitudes[row] * (1U << count) + __byte_perm(bytes, 0, 0x4440 + row);
         }
+        UNROLL
+        for (uint32_t row = 0; row < STRIPE_ROWS; row++) {
+            const uint32_t y = static_cast<uint32_t>(top) + row;
+            Element value;
+            convert(rule, magnitudes[row] << rule.last_plane, signs >> row & 1, &value);
+            if (y < block.crop_height)
+                target[size_t{y} * block.pitch] = value;
+        }
+    }
+}
+
+template <typename Element>
+DEVICE_INLINE void gather_block(const decode_block &block, const block_schedule &schedule,
+                                uint32_t seat) {
+    if (!block.shape.passes) {
+        for (uint32_t x = lane_index(); x < block.crop_width; x += WARP_SIZE)
+            for (size_t y = 0; y < block.crop_height; y++)
+                static_cast<Element *>(block.target)[y * block.pitch + x] = 0;
+        return;
+    }
+    const word_store store = store_of_seat(schedule, seat);
+    const reconstruction rule = reconstruction_of(&block);
+    reconstruction without_roi = rule;
+    without_roi.roi_shift = 0; /* a constant, which shortens the usual case */
+    for (uint32_t x = lane_index(); x < block.crop_width; x += WARP_SIZE)
+        if (rule.roi_shift)
+            gather_column<Element>(block, rule, store, block.crop_x + x);
+        else
+            gather_column<Element>(block, without_roi, store, block.crop_x + x);
 }
 
 static __global__ void __launch_bounds__(MOVER_THREADS)
@@ -74,13 +101,12 @@ static __global__ void __launch_bounds__(MOVER_THREADS)
     if (seat >= schedule.block_count)
         return;
     const decode_block block = blocks[schedule.seats[seat].block];
-    const word_store store = block.shape.passes ? store_of_seat(schedule, seat) : word_store{};
     if (block.shape.element == ELEMENT_FLOAT)
-        gather_block(block, ELEMENT_FLOAT, store);
+        gather_block<float>(block, schedule, seat);
     else if (block.shape.element == ELEMENT_INT32)
-        gather_block(block, ELEMENT_INT32, store);
+        gather_block<int32_t>(block, schedule, seat);
     else
-        gather_block(block, ELEMENT_INT16, store);
+        gather_block<int16_t>(block, schedule, seat);
 }
 
 void mq_decode_cuda(queue *q, const decode_block *blocks, size_t count) {

@@ -86,10 +86,10 @@ void VECTOR_NAME(mq_decode_words)(const decode_block *block, const mq_tables *ta
         store_zeros(block);
         return;
     }
-    word_maps maps[MOST_WORDS];
+    word_maps maps[MOST_WORDS + 1];
     uint32_t masks[(LAYER_FIRST_PLANE + MAX_MAGNITUDE_PLANES) * MOST_WORDS];
     uint32_t words[LONGEST_SEGMENT / 4 + 2], contexts[CONTEXT_COUNT];
-    const word_store store = {maps, masks, 1, words_of(&block->shape)};
+    const word_store store = {maps, masks, 0, 1, words_of(&block->shape)};
     mq_coder coder = coder_for(&block->shape, false, tables, contexts, 1);
     decode_passes(&coder, block, &store, words);
     const uint32_t bottom = (uint32_t)block->crop_y + block->crop_height;

@@ -53,7 +53,7 @@ static __global__ void __launch_bounds__(MOVER_THREADS)
     uint32_t all_indices = 0;
     for (uint32_t word = lane_index(); word < words_of(&block.shape); word += WARP_SIZE) {
         const uint32_t left = word % across * WORD_COLUMNS, top = word / across * STRIPE_ROWS;
-        const uint32_t element = block.shape.element, at = word * store.word_stride;
+        const uint32_t element = block.shape.element, at = place_of_word(&store, word);
         word_samples samples = element == ELEMENT_FLOAT ? load_word(block, ELEMENT_FLOAT, left, top)
                                : element == ELEMENT_INT32
                                    ? load_word(block, ELEMENT_INT32, left, top)

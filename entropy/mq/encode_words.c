@@ -93,12 +93,12 @@ static bool slice_block(const encode_block *block, const word_store *store) {
 }
 
 void VECTOR_NAME(mq_encode_words)(const encode_block *block, const mq_tables *tables) {
-    word_maps maps[MOST_WORDS];
+    word_maps maps[MOST_WORDS + 1];
     uint32_t masks[(LAYER_FIRST_PLANE + MAX_MAGNITUDE_PLANES + FRACTION_BITS) * MOST_WORDS];
     uint32_t contexts[CONTEXT_COUNT];
     pass_mark marks[MAX_BLOCK_PASSES];
     double saved[MAX_BLOCK_PASSES];
-    const word_store store = {maps, masks, 1, words_of(&block->shape)};
+    const word_store store = {maps, masks, 0, 1, words_of(&block->shape)};
     const bool fits = slice_block(block, &store);
     mq_coder coder = coder_for(&block->shape, true, tables, contexts, 1);
     encode_passes(&coder, block, &store, fits, marks, saved);

@@ -7,7 +7,7 @@
 #include "entropy/mq/schedule.h"
 
 #ifndef CODER_GROUPS
-#define CODER_GROUPS 6
+#define CODER_GROUPS 5
 #endif
 
 /* A group of the serial kernels has a warp for each scheduler. In the parallel kernels a warp takes

@@ -113,7 +113,8 @@ static warp_plan fill_warp(const block_need *needs, uint32_t first, uint32_t cou
 
 static uint64_t memory_of_warp(const warp_plan *plan) {
     const uint64_t word_bytes = sizeof(word_maps) + sizeof(uint32_t) * plan->layers;
-    return round_up((word_bytes * plan->words + plan->spare) * plan->lanes, LINE_BYTES);
+    return round_up((word_bytes * plan->words + sizeof(word_maps) + plan->spare) * plan->lanes,
+                    LINE_BYTES);
 }
 
 static const mq_tables *publish_tables(queue *q) {

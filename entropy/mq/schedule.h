@@ -32,13 +32,13 @@ block_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t
 block_schedule mq_schedule_encoding(queue *q, const encode_block *blocks, size_t count);
 
 SHARED_INLINE uint8_t *spare_of_lane(uint8_t *memory, const warp_plan *plan, uint32_t lane) {
-    return memory + plan->offset + sizeof(word_maps) * plan->words * plan->lanes +
-           plan->spare * lane;
+    const size_t maps = sizeof(word_maps) * (plan->words + 1U) * plan->lanes;
+    return memory + plan->offset + maps + plan->spare * lane;
 }
 
 SHARED_INLINE word_store store_of_lane(uint8_t *memory, const warp_plan *plan, uint32_t lane) {
-    const word_store store = {(word_maps *)(void *)(memory + plan->offset) + lane,
-                              (uint32_t *)(void *)spare_of_lane(memory, plan, plan->lanes) + lane,
+    const word_store store = {(word_maps *)(void *)(memory + plan->offset),
+                              (uint32_t *)(void *)spare_of_lane(memory, plan, plan->lanes), lane,
                               plan->lanes, plan->words * plan->lanes};
     return store;
 }

@@ -17,8 +17,8 @@ const probability_state mq_states[STATE_COUNT] = {
     {0x0005, 45, 42, 0}, {0x0001, 45, 43, 0}, {0x5601, 46, 46, 0}};
 
 static uint32_t packed_state(uint32_t state, uint32_t more_probable) {
-    return (uint32_t)mq_states[state].estimate << 16 |
-           (2 * state + more_probable) * (uint32_t)sizeof(state_successors) | more_probable;
+    const uint32_t offset = (state - more_probable * STATE_COUNT) * (uint32_t)sizeof(uint32_t[2]);
+    return offset << 16 | mq_states[state].estimate;
 }
 
 /* Counts through the subsets of `all`, from 0 and back to it. */
@@ -40,9 +40,9 @@ static int32_t sum_of_signs(uint32_t significant, uint32_t negative) {
 static void fill_signs(mq_tables *tables, uint32_t around) {
     uint32_t negative = 0;
     do {
-        tables->sign[sign_key(around, negative)] =
-            (uint8_t)sign_rule(sum_of_signs(around & WINDOW_HORIZONTAL, negative),
-                               sum_of_signs(around & WINDOW_VERTICAL, negative));
+        const int32_t rule = (int32_t)sign_rule(sum_of_signs(around & WINDOW_HORIZONTAL, negative),
+                                                sum_of_signs(around & WINDOW_VERTICAL, negative));
+        tables->sign[sign_key(around, negative)] = (int8_t)(rule / 2 + rule % 2 * INT8_MIN);
         negative = next_subset(negative, WINDOW_HORIZONTAL | WINDOW_VERTICAL);
     } while (negative);
 }
@@ -50,10 +50,10 @@ static void fill_signs(mq_tables *tables, uint32_t around) {
 void mq_fill_tables(mq_tables *tables) {
     memset(tables, 0, sizeof *tables);
     for (uint32_t i = 0; i < 2 * STATE_COUNT; i++) {
-        const probability_state *state = &mq_states[i / 2];
-        tables->successors[i] =
-            (state_successors){packed_state(state->after_more, i % 2),
-                               packed_state(state->after_less, i % 2 ^ state->swaps)};
+        const probability_state *state = &mq_states[i % STATE_COUNT];
+        const uint32_t more_probable = i < STATE_COUNT;
+        tables->successors[i][0] = packed_state(state->after_more, more_probable);
+        tables->successors[i][1] = packed_state(state->after_less, more_probable ^ state->swaps);
     }
     for (uint32_t context = 0; context < CONTEXT_COUNT; context++)
         tables->initial[context] = packed_state(initial_state(context), 0);

@@ -6,20 +6,13 @@
 
 BEGIN_C_DECLARATIONS
 
-/* A context holds its state packed: Qe in the top half, the byte offset of its successors in the
- * table, and the more probable symbol in bit 0. */
-#define STATE_ESTIMATE 0xFFFF0000U
-enum { STATE_OFFSET = 0x3F8 };
-
-typedef struct __attribute__((aligned(8))) {
-    uint32_t after_more, after_less;
-} state_successors;
-
+/* A context holds its state packed. The low half is Qe. The high half is the signed byte offset of
+ * its successors from the middle of their table: negative if the more probable symbol is 1. */
 typedef struct __attribute__((aligned(16))) {
-    state_successors successors[2 * STATE_COUNT];
+    uint32_t successors[2 * STATE_COUNT][2]; /* after the more and the less probable symbol */
     uint32_t initial[CONTEXT_COUNT];
     uint8_t significance[4][512]; /* by orientation and significance_key: the context */
-    uint8_t sign[256];            /* by sign_key: the sign_rule */
+    int8_t sign[256];             /* by sign_key: the context, less 128 if the sign is flipped */
 } mq_tables;
 
 /* A window is a map, shifted so that a sample's upper left neighbour is bit 0. One product moves

@@ -30,47 +30,45 @@ typedef struct {     /* the next sample to code */
 /* With nothing to do, the probe is of no use but harmless. */
 SHARED_INLINE sample_probe probe_first(const mq_coder *coder, const open_word *word,
                                        uint32_t todo) {
-    const uint32_t bit = todo & (0U - todo);
-#ifdef __CUDA_ARCH__
-    uint32_t index;
-    asm("bfind.u32 %0, %1;" : "=r"(index) : "r"(bit));
-#else
-    const uint32_t index = lowest_bit(todo | (uint64_t)1 << 32);
-#endif
-    const uint32_t shift = index + index / STRIPE_ROWS * (MAP_COLUMN - STRIPE_ROWS);
+    const uint32_t index = index_of_lowest(todo), shift = shift_of_index(index);
     const uint32_t around = (uint32_t)(word->maps.significant >> shift);
-    const sample_probe probe = {bit, index, shift, around,
-                                coder->significance[significance_key(around)]};
+    const sample_probe probe = {todo & (0U - todo), index, shift, around,
+                                load_table_byte(coder->significance + significance_key(around))};
     return probe;
 }
 
-/* What a mask's bit is multiplied by to give the map's. */
-SHARED_INLINE uint32_t map_scale(const sample_probe *at) {
-    return 1U << MAP_ORIGIN << (at->shift - at->index);
+SHARED_INLINE uint64_t map_bit(const sample_probe *at, bool exists) {
+    return (uint64_t)(exists ? (uint32_t)WINDOW_SELF : 0U) << at->shift;
 }
 
-SHARED_INLINE void mark_significant(open_word *word, const sample_probe *at, bool is_one) {
-    word->maps.significant += (uint64_t)(is_one ? at->bit : 0) * map_scale(at);
+typedef struct {
+    uint32_t flip;
+    open_context context;
+} sign_context;
+
+SHARED_INLINE sign_context fetch_sign_context(const mq_coder *coder, const open_word *word,
+                                              const sample_probe *at) {
+    const uint32_t key = sign_key(at->window, (uint32_t)(word->maps.negative >> at->shift));
+    const uint32_t entry = load_table_byte(coder->tables + offsetof(mq_tables, sign) + key);
+    const sign_context sign = {entry, fetch_context(coder, entry & INT8_MAX)};
+    return sign;
 }
 
-SHARED_INLINE uint32_t sign_rule_at(const mq_coder *coder, const open_word *word,
-                                    const sample_probe *at) {
-    return coder->tables->sign[sign_key(at->window, (uint32_t)(word->maps.negative >> at->shift))];
-}
-
-SHARED_INLINE void code_sign(mq_coder *coder, open_word *word, const sample_probe *at,
-                             uint32_t rule, bool is_raw, bool wanted) {
-    const bool flip = !is_raw && rule % 2;
-    const bool sign = (uint32_t)(word->maps.negative >> at->shift) & WINDOW_SELF;
-    const bool is_negative = code_bit(coder, is_raw, rule / 2, sign != flip, wanted) != flip;
+/* `sample` is its bit in a map, or 0 if no sign is wanted. */
+SHARED_INLINE void code_sign(mq_coder *coder, open_word *word, const sign_context *sign,
+                             uint64_t sample, bool is_raw, bool wanted) {
+    const bool known = word->maps.negative & sample;
+    const bool is_negative = is_raw
+                                 ? code_raw_bit(coder, known, wanted)
+                                 : code_decision(coder, &sign->context, sign->flip, known, wanted);
     if (!coder->encodes)
-        word->maps.negative += (uint64_t)(wanted & is_negative ? at->bit : 0) * map_scale(at);
+        word->maps.negative = add_bits_if(is_negative, word->maps.negative, sample);
 }
 
 /* A sample's neighbours that come after it in the word. */
 SHARED_INLINE uint32_t later_neighbours(const sample_probe *at) {
     const uint32_t by_row = 0x183A3A32;
-    return at->bit * (by_row >> at->index % STRIPE_ROWS * 8 & 0xFF);
+    return at->bit * byte_of(by_row, at->index);
 }
 
 SHARED_INLINE uint32_t propagate_word(mq_coder *coder, open_word *word, bool is_raw,
@@ -81,37 +79,26 @@ SHARED_INLINE uint32_t propagate_word(mq_coder *coder, open_word *word, bool is_
     sample_probe at = probe_first(coder, word, todo);
     while (todo) {
 #if SPP_MODE == 0
-        const uint32_t rule = sign_rule_at(coder, word, &at);
+        const sign_context sign = fetch_sign_context(coder, word, &at);
         const bool is_one = code_bit(coder, is_raw, at.context, word->bits & at.bit, true);
-        *visited |= at.bit;
-        ones |= is_one ? at.bit : 0;
-        todo = (todo ^ at.bit) | (is_one ? later_neighbours(&at) & insignificant : 0);
-        mark_significant(word, &at, is_one);
-        const sample_probe next = probe_first(coder, word, todo);
-        code_sign(coder, word, &at, rule, is_raw, is_one);
-        at = next;
-#elif SPP_MODE == 1
-        *visited |= at.bit;
-        todo ^= at.bit;
+        const uint64_t sample = map_bit(&at, is_one);
+        *visited += at.bit;
+        ones = add_if(is_one, ones, at.bit);
+        todo = (todo - at.bit) | (add_if(is_one, 0, later_neighbours(&at)) & insignificant);
+        word->maps.significant = add_bits_if(true, word->maps.significant, sample);
+        at = probe_first(coder, word, todo);
+        code_sign(coder, word, &sign, sample, is_raw, is_one);
+#else
+        *visited += at.bit;
+        todo -= at.bit;
         if (code_bit(coder, is_raw, at.context, word->bits & at.bit, true)) {
-            ones |= at.bit;
+            const sign_context sign = fetch_sign_context(coder, word, &at);
+            ones += at.bit;
             todo |= later_neighbours(&at) & insignificant;
-            mark_significant(word, &at, true);
-            code_sign(coder, word, &at, sign_rule_at(coder, word, &at), is_raw, true);
+            word->maps.significant = add_bits_if(true, word->maps.significant, map_bit(&at, true));
+            code_sign(coder, word, &sign, map_bit(&at, true), is_raw, true);
         }
         at = probe_first(coder, word, todo);
-#else
-        *visited |= at.bit;
-        todo ^= at.bit;
-        sample_probe next = probe_first(coder, word, todo);
-        if (code_bit(coder, is_raw, at.context, word->bits & at.bit, true)) {
-            ones |= at.bit;
-            todo |= later_neighbours(&at) & insignificant;
-            mark_significant(word, &at, true);
-            next = probe_first(coder, word, todo);
-            code_sign(coder, word, &at, sign_rule_at(coder, word, &at), is_raw, true);
-        }
-        at = next;
 #endif
         settle(coder);
     }
@@ -129,8 +116,9 @@ SHARED_INLINE uint32_t refine_word(mq_coder *coder, const open_word *word, bool 
             const uint32_t context = refined & bit  ? CONTEXT_REFINE_AGAIN
                                      : beside & bit ? CONTEXT_REFINE_BESIDE
                                                     : CONTEXT_REFINE_ALONE;
-            ones |= code_bit(coder, is_raw, context, word->bits & bit, turn == 0 || todo) ? bit : 0;
-            todo ^= bit;
+            ones = add_if(code_bit(coder, is_raw, context, word->bits & bit, turn == 0 || todo),
+                          ones, bit);
+            todo -= bit;
         }
         settle(coder);
     }
@@ -146,8 +134,8 @@ SHARED_INLINE uint32_t run_columns(const open_word *word, uint32_t todo) {
 /* Moves the probe from the top of a run's column to the sample that breaks the run. */
 SHARED_INLINE void code_run_length(mq_coder *coder, const open_word *word, sample_probe *at) {
     const uint32_t first_one = coder->encodes ? lowest_bit(word->bits >> at->index) : 0;
-    const uint32_t row = code_uniform_bits(coder, first_one, 2);
     settle(coder);
+    const uint32_t row = code_uniform_bits(coder, first_one, 2);
     at->bit <<= row;
     at->index += row;
     at->shift += row;
@@ -160,23 +148,24 @@ SHARED_INLINE uint32_t clean_word(mq_coder *coder, open_word *word, uint32_t vis
     while (todo) {
         const bool is_run = runs & at.bit;
         const uint32_t covered = is_run ? at.bit * 15 : at.bit;
-        todo ^= covered;
+        todo -= covered;
 #if CUP_MODE == 2
         sample_probe next = probe_first(coder, word, todo);
 #endif
-        if (code_decision(coder, is_run ? (uint32_t)CONTEXT_RUN : at.context, word->bits & covered,
-                          true)) {
+        if (code_bit(coder, false, is_run ? (uint32_t)CONTEXT_RUN : at.context,
+                     word->bits & covered, true)) {
             if (is_run) {
                 code_run_length(coder, word, &at);
                 todo |= covered & (0U - 2 * at.bit);
             }
-            ones |= at.bit;
+            const sign_context sign = fetch_sign_context(coder, word, &at);
+            ones += at.bit;
             runs &= ~(at.bit * 0x1E); /* the next column has a neighbour now */
-            mark_significant(word, &at, true);
+            word->maps.significant = add_bits_if(true, word->maps.significant, map_bit(&at, true));
 #if CUP_MODE == 2
             next = probe_first(coder, word, todo);
 #endif
-            code_sign(coder, word, &at, sign_rule_at(coder, word, &at), false, true);
+            code_sign(coder, word, &sign, map_bit(&at, true), false, true);
         }
 #if CUP_MODE == 2
         at = next;

@@ -21,10 +21,12 @@ typedef struct __attribute__((aligned(16))) {
 /* A block's masks lie in layers. Its planes are numbered from the first that is coded. */
 enum { LAYER_VISITED, LAYER_REFINED, LAYER_FIRST_PLANE };
 
-typedef struct {     /* a block's working memory, which a warp's blocks interleave */
-    word_maps *maps; /* with empty borders */
+/* A block's working memory, which a warp's blocks interleave. A word's place is an index into the
+ * maps and into each layer. The maps have empty borders, and one more, all empty, after them. */
+typedef struct {
+    word_maps *maps;
     uint32_t *masks;
-    uint32_t word_stride, layer_stride;
+    uint32_t first_place, word_stride, layer_stride;
 } word_store;
 
 SHARED_INLINE uint32_t words_across(const block_shape *shape) {
@@ -43,7 +45,14 @@ SHARED_INLINE uint32_t coded_planes(const block_shape *shape) {
     return shape->passes ? planes_below_first(shape->passes - 1U) + 1 : 0;
 }
 
-/* `at` is the word's number times the word stride. */
+SHARED_INLINE uint32_t place_of_word(const word_store *store, uint32_t word) {
+    return store->first_place + word * store->word_stride;
+}
+
+SHARED_INLINE uint32_t empty_place(const word_store *store) {
+    return store->first_place + store->layer_stride;
+}
+
 SHARED_INLINE uint32_t *mask_at(const word_store *store, uint32_t layer, uint32_t at) {
     return store->masks + (layer * store->layer_stride + at);
 }
