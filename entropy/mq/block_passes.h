@@ -76,18 +76,6 @@ SHARED_INLINE uint64_t with_columns_around(uint64_t left, uint64_t own, uint64_t
     return own | (left >> span & column) | (right & column << MAP_COLUMN) << span;
 }
 
-SHARED_INLINE void tally_word(pass_walk *walk, uint32_t at, uint32_t counted, uint32_t ones) {
-    uint32_t below = 0;
-    UNROLL
-    for (uint32_t depth = 1; depth <= FRACTION_BITS; depth++)
-        below =
-            2 * below +
-            count_ones(counted & ~(ones ^ *mask_at(&walk->store, walk->plane_layer + depth, at)));
-    walk->tally.count += count_ones(counted);
-    walk->tally.ones += count_ones(ones);
-    walk->tally.below += below;
-}
-
 SHARED_INLINE void code_word(mq_coder *coder, pass_walk *walk, open_word *word,
                              const fetched_masks *masks, uint32_t at) {
     const word_store *store = &walk->store;
@@ -111,7 +99,8 @@ SHARED_INLINE void code_word(mq_coder *coder, pass_walk *walk, open_word *word,
     if (!coder->encodes)
         *mask_at(store, walk->plane_layer, at) = masks->bits | ones;
     else if (walk->wants_tally && counted)
-        tally_word(walk, at, counted, ones);
+        tally_word(&walk->tally, counted, ones, mask_at(store, walk->plane_layer, at),
+                   store->layer_stride);
 }
 
 SHARED_INLINE void code_stripe(mq_coder *coder, pass_walk *walk, const stripe_span *stripe,
@@ -120,7 +109,7 @@ SHARED_INLINE void code_stripe(mq_coder *coder, pass_walk *walk, const stripe_sp
     fetched_masks masks_ahead = fetch_masks(coder, walk, stripe, 0);
     word_maps right = join_rows(&maps_ahead);
     maps_ahead = fetch_maps(&walk->store, stripe, 1);
-    open_word word = {{0, 0}, MASK_TOP_ROW * ((1U << rows) - 1), 0};
+    open_word word = {{0, 0}, mask_inside(WORD_COLUMNS, rows), 0};
     for (uint32_t column = 0; column < stripe->across; column++) {
         const word_maps own = right;
         const fetched_masks masks = masks_ahead;
@@ -130,7 +119,7 @@ SHARED_INLINE void code_stripe(mq_coder *coder, pass_walk *walk, const stripe_sp
         word.maps.negative = with_columns_around(word.maps.negative, own.negative, right.negative);
         word.bits = masks.bits;
         if (column + 1 == stripe->across)
-            word.inside &= UINT32_MAX >> (0U - width) % WORD_COLUMNS * STRIPE_ROWS;
+            word.inside = mask_inside(width - column * WORD_COLUMNS, rows);
         maps_ahead = fetch_maps(&walk->store, stripe, column + 2);
         masks_ahead = fetch_masks(coder, walk, stripe, column + 1);
         code_word(coder, walk, &word, &masks, stripe->first + column * walk->store.word_stride);
@@ -147,7 +136,7 @@ SHARED_INLINE void code_stripes(mq_coder *coder, pass_walk *walk, const block_sh
     for (uint32_t top = 0; top < height; top += STRIPE_ROWS, stripe.first += stripe.pitch) {
         stripe.sees_above = top > 0;
         stripe.sees_below = top + STRIPE_ROWS < height && !(shape->style & GPUJ2K_CAUSAL);
-        code_stripe(coder, walk, &stripe, shape->width, min_u32(height - top, STRIPE_ROWS));
+        code_stripe(coder, walk, &stripe, shape->width, height - top);
     }
 }
 
@@ -157,7 +146,7 @@ SHARED_INLINE bool code_pass(mq_coder *coder, pass_walk *walk, const block_shape
     const uint32_t kind = kind_of_pass(pass);
     const bool is_raw = pass_is_raw(shape->style, pass);
     walk->plane_layer = LAYER_FIRST_PLANE + planes_below_first(pass);
-    if (pass == 0 || (shape->style & GPUJ2K_RESET))
+    if (pass == 0)
         reset_contexts(coder);
     if (kind == PASS_CLEANUP)
         code_stripes(coder, walk, shape, PASS_CLEANUP, false);
@@ -169,11 +158,7 @@ SHARED_INLINE bool code_pass(mq_coder *coder, pass_walk *walk, const block_shape
         code_stripes(coder, walk, shape, PASS_REFINEMENT, true);
     else
         code_stripes(coder, walk, shape, PASS_REFINEMENT, false);
-    if (kind != PASS_CLEANUP || !(shape->style & GPUJ2K_SEGMENT_SYMBOLS))
-        return true;
-    const uint32_t symbol = code_uniform_bits(coder, SEGMENTATION_SYMBOL, 4);
-    settle(coder);
-    return symbol == SEGMENTATION_SYMBOL;
+    return code_pass_end(coder, shape->style, pass);
 }
 
 SHARED_INLINE void clear_layers(const word_store *store, const block_shape *shape,
@@ -210,11 +195,6 @@ SHARED_INLINE void decode_passes(mq_coder *coder, const decode_block *block,
             return;
         }
     }
-}
-
-/* The planes that an encoder's store holds: those it codes, and those it judges them by. */
-SHARED_INLINE uint32_t sliced_planes(const encode_block *block) {
-    return coded_planes(&block->shape) + (block->weight != 0 ? FRACTION_BITS : 0);
 }
 
 /* The store starts with the block's signs and planes. `marks` and `saved` have an item a pass. */

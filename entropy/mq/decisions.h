@@ -41,11 +41,14 @@ SHARED_INLINE mq_coder coder_for(const block_shape *shape, bool encodes, const m
     return coder;
 }
 
+SHARED_INLINE near_address slot_of(const mq_coder *coder, uint32_t context) {
+    return coder->contexts + context * coder->context_stride;
+}
+
 SHARED_INLINE void reset_contexts(mq_coder *coder) {
+    const near_address initial = coder->tables + offsetof(mq_tables, initial);
     for (uint32_t context = 0; context < CONTEXT_COUNT; context++)
-        store_near(
-            coder->contexts + context * coder->context_stride,
-            load_near(coder->tables + offsetof(mq_tables, initial) + sizeof(uint32_t) * context));
+        store_near(slot_of(coder, context), load_near(initial + sizeof(uint32_t) * context));
 }
 
 SHARED_INLINE void begin_reading(mq_coder *coder, const uint32_t *words, uint32_t last) {
@@ -65,38 +68,41 @@ SHARED_INLINE void settle(mq_coder *coder) {
         shifted_in(0, shifted_in(reader->current, reader->next, reader->used), reader->shifts);
     reader->used += reader->shifts;
     reader->shifts = 0;
-    if (reader->used >= 32) {
-        reader->used -= 32;
-        reader->at = min_u32(reader->at + 1, reader->last);
-        reader->current = reader->next;
-        reader->next = reader->words[reader->at];
-    }
+    const bool advances = reader->used >= 32;
+    reader->used %= 32;
+    reader->at = min_u32(add_if(advances, reader->at, 1), reader->last);
+    reader->current = advances ? reader->next : reader->current;
+    reader->next = reload_if(advances, reader->next, reader->words + reader->at);
 }
 
 typedef struct {
-    bool is_less_probable, shifted;
-} split_outcome;
+    uint32_t passed; /* how much of the interval lies below the part taken, in the top half */
+    uint32_t shifts;
+    bool is_less_probable;
+} interval_step;
 
-/* Narrows the interval to one of its parts, and renormalises. An estimate of 0 does nothing. */
-SHARED_INLINE split_outcome split_interval(mq_coder *coder, uint32_t estimate,
+/* Narrows the interval to one of its parts, and renormalises it. An estimate of 0 does nothing. */
+SHARED_INLINE interval_step split_interval(mq_coder *coder, uint32_t estimate,
                                            bool is_less_probable) {
     const uint32_t upper = coder->interval - estimate;
     const bool is_exchanged = upper < estimate;
     const bool is_lower =
         coder->encodes ? is_less_probable != is_exchanged : coder->reader.code < estimate;
-    const uint32_t part = is_lower ? estimate : upper, passed = is_lower ? 0 : estimate;
-    const uint32_t shifts = leading_zeros(part);
-    coder->interval = part << shifts;
+    const uint32_t part = is_lower ? estimate : upper;
+    const interval_step step = {is_lower ? 0 : estimate, leading_zeros(part),
+                                coder->encodes ? is_less_probable : is_lower != is_exchanged};
+    coder->interval = part << step.shifts;
+    return step;
+}
+
+SHARED_INLINE void take_step(mq_coder *coder, const interval_step *step) {
     if (coder->encodes) {
-        coder->writer.low += passed >> 16;
-        shift_out(&coder->writer, shifts);
+        coder->writer.low += step->passed >> 16;
+        shift_out(&coder->writer, step->shifts);
     } else {
-        coder->reader.code = (coder->reader.code - passed) << shifts;
-        coder->reader.shifts += shifts;
+        coder->reader.code = (coder->reader.code - step->passed) << step->shifts;
+        coder->reader.shifts += step->shifts;
     }
-    const split_outcome outcome = {coder->encodes ? is_less_probable : is_lower != is_exchanged,
-                                   part < FULL_INTERVAL};
-    return outcome;
 }
 
 typedef struct {
@@ -105,11 +111,16 @@ typedef struct {
 } open_context;
 
 SHARED_INLINE open_context fetch_context(const mq_coder *coder, uint32_t context) {
-    const near_address slot = coder->contexts + context * coder->context_stride;
+    const near_address slot = slot_of(coder, context);
     open_context fetched = {slot, load_near(slot), {0, 0}};
     const near_address middle = coder->tables + (near_address)sizeof(uint32_t[STATE_COUNT][2]);
     load_table_pair(middle + (near_address)((int32_t)fetched.state >> 16), fetched.successors);
     return fetched;
+}
+
+SHARED_INLINE void adapt_context(const open_context *context, const interval_step *step) {
+    const uint32_t next = step->is_less_probable ? context->successors[1] : context->successors[0];
+    store_near(context->slot, step->shifts ? next : context->state);
 }
 
 #ifdef __CUDA_ARCH__
@@ -149,12 +160,11 @@ SHARED_INLINE bool code_decision(mq_coder *coder, const open_context *context, u
         return decode_on_device(coder, context, estimate, likely);
 #endif
     const bool more_probable = (int32_t)likely < 0;
-    const split_outcome outcome =
+    const interval_step step =
         split_interval(coder, estimate, wanted & (decision != more_probable));
-    const uint32_t adapted =
-        outcome.is_less_probable ? context->successors[1] : context->successors[0];
-    store_near(context->slot, outcome.shifted ? adapted : context->state);
-    return coder->encodes ? decision : more_probable != outcome.is_less_probable;
+    take_step(coder, &step);
+    adapt_context(context, &step);
+    return coder->encodes ? decision : more_probable != step.is_less_probable;
 }
 
 SHARED_INLINE bool code_raw_bit(mq_coder *coder, bool bit, bool wanted) {
@@ -180,11 +190,24 @@ SHARED_INLINE bool code_bit(mq_coder *coder, bool is_raw, uint32_t context, bool
 SHARED_INLINE uint32_t code_uniform_bits(mq_coder *coder, uint32_t value, uint32_t bits) {
     uint32_t coded = 0;
     UNROLL
-    for (uint32_t i = 1; i <= bits; i++)
-        coded = 2 * coded +
-                split_interval(coder, (uint32_t)UNIFORM_ESTIMATE << 16, value >> (bits - i) & 1)
-                    .is_less_probable;
+    for (uint32_t i = 1; i <= bits; i++) {
+        const interval_step step =
+            split_interval(coder, (uint32_t)UNIFORM_ESTIMATE << 16, value >> (bits - i) & 1);
+        take_step(coder, &step);
+        coded = 2 * coded + step.is_less_probable;
+    }
     return coded;
+}
+
+/* What the block's style adds to a pass. False for a wrong segmentation symbol. */
+SHARED_INLINE bool code_pass_end(mq_coder *coder, uint32_t style, uint32_t pass) {
+    if (style & GPUJ2K_RESET)
+        reset_contexts(coder);
+    if (kind_of_pass(pass) != PASS_CLEANUP || !(style & GPUJ2K_SEGMENT_SYMBOLS))
+        return true;
+    const uint32_t symbol = code_uniform_bits(coder, SEGMENTATION_SYMBOL, 4);
+    settle(coder);
+    return symbol == SEGMENTATION_SYMBOL;
 }
 
 #endif

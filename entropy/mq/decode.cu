@@ -1,14 +1,24 @@
 /* The Part 1 block decoder on CUDA: a serial kernel from bytes to planes, a lane to a block, and a
  * parallel one from planes to coefficients. */
-#include "entropy/mq/lanes.cuh"
+#include "entropy/mq/block_passes.h"
+#include "entropy/mq/kernels.cuh"
+#include "entropy/mq/schedule.h"
 #include "entropy/stages.h"
 
-static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
-    decode_planes(const decode_block *blocks, block_schedule schedule) {
+/* A group of the serial kernel has a warp for each scheduler. In the parallel kernel a warp takes a
+ * block, and a group's blocks share their cache sectors. */
+constexpr uint32_t CODER_WARPS = 4, CODER_THREADS = CODER_WARPS * WARP_SIZE;
+constexpr uint32_t GATHER_WARPS = 8, GATHER_THREADS = GATHER_WARPS * WARP_SIZE;
+
+static __global__ void __launch_bounds__(CODER_THREADS, 6)
+    decode_planes(const decode_block *blocks, decode_schedule schedule,
+                  const mq_tables *published) {
     __shared__ mq_tables tables;
     __shared__ uint32_t contexts[CONTEXT_COUNT * CODER_THREADS];
-    share_tables(&tables, schedule.tables);
-    const warp_plan plan = plan_of_warp(schedule);
+    share_tables(&tables, published, sizeof tables);
+    if (warp_in_grid() >= schedule.warp_count)
+        return;
+    const warp_plan plan = schedule.warps[warp_in_grid()];
     const uint32_t lane = lane_index();
     if (lane >= plan.lanes)
         return;
@@ -16,19 +26,23 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
     const word_store store = store_of_lane(schedule.memory, &plan, lane);
     mq_coder coder =
         coder_for(&block->shape, false, &tables, contexts + threadIdx.x, CODER_THREADS);
-    decode_passes(&coder, block, &store,
-                  reinterpret_cast<uint32_t *>(spare_of_lane(schedule.memory, &plan, lane)));
+    decode_passes(&coder, block, &store, unstuffed_of_lane(schedule.memory, &plan, lane));
 }
 
-/* A column's four bits of a plane go to four bytes, in which up to eight planes add up. */
+constexpr uint32_t PLANES_AT_ONCE = 6;
+
+/* A column's four bits of a plane go to four bytes, in which some planes add up. All the loads
+ * are made at once, so the last plane stands in for any beyond `count`. */
 DEVICE_INLINE uint32_t gather_bytes(const word_store &store, uint32_t place, uint32_t column,
                                     uint32_t first, uint32_t count) {
-    const uint32_t *mask = mask_at(&store, LAYER_FIRST_PLANE + first, place);
-    uint32_t bytes = 0;
-#pragma unroll 2
-    for (uint32_t plane = 0; plane < count; plane++, mask += store.layer_stride)
-        bytes = 2 * bytes + ((*mask >> STRIPE_ROWS * column & 15) * 0x00204081 & 0x01010101);
-    return bytes;
+    uint32_t masks[PLANES_AT_ONCE], bytes = 0;
+    UNROLL
+    for (uint32_t i = 0; i < PLANES_AT_ONCE; i++)
+        masks[i] = *mask_at(&store, LAYER_FIRST_PLANE + first + min_u32(i, count - 1), place);
+    UNROLL
+    for (const uint32_t mask : masks)
+        bytes = 2 * bytes + ((mask >> STRIPE_ROWS * column & 15) * 0x00204081 & 0x01010101);
+    return bytes >> (PLANES_AT_ONCE - count) & 0x01010101 * ((1U << count) - 1);
 }
 
 DEVICE_INLINE void convert(const reconstruction &rule, uint32_t magnitude, bool negative,
@@ -56,8 +70,8 @@ DEVICE_INLINE void gather_column(const decode_block &block, const reconstruction
             static_cast<uint32_t>(store.maps[place].negative >> (MAP_ORIGIN + MAP_COLUMN * column));
         uint32_t magnitudes[STRIPE_ROWS] = {};
 #pragma unroll 1
-        for (uint32_t first = 0; first < planes; first += 8) {
-            const uint32_t count = min_u32(planes - first, 8);
+        for (uint32_t first = 0; first < planes; first += PLANES_AT_ONCE) {
+            const uint32_t count = min_u32(planes - first, PLANES_AT_ONCE);
             const uint32_t bytes = gather_bytes(store, place, column, first, count);
             UNROLL
             for (uint32_t row = 0; row < STRIPE_ROWS; row++)
@@ -76,7 +90,7 @@ DEVICE_INLINE void gather_column(const decode_block &block, const reconstruction
 }
 
 template <typename Element>
-DEVICE_INLINE void gather_block(const decode_block &block, const block_schedule &schedule,
+DEVICE_INLINE void gather_block(const decode_block &block, const decode_schedule &schedule,
                                 uint32_t seat) {
     if (!block.shape.passes) {
         for (uint32_t x = lane_index(); x < block.crop_width; x += WARP_SIZE)
@@ -84,7 +98,8 @@ DEVICE_INLINE void gather_block(const decode_block &block, const block_schedule 
                 static_cast<Element *>(block.target)[y * block.pitch + x] = 0;
         return;
     }
-    const word_store store = store_of_seat(schedule, seat);
+    const warp_plan plan = schedule.warps[schedule.seats[seat].warp];
+    const word_store store = store_of_lane(schedule.memory, &plan, seat - plan.first);
     const reconstruction rule = reconstruction_of(&block);
     reconstruction without_roi = rule;
     without_roi.roi_shift = 0; /* a constant, which shortens the usual case */
@@ -95,8 +110,8 @@ DEVICE_INLINE void gather_block(const decode_block &block, const block_schedule 
             gather_column<Element>(block, without_roi, store, block.crop_x + x);
 }
 
-static __global__ void __launch_bounds__(MOVER_THREADS)
-    gather_planes(const decode_block *blocks, block_schedule schedule) {
+static __global__ void __launch_bounds__(GATHER_THREADS)
+    gather_planes(const decode_block *blocks, decode_schedule schedule) {
     const uint32_t seat = warp_in_grid();
     if (seat >= schedule.block_count)
         return;
@@ -113,10 +128,11 @@ void mq_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
     if (!count)
         return;
     const decode_block *list = publish_list(q, blocks, count);
-    const block_schedule schedule = mq_schedule_decoding(q, blocks, count);
+    const decode_schedule schedule = mq_schedule_decoding(q, blocks, count);
+    const mq_tables *tables = publish_tables(q);
     if (schedule.warp_count)
         LAUNCH(q, decode_planes, ceil_divide(schedule.warp_count, CODER_WARPS), CODER_THREADS, 0,
-               list, schedule);
-    LAUNCH(q, gather_planes, ceil_divide(schedule.block_count, MOVER_WARPS), MOVER_THREADS, 0, list,
-           schedule);
+               list, schedule, tables);
+    LAUNCH(q, gather_planes, ceil_divide(schedule.block_count, GATHER_WARPS), GATHER_THREADS, 0,
+           list, schedule);
 }

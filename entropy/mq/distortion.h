@@ -4,6 +4,7 @@
 #define ENTROPY_MQ_DISTORTION_H
 
 #include "core/passes.h"
+#include "entropy/mq/words.h"
 #include "quant/quantise.h"
 
 enum { FRACTION_BITS = 3 };
@@ -31,11 +32,28 @@ SHARED_INLINE bool indices_fit(const block_shape *shape, uint32_t indices) {
     return (indices & INT32_MAX) >> shape->first_plane <= 1;
 }
 
+/* The planes that an encoder needs: those it codes, and those it judges them by. */
+SHARED_INLINE uint32_t sliced_planes(const encode_block *block) {
+    return coded_planes(&block->shape) + (block->weight != 0 ? FRACTION_BITS : 0);
+}
+
 typedef struct {    /* the samples that a pass refines or finds significant */
     uint32_t count; /* how many there are */
     uint32_t ones;  /* how many have a one in the plane */
     uint32_t below; /* the sum of their next three bits, which are inverted under a zero */
 } pass_tally;
+
+/* `plane` points to the word's mask in the plane being coded; those below follow at `stride`. */
+SHARED_INLINE void tally_word(pass_tally *tally, uint32_t counted, uint32_t ones,
+                              const uint32_t *plane, uint32_t stride) {
+    uint32_t below = 0;
+    UNROLL
+    for (uint32_t depth = 1; depth <= FRACTION_BITS; depth++)
+        below = 2 * below + count_ones(counted & ~(ones ^ plane[depth * stride]));
+    tally->count += count_ones(counted);
+    tally->ones += count_ones(ones);
+    tally->below += below;
+}
 
 /* In squared indices. With the plane's weight as the unit and f as the part of a sample below it,
  * becoming significant saves 3f + 3/4, a refining one f - 1/4, and a refining zero 3/4 - f. */

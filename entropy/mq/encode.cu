@@ -1,105 +1,58 @@
-/* The Part 1 block encoder on CUDA: a parallel kernel from coefficients to planes, and a serial one
- * from planes to bytes, a lane to a block. */
-#include "entropy/mq/lanes.cuh"
+/* The Part 1 block encoder on CUDA. Symbols take a byte each, so they are made and coded a plane at
+ * a time. Blocks are lined up by their last planes, which are the busiest. */
+#include "entropy/mq/encode_digits.cuh"
+#include "entropy/mq/encode_slices.cuh"
+#include "entropy/mq/encode_symbols.cuh"
+#include "entropy/mq/order.h"
 #include "entropy/stages.h"
 
-constexpr uint32_t WORD_SAMPLES = WORD_COLUMNS * STRIPE_ROWS;
-
-/* Afterwards, bit j of item i is what bit i of item j was. */
-DEVICE_INLINE void transpose_bits(uint32_t (&items)[WORD_SAMPLES]) {
-    UNROLL
-    for (uint32_t distance = WORD_SAMPLES / 2; distance; distance /= 2) {
-        const uint32_t low = UINT32_MAX / ((1U << distance) + 1);
-        UNROLL
-        for (uint32_t i = 0; i < WORD_SAMPLES; i++) {
-            if (i & distance)
-                continue;
-            const uint32_t first = items[i], second = items[i + distance];
-            items[i] = (first & low) | (second << distance & ~low);
-            items[i + distance] = (first >> distance & low) | (second & ~low);
-        }
-    }
-}
-
-struct word_samples {
-    uint32_t aligned[WORD_SAMPLES]; /* in scan order */
-    uint32_t signs, all_indices;
+struct encode_plan {
+    encode_schedule schedule;
+    uint32_t with_planes[MAX_MAGNITUDE_PLANES + 1]; /* how many blocks have so many */
+    uint32_t most_cells;
 };
 
-/* Beyond the block's edges it repeats the last samples, which the passes never look at. */
-DEVICE_INLINE word_samples load_word(const encode_block &block, uint32_t element, uint32_t left,
-                                     uint32_t top) {
-    word_samples samples = {};
-    UNROLL
-    for (uint32_t i = 0; i < WORD_SAMPLES; i++) {
-        const uint32_t x = min_u32(left + i / STRIPE_ROWS, block.shape.width - 1U);
-        const uint32_t y = min_u32(top + i % STRIPE_ROWS, block.shape.height - 1U);
-        const source_sample sample = load_sample(&block, size_t{y} * block.pitch + x, element);
-        samples.aligned[i] = sample.aligned;
-        samples.signs |= sample.index >> 31 << i;
-        samples.all_indices |= sample.index;
+static encode_plan plan_encoding(queue *q, const encode_block *blocks, size_t count) {
+    encode_plan plan = {};
+    const staged_list<encode_seat> seats = stage_list<encode_seat>(q, count);
+    auto *ranks = static_cast<ranked_block *>(queue_take_host(q, 2 * count * sizeof(ranked_block)));
+    auto *lines = static_cast<uint32_t *>(queue_take_host(q, count * sizeof(uint32_t)));
+    if (!seats.host || !ranks || !lines)
+        return plan;
+    uint64_t line_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const block_shape &shape = blocks[i].shape;
+        ranks[i] = mq_rank(&shape, i, blocks[i].cost);
+        lines[i] = static_cast<uint32_t>(line_count);
+        line_count += ceil_divide(layout_of(blocks[i]).size, LINE_BYTES);
+        plan.with_planes[coded_planes(&shape)]++;
+        plan.most_cells = max_u32(plan.most_cells, cells_of(shape));
     }
-    return samples;
-}
-
-static __global__ void __launch_bounds__(MOVER_THREADS)
-    slice_planes(const encode_block *blocks, block_schedule schedule, bool *fits) {
-    const uint32_t seat = warp_in_grid();
-    if (seat >= schedule.block_count)
-        return;
-    const encode_block block = blocks[schedule.seats[seat].block];
-    const word_store store = store_of_seat(schedule, seat);
-    const uint32_t across = words_across(&block.shape), planes = sliced_planes(&block);
-    uint32_t all_indices = 0;
-    for (uint32_t word = lane_index(); word < words_of(&block.shape); word += WARP_SIZE) {
-        const uint32_t left = word % across * WORD_COLUMNS, top = word / across * STRIPE_ROWS;
-        const uint32_t element = block.shape.element, at = place_of_word(&store, word);
-        word_samples samples = element == ELEMENT_FLOAT ? load_word(block, ELEMENT_FLOAT, left, top)
-                               : element == ELEMENT_INT32
-                                   ? load_word(block, ELEMENT_INT32, left, top)
-                                   : load_word(block, ELEMENT_INT16, left, top);
-        all_indices |= samples.all_indices;
-        store.maps[at] = {0, map_of_mask(samples.signs)};
-        transpose_bits(samples.aligned);
-        UNROLL
-        for (uint32_t plane = 0; plane < MAX_MAGNITUDE_PLANES + FRACTION_BITS; plane++) {
-            if (plane == planes)
-                break;
-            *mask_at(&store, LAYER_FIRST_PLANE + plane, at) =
-                plane < WORD_SAMPLES ? samples.aligned[(WORD_SAMPLES - 1 - plane) % WORD_SAMPLES]
-                                     : 0;
-        }
-    }
-    const bool all_fit = __all_sync(ALL_LANES, indices_fit(&block.shape, all_indices));
-    if (lane_index() == 0)
-        fits[seat] = all_fit;
-}
-
-static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
-    encode_planes(const encode_block *blocks, block_schedule schedule, const bool *fits) {
-    __shared__ mq_tables tables;
-    __shared__ uint32_t contexts[CONTEXT_COUNT * CODER_THREADS];
-    share_tables(&tables, schedule.tables);
-    const warp_plan plan = plan_of_warp(schedule);
-    const uint32_t lane = lane_index(), seat = plan.first + lane;
-    if (lane >= plan.lanes)
-        return;
-    const encode_block *block = &blocks[schedule.seats[seat].block];
-    const word_store store = store_of_lane(schedule.memory, &plan, lane);
-    auto *marks = reinterpret_cast<pass_mark *>(spare_of_lane(schedule.memory, &plan, lane));
-    mq_coder coder = coder_for(&block->shape, true, &tables, contexts + threadIdx.x, CODER_THREADS);
-    encode_passes(&coder, block, &store, fits[seat], marks,
-                  reinterpret_cast<double *>(marks + block->shape.passes));
+    mq_sort_ranks(ranks, count);
+    for (size_t seat = 0; seat < count; seat++)
+        seats.host[seat] = {ranks[seat].block, lines[ranks[seat].block]};
+    plan.schedule = {publish_list(q, blocks, count), seats.device,
+                     static_cast<uint8_t *>(queue_take(q, line_count * LINE_BYTES))};
+    return plan;
 }
 
 void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
     if (!count)
         return;
-    const encode_block *list = publish_list(q, blocks, count);
-    const block_schedule schedule = mq_schedule_encoding(q, blocks, count);
-    auto *fits = static_cast<bool *>(queue_take(q, count * sizeof(bool)));
-    LAUNCH(q, slice_planes, ceil_divide(schedule.block_count, MOVER_WARPS), MOVER_THREADS, 0, list,
-           schedule, fits);
-    LAUNCH(q, encode_planes, ceil_divide(schedule.warp_count, CODER_WARPS), CODER_THREADS, 0, list,
-           schedule, fits);
+    const encode_plan plan = plan_encoding(q, blocks, count);
+    const mq_tables *tables = publish_tables(q);
+    const auto all = static_cast<uint32_t>(count);
+    LAUNCH(q, slice_planes, ceil_divide(all, SLICE_WARPS), SLICE_WARPS * WARP_SIZE, 0,
+           plan.schedule, all);
+    for (uint32_t planes = MAX_MAGNITUDE_PLANES, active = 0; planes; planes--) {
+        active += plan.with_planes[planes];
+        if (!active)
+            continue;
+        LAUNCH(q, write_symbols, ceil_divide(active, SYMBOL_WARPS), SYMBOL_WARPS * WARP_SIZE,
+               SYMBOL_WARPS * shared_bytes_of_warp(plan.most_cells), plan.schedule, active,
+               planes - 1, plan.most_cells);
+        LAUNCH(q, code_symbols, ceil_divide(active, DIGIT_THREADS), DIGIT_THREADS, 0, plan.schedule,
+               active, planes - 1, tables);
+    }
+    LAUNCH(q, finish_blocks, ceil_divide(all, DIGIT_THREADS), DIGIT_THREADS, 0, plan.schedule, all);
 }

@@ -35,6 +35,24 @@ SHARED_INLINE void store_near(near_address at, uint32_t word) {
     asm volatile("st.shared.u32 [%0], %1;" ::"r"(at), "r"(word));
 }
 
+/* Straight into the value's register: a copy from another would wait for the load. */
+SHARED_INLINE uint32_t reload_if(bool condition, uint32_t value, const uint32_t *from) {
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.u32 %0, [%2];}"
+                 : "+r"(value)
+                 : "r"((uint32_t)condition), "l"(__cvta_generic_to_global(from))
+                 : "memory");
+    return value;
+}
+
+SHARED_INLINE near_address append_if(bool condition, near_address to, uint32_t byte) {
+    asm volatile(
+        "{.reg .pred p; setp.ne.u32 p, %1, 0; @p st.shared.u8 [%0], %2; @p add.u32 %0, %0, 1;}"
+        : "+r"(to)
+        : "r"((uint32_t)condition), "r"(byte)
+        : "memory");
+    return to;
+}
+
 SHARED_INLINE uint32_t shifted_in(uint32_t high, uint32_t low, uint32_t shift) {
     return __funnelshift_l(low, high, shift);
 }
@@ -87,6 +105,18 @@ SHARED_INLINE void store_near(near_address at, uint32_t word) { *(uint32_t *)at 
 SHARED_INLINE void load_table_pair(near_address at, uint32_t pair[2]) {
     pair[0] = load_near(at);
     pair[1] = load_near(at + sizeof(uint32_t));
+}
+
+/* Unless the condition holds, `from` points to the value as it is. */
+SHARED_INLINE uint32_t reload_if(bool condition, uint32_t value, const uint32_t *from) {
+    (void)condition, (void)value;
+    return *from;
+}
+
+SHARED_INLINE near_address append_if(bool condition, near_address to, uint32_t byte) {
+    if (condition)
+        *(uint8_t *)to = (uint8_t)byte;
+    return to + condition;
 }
 
 /* `high` shifted left by less than 32, with the top of `low` coming in. */

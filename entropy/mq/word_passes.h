@@ -6,13 +6,6 @@
 #include "entropy/mq/decisions.h"
 #include "entropy/mq/words.h"
 
-#ifndef SPP_MODE
-#define SPP_MODE 0
-#endif
-#ifndef CUP_MODE
-#define CUP_MODE 1
-#endif
-
 typedef struct {
     word_maps maps;  /* with their borders filled in */
     uint32_t inside; /* the samples that the block has */
@@ -71,6 +64,8 @@ SHARED_INLINE uint32_t later_neighbours(const sample_probe *at) {
     return at->bit * byte_of(by_row, at->index);
 }
 
+/* Ones are common here and hard to foretell, so every sample goes through the steps of a sign. The
+ * next sample's context is looked up meanwhile. */
 SHARED_INLINE uint32_t propagate_word(mq_coder *coder, open_word *word, bool is_raw,
                                       uint32_t *visited) {
     const uint32_t insignificant = word->inside & ~mask_of_map(word->maps.significant);
@@ -78,7 +73,6 @@ SHARED_INLINE uint32_t propagate_word(mq_coder *coder, open_word *word, bool is_
     *visited = 0;
     sample_probe at = probe_first(coder, word, todo);
     while (todo) {
-#if SPP_MODE == 0
         const sign_context sign = fetch_sign_context(coder, word, &at);
         const bool is_one = code_bit(coder, is_raw, at.context, word->bits & at.bit, true);
         const uint64_t sample = map_bit(&at, is_one);
@@ -88,18 +82,6 @@ SHARED_INLINE uint32_t propagate_word(mq_coder *coder, open_word *word, bool is_
         word->maps.significant = add_bits_if(true, word->maps.significant, sample);
         at = probe_first(coder, word, todo);
         code_sign(coder, word, &sign, sample, is_raw, is_one);
-#else
-        *visited += at.bit;
-        todo -= at.bit;
-        if (code_bit(coder, is_raw, at.context, word->bits & at.bit, true)) {
-            const sign_context sign = fetch_sign_context(coder, word, &at);
-            ones += at.bit;
-            todo |= later_neighbours(&at) & insignificant;
-            word->maps.significant = add_bits_if(true, word->maps.significant, map_bit(&at, true));
-            code_sign(coder, word, &sign, map_bit(&at, true), is_raw, true);
-        }
-        at = probe_first(coder, word, todo);
-#endif
         settle(coder);
     }
     return ones;
@@ -141,6 +123,7 @@ SHARED_INLINE void code_run_length(mq_coder *coder, const open_word *word, sampl
     at->shift += row;
 }
 
+/* Ones are rare here, so the next sample's context is looked up as if there were none. */
 SHARED_INLINE uint32_t clean_word(mq_coder *coder, open_word *word, uint32_t visited) {
     uint32_t todo = word->inside & ~mask_of_map(word->maps.significant) & ~visited;
     uint32_t runs = run_columns(word, todo), ones = 0;
@@ -149,9 +132,7 @@ SHARED_INLINE uint32_t clean_word(mq_coder *coder, open_word *word, uint32_t vis
         const bool is_run = runs & at.bit;
         const uint32_t covered = is_run ? at.bit * 15 : at.bit;
         todo -= covered;
-#if CUP_MODE == 2
         sample_probe next = probe_first(coder, word, todo);
-#endif
         if (code_bit(coder, false, is_run ? (uint32_t)CONTEXT_RUN : at.context,
                      word->bits & covered, true)) {
             if (is_run) {
@@ -162,16 +143,10 @@ SHARED_INLINE uint32_t clean_word(mq_coder *coder, open_word *word, uint32_t vis
             ones += at.bit;
             runs &= ~(at.bit * 0x1E); /* the next column has a neighbour now */
             word->maps.significant = add_bits_if(true, word->maps.significant, map_bit(&at, true));
-#if CUP_MODE == 2
             next = probe_first(coder, word, todo);
-#endif
             code_sign(coder, word, &sign, map_bit(&at, true), false, true);
         }
-#if CUP_MODE == 2
         at = next;
-#else
-        at = probe_first(coder, word, todo);
-#endif
         settle(coder);
     }
     return ones;

@@ -57,6 +57,12 @@ SHARED_INLINE uint32_t *mask_at(const word_store *store, uint32_t layer, uint32_
     return store->masks + (layer * store->layer_stride + at);
 }
 
+/* The samples of a word that lie within so many columns and rows, at least one of each. */
+SHARED_INLINE uint32_t mask_inside(uint32_t columns, uint32_t rows) {
+    return MASK_TOP_ROW * ((1U << min_u32(rows, STRIPE_ROWS)) - 1) >>
+           STRIPE_ROWS * (WORD_COLUMNS - min_u32(columns, WORD_COLUMNS));
+}
+
 /* Four columns, from 6 bits apart to 4, in the low half of the result. */
 SHARED_INLINE uint32_t close_up_columns(uint32_t columns) {
     const uint32_t pairs = (columns & 0x00F00F) | (columns >> 2 & ~0x00F00FU);

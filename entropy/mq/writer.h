@@ -5,7 +5,7 @@
 
 #include "core/passes.h"
 
-enum { DIGIT_BITS = 16 };
+enum { DIGIT_BITS = 16, MOST_UNDRAINED_SHIFTS = 32 };
 
 typedef struct {
     uint16_t *digits;
@@ -39,7 +39,6 @@ SHARED_INLINE void store_pending(const digit_writer *writer) {
         }
 }
 
-/* Must be called before more than 32 shifts add up. */
 SHARED_INLINE void drain_digits(digit_writer *writer) {
     while (UNLIKELY(writer->shifts >= DIGIT_BITS)) {
         const uint32_t kept = writer->shifts - 1;
