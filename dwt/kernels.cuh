@@ -57,7 +57,7 @@ struct kernel_variant {
     strip_kernel analyse, synthesise;
 };
 
-constexpr uint32_t KERNEL_VARIANTS = 14;
+constexpr uint32_t KERNEL_VARIANTS = 17;
 /* The fastest come first. */
 const kernel_variant &kernel_variant_at(uint32_t index);
 
