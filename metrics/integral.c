@@ -15,9 +15,12 @@ block_grid make_block_grid(uint32_t width, uint32_t height, uint32_t block_width
                            uint32_t block_height) {
     const uint64_t samples = (uint64_t)width * height;
     if (!block_width)
-        block_width = samples > 1 << 22 ? 128 : NARROWEST_BLOCK;
+        block_width = samples > 1 << 24 ? WIDEST_BLOCK : samples > 1 << 20 ? 128 : NARROWEST_BLOCK;
     if (!block_height)
-        block_height = samples > 1 << 24 ? 64 : samples > 1 << 20 ? 32 : 16;
+        block_height = samples > 1 << 24   ? 128
+                       : samples > 1 << 22 ? 64
+                       : samples > 1 << 18 ? 16
+                                           : 8;
     return (block_grid){width,
                         height,
                         block_width,

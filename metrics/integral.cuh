@@ -2,17 +2,15 @@
  * block to the sums of its rows and columns, scan those few sums from block to block, and scan
  * inside each block. The table is written once and never read.
  *
- * A warp takes a block and walks down it. A row of the block is a few runs of 64 columns, two to
- * a lane, so that a warp's store is one stretch of memory. A Terms class says what is summed. It
- * has a type `sum` that holds a block's row or column, a number of TABLES, and
- * `sum at(table, x, y)`. Tables lie back to back, and so does their scratch. */
+ * A warp takes a block and walks down it. In the last stage a lane's columns come in pairs, so that
+ * a warp's store is one stretch of memory. A Terms class says what is summed. It has a type `sum`
+ * that holds a block's row or column, a number of TABLES, and `at(table, x, y)`; with 32-bit sums,
+ * also `load_run`. Tables lie back to back, and so does their scratch. */
 #ifndef METRICS_INTEGRAL_CUH
 #define METRICS_INTEGRAL_CUH
 
 #include "metrics/integral.h"
 #include "pixel/pieces.cuh"
-
-constexpr uint32_t SEGMENT_WIDTH = 2 * WARP_SIZE;
 
 template <typename Sum> DEVICE_INLINE Sum scan_lanes(Sum value) {
     UNROLL
@@ -46,6 +44,11 @@ template <typename Sum, uint32_t COLUMNS> DEVICE_INLINE void scan_row(Sum (&row)
     }
 }
 
+template <typename Terms>
+constexpr bool IS_NARROW = sizeof(typename Terms::sum) == sizeof(uint32_t);
+/* So many rows are loaded together, to have enough bytes in flight. */
+template <typename Terms> constexpr uint32_t ROWS_AT_ONCE = IS_NARROW<Terms> ? 4 : 1;
+
 struct warp_block {
     uint32_t table, column, left, top, bottom, width;
     uint64_t *column_sums, *block_sums; /* for its row of blocks */
@@ -61,40 +64,49 @@ struct warp_block {
         row_sums = own + column_sum_words(&grid) + uint64_t{column} * grid.height;
     }
 
-    __device__ uint32_t x(uint32_t index) const {
-        return left + index / 2 * SEGMENT_WIDTH + 2 * lane_index() + index % 2;
+    /* A lane's columns come in runs of neighbours. */
+    template <uint32_t RUN = 2> __device__ uint32_t x(uint32_t index) const {
+        return left + (index / RUN * WARP_SIZE + lane_index()) * RUN + index % RUN;
     }
 
     /* Samples outside the block read as 0. */
-    template <typename Terms, uint32_t COLUMNS>
-    __device__ void load_row(const Terms &terms, uint32_t y,
-                             typename Terms::sum (&row)[COLUMNS]) const {
+    template <uint32_t RUN, typename Terms, uint32_t ROWS, uint32_t COLUMNS>
+    __device__ void load_rows(const Terms &terms, uint32_t y,
+                              typename Terms::sum (&rows)[ROWS][COLUMNS]) const {
+        if constexpr (IS_NARROW<Terms>) {
+            if (y + ROWS <= bottom && left + COLUMNS * WARP_SIZE <= width) {
+                UNROLL
+                for (uint32_t i = 0; i < ROWS * COLUMNS; i += RUN)
+                    terms.template load_run<RUN>(x<RUN>(i % COLUMNS), y + i / COLUMNS,
+                                                 &rows[i / COLUMNS][i % COLUMNS]);
+                return;
+            }
+        }
         UNROLL
-        for (uint32_t i = 0; i < COLUMNS; i++)
-            row[i] = y < bottom && x(i) < width ? terms.at(table, x(i), y) : 0;
+        for (uint32_t r = 0; r < ROWS; r++) {
+            UNROLL
+            for (uint32_t i = 0; i < COLUMNS; i++)
+                rows[r][i] =
+                    y + r < bottom && x<RUN>(i) < width ? terms.at(table, x<RUN>(i), y + r) : 0;
+        }
     }
 };
-
-/* So many rows are loaded together, to have enough bytes in flight. */
-template <typename Terms>
-constexpr uint32_t ROWS_AT_ONCE = sizeof(typename Terms::sum) == 4 ? 4 : 1;
 
 template <typename Terms, uint32_t COLUMNS>
 static __global__ __launch_bounds__(THREADS_PER_BLOCK) void reduce_blocks(Terms terms,
                                                                           block_grid grid,
                                                                           uint64_t *scratch) {
     using sum = typename Terms::sum;
+    constexpr uint32_t ROWS = 2 * ROWS_AT_ONCE<Terms>;
     if (piece_of_warp() >= grid.across * grid.down)
         return;
     const warp_block block(grid, scratch);
-    sum columns[COLUMNS] = {}, rows[ROWS_AT_ONCE<Terms>][COLUMNS];
-    for (uint32_t y = block.top; y < block.bottom; y += ROWS_AT_ONCE<Terms>) {
+    sum columns[COLUMNS] = {}, rows[ROWS][COLUMNS];
+    for (uint32_t y = block.top; y < block.bottom; y += ROWS) {
         sum of_own_row = 0;
+        block.load_rows<COLUMNS>(terms, y, rows);
         UNROLL
-        for (uint32_t r = 0; r < ROWS_AT_ONCE<Terms>; r++)
-            block.load_row(terms, y + r, rows[r]);
-        UNROLL
-        for (uint32_t r = 0; r < ROWS_AT_ONCE<Terms>; r++) {
+        for (uint32_t r = 0; r < ROWS; r++) {
             sum of_row = 0;
             UNROLL
             for (uint32_t i = 0; i < COLUMNS; i++) {
@@ -104,15 +116,15 @@ static __global__ __launch_bounds__(THREADS_PER_BLOCK) void reduce_blocks(Terms 
             of_row = sum_lanes(of_row);
             of_own_row = lane_index() == r ? of_row : of_own_row;
         }
-        if (lane_index() < min_u32(ROWS_AT_ONCE<Terms>, block.bottom - y))
+        if (lane_index() < min_u32(ROWS, block.bottom - y))
             block.row_sums[y + lane_index()] = static_cast<uint64_t>(of_own_row);
     }
     uint64_t total = 0;
     UNROLL
     for (uint32_t i = 0; i < COLUMNS; i++) {
         total += static_cast<uint64_t>(columns[i]);
-        if (block.x(i) < grid.width)
-            block.column_sums[block.x(i)] = static_cast<uint64_t>(columns[i]);
+        if (block.x<COLUMNS>(i) < grid.width)
+            block.column_sums[block.x<COLUMNS>(i)] = static_cast<uint64_t>(columns[i]);
     }
     total = sum_lanes(total);
     if (lane_index() == 0)
@@ -193,10 +205,9 @@ __launch_bounds__(THREADS_PER_BLOCK) void scan_blocks(Terms terms, block_grid gr
     find_row_above(block, sums);
     for (uint32_t y = block.top; y < block.bottom; y += ROWS_AT_ONCE<Terms>) {
         UNROLL
-        for (uint32_t r = 0; r < ROWS_AT_ONCE<Terms>; r++) {
-            block.load_row(terms, y + r, rows[r]);
+        for (uint32_t r = 0; r < ROWS_AT_ONCE<Terms>; r++)
             to_the_left[r] = y + r < block.bottom ? block.row_sums[y + r] : 0;
-        }
+        block.load_rows<2>(terms, y, rows);
         UNROLL
         for (uint32_t r = 0; r < ROWS_AT_ONCE<Terms>; r++) {
             scan_row(rows[r]);

@@ -4,12 +4,22 @@
 
 namespace {
 
-template <typename Sample> struct narrow_samples {
+template <typename Sample> struct aligned_samples {
     using sum = int32_t;
     static constexpr uint32_t TABLES = 1;
     pixel_channel channel;
     __device__ sum at(uint32_t /*table*/, uint32_t x, uint32_t y) const {
         return reinterpret_cast<const Sample *>(channel.data + y * channel.y_stride)[x];
+    }
+    template <uint32_t RUN> __device__ void load_run(uint32_t x, uint32_t y, sum *to) const {
+        struct alignas(RUN * sizeof(Sample)) run {
+            Sample samples[RUN];
+        };
+        const run loaded =
+            reinterpret_cast<const run *>(channel.data + y * channel.y_stride)[x / RUN];
+        UNROLL
+        for (uint32_t i = 0; i < RUN; i++)
+            to[i] = loaded.samples[i];
     }
 };
 
@@ -30,11 +40,15 @@ template <typename Terms> cudaError_t launch_as(cudaStream_t stream, const integ
 }
 
 cudaError_t launch_job(cudaStream_t stream, const integral_job &job) {
-    const bool is_packed = job.channel.x_stride == bytes_of_sample(job.channel.type);
-    if (is_packed && job.channel.type == GPUJ2K_U8)
-        return launch_as<narrow_samples<uint8_t>>(stream, job);
-    if (is_packed && job.channel.type == GPUJ2K_U16)
-        return launch_as<narrow_samples<uint16_t>>(stream, job);
+    const uintptr_t size = bytes_of_sample(job.channel.type);
+    const uintptr_t rows = reinterpret_cast<uintptr_t>(job.channel.data) |
+                           static_cast<uintptr_t>(job.channel.y_stride);
+    const bool is_aligned = static_cast<uintptr_t>(job.channel.x_stride) == size &&
+                            rows % (size * job.grid.block_width / WARP_SIZE) == 0;
+    if (is_aligned && job.channel.type == GPUJ2K_U8)
+        return launch_as<aligned_samples<uint8_t>>(stream, job);
+    if (is_aligned && job.channel.type == GPUJ2K_U16)
+        return launch_as<aligned_samples<uint16_t>>(stream, job);
     return launch_as<any_samples>(stream, job);
 }
 

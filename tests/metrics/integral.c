@@ -13,7 +13,7 @@ static gpuj2k_pixels random_image(generator *random, uint32_t width, uint32_t he
     gpuj2k_pixels image = {sizeof image, .width = width, .height = height, .components = 1};
     image.sample_type = types[random_between(random, 0, COUNT_OF(types) - 1)];
     image.x_stride = bytes_of_sample(image.sample_type) * (random_one_in(random, 4) ? 3 : 1);
-    image.y_stride = image.x_stride * (width + random_between(random, 0, 2));
+    image.y_stride = image.x_stride * (int64_t)round_up(width, random_one_in(random, 3) ? 1 : 8);
     image.size = (uint64_t)image.y_stride * height;
     uint8_t *bytes = image.data = malloc(image.size);
     for (uint64_t i = 0; bytes && i < image.size; i++)
@@ -65,7 +65,7 @@ Test(integral, is_exact_on_several_threads) {
 }
 
 Test(integral, is_exact_on_the_device_with_any_blocks) {
-    static const uint32_t limits[][2] = {{3, 3}, {300, 70}, {4500, 5}, {70, 200}};
+    static const uint32_t limits[][2] = {{3, 3}, {700, 40}, {4500, 5}, {70, 200}};
     queue *q = test_cuda_queue();
     generator random = {2};
     for (uint32_t round = 0; round < 60; round++) {
@@ -76,7 +76,7 @@ Test(integral, is_exact_on_the_device_with_any_blocks) {
         uploaded.memory = GPUJ2K_DEVICE;
         uploaded.data = test_upload(q, image.data, image.size);
         gpuj2k_integral_options options = {sizeof options, 64U << round % 3,
-                                           random_between(&random, 0, 9),
+                                           random_between(&random, 0, 20),
                                            .stream = test_queue_stream(q)};
         options.scratch_size = gpuj2k_integral_scratch_size(width, height, &options);
         options.scratch = round % 5 ? queue_take(q, options.scratch_size) : NULL;

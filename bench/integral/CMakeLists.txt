@@ -1,0 +1,6 @@
+add_executable(gpuj2k-bench-integral older.cu sweep.cu)
+target_link_libraries(gpuj2k-bench-integral PRIVATE gpuj2k_flags gpuj2k CUDA::cudart_static)
+if(TARGET CUDA::nppist)
+  target_compile_definitions(gpuj2k-bench-integral PRIVATE HAS_NPP)
+  target_link_libraries(gpuj2k-bench-integral PRIVATE CUDA::nppist)
+endif()
