@@ -1,11 +1,12 @@
 add_executable(gpuj2k-bench
   buffer.c commands.c frames.c main.c nvjpeg_search.c ours.c outputs.c rows_codec.c rows_cpu.c
-  rows_folders.c rows_region.c rows_wavelet.c session.c workload.c)
+  rows_folders.c rows_region.c rows_resize.c rows_wavelet.c session.c workload.c)
 target_link_libraries(gpuj2k-bench PRIVATE gpuj2k_peers)
 target_compile_definitions(gpuj2k-bench PRIVATE PEERS_FOLDER="${GPUJ2K_PEERS}")
 
 if(GPUJ2K_KERNELS STREQUAL "cuda")
   target_sources(gpuj2k-bench PRIVATE gpu.c)
+  add_subdirectory(integral)
   target_link_libraries(gpuj2k-bench PRIVATE CUDA::cudart_static)
   set(fetched ${GPUJ2K_PEERS}/nv/nvidia/nvjpeg2k)
   find_library(NVJPEG2K_LIBRARY NAMES libnvjpeg2k.so.0 nvjpeg2k HINTS ${fetched}/lib NO_CACHE)

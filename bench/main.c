@@ -19,6 +19,7 @@ static const char USAGE[] =
     "  wavelet/   the four transforms of dwt.h, beside a device copy\n"
     "  scaling/   the wavelet on 1 to 16 threads, beside the GPU\n"
     "  region/    a small region of a large file\n"
+    "  resize/    decoding to 224x224 beside full size, and enlarging by texture beside bicubic\n"
     "  cpu/       the command on the CPU, beside OpenJPEG, Grok and OpenJPH\n"
     "  auto/      the command's choice of back end, beside the better one\n"
     "  tiffs/     500 TIFF files in one command, beside opj_compress (needs 18 GB in $TMPDIR)\n"
@@ -112,6 +113,7 @@ int main(int count, char **arguments) {
     run_codec_rows(&run);
     run_wavelet_rows(&run);
     run_region_rows(&run);
+    run_resize_rows(&run);
     unsetenv("CUDA_DEVICE_MAX_CONNECTIONS"); /* commands start as they would for a user */
     run_cpu_rows(&run);
     run_folder_rows(&run);

@@ -4,8 +4,8 @@
 
 #include "bench/gpu.h"
 
-flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_pixels *targets,
-                       size_t count, void *stream) {
+flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_view *view,
+                       const gpuj2k_pixels *targets, size_t count, void *stream) {
     flight work = {.images = allocate_zeroed(count, sizeof *work.images), .count = count};
     gpuj2k_decode_job *jobs = allocate_zeroed(count, sizeof *jobs);
     for (size_t i = 0; i < count; i++) {
@@ -15,7 +15,7 @@ flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_pi
         if (gpuj2k_open(codec, &source, &work.images[i], &report) != GPUJ2K_OK)
             give_up("cannot open a stream: %s", report.message);
         jobs[i] = (gpuj2k_decode_job){
-            .struct_size = sizeof *jobs, .image = work.images[i], .to = &targets[i]};
+            .struct_size = sizeof *jobs, .image = work.images[i], .view = view, .to = &targets[i]};
     }
     const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, stream, &work.batch);
     if (status != GPUJ2K_OK)
@@ -67,6 +67,8 @@ static flight submit(const our_pass *pass, size_t first, void *stream) {
     for (size_t i = 0; i < pass->batch_size; i++) {
         pixels[i] = *work->frames;
         pixels[i].memory = images->where.pixel_kind == DEVICE ? GPUJ2K_DEVICE : GPUJ2K_HOST;
+        if (pass->view) /* the view gives the size */
+            pixels[i].width = pixels[i].height = 0;
         pixels[i].data = bed_pixels(images, first + i);
         coded[i] =
             (blob){bed_coded(images, first + i),
@@ -75,7 +77,7 @@ static flight submit(const our_pass *pass, size_t first, void *stream) {
     const flight submitted =
         work->row->is_encoding
             ? submit_encoding(pass->codec, pixels, &work->coding, coded, pass->batch_size, stream)
-            : submit_decoding(pass->codec, coded, pixels, pass->batch_size, stream);
+            : submit_decoding(pass->codec, coded, pass->view, pixels, pass->batch_size, stream);
     free(pixels);
     free(coded);
     return submitted;

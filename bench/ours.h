@@ -14,10 +14,11 @@ typedef struct {
     gpuj2k_codec *codec;
     const bed *images;
     size_t batch_size, batches_in_flight; /* the latter is 1 or 2 */
+    const gpuj2k_view *view;              /* for decoding; may be NULL */
 } our_pass;
 
-flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_pixels *targets,
-                       size_t count, void *stream);
+flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_view *view,
+                       const gpuj2k_pixels *targets, size_t count, void *stream);
 /* Waits, and gives each image's encoded size unless sizes is NULL. */
 void finish_flight(flight *work, size_t *sizes);
 /* A work_function for an our_pass. The count is a multiple of the batch size. */

@@ -57,7 +57,7 @@ static void decode_group(gpuj2k_codec *codec, inspection *look, size_t count) {
         targets[i].data = look->staging + i * targets[i].size;
         streams[i] = stream_of(look->images, look->first + i);
     }
-    flight decoding = submit_decoding(codec, streams, targets, count, NULL);
+    flight decoding = submit_decoding(codec, streams, NULL, targets, count, NULL);
     finish_flight(&decoding, NULL);
     run_in_parallel(count, judge_decoding, look);
     free(targets);

@@ -7,6 +7,7 @@
 void run_codec_rows(session *run);   /* batch/, single/, host/, pageable/, memory/ */
 void run_wavelet_rows(session *run); /* wavelet/, scaling/ */
 void run_region_rows(session *run);  /* region/ */
+void run_resize_rows(session *run);  /* resize/ */
 void run_cpu_rows(session *run);     /* cpu/ */
 void run_folder_rows(session *run);  /* auto/, tiffs/ */
 

@@ -46,7 +46,8 @@ static gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
 /* Seconds for each image. The notes describe the streams and the codec's memory. */
 static double time_ours(const bed *images, size_t batch_size, size_t batches_in_flight,
                         phrase *notes) {
-    our_pass pass = {create_main_codec(images->work->run), images, batch_size, batches_in_flight};
+    our_pass pass = {create_main_codec(images->work->run), images, batch_size, batches_in_flight,
+                     NULL};
     const size_t count = batch_size * batches_in_flight;
     run_ours(&pass, count);
     bed_clear_outputs(images);
@@ -134,7 +135,7 @@ static void run_memory_row(const workload *work) {
     const size_t free_before = gpu_free_bytes();
     our_pass pass = {
         create_codec((gpuj2k_config){.backend = GPUJ2K_CUDA, .max_device_bytes = budget}), &images,
-        count, 1};
+        count, 1, NULL};
     const double seconds = seconds_taken(run_ours, &pass, count);
     result_row row = {
         .name = row_name(MEMORY, work->row),

@@ -40,6 +40,20 @@ static bool keep_size(request *wish, diagnosis *why) {
                                        "scales and offsets need channels of one size, or a resize");
 }
 
+static bool check_sources(const request *wish, diagnosis *why) {
+    if (!decodes_to_at_least(wish, 1, 1))
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "the region holds no samples of a channel at this resolution");
+    for (uint32_t i = 0; i < wish->channel_count; i++) {
+        const resize_job job = resizing_job(wish, i, (rect){0});
+        if (job.x.step > LONGEST_RESIZE_STEP || job.y.step > LONGEST_RESIZE_STEP)
+            return fail(why, GPUJ2K_E_UNSUPPORTED,
+                        "a side would shrink over %d times from the resolution decoded",
+                        LONGEST_RESIZE_STEP);
+    }
+    return true;
+}
+
 bool resizing_init(request *wish, const gpuj2k_view *view, diagnosis *why) {
     const uint32_t width = view->resize_width, height = view->resize_height;
     const uint32_t full_width = rect_width(wish->region), full_height = rect_height(wish->region);
@@ -57,9 +71,7 @@ bool resizing_init(request *wish, const gpuj2k_view *view, diagnosis *why) {
     } else if (!keep_size(wish, why)) {
         return false;
     }
-    return decodes_to_at_least(wish, 1, 1) ||
-           fail(why, GPUJ2K_E_ARGUMENT,
-                "the region holds no samples of a channel at this resolution");
+    return check_sources(wish, why);
 }
 
 /* How far apart an output's decoded samples are on the reference grid. Sample n lies at n times

@@ -18,7 +18,8 @@ SHARED_INLINE float filter_weight(uint32_t filter, float distance) {
 }
 
 typedef struct { /* the source samples under one output sample, before clamping */
-    int64_t first, count;
+    int64_t first;
+    int32_t count;
     float distance, spacing; /* of the first and between them, in the filter's own units */
 } filter_taps;
 
@@ -33,12 +34,12 @@ SHARED_INLINE filter_taps find_taps(uint32_t filter, resize_axis axis, uint32_t 
     const bool is_nearest = filter == GPUJ2K_FILTER_NEAREST;
     const double first = is_nearest ? floor(centre + 0.5) : floor(centre - reach) + 1;
     const filter_taps taps = {(int64_t)first,
-                              is_nearest ? 1 : (int64_t)(floor(centre + reach) - first) + 1,
+                              is_nearest ? 1 : (int32_t)(floor(centre + reach) - first) + 1,
                               (float)(first - centre) / (float)width, 1 / (float)width};
     return taps;
 }
 
-SHARED_INLINE float tap_weight(uint32_t filter, const filter_taps *taps, int64_t tap) {
+SHARED_INLINE float tap_weight(uint32_t filter, const filter_taps *taps, int32_t tap) {
     return filter_weight(filter, taps->distance + (float)tap * taps->spacing);
 }
 

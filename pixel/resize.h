@@ -7,6 +7,8 @@
 
 BEGIN_C_DECLARATIONS
 
+enum { LONGEST_RESIZE_STEP = 1 << 14 }; /* floats would lose the sum of more taps */
+
 typedef struct { /* output i lies at first + i * step, where source sample n lies at n */
     double first, step;
 } resize_axis;

@@ -6,7 +6,8 @@
 enum { ROWS_PER_PIECE = 32 };
 
 typedef struct {
-    int64_t first, count;
+    int64_t first;
+    int32_t count;
     float total; /* of its weights */
 } column_taps;
 
@@ -37,7 +38,7 @@ static workspace weigh_columns(const resize_job *job, void *memory) {
     for (uint32_t x = 0; x < rect_width(job->area); x++) {
         const filter_taps taps = find_taps(job->filter, job->x, job->area.x0 + x);
         columns[x] = (column_taps){taps.first, taps.count, 0};
-        for (int64_t tap = 0; tap < taps.count; tap++)
+        for (int32_t tap = 0; tap < taps.count; tap++)
             columns[x].total += *weight++ = tap_weight(job->filter, &taps, tap);
     }
     return space;
@@ -55,7 +56,7 @@ static void filter_down(const resize_job *job, uint32_t y, float *sums) {
     const uint32_t width = rect_width(job->source_area);
     float total = 0;
     memset(sums, 0, width * sizeof *sums);
-    for (int64_t tap = 0; tap < taps.count; tap++) {
+    for (int32_t tap = 0; tap < taps.count; tap++) {
         const uint8_t *samples = sample_address(source, 0, source_row(job, taps.first + tap));
         const float weight = tap_weight(job->filter, &taps, tap);
         total += weight;
@@ -75,7 +76,7 @@ static void filter_across(const resize_job *job, uint32_t y, const workspace *sp
     for (uint32_t x = 0; x < rect_width(job->area); x++) {
         const column_taps taps = space->columns[x];
         float sum = 0;
-        for (int64_t tap = 0; tap < taps.count; tap++)
+        for (int32_t tap = 0; tap < taps.count; tap++)
             sum += *weight++ * space->row[source_column(job, taps.first + tap)];
         write_filtered(job, x, y, sum / taps.total);
     }

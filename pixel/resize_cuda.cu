@@ -13,17 +13,25 @@ struct resize_task {
     cudaTextureObject_t texture; /* with neither of these, the filter is the nearest sample */
 };
 
+/* Weights cost more than applying them, so a thread filters several lines side by side. */
+constexpr uint32_t LINES = 4;
+
+/* `read` takes a line and a position along it. */
 template <typename Read>
-DEVICE_INLINE float apply_filter(uint32_t filter, resize_axis axis, uint32_t output,
-                                 const Read &read) {
+DEVICE_INLINE void filter_lines(uint32_t filter, resize_axis axis, uint32_t output,
+                                const Read &read, float (&sums)[LINES]) {
     const filter_taps taps = find_taps(filter, axis, output);
-    float sum = 0, total = 0;
-    for (int64_t tap = 0; tap < taps.count; tap++) {
+    float total = 0;
+    for (int32_t tap = 0; tap < taps.count; tap++) {
         const float weight = tap_weight(filter, &taps, tap);
-        sum += weight * read(taps.first + tap);
         total += weight;
+        UNROLL
+        for (uint32_t line = 0; line < LINES; line++)
+            sums[line] += weight * read(line, taps.first + tap);
     }
-    return sum / total;
+    UNROLL
+    for (uint32_t line = 0; line < LINES; line++)
+        sums[line] /= total;
 }
 
 /* The B-spline's weights are positive, so two taps are one linear fetch from between them (Sigg and
@@ -40,14 +48,13 @@ struct fetch_pair {
             const float tap = i ? 1 : -1;
             const float second = filter_weight(GPUJ2K_FILTER_BICUBIC, tap + 1 - phase);
             weight[i] = filter_weight(GPUJ2K_FILTER_BICUBIC, tap - phase) + second;
-            at[i] = texel + tap + second / weight[i];
+            at[i] = texel + tap + __fdividef(second, weight[i]);
         }
     }
 };
 
-DEVICE_INLINE float fetch_spline(const resize_task &task, uint32_t x, uint32_t y) {
+DEVICE_INLINE float fetch_spline(const resize_task &task, const fetch_pair &across, uint32_t y) {
     const resize_job &job = task.job;
-    const fetch_pair across(job.x, job.area.x0 + x, job.source_area.x0);
     const fetch_pair down(job.y, job.area.y0 + y, job.source_area.y0);
     float sum = 0;
     UNROLL
@@ -59,39 +66,63 @@ DEVICE_INLINE float fetch_spline(const resize_task &task, uint32_t x, uint32_t y
 
 struct resize_action {
     using job_type = resize_task;
-    static constexpr uint32_t PIECE_HEIGHT = 2;
+    static constexpr uint32_t PIECE_HEIGHT = 1;
     static __device__ bool is_needed(const resize_task & /*task*/) { return true; }
 };
 
+/* A thread's lines are neighbouring columns. At the edge, the last one repeats. */
 struct down_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
-        return {task.columns ? rect_width(task.job.source_area) : 0, rect_height(task.job.area)};
+        return {task.columns ? ceil_divide(rect_width(task.job.source_area), LINES) : 0,
+                rect_height(task.job.area)};
     }
-    static __device__ void run(const resize_task &task, uint32_t x, uint32_t y) {
+    static __device__ void run(const resize_task &task, uint32_t group, uint32_t y) {
         const resize_job &job = task.job;
-        task.columns[uint64_t{y} * rect_width(job.source_area) + x] =
-            apply_filter(job.filter, job.y, job.area.y0 + y, [&](int64_t row) {
-                return static_cast<float>(read_source(&job, x, source_row(&job, row)));
-            });
+        const uint32_t width = rect_width(job.source_area);
+        const auto column = [&](uint32_t line) { return min_u32(group * LINES + line, width - 1); };
+        float sums[LINES] = {};
+        const auto filter_as = [&](uint32_t type) {
+            const auto read = [&](uint32_t line, int64_t row) {
+                const uint8_t *at =
+                    sample_address(&job.source, column(line), source_row(&job, row));
+                return static_cast<float>(static_cast<int32_t>(read_sample(at, type)));
+            };
+            filter_lines(job.filter, job.y, job.area.y0 + y, read, sums);
+        };
+        job.source.type == GPUJ2K_U8 ? filter_as(GPUJ2K_U8) : filter_as(job.source.type);
+        UNROLL
+        for (uint32_t line = 0; line < LINES; line++)
+            task.columns[uint64_t{y} * width + column(line)] = sums[line];
     }
 };
 
+/* Likewise, with rows. */
 struct finish_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
-        return {rect_width(task.job.area), rect_height(task.job.area)};
+        return {rect_width(task.job.area), ceil_divide(rect_height(task.job.area), LINES)};
     }
-    static __device__ void run(const resize_task &task, uint32_t x, uint32_t y) {
+    static __device__ void run(const resize_task &task, uint32_t x, uint32_t group) {
         const resize_job &job = task.job;
-        const auto read = [&](int64_t column) {
-            return task
-                .columns[uint64_t{y} * rect_width(job.source_area) + source_column(&job, column)];
+        const auto row = [&](uint32_t line) {
+            return min_u32(group * LINES + line, rect_height(job.area) - 1);
         };
-        if (task.columns)
-            write_filtered(&job, x, y, apply_filter(job.filter, job.x, job.area.x0 + x, read));
-        else if (task.texture)
-            write_filtered(&job, x, y, fetch_spline(task, x, y));
-        else
-            copy_nearest(&job, x, y);
+        const auto read = [&](uint32_t line, int64_t column) {
+            return task.columns[uint64_t{row(line)} * rect_width(job.source_area) +
+                                source_column(&job, column)];
+        };
+        float sums[LINES] = {};
+        if (task.columns) {
+            filter_lines(job.filter, job.x, job.area.x0 + x, read, sums);
+        } else if (task.texture) {
+            const fetch_pair across(job.x, job.area.x0 + x, job.source_area.x0);
+            UNROLL
+            for (uint32_t line = 0; line < LINES; line++)
+                sums[line] = fetch_spline(task, across, row(line));
+        }
+        UNROLL
+        for (uint32_t line = 0; line < LINES; line++)
+            task.columns || task.texture ? write_filtered(&job, x, row(line), sums[line])
+                                         : copy_nearest(&job, x, row(line));
     }
 };
 

@@ -22,7 +22,7 @@ static void encode_ramps(uint32_t width, uint32_t height, gpuj2k_coding coding) 
     for (uint32_t y = 0, i = 0; samples && y < height; y++)
         for (uint32_t x = 0; x < width; x++)
             for (uint32_t c = 0; c < CHANNELS; c++)
-                samples[i++] = (uint16_t)ramp(x, y, c);
+                samples[i++] = (uint16_t)(uint32_t)ramp(x, y, c);
     coding.struct_size = sizeof coding;
     coding.flags = GPUJ2K_HT;
     const gpuj2k_sink sink = {sizeof sink, .data = file, .capacity = sizeof file};
@@ -197,4 +197,6 @@ Test(resizing, names_what_is_wrong_with_a_view) {
     expect_refusal((gpuj2k_view){.resize_height = UINT32_MAX}, GPUJ2K_E_LIMIT, "limit");
     expect_refusal((gpuj2k_view){.x = 1, .width = 2, .reduce = 2, .resize_width = 9},
                    GPUJ2K_E_ARGUMENT, "no samples");
+    encode_ramps(16385, 1, (gpuj2k_coding){.resolutions = 1});
+    expect_refusal((gpuj2k_view){.resize_width = 1}, GPUJ2K_E_UNSUPPORTED, "over 16384 times");
 }

@@ -77,6 +77,8 @@ template <typename Value> Value atomicMax(Value *at, Value value) {
 
 template <typename Value> Value __ldg(const Value *at) { return *at; }
 
+inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
+
 inline int32_t __popc(uint32_t value) { return __builtin_popcount(value); }
 inline int32_t __ffs(int32_t value) { return __builtin_ffs(value); }
 inline int32_t __clz(int32_t value) {
