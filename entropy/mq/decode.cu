@@ -1,9 +1,10 @@
 /* The Part 1 block decoder on CUDA: a serial kernel from bytes to planes, a lane to a block, and a
  * parallel one from planes to coefficients. */
-#include "entropy/mq/block_passes.h"
+#include "entropy/mq/decode_passes.cuh"
 #include "entropy/mq/kernels.cuh"
 #include "entropy/mq/schedule.h"
 #include "entropy/stages.h"
+#include "quant/quantise.h"
 
 /* A group of the serial kernel has a warp for each scheduler. In the parallel kernel a warp takes a
  * block, and a group's blocks share their cache sectors. */
@@ -24,9 +25,9 @@ static __global__ void __launch_bounds__(CODER_THREADS, 6)
         return;
     const decode_block *block = &blocks[schedule.seats[plan.first + lane].block];
     const word_store store = store_of_lane(schedule.memory, &plan, lane);
-    mq_coder coder =
-        coder_for(&block->shape, false, &tables, contexts + threadIdx.x, CODER_THREADS);
-    decode_passes(&coder, block, &store, unstuffed_of_lane(schedule.memory, &plan, lane));
+    decode_passes(contexts_of_lane(contexts, CODER_THREADS, &tables),
+                  address_of(tables.significance[block->shape.orientation]), block, store,
+                  unstuffed_of_lane(schedule.memory, &plan, lane));
 }
 
 constexpr uint32_t PLANES_AT_ONCE = 6;

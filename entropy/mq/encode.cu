@@ -26,7 +26,7 @@ static encode_plan plan_encoding(queue *q, const encode_block *blocks, size_t co
         lines[i] = static_cast<uint32_t>(line_count);
         line_count += ceil_divide(layout_of(blocks[i]).size, LINE_BYTES);
         plan.with_planes[coded_planes(&shape)]++;
-        plan.most_cells = max_u32(plan.most_cells, cells_of(shape));
+        plan.most_cells = max_u32(plan.most_cells, grid_words_of(&shape));
     }
     mq_sort_ranks(ranks, count);
     for (size_t seat = 0; seat < count; seat++)

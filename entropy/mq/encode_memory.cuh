@@ -4,6 +4,7 @@
 
 #include "entropy/mq/distortion.h"
 #include "entropy/mq/kernels.cuh"
+#include "entropy/mq/steps.cuh"
 #include "entropy/mq/writer.h"
 
 /* A symbol is a byte: a decision in the top bit, over its context. An idle one codes nothing. A
@@ -47,7 +48,7 @@ SHARED_INLINE block_layout layout_of(const encode_block &block) {
     layout.marks = layout.symbols + MOST_WORD_SYMBOLS * words + MOST_IDLE_SYMBOLS;
     layout.saved = layout.marks + passes * uint32_t{sizeof(pass_mark)};
     layout.masks = layout.saved + passes * uint32_t{sizeof(double)};
-    layout.size = layout.masks + (1 + sliced_planes(&block)) * words * uint32_t{sizeof(uint32_t)};
+    layout.size = layout.masks + (3 + sliced_planes(&block)) * words * uint32_t{sizeof(uint32_t)};
     return layout;
 }
 
@@ -56,7 +57,10 @@ struct block_memory {
     uint8_t *symbols; /* of one plane */
     pass_mark *marks;
     double *saved;
-    uint32_t *signs, *planes; /* a mask for each word; the first plane comes first */
+    /* These have a mask for each word. */
+    uint32_t *signs;
+    uint32_t *significant; /* after the latest even plane, and after the latest odd one */
+    uint32_t *planes;
 };
 
 DEVICE_INLINE block_memory memory_of(const encode_schedule &schedule, uint32_t seat,
@@ -69,25 +73,14 @@ DEVICE_INLINE block_memory memory_of(const encode_schedule &schedule, uint32_t s
             reinterpret_cast<pass_mark *>(start + layout.marks),
             reinterpret_cast<double *>(start + layout.saved),
             masks,
-            masks + words_of(&block.shape)};
+            masks + words_of(&block.shape),
+            masks + 3 * words_of(&block.shape)};
 }
 
 /* The pass of a kind in a block's plane, counted from its first. It may be one that the block does
  * not have: then it is at least the block's number of passes. */
 DEVICE_INLINE uint32_t pass_in_plane(uint32_t plane, uint32_t kind) {
     return PASS_KINDS * plane + kind - PASS_CLEANUP;
-}
-
-DEVICE_INLINE uint32_t choose_bits(uint32_t mask, uint32_t where_set, uint32_t elsewhere) {
-#ifdef __CUDA_ARCH__
-    uint32_t chosen; /* one instruction, where the compiler takes two for a constant mask */
-    asm("lop3.b32 %0, %1, %2, %3, 0xE2;"
-        : "=r"(chosen)
-        : "r"(where_set), "r"(mask), "r"(elsewhere));
-    return chosen;
-#else
-    return (where_set & mask) | (elsewhere & ~mask);
-#endif
 }
 
 /* Within each run of Count bits, bit j of item i changes places with bit i of item j. */

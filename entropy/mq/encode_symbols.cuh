@@ -5,7 +5,6 @@
 #define ENTROPY_MQ_ENCODE_SYMBOLS_CUH
 
 #include "entropy/mq/mask_contexts.cuh"
-#include "entropy/mq/near.h"
 
 constexpr uint32_t SYMBOL_WARPS = 2;
 constexpr uint32_t STAGE_BYTES = WARP_SIZE * MOST_WORD_SYMBOLS + GROUP_SYMBOLS;
@@ -16,11 +15,6 @@ struct __align__(16) word_cell {
     uint32_t cleaned;    /* and after its cleanup */
     uint32_t signs;
 };
-
-/* A block's cells have an empty border, of which one column serves both sides. */
-SHARED_INLINE uint32_t cells_of(const block_shape &shape) {
-    return (words_across(&shape) + 1) * (stripes_of(&shape) + 2) + 1;
-}
 
 SHARED_INLINE uint32_t shared_bytes_of_warp(uint32_t most_cells) {
     return STAGE_BYTES + most_cells * uint32_t{sizeof(word_cell)};
@@ -73,16 +67,13 @@ DEVICE_INLINE uint32_t plane_mask(const plane_job &job, uint32_t plane, uint32_t
     return job.memory.planes[plane * job.words + word];
 }
 
+/* For the job's plane or the one before. */
 DEVICE_INLINE uint32_t significant_before(const plane_job &job, uint32_t plane, uint32_t word) {
-    uint32_t significant = 0;
-#pragma unroll 2
-    for (uint32_t earlier = 0; earlier < plane; earlier++)
-        significant |= plane_mask(job, earlier, word);
-    return significant;
+    return plane ? job.memory.significant[(plane - 1) % 2 * job.words + word] : 0;
 }
 
 DEVICE_INLINE void fill_cells(const plane_job &job) {
-    for (uint32_t cell = lane_index(); cell < cells_of(job.shape); cell += WARP_SIZE)
+    for (uint32_t cell = lane_index(); cell < grid_words_of(&job.shape); cell += WARP_SIZE)
         job.cells[cell] = {};
     __syncwarp();
     for (uint32_t word = lane_index(); word < job.words; word += WARP_SIZE) {
@@ -121,7 +112,10 @@ DEVICE_INLINE word_symbols form_symbols(const plane_job &job, const word_place &
     const cell_square square = load_square(job, place.cell);
     const uint32_t old = square.old.at[1][1] & place.inside;
     const uint32_t bits = plane_mask(job, job.plane, place.word);
-    const uint32_t refined = significant_before(job, max_u32(job.plane, 1) - 1, place.word);
+    const uint32_t refined =
+        job.plane && place.inside ? significant_before(job, job.plane - 1, place.word) : 0;
+    if (place.inside)
+        job.memory.significant[job.plane % 2 * job.words + place.word] = old | bits;
     const neighbours early = look_around(square.old, square.propagated);
     const neighbours late = look_around(square.propagated, square.cleaned);
     const uint32_t taken = any_of(early) & place.inside & ~old, left = place.inside & ~old & ~taken;
@@ -151,18 +145,18 @@ DEVICE_INLINE uint32_t symbol_of(const symbol_masks &symbols, uint32_t sample) {
     return symbols.bit[sample % 8] >> sample / 8 * 8;
 }
 
-DEVICE_INLINE void stage_word(const word_symbols &symbols, uint32_t kind, near_address to) {
+DEVICE_INLINE void stage_word(const word_symbols &symbols, uint32_t kind, shared_address to) {
     UNROLL
     for (uint32_t sample = 0; sample < WORD_SAMPLES; sample++) {
-        to = append_if(symbols.coded[kind] >> sample & 1, to, symbol_of(symbols.decisions, sample));
+        to = append_if(symbols.coded[kind], 1U << sample, to, symbol_of(symbols.decisions, sample));
         if (kind == PASS_CLEANUP && sample % STRIPE_ROWS == 0) {
             UNROLL
             for (uint32_t bit = sample; bit < sample + 2; bit++)
-                to = append_if(symbols.runs.broken >> sample & 1, to,
+                to = append_if(symbols.runs.broken, 1U << sample, to,
                                (symbols.runs.length >> bit) * SYMBOL_DECISION + CONTEXT_UNIFORM);
         }
         if (kind != PASS_REFINEMENT)
-            to = append_if(symbols.found[kind] >> sample & 1, to, symbol_of(symbols.signs, sample));
+            to = append_if(symbols.found[kind], 1U << sample, to, symbol_of(symbols.signs, sample));
     }
 }
 
@@ -178,7 +172,7 @@ DEVICE_INLINE uint32_t append_pass(const plane_job &job, const word_symbols &sym
         return 0;
     const uint32_t end = warp_inclusive_sum(count),
                    total = __shfl_sync(ALL_LANES, end, WARP_SIZE - 1);
-    stage_word(symbols, kind, near_address_of(job.stage) + end - count);
+    stage_word(symbols, kind, address_of(job.stage) + end - count);
     if (lane_index() < 3)
         job.stage[total + lane_index()] = IDLE_SYMBOL;
     __syncwarp();

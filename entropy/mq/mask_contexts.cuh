@@ -161,7 +161,7 @@ struct run_masks {
 /* D.3.4. `quiet` are the samples to clean that see no significant neighbour as their column begins.
  */
 DEVICE_INLINE run_masks find_runs(uint32_t quiet, uint32_t bits) {
-    const uint32_t pairs = quiet & quiet >> 1, starts = pairs & pairs >> 2 & MASK_TOP_ROW;
+    const uint32_t starts = whole_columns(quiet);
     const uint32_t ones = bits & starts * 15;
     uint32_t below_one = from_north(ones, 0);
     below_one |= from_north(below_one, 0);

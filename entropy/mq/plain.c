@@ -148,8 +148,8 @@ static bool code_pass(plain_block *block, uint32_t pass) {
     for (uint32_t top = 0; top < shape->height; top += STRIPE)
         for (uint32_t x = 0; x < shape->width; x++)
             code_column[kind](block, x, top, min_u32(top + STRIPE, shape->height));
-    return kind != PASS_CLEANUP || !(shape->style & GPUJ2K_SEGMENT_SYMBOLS) ||
-           code_uniform_bits(block, SEGMENTATION_SYMBOL, 4) == SEGMENTATION_SYMBOL;
+    return !pass_has_symbol(shape->style, pass) ||
+           code_uniform_bits(block, SEGMENTATION_SYMBOL, SEGMENTATION_BITS) == SEGMENTATION_SYMBOL;
 }
 
 static void begin_block(plain_block *block, const block_shape *shape, bool encodes) {
@@ -166,7 +166,7 @@ static bool decode_passes(plain_block *block, const decode_block *job) {
         if (pass_begins_segment(job->shape.style, pass))
             plain_begin_reading(&block->coder, words,
                                 unstuff_next_segment(&segment, job, block->coder.is_raw, words));
-        if (!code_pass(block, pass))
+        if (!code_pass(block, pass) && symbol_must_hold(&job->shape, pass))
             return false;
     }
     return true;

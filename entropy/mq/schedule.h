@@ -7,6 +7,29 @@
 
 BEGIN_C_DECLARATIONS
 
+/* A block's masks lie in layers. Its planes are numbered from the first that is coded. */
+enum { LAYER_VISITED, LAYER_REFINED, LAYER_FIRST_PLANE };
+
+/* A block's working memory, which a warp's blocks interleave. A word's place is an index into the
+ * maps and into each layer. The maps have empty borders, and one more, all empty, after them. */
+typedef struct {
+    word_maps *maps;
+    uint32_t *masks;
+    uint32_t first_place, word_stride, layer_stride;
+} word_store;
+
+SHARED_INLINE uint32_t place_of_word(const word_store *store, uint32_t word) {
+    return store->first_place + word * store->word_stride;
+}
+
+SHARED_INLINE uint32_t empty_place(const word_store *store) {
+    return store->first_place + store->layer_stride;
+}
+
+SHARED_INLINE uint32_t *mask_at(const word_store *store, uint32_t layer, uint32_t at) {
+    return store->masks + (layer * store->layer_stride + at);
+}
+
 typedef struct {
     uint32_t first, lanes;     /* its blocks, among the seats */
     uint32_t words, unstuffed; /* the most words of samples, and of codeword, that one has */

@@ -12,6 +12,18 @@ SHARED_INLINE bool pass_begins_segment(uint32_t style, uint32_t pass) {
     return pass == 0 || pass_ends_segment(style, pass - 1);
 }
 
+enum { SEGMENTATION_SYMBOL = 0xA, SEGMENTATION_BITS = 4 }; /* D.5 */
+
+SHARED_INLINE bool pass_has_symbol(uint32_t style, uint32_t pass) {
+    return (style & GPUJ2K_SEGMENT_SYMBOLS) && kind_of_pass(pass) == PASS_CLEANUP;
+}
+
+/* A wrong segmentation symbol is no fault at the end of a block that was cut short: OpenJPEG cuts
+ * some too tightly for it. */
+SHARED_INLINE bool symbol_must_hold(const block_shape *shape, uint32_t pass) {
+    return pass + 1 < shape->passes || planes_below_first(pass) == shape->first_plane;
+}
+
 /* Returns the index of the last word. A segment never reaches past the block's data, whatever its
  * listed length. */
 SHARED_INLINE uint32_t unstuff_next_segment(segment_cursor *cursor, const decode_block *block,

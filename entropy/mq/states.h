@@ -26,8 +26,6 @@ enum { /* the labels of T.800 tables D.1 to D.4; 0 to 8 code significance */
        CONTEXT_COUNT = 19
 };
 
-enum { SEGMENTATION_SYMBOL = 0xA }; /* D.5 */
-
 /* Table D.7. The more probable symbol starts as 0. */
 SHARED_INLINE uint32_t initial_state(uint32_t context) {
     return context == 0 ? 4 : context == CONTEXT_RUN ? 3 : context == CONTEXT_UNIFORM ? 46 : 0;

@@ -92,20 +92,39 @@ typedef struct {
     uint8_t *output;
     uint32_t bits, length; /* read and written so far */
     uint32_t last;         /* byte of this segment, or 0 */
-    uint32_t held, window; /* the low `held` bits of the window are the next to write */
 } byte_stuffer;
+
+/* `to` is aligned. */
+SHARED_INLINE void store_big_endian(uint8_t *to, uint32_t four) {
+#ifdef __CUDA_ARCH__
+    *(uint32_t *)to = __byte_perm(four, 0, 0x0123);
+#else
+    for (uint32_t i = 0; i < 4; i++)
+        to[i] = (uint8_t)(four >> (24 - 8 * i));
+#endif
+}
+
+/* Copies the next four bytes if none of them is 0xFF. */
+SHARED_INLINE bool copy_four(byte_stuffer *stuffer) {
+    const uint32_t four = digit_window(stuffer->digits, stuffer->bits) << DIGIT_BITS |
+                          digit_window(stuffer->digits, stuffer->bits + DIGIT_BITS);
+    if (has_ff_byte(four))
+        return false;
+    store_big_endian(stuffer->output + stuffer->length, four);
+    stuffer->bits += 32;
+    stuffer->length += 4;
+    stuffer->last = four & 0xFF;
+    return true;
+}
 
 SHARED_INLINE void stuff_through(byte_stuffer *stuffer, uint32_t bits) {
     while (stuffer->bits < bits) {
-        if (stuffer->held < 8) {
-            stuffer->window = stuffer->window << DIGIT_BITS |
-                              stuffer->digits[(stuffer->bits + stuffer->held) / DIGIT_BITS];
-            stuffer->held += DIGIT_BITS;
-        }
+        if (stuffer->length % 4 == 0 && stuffer->last != 0xFF && stuffer->bits + 24 < bits &&
+            copy_four(stuffer))
+            continue;
         const uint32_t width = stuffer->last == 0xFF ? 7 : 8;
-        stuffer->held -= width;
+        stuffer->last = digit_window(stuffer->digits, stuffer->bits) >> (DIGIT_BITS - width);
         stuffer->bits += width;
-        stuffer->last = stuffer->window >> stuffer->held & ((1U << width) - 1);
         stuffer->output[stuffer->length++] = (uint8_t)stuffer->last;
     }
 }
@@ -128,7 +147,7 @@ SHARED_INLINE void stuff_segment(byte_stuffer *stuffer, const encode_block *bloc
     }
     stuffer->length = block->points[last].length;
     stuffer->bits = digits_through(end) * DIGIT_BITS;
-    stuffer->last = stuffer->held = 0;
+    stuffer->last = 0;
 }
 
 /* Turns a coded block's digits into its bytes and lengths. False if the block overflowed. */
@@ -141,7 +160,7 @@ SHARED_INLINE bool stuff_block(const encode_block *block, const digit_writer *wr
             block->points[pass] = overflow;
         return false;
     }
-    byte_stuffer stuffer = {writer->digits, block->output, 0, 0, 0, 0, 0};
+    byte_stuffer stuffer = {writer->digits, block->output, 0, 0, 0};
     for (uint32_t first = 0, count; first < passes; first += count) {
         count = passes_in_segment(block->shape.style, first, passes - first);
         stuff_segment(&stuffer, block, marks, first, first + count - 1);

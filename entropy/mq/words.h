@@ -15,19 +15,8 @@ enum { WORD_COLUMNS = 8, STRIPE_ROWS = 4, MOST_WORDS = 256, MAP_COLUMN = 6, MAP_
 
 typedef struct __attribute__((aligned(16))) {
     uint64_t significant;
-    uint64_t negative; /* an encoder's has the signs of all samples from the start */
+    uint64_t negative;
 } word_maps;
-
-/* A block's masks lie in layers. Its planes are numbered from the first that is coded. */
-enum { LAYER_VISITED, LAYER_REFINED, LAYER_FIRST_PLANE };
-
-/* A block's working memory, which a warp's blocks interleave. A word's place is an index into the
- * maps and into each layer. The maps have empty borders, and one more, all empty, after them. */
-typedef struct {
-    word_maps *maps;
-    uint32_t *masks;
-    uint32_t first_place, word_stride, layer_stride;
-} word_store;
 
 SHARED_INLINE uint32_t words_across(const block_shape *shape) {
     return (shape->width + WORD_COLUMNS - 1U) / WORD_COLUMNS;
@@ -41,26 +30,27 @@ SHARED_INLINE uint32_t words_of(const block_shape *shape) {
     return words_across(shape) * stripes_of(shape);
 }
 
+/* A grid has an empty border around the words, of which one column serves both sides. */
+enum { MOST_GRID_WORDS = 2 * (MOST_WORDS + 2) + 1 };
+
+SHARED_INLINE uint32_t grid_words_of(const block_shape *shape) {
+    return (words_across(shape) + 1) * (stripes_of(shape) + 2) + 1;
+}
+
 SHARED_INLINE uint32_t coded_planes(const block_shape *shape) {
     return shape->passes ? planes_below_first(shape->passes - 1U) + 1 : 0;
-}
-
-SHARED_INLINE uint32_t place_of_word(const word_store *store, uint32_t word) {
-    return store->first_place + word * store->word_stride;
-}
-
-SHARED_INLINE uint32_t empty_place(const word_store *store) {
-    return store->first_place + store->layer_stride;
-}
-
-SHARED_INLINE uint32_t *mask_at(const word_store *store, uint32_t layer, uint32_t at) {
-    return store->masks + (layer * store->layer_stride + at);
 }
 
 /* The samples of a word that lie within so many columns and rows, at least one of each. */
 SHARED_INLINE uint32_t mask_inside(uint32_t columns, uint32_t rows) {
     return MASK_TOP_ROW * ((1U << min_u32(rows, STRIPE_ROWS)) - 1) >>
            STRIPE_ROWS * (WORD_COLUMNS - min_u32(columns, WORD_COLUMNS));
+}
+
+/* The top samples of the columns that a mask holds all of. */
+SHARED_INLINE uint32_t whole_columns(uint32_t mask) {
+    const uint32_t pairs = mask & mask >> 1;
+    return pairs & pairs >> 2 & MASK_TOP_ROW;
 }
 
 /* Four columns, from 6 bits apart to 4, in the low half of the result. */
@@ -80,10 +70,16 @@ SHARED_INLINE uint64_t map_of_mask(uint32_t mask) {
     return ((pairs & 0x00F00F00F00F) | (pairs & 0x0F00F00F00F0) << 2) << MAP_ORIGIN;
 }
 
-/* The samples that have a neighbour in the map. */
-SHARED_INLINE uint32_t mask_beside(uint64_t map) {
+SHARED_INLINE uint64_t with_columns_around(uint64_t left, uint64_t own, uint64_t right) {
+    const uint32_t span = WORD_COLUMNS * MAP_COLUMN;
+    const uint64_t column = (1U << MAP_COLUMN) - 1;
+    return own | (left >> span & column) | (right & column << MAP_COLUMN) << span;
+}
+
+/* The samples that have a neighbour in the map. The result's border means nothing. */
+SHARED_INLINE uint64_t map_beside(uint64_t map) {
     const uint64_t vertical = map << 1 | map >> 1, column = vertical | map;
-    return mask_of_map(vertical | column << MAP_COLUMN | column >> MAP_COLUMN);
+    return vertical | column << MAP_COLUMN | column >> MAP_COLUMN;
 }
 
 #endif

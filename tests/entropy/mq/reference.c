@@ -183,6 +183,15 @@ Test(reference, a_wrong_segmentation_symbol_is_a_fault_and_gives_zeros) {
     run_decoder(plain, block, 1);
     cr_assert_eq(block->fault, FAULT_DAMAGED_BLOCK);
     cr_assert_arr_eq(block->target.int32, zeros, sizeof zeros);
+    block->bytes[5] ^= 0x10;
+    /* The last symbol counts only in a block that has all its passes. */
+    for (uint32_t passes = 16; passes <= 19; passes += 3) {
+        plan_decoding(block, passes);
+        block->decoding.length -= 2;
+        run_decoder(plain, block, 1);
+        cr_assert_eq(block->fault, passes == 19 ? FAULT_DAMAGED_BLOCK : 0);
+        cr_assert_eq(block->target.int32[0] < 0, passes == 16);
+    }
     free(block);
 }
 

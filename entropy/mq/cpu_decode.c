@@ -1,23 +1,27 @@
 /* The CPU's fast decoder: the passes over words, and then vector loops from planes to samples. */
-#include "entropy/mq/block_passes.h"
+#define ENCODES false
+
 #include "entropy/mq/coders.h"
+#include "entropy/mq/cpu_passes.h"
 
 enum { WIDEST_BLOCK = 1024 };
 
 typedef int32_t word_row __attribute__((vector_size(WORD_COLUMNS * sizeof(int32_t))));
 
 /* A word's samples, each as its sign over the planes that were coded. */
-static inline void gather_word(const word_store *store, uint32_t word, uint32_t planes,
+static inline void gather_word(const cpu_block *work, uint32_t stripe, uint32_t column,
                                word_row rows[STRIPE_ROWS]) {
+    const uint32_t across = words_across(&work->shape), planes = coded_planes(&work->shape);
+    const word_maps *maps = &work->grid[(stripe + 1) * (across + 1) + column + 1].maps;
     const word_row top_row = {1, 1 << 4, 1 << 8, 1 << 12, 1 << 16, 1 << 20, 1 << 24, 1 << 28};
-    const uint32_t signs = mask_of_map(store->maps[word].negative);
+    const uint32_t signs = mask_of_map(maps->negative);
     UNROLL
     for (uint32_t row = 0; row < STRIPE_ROWS; row++)
         rows[row] = (word_row){0};
-    if (!store->maps[word].significant)
+    if (!maps->significant)
         return;
     for (uint32_t plane = 0; plane < planes; plane++) {
-        const uint32_t mask = *mask_at(store, LAYER_FIRST_PLANE + plane, word);
+        const uint32_t mask = work->planes[plane * work->word_count + stripe * across + column];
         UNROLL
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
             rows[row] += rows[row] - (((int32_t)(mask >> row) & top_row) == top_row);
@@ -50,12 +54,12 @@ SHARED_INLINE void store_row(const decode_block *block, reconstruction rule,
     }
 }
 
-static void store_stripe(const decode_block *block, const word_store *store, uint32_t top) {
+static void store_stripe(const decode_block *block, const cpu_block *work, uint32_t top) {
     uint32_t samples[STRIPE_ROWS][WIDEST_BLOCK];
-    const uint32_t across = words_across(&block->shape), planes = coded_planes(&block->shape);
+    const uint32_t across = words_across(&block->shape);
     for (uint32_t column = 0; column < across; column++) {
         word_row rows[STRIPE_ROWS];
-        gather_word(store, top / STRIPE_ROWS * across + column, planes, rows);
+        gather_word(work, top / STRIPE_ROWS, column, rows);
         UNROLL
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
             memcpy(&samples[row][column * WORD_COLUMNS], &rows[row], sizeof rows[row]);
@@ -81,18 +85,33 @@ static void store_zeros(const decode_block *block) {
         memset((uint8_t *)block->target + y * block->pitch * size, 0, block->crop_width * size);
 }
 
+/* False if the block is damaged. */
+static bool decode_passes(cpu_block *work, const decode_block *block) {
+    const block_shape *shape = &block->shape;
+    uint32_t words[LONGEST_SEGMENT / 4 + 2];
+    segment_cursor segment = {0};
+    memset(work->planes, 0, sizeof *work->planes * coded_planes(shape) * work->word_count);
+    for (uint32_t pass = 0; pass < shape->passes; pass++) {
+        if (pass_begins_segment(shape->style, pass))
+            begin_segment(
+                &work->coder, words,
+                unstuff_next_segment(&segment, block, pass_is_raw(shape->style, pass), words));
+        if (!code_pass(work, pass) && symbol_must_hold(shape, pass)) {
+            raise_flags(block->fault, FAULT_DAMAGED_BLOCK);
+            return false;
+        }
+    }
+    return true;
+}
+
 void VECTOR_NAME(mq_decode_words)(const decode_block *block, const mq_tables *tables) {
-    if (!block->shape.passes) {
+    cpu_block work;
+    begin_block(&work, &block->shape, tables);
+    if (!block->shape.passes || !decode_passes(&work, block)) {
         store_zeros(block);
         return;
     }
-    word_maps maps[MOST_WORDS + 1];
-    uint32_t masks[(LAYER_FIRST_PLANE + MAX_MAGNITUDE_PLANES) * MOST_WORDS];
-    uint32_t words[LONGEST_SEGMENT / 4 + 2], contexts[CONTEXT_COUNT];
-    const word_store store = {maps, masks, 0, 1, words_of(&block->shape)};
-    mq_coder coder = coder_for(&block->shape, false, tables, contexts, 1);
-    decode_passes(&coder, block, &store, words);
     const uint32_t bottom = (uint32_t)block->crop_y + block->crop_height;
     for (uint32_t top = block->crop_y / STRIPE_ROWS * STRIPE_ROWS; top < bottom; top += STRIPE_ROWS)
-        store_stripe(block, &store, top);
+        store_stripe(block, &work, top);
 }

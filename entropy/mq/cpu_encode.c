@@ -1,6 +1,9 @@
 /* The CPU's fast encoder: vector loops from samples to planes, and then the passes over words. */
-#include "entropy/mq/block_passes.h"
+#define ENCODES true
+
 #include "entropy/mq/coders.h"
+#include "entropy/mq/cpu_passes.h"
+#include "quant/slopes.h"
 
 enum { WIDEST_BLOCK = 1024, PLANES_AT_ONCE = 8 };
 
@@ -62,15 +65,14 @@ static inline uint32_t mask_of_bit(const uint32_t *columns, uint32_t bit) {
     return mask;
 }
 
-static void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t planes,
-                         const word_store *store, uint32_t first_word) {
+static void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t planes, cpu_block *work,
+                         uint32_t first_word) {
     uint32_t columns[WIDEST_BLOCK];
     pick_bytes(samples->indices, across * WORD_COLUMNS, 0, columns);
     for (uint32_t word = 0; word < across; word++)
-        store->maps[first_word + word] =
-            (word_maps){0, map_of_mask(mask_of_bit(&columns[word * WORD_COLUMNS], 7))};
+        work->signs[first_word + word] = mask_of_bit(&columns[word * WORD_COLUMNS], 7);
     for (uint32_t plane = 0; plane < planes; plane++) {
-        uint32_t *masks = mask_at(store, LAYER_FIRST_PLANE + plane, first_word);
+        uint32_t *masks = work->planes + plane * work->word_count + first_word;
         if (plane % PLANES_AT_ONCE == 0 && plane < 32)
             pick_bytes(samples->aligned, across * WORD_COLUMNS, plane, columns);
         for (uint32_t word = 0; word < across; word++)
@@ -81,25 +83,40 @@ static void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t plan
 }
 
 /* False if a magnitude has a one above the first plane. */
-static bool slice_block(const encode_block *block, const word_store *store) {
+static bool slice_block(const encode_block *block, cpu_block *work) {
     stripe_samples samples;
     const uint32_t across = words_across(&block->shape);
     uint32_t all = 0;
     for (uint32_t stripe = 0; stripe < stripes_of(&block->shape); stripe++) {
         all |= load_stripe(block, stripe * STRIPE_ROWS, &samples);
-        slice_stripe(&samples, across, sliced_planes(block), store, stripe * across);
+        slice_stripe(&samples, across, sliced_planes(block), work, stripe * across);
     }
     return indices_fit(&block->shape, all);
 }
 
+static pass_mark encode_pass(cpu_block *work, uint32_t pass) {
+    cpu_coder *coder = &work->coder;
+    if (pass_begins_segment(work->shape.style, pass))
+        coder->registers = (coder_registers){WHOLE_INTERVAL, 0, 0};
+    work->tally = (pass_tally){0};
+    (void)code_pass(work, pass);
+    drain_registers(coder, &coder->registers);
+    return end_pass(&coder->writer, (uint32_t)(coder->registers.interval >> INTERVAL_SHIFT),
+                    &work->shape, pass);
+}
+
 void VECTOR_NAME(mq_encode_words)(const encode_block *block, const mq_tables *tables) {
-    word_maps maps[MOST_WORDS + 1];
-    uint32_t masks[(LAYER_FIRST_PLANE + MAX_MAGNITUDE_PLANES + FRACTION_BITS) * MOST_WORDS];
-    uint32_t contexts[CONTEXT_COUNT];
+    cpu_block work;
     pass_mark marks[MAX_BLOCK_PASSES];
-    double saved[MAX_BLOCK_PASSES];
-    const word_store store = {maps, masks, 0, 1, words_of(&block->shape)};
-    const bool fits = slice_block(block, &store);
-    mq_coder coder = coder_for(&block->shape, true, tables, contexts, 1);
-    encode_passes(&coder, block, &store, fits, marks, saved);
+    double saved[MAX_BLOCK_PASSES], total = 0;
+    begin_block(&work, &block->shape, tables);
+    const bool fits = slice_block(block, &work);
+    work.wants_tally = block->weight != 0;
+    work.coder.writer = writer_for(block);
+    for (uint32_t pass = 0; pass < block->shape.passes; pass++) {
+        marks[pass] = encode_pass(&work, pass);
+        saved[pass] = total += error_saved(&block->shape, pass, work.tally);
+    }
+    if (stuff_block(block, &work.coder.writer, marks, fits) && work.wants_tally)
+        mark_convex_hull(block->points, saved, block->shape.passes, block->weight);
 }
