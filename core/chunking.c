@@ -17,7 +17,7 @@ enum {
 static const double smallest_cuda_batch_seconds = 0.002;
 
 double estimate_cpu_seconds(uint64_t samples, bool is_ht, uint32_t threads) {
-    return (double)samples * (is_ht ? 5e-9 : 40e-9) / threads;
+    return (double)samples * (is_ht ? 4e-9 : 60e-9) / threads;
 }
 
 bool backend_takes_batch(const lane_set *set, const queue *q, const gpuj2k_batch *batch) {

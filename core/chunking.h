@@ -5,7 +5,7 @@
 #include "core/lanes.h"
 
 /* What CUDA adds to a process, from loading the driver to pinning the first buffers. */
-#define CUDA_START_SECONDS 0.45
+#define CUDA_START_SECONDS 0.35
 
 /* A rough time for coding on the CPU. It only ever chooses a back end. */
 double estimate_cpu_seconds(uint64_t samples, bool is_ht, uint32_t threads);
