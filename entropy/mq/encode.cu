@@ -42,13 +42,12 @@ void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
     const encode_plan plan = plan_encoding(q, blocks, count);
     const mq_tables *tables = publish_tables(q);
     const auto all = static_cast<uint32_t>(count);
-    LAUNCH(q, slice_planes, ceil_divide(all, SLICE_WARPS), SLICE_WARPS * WARP_SIZE, 0,
-           plan.schedule, all);
+    LAUNCH(q, slice_planes, ceil_divide(all, SLICE_WARPS), SLICE_THREADS, 0, plan.schedule, all);
     for (uint32_t planes = MAX_MAGNITUDE_PLANES, active = 0; planes; planes--) {
         active += plan.with_planes[planes];
         if (!active)
             continue;
-        LAUNCH(q, write_symbols, ceil_divide(active, SYMBOL_WARPS), SYMBOL_WARPS * WARP_SIZE,
+        LAUNCH(q, write_symbols, ceil_divide(active, SYMBOL_WARPS), SYMBOL_THREADS,
                SYMBOL_WARPS * shared_bytes_of_warp(plan.most_cells), plan.schedule, active,
                planes - 1, plan.most_cells);
         LAUNCH(q, code_symbols, ceil_divide(active, DIGIT_THREADS), DIGIT_THREADS, 0, plan.schedule,

@@ -5,7 +5,7 @@
 
 #include "entropy/mq/encode_memory.cuh"
 
-constexpr uint32_t SLICE_WARPS = 4;
+constexpr uint32_t SLICE_WARPS = 4, SLICE_THREADS = SLICE_WARPS * WARP_SIZE;
 
 struct word_samples {
     uint32_t aligned[WORD_SAMPLES]; /* in scan order */
@@ -57,7 +57,7 @@ DEVICE_INLINE uint32_t slice_word(const encode_block &block, const block_memory 
     return samples.all_indices;
 }
 
-static __global__ void __launch_bounds__(SLICE_WARPS *WARP_SIZE, 6)
+static __global__ void __launch_bounds__(SLICE_THREADS, 6)
     slice_planes(encode_schedule schedule, uint32_t count) {
     const uint32_t seat = warp_in_grid();
     if (seat >= count)

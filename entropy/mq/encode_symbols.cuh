@@ -6,7 +6,7 @@
 
 #include "entropy/mq/mask_contexts.cuh"
 
-constexpr uint32_t SYMBOL_WARPS = 2;
+constexpr uint32_t SYMBOL_WARPS = 2, SYMBOL_THREADS = SYMBOL_WARPS * WARP_SIZE;
 constexpr uint32_t STAGE_BYTES = WARP_SIZE * MOST_WORD_SYMBOLS + GROUP_SYMBOLS;
 
 struct __align__(16) word_cell {
@@ -237,7 +237,7 @@ DEVICE_INLINE void write_plane(const plane_job &job) {
 }
 
 /* For the first `count` seats, the plane that has `planes_left` more to come after it. */
-static __global__ void __launch_bounds__(SYMBOL_WARPS *WARP_SIZE, 10)
+static __global__ void __launch_bounds__(SYMBOL_THREADS, 10)
     write_symbols(encode_schedule schedule, uint32_t count, uint32_t planes_left,
                   uint32_t most_cells) {
     DYNAMIC_SHARED(uint8_t, shared);

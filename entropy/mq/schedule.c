@@ -3,12 +3,9 @@
 #include "entropy/mq/order.h"
 #include "entropy/mq/stuffing.h"
 
-#ifdef MQ_TUNING
-extern uint32_t tune_lanes, tune_overlap, tune_slope;
-#else
-enum { tune_lanes = 0, tune_overlap = 6, tune_slope = 5 };
-#endif
-
+/* Measured on Hopper: doubling a warp's lanes slows it by so many cost classes, as they wait for
+ * one another, and a multiprocessor runs so many warps before they slow one another. */
+enum { CLASSES_PER_DOUBLING = 6, UNHINDERED_WARPS = 6 };
 enum { LANE_DOUBLINGS = 5, LINE_BYTES = 128 };
 
 typedef struct { /* those that have passes, in order */
@@ -23,13 +20,10 @@ static uint32_t decisions_of(const decode_block *block) {
            PER_WORD * words_of(&block->shape) * coded_planes(&block->shape);
 }
 
-/* Each doubling of the lanes slows a warp by some classes, as they wait for one another. This is
- * how many a block's warp may have to be done by the time of class `deadline`. */
+/* How often the lanes of a block's warp may double, for it to take the time of class `deadline`. */
 static uint32_t doublings_for(uint32_t cost_class, int32_t deadline) {
-    if (tune_lanes)
-        return bit_length(tune_lanes) - 1;
     const int32_t slack = max_i32(deadline - (int32_t)cost_class, 0);
-    return min_u32((uint32_t)slack / tune_slope, LANE_DOUBLINGS);
+    return min_u32((uint32_t)slack / CLASSES_PER_DOUBLING, LANE_DOUBLINGS);
 }
 
 static float warp_time(const uint32_t *blocks_of_class, int32_t deadline) {
@@ -39,7 +33,8 @@ static float warp_time(const uint32_t *blocks_of_class, int32_t deadline) {
             continue;
         const uint32_t doublings = doublings_for(cost_class, deadline);
         time += (float)blocks_of_class[cost_class] *
-                mq_cost_of_class(cost_class + doublings * tune_slope) / (float)(1U << doublings);
+                mq_cost_of_class(cost_class + doublings * CLASSES_PER_DOUBLING) /
+                (float)(1U << doublings);
     }
     return time;
 }
@@ -53,8 +48,8 @@ static int32_t choose_deadline(const queue *q, const coded_blocks *coded) {
         heaviest = max_u32(heaviest, class_of_rank(coded->ranks[i]));
     }
     const float warps_at_once =
-        (float)(q->multiprocessors * tune_overlap) / (float)max_u32(q->company, 1);
-    const int32_t span = LANE_DOUBLINGS * (int32_t)tune_slope;
+        (float)(q->multiprocessors * UNHINDERED_WARPS) / (float)max_u32(q->company, 1);
+    const int32_t span = LANE_DOUBLINGS * CLASSES_PER_DOUBLING;
     int32_t deadline = (int32_t)heaviest - span;
     while (deadline < (int32_t)heaviest + span &&
            warp_time(blocks_of_class, deadline) >

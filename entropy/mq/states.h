@@ -16,14 +16,15 @@ typedef struct {
 
 extern const probability_state mq_states[STATE_COUNT];
 
-enum { /* the labels of T.800 tables D.1 to D.4; 0 to 8 code significance */
-       CONTEXT_SIGN = 9,
-       CONTEXT_REFINE_ALONE = 14,
-       CONTEXT_REFINE_BESIDE = 15,
-       CONTEXT_REFINE_AGAIN = 16,
-       CONTEXT_RUN = 17,
-       CONTEXT_UNIFORM = 18,
-       CONTEXT_COUNT = 19
+/* The labels of T.800 tables D.1 to D.4; 0 to 8 code significance. */
+enum {
+    CONTEXT_SIGN = 9,
+    CONTEXT_REFINE_ALONE = 14,
+    CONTEXT_REFINE_BESIDE = 15,
+    CONTEXT_REFINE_AGAIN = 16,
+    CONTEXT_RUN = 17,
+    CONTEXT_UNIFORM = 18,
+    CONTEXT_COUNT = 19
 };
 
 /* Table D.7. The more probable symbol starts as 0. */

@@ -1,4 +1,4 @@
-/* The fast coders' look-up tables, which a kernel keeps in shared memory. */
+/* The fast coders' look-up tables. A kernel keeps them in shared memory. */
 #ifndef ENTROPY_MQ_TABLES_H
 #define ENTROPY_MQ_TABLES_H
 
