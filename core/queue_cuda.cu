@@ -197,6 +197,7 @@ cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2
         !list_push(&as_cuda(q)->textures, texture)) {
         (void)cudaDestroyTextureObject(texture);
         queue_fail_memory(q);
+        return 0;
     }
     return texture;
 }

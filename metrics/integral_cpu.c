@@ -13,7 +13,7 @@ static uint64_t *table_row(const integral_job *job, uint32_t y) {
     return job->table + (uint64_t)y * job->grid.width;
 }
 
-/* Makes `to` the running sums of a row of samples plus `above`, which may be NULL or `to`. */
+/* Makes `to` the running sums of a row of samples plus `above`, which may be `to`. */
 SHARED_INLINE void add_row_as(uint32_t type, const integral_job *job, uint32_t y,
                               const uint64_t *above, uint64_t *to) {
     pixel_channel channel = job->channel;
@@ -21,7 +21,7 @@ SHARED_INLINE void add_row_as(uint32_t type, const integral_job *job, uint32_t y
     uint64_t sum = 0;
     for (uint32_t x = 0, width = job->grid.width; x < width; x++) {
         sum += (uint64_t)sample_value(&channel, x, y);
-        to[x] = above ? above[x] + sum : sum;
+        to[x] = above[x] + sum;
     }
 }
 
@@ -39,8 +39,9 @@ static void reduce_band(void *context, size_t index, uint32_t worker) {
     const bands *all = context;
     const uint32_t top = (uint32_t)index * all->rows;
     uint64_t *last = table_row(all->job, top + all->rows - 1);
+    memset(last, 0, all->job->grid.width * sizeof *last);
     for (uint32_t y = top; y < top + all->rows; y++)
-        add_row(all->job, y, y > top ? last : NULL, last);
+        add_row(all->job, y, last, last);
 }
 
 static void scan_between_bands(const bands *all) {
@@ -57,8 +58,10 @@ static void scan_band(void *context, size_t index, uint32_t worker) {
     const bands *all = context;
     const uint32_t top = (uint32_t)index * all->rows;
     const uint32_t end = index + 1 < all->count ? top + all->rows - 1 : all->job->grid.height;
+    if (!top && end)
+        memset(all->job->table, 0, all->job->grid.width * sizeof(uint64_t));
     for (uint32_t y = top; y < end; y++)
-        add_row(all->job, y, y ? table_row(all->job, y - 1) : NULL, table_row(all->job, y));
+        add_row(all->job, y, table_row(all->job, y ? y - 1 : 0), table_row(all->job, y));
 }
 
 void integral_on_host(const integral_job *job, thread_pool *pool) {
