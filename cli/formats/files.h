@@ -54,8 +54,10 @@ bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks 
 bool input_map(int descriptor, input_file *file, remarks *notes);
 /* Copies from a file that has a descriptor, which unlike touching the mapping takes no memory. */
 bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t size);
-/* Hints for a mapped file: all of it is about to be used; what was used may leave memory. */
-void input_prefetch(const input_file *file);
+/* For a mapped file that is about to be used in full. A failing disk gives an error here, where
+ * touching the pages would end the process. */
+bool input_prefetch(const input_file *file, remarks *notes);
+/* Lets what was used of a mapped file leave memory. */
 void input_evict(const input_file *file);
 void input_close(input_file *file);
 

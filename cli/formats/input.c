@@ -165,20 +165,21 @@ bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t siz
     return true;
 }
 
-static void advise(const input_file *file, int advice) {
-    if (file->storage == INPUT_MAPPED)
-        (void)madvise((void *)file->data, file->size, advice);
+static bool advise(const input_file *file, int advice) {
+    return file->storage != INPUT_MAPPED || madvise((void *)file->data, file->size, advice) == 0;
 }
 
-void input_prefetch(const input_file *file) {
+bool input_prefetch(const input_file *file, remarks *notes) {
 #ifdef MADV_POPULATE_READ
-    advise(file, MADV_POPULATE_READ);
+    const int advice = MADV_POPULATE_READ;
 #else
-    advise(file, MADV_WILLNEED);
+    const int advice = MADV_WILLNEED;
 #endif
+    return advise(file, advice) || errno != EFAULT ||
+           refuse(notes, "cannot be read: the disk failed, or the file was cut meanwhile");
 }
 
-void input_evict(const input_file *file) { advise(file, MADV_DONTNEED); }
+void input_evict(const input_file *file) { (void)advise(file, MADV_DONTNEED); }
 
 void input_close(input_file *file) {
     if (file->descriptor)

@@ -172,10 +172,10 @@ bool picture_load_file(input_file *file, const read_options *options, picture *l
     options = options ? options : &default_options;
     *loaded = (picture){.file = *file};
     *file = (input_file){0};
-    if (!options->max_bytes || loaded->file.size <= options->max_bytes)
-        input_prefetch(&loaded->file);
-    const bool worked = options->raw_layout ? load_raw(options, loaded, notes)
-                                            : load_recognised(options->max_bytes, loaded, notes);
+    const bool fits = !options->max_bytes || loaded->file.size <= options->max_bytes;
+    const bool worked = (!fits || input_prefetch(&loaded->file, notes)) &&
+                        (options->raw_layout ? load_raw(options, loaded, notes)
+                                             : load_recognised(options->max_bytes, loaded, notes));
     if (!worked)
         picture_free(loaded);
     return worked;

@@ -18,8 +18,9 @@ static bool save_whole(task *self) {
 
 static bool decode_whole(task *self) {
     const gpuj2k_view *view = &self->view;
-    if (!self->coded.file.descriptor && !view->width && !view->reduce && !resizes(view))
-        input_prefetch(&self->coded.file);
+    if (!self->coded.file.descriptor && !view->width && !view->reduce && !resizes(view) &&
+        !input_prefetch(&self->coded.file, &self->notes))
+        return false;
     return frame_allocate(&self->decoded, self->asked->memory_limit, &self->notes) &&
            await_decode(self, &self->coded, &self->decoded.pixels, save_whole);
 }

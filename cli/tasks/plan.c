@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,7 +53,9 @@ static bool is_folder(const char *path) {
 }
 
 static bool is_input_for(const settings *asked, const char *path) {
-    const file_format format = format_of_extension(path_extension(path));
+    const char *extension = path_extension(path);
+    const bool is_jpx = !strcasecmp(extension, "jpx") || !strcasecmp(extension, "jpf");
+    const file_format format = is_jpx ? FORMAT_JPEG2000 : format_of_extension(extension);
     return !is_folder(path) && (asked->command == COMMAND_ENCODE ? format != FORMAT_UNKNOWN
                                                                  : format == FORMAT_JPEG2000);
 }
