@@ -33,7 +33,7 @@ static void decode_regions(gpuj2k_codec *codec, const gpuj2k_image *image, char 
                            size_t count) {
     gpuj2k_view views[MAX_REGIONS];
     gpuj2k_pixels pixels[MAX_REGIONS];
-    gpuj2k_decode_job jobs[MAX_REGIONS];
+    gpuj2k_decode_job jobs[MAX_REGIONS] = {0};
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     for (size_t i = 0; i < count; i++) {
         views[i] = view_of(regions[i]);

@@ -21,6 +21,10 @@ static void read_bytes(png_structp png, png_bytep to, size_t size) {
         png_error(png, "the file is truncated");
     memcpy(to, reader->file->data + state->position, size);
     state->position += size;
+    /* libpng would allocate whatever length a text chunk claims before reading any of it. */
+    if ((png_get_io_state(png) & PNG_IO_MASK_LOC) == PNG_IO_CHUNK_HDR &&
+        png_get_uint_32(to) > reader->file->size - state->position)
+        png_error(png, "the file is truncated: a chunk passes its end");
 }
 
 static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk) {

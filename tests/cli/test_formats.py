@@ -124,6 +124,7 @@ class Reading(CommandTest):
             (png(noise(), before=png_chunk(b"acTL", struct.pack(">II", 2, 0))), "animated"),
             (noise().pnm()[:-1], "truncated"),
             (png(noise())[:-40], "truncated"),
+            (png(noise(), before=b"\x7f\0\0\0iTXt"), "a chunk passes its end"),
             (tiff(noise())[:900], "truncated"),
             (gzip.compress(noise().pnm())[:-30], "truncated"),
             (b"P5\n0 5\n255\n", "impossible"),
