@@ -56,9 +56,9 @@ SHARED_INLINE void shift_code(cpu_coder *coder, coder_registers *live, bool enco
 /* The decision is passed in and returned as all ones or all zeros. */
 SHARED_INLINE int64_t decide(cpu_coder *coder, coder_registers *live, bool encodes, size_t context,
                              int64_t decision) {
-    const uint32_t state = coder->contexts[context];
+    const int64_t state = (int32_t)coder->contexts[context];
     const uint64_t estimate = (uint64_t)state << INTERVAL_SHIFT, upper = live->interval - estimate;
-    const int64_t link = (int64_t)(int32_t)state >> 16, more_probable = link >> 63;
+    const int64_t link = state >> 16, more_probable = state >> 63;
     const int64_t exchanged = -(int64_t)(upper < estimate);
     const int64_t lower =
         encodes ? decision ^ more_probable ^ exchanged : -(int64_t)(live->code < estimate);
@@ -66,12 +66,10 @@ SHARED_INLINE int64_t decide(cpu_coder *coder, coder_registers *live, bool encod
     const uint64_t passed = estimate & ~(uint64_t)lower;
     const uint64_t part = upper ^ ((upper ^ estimate) & (uint64_t)lower);
     const uint32_t shifts = (uint32_t)__builtin_clzll(part);
+    const uint8_t *middle = (const uint8_t *)coder->successors + sizeof coder->successors / 2;
     uint32_t adapted;
-    memcpy(&adapted,
-           (const uint8_t *)coder->successors + sizeof coder->successors / 2 + link -
-               4 * less_probable,
-           sizeof adapted);
-    coder->contexts[context] = (int64_t)part < 0 ? state : adapted;
+    memcpy(&adapted, middle + (link - 4 * less_probable), sizeof adapted);
+    coder->contexts[context] = (int64_t)part < 0 ? (uint32_t)state : adapted;
     live->interval = part << shifts;
     live->code = encodes ? live->code + (passed >> INTERVAL_SHIFT) : live->code - passed;
     shift_code(coder, live, encodes, shifts);

@@ -85,10 +85,9 @@ static void store_zeros(const decode_block *block) {
         memset((uint8_t *)block->target + y * block->pitch * size, 0, block->crop_width * size);
 }
 
-/* False if the block is damaged. */
-static bool decode_passes(cpu_block *work, const decode_block *block) {
+/* `words` is room to unstuff the data in. False if the block is damaged. */
+static bool decode_passes(cpu_block *work, const decode_block *block, uint32_t *words) {
     const block_shape *shape = &block->shape;
-    uint32_t words[LONGEST_SEGMENT / 4 + 2];
     segment_cursor segment = {0};
     memset(work->planes, 0, sizeof *work->planes * coded_planes(shape) * work->word_count);
     for (uint32_t pass = 0; pass < shape->passes; pass++) {
@@ -105,9 +104,10 @@ static bool decode_passes(cpu_block *work, const decode_block *block) {
 }
 
 void VECTOR_NAME(mq_decode_words)(const decode_block *block, const mq_tables *tables) {
+    uint32_t words[LONGEST_SEGMENT / 4 + 2];
     cpu_block work;
     begin_block(&work, &block->shape, tables);
-    if (!block->shape.passes || !decode_passes(&work, block)) {
+    if (!block->shape.passes || !decode_passes(&work, block, words)) {
         store_zeros(block);
         return;
     }

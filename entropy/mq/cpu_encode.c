@@ -7,9 +7,10 @@
 
 enum { WIDEST_BLOCK = 1024, PLANES_AT_ONCE = 8 };
 
-typedef struct { /* with zeros where the block has no samples */
-    uint32_t aligned[STRIPE_ROWS][WIDEST_BLOCK];
-    uint32_t indices[STRIPE_ROWS][WIDEST_BLOCK];
+typedef struct { /* the magnitudes are zeros where the block has no samples */
+    uint32_t aligned[STRIPE_ROWS * WIDEST_BLOCK];
+    uint32_t indices[STRIPE_ROWS * WIDEST_BLOCK];
+    uint32_t columns[WIDEST_BLOCK]; /* room for pick_bytes */
 } stripe_samples;
 
 /* Returns the indices, ORed together. */
@@ -25,30 +26,30 @@ SHARED_INLINE uint32_t load_row(encode_block block, uint32_t y, uint32_t element
 }
 
 static uint32_t load_stripe(const encode_block *block, uint32_t top, stripe_samples *samples) {
-    const uint32_t padded = words_across(&block->shape) * WORD_COLUMNS;
     uint32_t all = 0;
     for (uint32_t y = top; y < top + STRIPE_ROWS; y++) {
-        uint32_t *aligned = samples->aligned[y - top], *indices = samples->indices[y - top];
+        uint32_t *aligned = &samples->aligned[(y - top) * WIDEST_BLOCK],
+                 *indices = &samples->indices[(y - top) * WIDEST_BLOCK];
         const uint32_t element = block->shape.element;
         if (y < block->shape.height)
             all |= element == ELEMENT_FLOAT ? load_row(*block, y, ELEMENT_FLOAT, aligned, indices)
                    : element == ELEMENT_INT32
                        ? load_row(*block, y, ELEMENT_INT32, aligned, indices)
                        : load_row(*block, y, ELEMENT_INT16, aligned, indices);
-        for (uint32_t x = y < block->shape.height ? block->shape.width : 0; x < padded; x++)
-            aligned[x] = indices[x] = 0;
+        else
+            memset(aligned, 0, block->shape.width * sizeof *aligned);
     }
     return all;
 }
 
 /* The byte of each sample that lies below its top `skipped` bits, a column to an item. */
-static void pick_bytes(uint32_t rows[STRIPE_ROWS][WIDEST_BLOCK], uint32_t width, uint32_t skipped,
+static void pick_bytes(const uint32_t *rows, uint32_t width, uint32_t skipped,
                        uint32_t *restrict columns) {
     for (size_t x = 0; x < width; x++) {
         uint32_t column = 0;
         UNROLL
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
-            column |= rows[row][x] << skipped >> 24 << 8 * row;
+            column |= rows[row * WIDEST_BLOCK + x] << skipped >> 24 << 8 * row;
         columns[x] = column;
     }
 }
@@ -67,7 +68,7 @@ static inline uint32_t mask_of_bit(const uint32_t *columns, uint32_t bit) {
 
 static void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t planes, cpu_block *work,
                          uint32_t first_word) {
-    uint32_t columns[WIDEST_BLOCK];
+    uint32_t *columns = samples->columns;
     pick_bytes(samples->indices, across * WORD_COLUMNS, 0, columns);
     for (uint32_t word = 0; word < across; word++)
         work->signs[first_word + word] = mask_of_bit(&columns[word * WORD_COLUMNS], 7);
@@ -84,7 +85,7 @@ static void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t plan
 
 /* False if a magnitude has a one above the first plane. */
 static bool slice_block(const encode_block *block, cpu_block *work) {
-    stripe_samples samples;
+    stripe_samples samples = {0};
     const uint32_t across = words_across(&block->shape);
     uint32_t all = 0;
     for (uint32_t stripe = 0; stripe < stripes_of(&block->shape); stripe++) {

@@ -68,7 +68,7 @@ SHARED_INLINE float error_saved(const block_shape *shape, uint32_t pass, pass_ta
     const int32_t rest = !is_integer || plane > FRACTION_BITS, below = 2 * (int32_t)tally.below;
     const int32_t sixteenths = refines ? below + (rest - 4) * ones - (rest + 2) * zeros
                                        : 3 * below + (3 * rest + 12) * count;
-    const float unit = (float)(1U << plane) / 4;
+    const float unit = float_from_bits(float_bits(0.25F) + (plane << 23)); /* 2^plane / 4 */
     return (float)sixteenths * unit * unit;
 }
 
