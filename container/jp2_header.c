@@ -11,10 +11,11 @@ static field_reader fields_of(const gpuj2k_box *box) {
 /* The next box of a type inside the header, which in a JPX file may be one of three superboxes. */
 static const gpuj2k_box *find_after(const box_list *file, const gpuj2k_box *previous,
                                     const char type[4]) {
+    if (!file->boxes.items)
+        return NULL;
     bool is_in_header = previous != NULL;
-    for (size_t i = previous ? (size_t)(previous - file->boxes.items) + 1 : 0;
-         i < file->boxes.count; i++) {
-        const gpuj2k_box *box = &file->boxes.items[i];
+    for (const gpuj2k_box *box = previous ? previous + 1 : file->boxes.items;
+         box < file->boxes.items + file->boxes.count; box++) {
         if (box->depth == 0)
             is_in_header = box_is(box, "jp2h") || box_is(box, "jpch") || box_is(box, "jplh");
         else if (is_in_header && box_is(box, type))

@@ -4,7 +4,8 @@ enum {
     MEGASAMPLE = 1 << 20,
     /* Eight lanes of four 4K frames give a large GPU a thread for every code-block it can hold. */
     LARGEST_CUDA_CHUNK = 100 * MEGASAMPLE,
-    SMALLEST_CUDA_CHUNK = 2 * MEGASAMPLE,
+    /* A small chunk takes as long as its slowest block, so it would only tie up a lane. */
+    SMALLEST_CUDA_CHUNK = 12 * MEGASAMPLE,
     /* On the CPU, small strips reuse warm memory where large ones would fault fresh pages in. */
     CPU_STRIP_PER_THREAD = MEGASAMPLE,
     LARGEST_CPU_STRIP = 12 * MEGASAMPLE,

@@ -10,8 +10,9 @@
 #ifdef __CUDACC__
 #define SHARED_INLINE static __host__ __device__ __forceinline__
 #elif defined(__SANITIZE_ADDRESS__)
-#define SHARED_INLINE static inline __attribute__((unused)) /* checked copies are slow to compile  \
-                                                             */
+#define SHARED_INLINE                                                                              \
+    static inline __attribute__((unused)) /* checked copies are slow to compile                    \
+                                           */
 #else
 #define SHARED_INLINE static inline __attribute__((always_inline, unused))
 #endif

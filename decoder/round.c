@@ -122,7 +122,7 @@ static item_span stores(const void *record) {
 static void drop_failed_renders(round_state *round) {
     size_t kept = 0, next = 0;
     for (const decode_part *part = round->parts; part < round->parts + round->count; part++)
-        for (; next < part->renders_end; next++)
+        for (; next < min_u64(part->renders_end, round->renders.count); next++)
             if (!failed(&part->why))
                 round->renders.items[kept++] = round->renders.items[next];
     round->renders.count = kept;

@@ -145,11 +145,12 @@ bool pictures_equal(const picture *a, const picture *b) {
 }
 
 double picture_psnr(const picture *a, const picture *b) {
-    double error = 0, samples = 0;
+    double error = 0;
+    size_t samples = 0;
     for (uint32_t c = 0; c < a->count; c++)
         for (size_t i = 0; i < a->planes[c].size / sizeof(int32_t); i++, samples++)
             error += pow(((int32_t *)a->planes[c].data)[i] - ((int32_t *)b->planes[c].data)[i], 2);
-    return 10 * log10(pow((1U << a->planes[0].bits) - 1, 2) * samples / error);
+    return 10 * log10(pow((1U << a->planes[0].bits) - 1, 2) * (double)samples / error);
 }
 
 gpuj2k_codec *test_codec(gpuj2k_backend backend) {
