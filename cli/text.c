@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool status_is_shown; /* guarded by the lock of stderr */
+/* Guarded by the lock of stderr, and atomic only because ThreadSanitizer cannot see that lock. */
+static _Atomic bool status_is_shown;
 
 /* The length of the UTF-8 sequence (RFC 3629) that starts the bytes, or 0 if there is none. */
 static size_t sequence_length(const uint8_t *at, size_t left) {
