@@ -58,7 +58,7 @@ class Large(CommandTest):
         ) as process:
             _, process.returncode, usage = os.wait4(process.pid, 0)
         self.assertEqual(process.returncode, 0)
-        return usage.ru_maxrss / 1024
+        return float(usage.ru_maxrss) / 1024
 
     def test_memory_stays_below_the_size_of_the_image(self) -> None:
         if os.environ.get("GPUJ2K_SANITIZE"):
