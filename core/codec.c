@@ -28,8 +28,12 @@ bool codec_is_usable(const gpuj2k_codec *codec, diagnosis *why) {
 }
 
 static queue_setup setup_of(gpuj2k_codec *codec) {
-    return (queue_setup){codec->pool, &codec->lanes.host_budget, &codec->lanes.device_budget,
-                         (gpuj2k_cpu_level)codec->config.cpu_level, codec->config.device};
+    return (queue_setup){codec->pool,
+                         &codec->lanes.host_budget,
+                         &codec->lanes.device_budget,
+                         (gpuj2k_cpu_level)codec->config.cpu_level,
+                         codec->config.device,
+                         &codec->lanes.bus};
 }
 
 static void *start_cuda(void *argument) {

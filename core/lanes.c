@@ -169,6 +169,7 @@ void lanes_init(lane_set *set) {
     pthread_cond_init(&set->progress, &steady);
     pthread_condattr_destroy(&steady);
     pthread_mutex_init(&set->lock, NULL);
+    pthread_mutex_init(&set->bus.lock, NULL);
 }
 
 bool lanes_add_queue(lane_set *set, queue *q, diagnosis *why) {
@@ -209,6 +210,7 @@ void lanes_destroy(lane_set *set) {
     }
     pthread_cond_destroy(&set->progress);
     pthread_mutex_destroy(&set->lock);
+    pthread_mutex_destroy(&set->bus.lock);
 }
 
 void lanes_add_batch(lane_set *set, gpuj2k_batch *batch) {

@@ -32,6 +32,7 @@ struct lane_set {
     gpuj2k_batch *waiting;    /* batches with jobs that no lane has taken, oldest first */
     uint64_t pending_samples; /* of all jobs that are not finished */
     memory_budget host_budget, device_budget;
+    bus_turns bus;
 };
 
 void lanes_init(lane_set *set);

@@ -3,7 +3,7 @@
 #include "core/cpu.h"
 
 /* Below this, sharing one upload with other small things beats a transfer of its own. */
-enum { DIRECT_UPLOAD_BYTES = 256 << 10, UPLOAD_MARGIN = 64 };
+enum { DIRECT_UPLOAD_BYTES = 256 << 10 };
 
 void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup) {
     q->ops = ops;
@@ -54,15 +54,20 @@ void *queue_stage(queue *q, uint64_t size, void **visible_at) {
     return q->ops->stage(q, size, visible_at);
 }
 
-static const void *upload_directly(queue *q, const void *host, uint64_t size) {
-    uint8_t *padded = queue_take(q, size + (uint64_t)2 * UPLOAD_MARGIN);
+/* The margins' values mean nothing, but compute-sanitizer wants them written. */
+uint8_t *queue_take_padded(queue *q, uint64_t size) {
+    uint8_t *padded = queue_take(q, size + (uint64_t)2 * QUEUE_MARGIN);
     if (!padded)
         return NULL;
-    /* Kernels may read into the margins, and compute-sanitizer wants them written. */
-    uint8_t *bytes = padded + UPLOAD_MARGIN;
-    q->ops->clear(q, padded, UPLOAD_MARGIN);
-    q->ops->clear(q, bytes + size, UPLOAD_MARGIN);
-    q->ops->upload(q, &(transfer){(uint8_t *)host, bytes, size, size, 1});
+    q->ops->clear_margin(q, padded);
+    q->ops->clear_margin(q, padded + QUEUE_MARGIN + size);
+    return padded + QUEUE_MARGIN;
+}
+
+static const void *upload_directly(queue *q, const void *host, uint64_t size) {
+    uint8_t *bytes = queue_take_padded(q, size);
+    if (bytes)
+        q->ops->upload(q, &(transfer){(uint8_t *)host, bytes, size, size, 1});
     return bytes;
 }
 

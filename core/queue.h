@@ -11,6 +11,8 @@
 
 BEGIN_C_DECLARATIONS
 
+enum { QUEUE_MARGIN = 64 };
+
 typedef struct queue queue;
 
 typedef struct { /* rows of bytes between host and back-end memory, where they lie unpadded */
@@ -26,6 +28,8 @@ typedef struct {
     void (*upload)(queue *q, const transfer *rows);
     void (*download)(queue *q, const transfer *rows);
     void (*clear)(queue *q, void *backend, size_t size);
+    void (*clear_margin)(queue *q,
+                         void *backend); /* before the next stage; see queue_take_padded */
     void (*wait)(queue *q);
     void (*reset)(queue *q, bool release);
     void (*destroy)(queue *q);
@@ -49,11 +53,19 @@ struct queue {
     diagnosis fault;
 };
 
-typedef struct { /* the budgets and the pool may be NULL */
+/* Large transfers that run at once share the bus and all end late, together, which leaves it idle
+ * while their kernels run. So a codec's queues take turns, in each direction. */
+typedef struct {
+    pthread_mutex_t lock;
+    void *last_turn[2];
+} bus_turns;
+
+typedef struct { /* any of the pointers may be NULL */
     thread_pool *pool;
     memory_budget *host_budget, *device_budget;
     gpuj2k_cpu_level cpu_level;
     uint32_t device;
+    bus_turns *bus;
 } queue_setup;
 
 queue *cpu_queue_create(const queue_setup *setup, diagnosis *why);
@@ -65,6 +77,9 @@ void *queue_take(queue *q, uint64_t size);          /* back-end memory, 64-byte 
 void *queue_take_transfer(queue *q, uint64_t size); /* host memory that transfers reach */
 void *queue_take_host(queue *q, uint64_t size);     /* ordinary host memory */
 void *queue_take_cleared(queue *q, uint64_t size);  /* back-end memory, zeroed in queue order */
+
+/* Back-end memory with a margin on either side, which kernels may read into. */
+uint8_t *queue_take_padded(queue *q, uint64_t size);
 
 /* What one strip of an image keeps for the next: these outlive queue_next_strip. */
 void *queue_take_lasting(queue *q, uint64_t size);      /* back-end memory */

@@ -32,6 +32,7 @@ static void clear(queue *q, void *backend, size_t size) {
     memset(backend, 0, size);
 }
 
+static void clear_margin(queue *q, void *backend) { clear(q, backend, QUEUE_MARGIN); }
 static void nothing_to_do(queue *q) { (void)q; }
 static void reset(queue *q, bool release) { (void)q, (void)release; }
 static void await_caller(queue *q, void *mark) { (void)q, (void)mark; }
@@ -42,6 +43,7 @@ static const queue_ops cpu_ops = {.stage = stage,
                                   .upload = upload,
                                   .download = download,
                                   .clear = clear,
+                                  .clear_margin = clear_margin,
                                   .wait = nothing_to_do,
                                   .reset = reset,
                                   .destroy = destroy,

@@ -1,4 +1,6 @@
 /* The CUDA queue: a stream, device memory, and pinned staging that is uploaded in few pieces. */
+#include <chrono>
+#include <initializer_list>
 #include <stdlib.h>
 
 #include "core/cuda.h"
@@ -8,6 +10,7 @@
 /* Staged bytes are packed into pairs of a pinned and a device buffer. A margin before and after
  * each piece lets kernels read whole words around it. */
 enum : size_t { MIRROR_BYTES = 1 << 20, STAGE_ALIGNMENT = 64, STAGE_MARGIN = 64 };
+enum : size_t { TURN_BYTES = 1 << 20 }; /* the least that waits for a turn on the bus */
 
 struct mirror {
     uint8_t *host, *device;
@@ -18,12 +21,14 @@ struct cuda_queue {
     queue base;
     uint32_t device;
     cudaStream_t stream;
-    cudaEvent_t idle, pixels_done;
+    cudaEvent_t idle, pixels_done, turn_over[2];
+    bus_turns *bus;
     bool is_busy;
     pthread_mutex_t staging_lock;
     LIST_OF(cudaTextureObject_t) textures;
     LIST_OF(mirror) mirrors;
-    size_t open_mirror; /* the one that small pieces go into, plus one */
+    LIST_OF(void *) margins; /* still to be cleared */
+    size_t open_mirror;      /* the one that small pieces go into, plus one */
 };
 
 static cuda_queue *as_cuda(queue *q) { return reinterpret_cast<cuda_queue *>(q); }
@@ -121,6 +126,11 @@ bool cuda_queue_prepare(queue *q) {
             "uploading");
         pair->uploaded = pair->used;
     }
+    while (works && cuda->margins.count)
+        works = cuda_queue_check(q,
+                                 cudaMemsetAsync(cuda->margins.items[--cuda->margins.count], 0,
+                                                 QUEUE_MARGIN, cuda->stream),
+                                 "clearing");
     return works;
 }
 
@@ -145,25 +155,60 @@ static cudaError_t copy_rows(void *to, size_t to_pitch, const void *from, size_t
                              stream);
 }
 
+static cudaError_t copy_rows(const cuda_queue *cuda, const transfer *rows, bool is_upload) {
+    return is_upload ? copy_rows(rows->backend, rows->row_bytes, rows->host, rows->host_pitch, rows,
+                                 cudaMemcpyHostToDevice, cuda->stream)
+                     : copy_rows(rows->host, rows->host_pitch, rows->backend, rows->row_bytes, rows,
+                                 cudaMemcpyDeviceToHost, cuda->stream);
+}
+
+static cudaError_t copy_in_turn(cuda_queue *cuda, const transfer *rows, bool is_upload) {
+    if (!cuda->bus || rows->row_bytes * rows->rows < TURN_BYTES)
+        return copy_rows(cuda, rows, is_upload);
+    cudaEvent_t own = cuda->turn_over[is_upload];
+    pthread_mutex_lock(&cuda->bus->lock);
+    auto *last = static_cast<cudaEvent_t>(cuda->bus->last_turn[is_upload]);
+    cudaError_t result =
+        last && last != own ? cudaStreamWaitEvent(cuda->stream, last, 0) : cudaSuccess;
+    result = result ? result : copy_rows(cuda, rows, is_upload);
+    result = result ? result : cudaEventRecord(own, cuda->stream);
+    cuda->bus->last_turn[is_upload] = own;
+    pthread_mutex_unlock(&cuda->bus->lock);
+    return result;
+}
+
 static void upload(queue *q, const transfer *rows) {
     if (enter(q))
-        cuda_queue_check(q,
-                         copy_rows(rows->backend, rows->row_bytes, rows->host, rows->host_pitch,
-                                   rows, cudaMemcpyHostToDevice, as_cuda(q)->stream),
-                         "uploading");
+        cuda_queue_check(q, copy_in_turn(as_cuda(q), rows, true), "uploading");
 }
 
 static void download(queue *q, const transfer *rows) {
     if (cuda_queue_prepare(q))
-        cuda_queue_check(q,
-                         copy_rows(rows->host, rows->host_pitch, rows->backend, rows->row_bytes,
-                                   rows, cudaMemcpyDeviceToHost, as_cuda(q)->stream),
-                         "downloading");
+        cuda_queue_check(q, copy_in_turn(as_cuda(q), rows, false), "downloading");
 }
 
 static void clear(queue *q, void *backend, size_t size) {
     if (enter(q))
         cuda_queue_check(q, cudaMemsetAsync(backend, 0, size, as_cuda(q)->stream), "clearing");
+}
+
+/* Clearing takes a kernel, which could hold up the uploads behind it. So it waits for a launch. */
+static void clear_margin(queue *q, void *backend) {
+    cuda_queue *cuda = as_cuda(q);
+    pthread_mutex_lock(&cuda->staging_lock);
+    const bool is_listed = list_push(&cuda->margins, backend);
+    pthread_mutex_unlock(&cuda->staging_lock);
+    if (!is_listed)
+        queue_fail_memory(q);
+}
+
+/* Waking from sleep takes about as long as a lone image's stages, so a lone queue polls first. */
+static void poll_briefly(const cuda_queue *cuda) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
+    while (cudaEventQuery(cuda->idle) == cudaErrorNotReady &&
+           std::chrono::steady_clock::now() < end) {
+    }
+    (void)cudaGetLastError();
 }
 
 /* Also waits on a failed queue, whose earlier work may still be using the caller's memory. The
@@ -173,10 +218,13 @@ static void wait(queue *q) {
     if (!__atomic_exchange_n(&cuda->is_busy, false, __ATOMIC_RELAXED))
         return;
     const device_scope scope(cuda->device);
-    if (cuda_queue_check(q, cudaEventRecord(cuda->idle, cuda->stream), "waiting"))
-        cuda_queue_check(q, cudaEventSynchronize(cuda->idle), "running kernels");
-    else
+    if (!cuda_queue_check(q, cudaEventRecord(cuda->idle, cuda->stream), "waiting")) {
         (void)cudaStreamSynchronize(cuda->stream);
+        return;
+    }
+    if (q->company == 1)
+        poll_briefly(cuda);
+    cuda_queue_check(q, cudaEventSynchronize(cuda->idle), "running kernels");
 }
 
 cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
@@ -207,21 +255,22 @@ static void reset(queue *q, bool /*release*/) {
         const device_scope scope(as_cuda(q)->device);
         (void)cudaDestroyTextureObject(textures.items[--textures.count]);
     }
-    as_cuda(q)->mirrors.count = 0;
+    as_cuda(q)->mirrors.count = as_cuda(q)->margins.count = 0;
     as_cuda(q)->open_mirror = 0;
 }
 
 static void destroy(queue *q) {
     cuda_queue *cuda = as_cuda(q);
-    if (cuda->idle)
-        (void)cudaEventDestroy(cuda->idle);
-    if (cuda->pixels_done)
-        (void)cudaEventDestroy(cuda->pixels_done);
+    for (cudaEvent_t event :
+         {cuda->idle, cuda->pixels_done, cuda->turn_over[0], cuda->turn_over[1]})
+        if (event)
+            (void)cudaEventDestroy(event);
     if (cuda->stream)
         (void)cudaStreamDestroy(cuda->stream);
     pthread_mutex_destroy(&cuda->staging_lock);
     list_free(&cuda->textures);
     list_free(&cuda->mirrors);
+    list_free(&cuda->margins);
     free(cuda);
 }
 
@@ -247,8 +296,14 @@ bool cuda_stream_follow(void *stream, queue *q, diagnosis *why) {
 
 static void bind_thread(queue *q) { (void)cudaSetDevice(static_cast<int32_t>(as_cuda(q)->device)); }
 
-static const queue_ops cuda_ops = {stage, reaches, upload,       download,         clear,      wait,
-                                   reset, destroy, await_caller, mark_pixels_done, bind_thread};
+static const queue_ops cuda_ops = {
+    stage, reaches, upload,       download,         clear,      clear_margin, wait,
+    reset, destroy, await_caller, mark_pixels_done, bind_thread};
+
+static bool create_event(cudaEvent_t *event, uint32_t flags, diagnosis *why) {
+    return cuda_check(why, cudaEventCreateWithFlags(event, cudaEventDisableTiming | flags),
+                      "creating an event");
+}
 
 static bool create_handles(cuda_queue *cuda, diagnosis *why) {
     const device_scope scope(cuda->device);
@@ -257,12 +312,9 @@ static bool create_handles(cuda_queue *cuda, diagnosis *why) {
         cuda_check(why, scope.status(), "choosing the device") &&
         cuda_check(why, cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking),
                    "creating a stream") &&
-        cuda_check(
-            why,
-            cudaEventCreateWithFlags(&cuda->idle, cudaEventDisableTiming | cudaEventBlockingSync),
-            "creating an event") &&
-        cuda_check(why, cudaEventCreateWithFlags(&cuda->pixels_done, cudaEventDisableTiming),
-                   "creating an event") &&
+        create_event(&cuda->idle, cudaEventBlockingSync, why) &&
+        create_event(&cuda->pixels_done, 0, why) && create_event(&cuda->turn_over[0], 0, why) &&
+        create_event(&cuda->turn_over[1], 0, why) &&
         cuda_check(why,
                    cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount,
                                           static_cast<int32_t>(cuda->device)),
@@ -285,6 +337,7 @@ queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     q->working.budget = q->lasting.budget = setup->device_budget;
     q->transfers.supplier = &pinned_supplier;
     cuda->device = setup->device;
+    cuda->bus = setup->bus;
     if (create_handles(cuda, why))
         return q;
     queue_destroy(q);

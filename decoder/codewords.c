@@ -1,7 +1,7 @@
 #include "decoder/codewords.h"
 
 /* A gap this small is cheaper to bring along than to leave out. */
-enum { LARGEST_GAP = 2048, READ_MARGIN = 64 };
+enum { LARGEST_GAP = 2048 };
 
 typedef struct {
     byte_range range;
@@ -69,12 +69,7 @@ static uint8_t *take_joined(queue *q, const block_list *list) {
         const wanted_range *range = &list->ranges.items[i];
         size += range->length == list->blocks[range->block].length ? 0 : range->length;
     }
-    uint8_t *padded = size ? queue_take(q, size + (uint64_t)2 * READ_MARGIN) : NULL;
-    if (!padded)
-        return NULL;
-    q->ops->clear(q, padded, READ_MARGIN);
-    q->ops->clear(q, padded + READ_MARGIN + size, READ_MARGIN);
-    return padded + READ_MARGIN;
+    return size ? queue_take_padded(q, size) : NULL;
 }
 
 static void point_at_runs(queue *q, block_list *list, const run_list *runs, copy_list *joins) {

@@ -12,6 +12,7 @@ enum cudaError_t {
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
     cudaErrorInvalidConfiguration,
+    cudaErrorNotReady,
     cudaErrorInsufficientDriver
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
@@ -64,6 +65,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, uint32_t flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
+inline cudaError_t cudaEventQuery(cudaEvent_t /*event*/) { return cudaSuccess; }
 
 namespace simt {
 /* Heap memory filled with a pattern, so that relying on zeros shows. */
