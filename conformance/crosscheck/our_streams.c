@@ -1,5 +1,6 @@
 /* Checks of what gpuj2k writes. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "conformance/crosscheck/checks.h"
 
@@ -52,16 +53,66 @@ verdict check_encoding(trial *test, phrase *why) {
     return FAILED;
 }
 
+typedef struct {
+    uint32_t origin, length, tile_origin, tile_length, subsampling, levels;
+} axis;
+
+typedef bool span_test(const axis *along, uint64_t start, uint64_t end);
+
+static bool some_tile_is(const trial *test, span_test *is_so) {
+    gpuj2k_coding coding;
+    if (!read_coding(test->our_stream, &coding))
+        return false;
+    const image_recipe *image = &test->plan.image;
+    const axis axes[] = {{coding.x_origin, image->width, coding.tile_x_origin, coding.tile_width,
+                          image->x_subsampling, coding.resolutions - 1},
+                         {coding.y_origin, image->height, coding.tile_y_origin, coding.tile_height,
+                          image->y_subsampling, coding.resolutions - 1}};
+    for (const axis *along = axes; along < axes + LENGTH_OF(axes); along++) {
+        const uint64_t end = (uint64_t)along->origin + along->length;
+        for (uint64_t line = along->tile_origin; line < end; line += along->tile_length)
+            if (is_so(along, line < along->origin ? along->origin : line,
+                      end - line < along->tile_length ? end : line + along->tile_length))
+                return true;
+    }
+    return false;
+}
+
+static bool empty_when_subsampled(const axis *along, uint64_t start, uint64_t end) {
+    const uint64_t step = along->subsampling;
+    return step > 1 && (start + step - 1) / step == (end + step - 1) / step;
+}
+
+static bool one_odd_sample_at_some_level(const axis *along, uint64_t start, uint64_t end) {
+    for (uint32_t level = 0; level < along->levels;
+         level++, start = (start + 1) / 2, end = (end + 1) / 2)
+        if (end - start == 1 && start % 2)
+            return true;
+    return false;
+}
+
+/* OpenJPEG gives up on some tiles in which a subsampled component has no samples. */
 verdict check_openjpeg_reads_ours(trial *test, phrase *why) {
     if (!test->our_decoding.count || (test->plan.coding.flags & GPUJ2K_HT && !openjpeg_reads_ht()))
         return NOT_APPLICABLE;
-    return verdict_of(openjpeg_decodes_to(test->our_stream, &test->our_decoding,
-                                          decoders_tolerance(&test->plan), why));
+    if (openjpeg_decodes_to(test->our_stream, &test->our_decoding, decoders_tolerance(&test->plan),
+                            why))
+        return PASSED;
+    return strstr(why->chars, "cannot decode") && some_tile_is(test, empty_when_subsampled)
+               ? SKIPPED
+               : FAILED;
 }
 
+/* T.800 F.3.6 halves a lone high-pass sample, and does not say how to round one that truncation
+ * has left odd. OpenJPEG and gpuj2k round towards zero, and OpenJPH down. */
 verdict check_openjph_reads_ours(trial *test, phrase *why) {
     if (!test->our_decoding.count || !suits_openjph(&test->plan) || !openjph_version())
         return NOT_APPLICABLE;
+    if (!recipe_is_lossless(&test->plan) && !recipe_is_irreversible(&test->plan) &&
+        some_tile_is(test, one_odd_sample_at_some_level)) {
+        *why = phrase_of("OpenJPH rounds a lone truncated 5/3 sample the other way");
+        return SKIPPED;
+    }
     return verdict_of(openjph_decodes_to(test->our_stream, &test->our_decoding,
                                          decoders_tolerance(&test->plan), why));
 }

@@ -85,6 +85,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     recipe plan = {.image = {.width = 19, .height = 14, .components = 3, .bits = 8}};
     for (size_t i = 0; i + 1 < size; i += 2)
         set_option(&plan, data[i], data[i + 1]);
+    /* The picture is drawn on the reference grid, so it has to lie on it. */
+    plan.coding.x_origin = smaller_of(plan.coding.x_origin, UINT32_MAX - plan.image.width);
+    plan.coding.y_origin = smaller_of(plan.coding.y_origin, UINT32_MAX - plan.image.height);
     plan.ends_lossless = plan.ends_lossless && plan.coding.layers > 1;
     subject *ours = fuzz_subject(GPUJ2K_CPU);
     planar image = recipe_draw(&plan);
