@@ -195,17 +195,21 @@ static bool locate_next_packet(tile_reader *tile) {
     return true;
 }
 
+/* A packet that fails has already changed its precinct's state, so it is never read again. */
 static void read_located(tile_reader *tile, const precinct_place *place, uint32_t layers,
                          diagnosis *why) {
     received_precinct *precinct = &tile->precincts[place->number];
     for (; precinct->unread && precinct->layers_read < layers;
          precinct->unread = precinct->unread->next) {
+        const uint32_t layer = precinct->layers_read;
         byte_range packet = precinct->unread->range;
-        if (!read_packet(tile, place, &packet, why))
-            return;
-        if (packet.start != packet.end) {
+        if (read_packet(tile, place, &packet, why) && packet.start != packet.end)
             record_error_at(why, GPUJ2K_E_CORRUPT, packet.start,
                             "a packet is shorter than PLT says");
+        if (failed(why)) {
+            precinct->unread = NULL;
+            precinct->layers_located = layer;
+            diagnosis_merge(&tile->stop, why);
             return;
         }
     }

@@ -1,6 +1,7 @@
 /* Cut, damaged and overblown files get a status that says which. */
 #include <criterion/criterion.h>
 
+#include "decoder/image.h"
 #include "tests/support/edits.h"
 #include "tests/support/picture.h"
 
@@ -123,4 +124,31 @@ Test(bad_input, a_tiny_file_cannot_claim_vast_work, .timeout = 20) {
                  GPUJ2K_LIMIT_WORK_ITEMS);
     cr_assert_eq(decode_overblown(4000, tiny_precincts, &corner).limit, GPUJ2K_LIMIT_WORK_ITEMS);
     cr_assert_eq(decode_overblown(30000, (gpuj2k_coding){0}, &corner).status, GPUJ2K_OK);
+}
+
+/* Reading a packet changes its tag trees and pass counts, so one that failed cannot be read again.
+ */
+Test(bad_input, a_failed_packet_is_reported_again_but_not_read_again) {
+    picture original;
+    byte_list file =
+        make(&original, (gpuj2k_coding){.flags = GPUJ2K_PLT, .block_style = GPUJ2K_BYPASS});
+    uint8_t *header = file.items + find_marker(&file, MARKER_SOD) + 2;
+    uint32_t failures = 0;
+    for (uint32_t value = 0; value < 256; value++) {
+        header[1] = (uint8_t)value;
+        gpuj2k_image *image = must_open(&file);
+        diagnosis first = {0}, second = {0};
+        tile_reader *tile = tile_reader_create(image->stream, 0, true, NULL, &first);
+        const precinct_place place = partition_precinct(&tile->partition, 0, 0, 0, 0);
+        const received_block *block = tile_read_precinct(tile, &place, 1, &first)->bands->blocks;
+        const uint32_t passes = block->passes;
+        tile_read_precinct(tile, &place, 1, &second);
+        cr_assert(second.status == first.status && block->passes == passes);
+        failures += failed(&first);
+        tile_reader_destroy(tile);
+        gpuj2k_close(image);
+    }
+    cr_assert_gt(failures, 100);
+    picture_free(&original);
+    list_free(&file);
 }
