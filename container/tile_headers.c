@@ -7,7 +7,7 @@ typedef struct {
     coding_parser coding;
     indexed_segments packed_headers, packet_lengths;
     byte_list joined_lengths;
-    bool lengths_are_complete;
+    bool lengths_are_complete, has_bad_coding;
 } tile_parser;
 
 /* Lengths come seven bits at a time, the top bit saying that more follow (table A.36). */
@@ -52,8 +52,10 @@ static bool add_packed_headers(tile_parser *parser, const tile_part *part, diagn
 static bool parse_tile_segment(tile_parser *parser, segment *next, diagnosis *why) {
     if (next->code == MARKER_PLT)
         return indexed_add(&parser->packet_lengths, next, why);
-    if (next->code != MARKER_PPT)
-        return parse_coding_segment(&parser->coding, next, why);
+    if (next->code != MARKER_PPT) {
+        parser->has_bad_coding = !parse_coding_segment(&parser->coding, next, why);
+        return !parser->has_bad_coding;
+    }
     parser->headers->has_packed_headers = true;
     return indexed_add(&parser->packed_headers, next, why);
 }
@@ -73,14 +75,16 @@ static bool read_part(tile_parser *parser, const tile_part *part, diagnosis *why
            add_packet_lengths(parser, declared_end - next.end, why);
 }
 
-/* A later tile-part that cannot be read matters only to a request that needs its packets. */
+/* A later tile-part that cannot be read matters only to a request that needs its packets.
+ * But a coding segment that fails is half taken in, and that spoils the whole tile. */
 static bool read_parts(tile_parser *parser, const tile_part *parts, size_t count, diagnosis *why) {
     diagnosis *lost = &parser->headers->lost_header;
     size_t read = 0;
     while (read < count && read_part(parser, &parts[read], lost))
         read++;
     why->warnings |= lost->warnings;
-    if (!read || (lost->status != GPUJ2K_E_TRUNCATED && lost->status != GPUJ2K_E_CORRUPT))
+    if (!read || parser->has_bad_coding ||
+        (lost->status != GPUJ2K_E_TRUNCATED && lost->status != GPUJ2K_E_CORRUPT))
         diagnosis_merge(why, lost);
     return !failed(why);
 }

@@ -152,3 +152,18 @@ Test(bad_input, a_failed_packet_is_reported_again_but_not_read_again) {
     picture_free(&original);
     list_free(&file);
 }
+
+Test(bad_input, a_bad_coding_segment_in_a_later_part_is_never_used) {
+    picture original, decoded;
+    byte_list file = make(&original, (gpuj2k_coding){.tile_parts = GPUJ2K_PARTS_BY_RESOLUTION});
+    const char vast_blocks[] = "\xFF\x52\0\x0C\0\0\0\1\1\5\xC8\xC8\0\1";
+    const size_t part = find_tile_part(&file, 5);
+    add_to_length(&file, part + 6, sizeof vast_blocks - 1);
+    replace_bytes(&file, part + SOT_BYTES, 0, vast_blocks, sizeof vast_blocks - 1);
+    const gpuj2k_view half = {.struct_size = sizeof half, .reduce = 1};
+    const gpuj2k_report report = try_decode(NULL, &file, &half, &decoded);
+    cr_assert_eq(report.status, GPUJ2K_E_CORRUPT);
+    cr_assert_not_null(strstr(report.message, "too large"), "%s", report.message);
+    picture_free(&original);
+    list_free(&file);
+}
