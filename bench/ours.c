@@ -17,9 +17,9 @@ flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_vi
         jobs[i] = (gpuj2k_decode_job){
             .struct_size = sizeof *jobs, .image = work.images[i], .view = view, .to = &targets[i]};
     }
-    const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, stream, &work.batch);
-    if (status != GPUJ2K_OK)
-        give_up("cannot submit a batch: %s", gpuj2k_status_name(status));
+    gpuj2k_report refusal = GPUJ2K_INIT(gpuj2k_report);
+    if (gpuj2k_submit_decode(codec, jobs, count, stream, &work.batch, &refusal) != GPUJ2K_OK)
+        give_up("cannot submit a batch: %s", refusal.message);
     free(jobs);
     return work;
 }
@@ -36,9 +36,9 @@ static flight submit_encoding(gpuj2k_codec *codec, const gpuj2k_pixels *sources,
         jobs[i] = (gpuj2k_encode_job){
             .struct_size = sizeof *jobs, .from = &sources[i], .coding = coding, .to = &sinks[i]};
     }
-    const gpuj2k_status status = gpuj2k_submit_encode(codec, jobs, count, stream, &work.batch);
-    if (status != GPUJ2K_OK)
-        give_up("cannot submit a batch: %s", gpuj2k_status_name(status));
+    gpuj2k_report refusal = GPUJ2K_INIT(gpuj2k_report);
+    if (gpuj2k_submit_encode(codec, jobs, count, stream, &work.batch, &refusal) != GPUJ2K_OK)
+        give_up("cannot submit a batch: %s", refusal.message);
     free(jobs);
     free(sinks);
     return work;

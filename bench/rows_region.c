@@ -35,7 +35,7 @@ static void run_reading(void *context, size_t count) {
             give_up("cannot open the large file: %s", report.message);
         const gpuj2k_decode_job job = {
             .struct_size = sizeof job, .image = image, .view = &file->view, .to = &file->target};
-        if (gpuj2k_submit_decode(file->codec, &job, 1, NULL, &batch) != GPUJ2K_OK ||
+        if (gpuj2k_submit_decode(file->codec, &job, 1, NULL, &batch, &report) != GPUJ2K_OK ||
             gpuj2k_batch_wait(batch, -1) != GPUJ2K_OK) {
             gpuj2k_batch_report(batch, 0, &report);
             give_up("cannot decode from the large file: %s", report.message);

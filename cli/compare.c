@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/tasks/coded.h"
-#include "cli/tasks/plan.h"
+#include "cli/tasks/input_set.h"
 #include "cli/text.h"
 #include "gpuj2k/metrics.h"
 
@@ -22,7 +22,8 @@ static bool has_raw_name(const char *path) {
 
 /* JPEG 2000 is only opened, since how it is decoded depends on the other input. */
 static bool open_operand(operand *self, const settings *asked, const gpuj2k_codec *codec) {
-    read_options options = {.max_bytes = asked->memory_limit};
+    read_options options = reading_options(asked);
+    options.raw_layout = NULL; /* it may be meant for the other input */
     input_file *file = &self->coded.file;
     self->pixels = &self->loaded.pixels;
     self->notes.ignores_losses = true;
@@ -55,7 +56,7 @@ static bool decode_operand(operand *self, const operand *other, const settings *
         .struct_size = sizeof job, .image = self->coded.image, .view = &view, .to = self->pixels};
     gpuj2k_batch *batch;
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
-    report.status = gpuj2k_submit_decode(codec, &job, 1, NULL, &batch);
+    (void)gpuj2k_submit_decode(codec, &job, 1, NULL, &batch, &report);
     if (batch) {
         (void)gpuj2k_batch_wait(batch, -1);
         (void)gpuj2k_batch_report(batch, 0, &report);
@@ -163,13 +164,19 @@ static bool measure(const gpuj2k_pixels *a, const gpuj2k_pixels *b, const settin
     return worked;
 }
 
+static bool check_inputs_survive(const settings *asked) {
+    input_set inputs = {0};
+    const bool worked =
+        input_set_add(&inputs, asked->names[0]) && input_set_add(&inputs, asked->names[1]) &&
+        (!input_set_find(&inputs, asked->map) ||
+         complain("the map %s is the same file as an input; nothing was done", asked->map));
+    input_set_free(&inputs);
+    return worked;
+}
+
 int run_compare(const settings *asked) {
-    for (size_t i = 0; asked->map && i < 2; i++) {
-        if (is_same_file(asked->map, asked->names[i])) {
-            say("the map %s is the same file as an input; nothing was done", asked->map);
-            return EXIT_USAGE;
-        }
-    }
+    if (asked->map && !check_inputs_survive(asked))
+        return EXIT_USAGE;
     const gpuj2k_config config = config_of_device(asked, 0, 1);
     gpuj2k_codec *codec = codec_start(&config);
     if (!codec)

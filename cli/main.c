@@ -54,6 +54,7 @@ int main(int count, char **words) {
     static char line_buffer[BUFSIZ]; /* so that processes that share a log write whole lines */
     (void)setvbuf(stderr, line_buffer, _IOLBF, sizeof line_buffer);
     survive_failed_writes();
+    explain_failed_reads();
     settings asked;
     int status = settings_parse(count, words, &asked) ? run(&asked) : EXIT_USAGE;
     settings_free(&asked);

@@ -76,13 +76,22 @@ static void write_image_header(field_writer *out, const box_contents *contents) 
     end_box(out, start);
 }
 
+/* Only chroma is subsampled like this, and some readers refuse it under the name of sRGB. */
+static bool has_subsampled_chroma(const image_size *size) {
+    const component_size *c = size->components;
+    return c[1].x_step == c[2].x_step && c[1].y_step == c[2].y_step &&
+           c[1].x_step * c[1].y_step > c[0].x_step * c[0].y_step;
+}
+
 static uint32_t enumerated_space(const box_contents *contents) {
     const uint32_t colours = count_colours(contents);
     if (colours < 3)
         return ENUMERATED_GREY;
     if (colours == 4)
         return ENUMERATED_CMYK;
-    return contents->colour_space == GPUJ2K_COLOUR_SYCC ? ENUMERATED_SYCC : ENUMERATED_SRGB;
+    const bool is_ycc = contents->colour_space ? contents->colour_space == GPUJ2K_COLOUR_SYCC
+                                               : has_subsampled_chroma(contents->size);
+    return is_ycc ? ENUMERATED_SYCC : ENUMERATED_SRGB;
 }
 
 static void write_colour(field_writer *out, const box_contents *contents) {

@@ -13,7 +13,7 @@ typedef struct {
     box_list *file;
     source_reader reader;
     arena *memory;
-    uint64_t metadata_bytes, max_metadata_bytes;
+    uint64_t max_metadata_bytes;
     bool has_codestream, is_cut;
 } box_parser;
 
@@ -59,8 +59,8 @@ static bool read_box_header(box_parser *parser, byte_range range, gpuj2k_box *bo
 
 static bool keep_box(box_parser *parser, gpuj2k_box *box, diagnosis *why) {
     const bool has_contents = !box_is_superbox(box) && !box_is_any_of(box, "jp2cmdat");
-    parser->metadata_bytes += sizeof *box + (has_contents ? box->size : 0);
-    if (parser->metadata_bytes > parser->max_metadata_bytes)
+    parser->file->metadata_bytes += sizeof *box + (has_contents ? box->size : 0);
+    if (parser->file->metadata_bytes > parser->max_metadata_bytes)
         return fail_limit(why, GPUJ2K_LIMIT_METADATA_BYTES,
                           "the boxes take more than the limit of %" PRIu64 " bytes",
                           parser->max_metadata_bytes);

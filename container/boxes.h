@@ -22,6 +22,7 @@ typedef enum { CHANNEL_COLOUR = 0, CHANNEL_OPACITY = 1, CHANNEL_PREMULTIPLIED = 
 typedef struct {
     LIST_OF(gpuj2k_box) boxes; /* in the file's order; empty for a bare codestream */
     byte_range codestream;
+    uint64_t metadata_bytes; /* counted against the limit */
 } box_list;
 
 static inline bool box_is(const gpuj2k_box *box, const char type[4]) {

@@ -23,7 +23,7 @@ static bool keep_segment(header_parser *parser, const segment *next, diagnosis *
     parser->kept_bytes += size + sizeof(kept_segment);
     if (parser->kept_bytes > stream->limits.metadata_bytes)
         return fail_limit(why, GPUJ2K_LIMIT_METADATA_BYTES,
-                          "the comments take more than the limit of %" PRIu64 " bytes",
+                          "the comments and boxes take more than the limit of %" PRIu64 " bytes",
                           stream->limits.metadata_bytes);
     if (size < 2)
         return true;
@@ -114,14 +114,15 @@ static bool index_parts(codestream *stream, indexed_segments *lengths, diagnosis
     return walked != NULL;
 }
 
-bool codestream_open(codestream *stream, const gpuj2k_source *source, byte_range range,
+bool codestream_open(codestream *stream, const gpuj2k_source *source, const box_list *file,
                      const input_limits *limits, arena *memory, diagnosis *why) {
     *stream = (codestream){.source = source, .limits = *limits, .memory = memory};
     pthread_mutex_init(&stream->walk_lock, NULL);
     header_parser parser = {.stream = stream,
                             .reader = {.source = source},
-                            .coding = {.size = &stream->size, .memory = memory}};
-    parse_main_header(&parser, range, why);
+                            .coding = {.size = &stream->size, .memory = memory},
+                            .kept_bytes = file->metadata_bytes};
+    parse_main_header(&parser, file->codestream, why);
     const bool opened = coding_parser_finish(&parser.coding, &stream->coding, why) &&
                         indexed_join(&parser.packed_headers, &stream->packed_headers, why) &&
                         split_packed_headers(stream, why) &&

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "container/boxes.h"
 #include "container/tile_parts.h"
 #include "core/limits.h"
 
@@ -33,7 +34,7 @@ typedef struct {
 } codestream;
 
 /* The source and the arena must outlive it. Close it after a failure too. */
-bool codestream_open(codestream *stream, const gpuj2k_source *source, byte_range range,
+bool codestream_open(codestream *stream, const gpuj2k_source *source, const box_list *file,
                      const input_limits *limits, arena *memory, diagnosis *why);
 void codestream_close(codestream *stream);
 

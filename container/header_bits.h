@@ -7,51 +7,46 @@
 
 typedef struct { /* past the end it gives zeros and sets `ran_out` */
     source_reader *reader;
-    byte_range range; /* what is still to be read */
+    byte_range range; /* what is still to be loaded */
     diagnosis *why;
     const uint8_t *next;
     uint64_t viewed; /* bytes at `next` */
-    uint32_t byte, bits_left;
+    uint64_t window; /* loaded bits without their stuffing, from the top down, and then zeros */
+    uint32_t window_bits;
+    uint32_t were_ff; /* a bit for each loaded byte, the latest in bit 0 */
     bool ran_out;
 } header_reader;
 
-static inline void header_load_byte(header_reader *in) {
-    if (UNLIKELY(!in->viewed) && !in->ran_out && in->range.start < in->range.end)
-        in->next = reader_view(in->reader, in->range.start, 1, in->range.end, &in->viewed, in->why);
-    in->bits_left = in->byte == 0xFF ? 7 : 8;
-    if (UNLIKELY(!in->viewed)) {
-        in->ran_out = true;
-        in->byte = 0;
-        return;
-    }
-    in->byte = *in->next++;
-    in->viewed--;
-    in->range.start++;
-}
-
-static inline uint32_t get_bit(header_reader *in) {
-    if (!in->bits_left)
-        header_load_byte(in);
-    return in->byte >> --in->bits_left & 1;
-}
+/* Makes sure of `count` bits, at most 32. The source is asked for more only if they are needed. */
+void header_fill_window(header_reader *in, uint32_t count);
+/* Leaves `range` starting just after the header. */
+void header_finish_reading(header_reader *in);
 
 /* `count` is at most 32. */
 static inline uint32_t get_bits(header_reader *in, uint32_t count) {
-    uint32_t value = 0;
-    while (count) {
-        if (!in->bits_left)
-            header_load_byte(in);
-        const uint32_t taken = min_u32(count, in->bits_left);
-        in->bits_left -= taken;
-        value = value << taken | (in->byte >> in->bits_left & ((1U << taken) - 1));
-        count -= taken;
-    }
+    if (UNLIKELY(in->window_bits < count))
+        header_fill_window(in, count);
+    const uint32_t value = (uint32_t)(in->window >> 32 >> (32 - count));
+    in->window <<= count;
+    in->window_bits -= count;
     return value;
 }
 
-static inline void header_finish_reading(header_reader *in) {
-    if (in->byte == 0xFF)
-        header_load_byte(in);
+static inline uint32_t get_bit(header_reader *in) { return get_bits(in, 1); }
+
+/* Counts bits that equal `bit`, up to `most`. A different bit that ends them is taken too. */
+static inline uint32_t get_run(header_reader *in, bool bit, uint32_t most) {
+    const uint32_t ahead = (uint32_t)(in->window >> 32) ^ (0U - bit);
+    const uint32_t length = leading_zeros(ahead | 1);
+    if (UNLIKELY(length >= min_u32(min_u32(most, in->window_bits), 31))) {
+        uint32_t counted = 0;
+        while (counted < most && get_bit(in) == bit)
+            counted++;
+        return counted;
+    }
+    in->window <<= length + 1;
+    in->window_bits -= length + 1;
+    return length;
 }
 
 typedef struct {

@@ -7,6 +7,7 @@ enum { FIRST_LENGTH_BITS = 3, MOST_LENGTH_BITS = 32, MOST_PASSES = 255, MOST_ZER
 typedef struct {
     header_reader *in;
     announced_list *pieces;
+    arena *payer;
     uint32_t style, layer;
     const char *fault;
 } packet;
@@ -33,14 +34,13 @@ received_band *received_bands_create(const tile_partition *tile, const precinct_
 
 /* Gives the leaf's value if it is below the threshold. Otherwise gives the threshold, and in
  * *level the level of the node that showed as much. */
-static uint32_t read_tag(header_reader *in, const tag_tree_shape *shape, tag_state *nodes,
-                         uint32_t x, uint32_t y, uint32_t threshold, uint32_t *level) {
+static inline uint32_t read_tag(header_reader *in, const tag_tree_shape *shape, tag_state *nodes,
+                                uint32_t x, uint32_t y, uint32_t threshold, uint32_t *level) {
     uint32_t value;
     for (*level = tag_tree_known_level(shape, nodes, x, y, &value); *level > 0;) {
         tag_state *node = &nodes[tag_tree_node(shape, --*level, x, y)];
         value = max_u32(value, node->at_least);
-        while (value < threshold && !get_bit(in))
-            value++;
+        value += get_run(in, false, threshold - min_u32(value, threshold));
         *node = (tag_state){(uint16_t)value, value < threshold};
         if (!node->is_known)
             break;
@@ -65,15 +65,17 @@ static uint32_t length_field_bits(const received_block *block, uint32_t passes) 
     return block->length_bits + bit_length(passes) - 1;
 }
 
-static void announce(packet *p, received_block *block, uint32_t passes, uint32_t length) {
+static inline void announce(packet *p, received_block *block, uint32_t passes, uint32_t length) {
     const codeword_piece piece = {.length = length,
                                   .layer = (uint16_t)p->layer,
                                   .first_pass = block->passes,
                                   .passes = (uint8_t)passes,
                                   .coder = block->coder};
     block->passes = (uint8_t)(block->passes + passes);
-    if (!list_push(p->pieces, (announced_piece){block, piece}))
-        (void)fail_memory(p->in->why);
+    if (list_reserve_against(p->payer, p->pieces, 1, p->in->why))
+        p->pieces->items[p->pieces->count++] = (announced_piece){block, piece};
+    else
+        p->fault = "there is no memory for it";
 }
 
 /* An HT segment ends after each cleanup and after each refinement pass. */
@@ -118,8 +120,8 @@ static void read_first_lengths(packet *p, received_block *block, uint32_t passes
 
 static void read_contribution(packet *p, received_block *block) {
     const uint32_t passes = read_pass_count(p->in);
-    while (block->length_bits <= MOST_LENGTH_BITS && get_bit(p->in))
-        block->length_bits++;
+    const uint32_t room = MOST_LENGTH_BITS + 1 - min_u32(block->length_bits, MOST_LENGTH_BITS + 1);
+    block->length_bits = (uint8_t)(block->length_bits + get_run(p->in, true, room));
     if (block->passes + passes > MOST_PASSES)
         p->fault = "a code-block has too many coding passes";
     else if (length_field_bits(block, passes) > MOST_LENGTH_BITS)
@@ -130,7 +132,8 @@ static void read_contribution(packet *p, received_block *block) {
         read_lengths(p, block, passes);
 }
 
-/* Gives the next column to look at, which passes over blocks that the tree has just ruled out. */
+/* Gives the level of the tree's node that has just ruled the block out with its neighbours, or 0.
+ */
 static uint32_t read_block(packet *p, received_band *band, const tag_tree_shape *shape, uint32_t x,
                            uint32_t y) {
     received_block *block = &band->blocks[(size_t)y * shape->width + x];
@@ -138,10 +141,10 @@ static uint32_t read_block(packet *p, received_band *band, const tag_tree_shape 
     if (block->length_bits) {
         if (get_bit(p->in))
             read_contribution(p, block);
-        return x + 1;
+        return 0;
     }
     if (read_tag(p->in, shape, band->inclusion, x, y, p->layer + 1, &level) > p->layer)
-        return ((x >> level) + 1) << level;
+        return level;
     block->zero_planes =
         (uint8_t)read_tag(p->in, shape, band->zero_planes, x, y, MOST_ZERO_PLANES, &level);
     block->length_bits = FIRST_LENGTH_BITS;
@@ -150,18 +153,32 @@ static uint32_t read_block(packet *p, received_band *band, const tag_tree_shape 
         p->fault = "a code-block has too many missing bit-planes";
     else
         read_contribution(p, block);
-    return x + 1;
+    return 0;
+}
+
+static uint32_t past_node(uint32_t position, uint32_t level) {
+    return ((position >> level) + 1) << level;
+}
+
+/* Passes over the columns and rows that are ruled out, so that time follows the bits read. */
+static void read_band(packet *p, received_band *band) {
+    const uint32_t height = rect_height(band->cells);
+    const tag_tree_shape shape = tag_tree_shape_of(rect_width(band->cells), height);
+    for (uint32_t y = 0, lowest; y < height && !p->in->ran_out && !p->fault;
+         y = past_node(y, lowest)) {
+        lowest = shape.levels;
+        for (uint32_t x = 0, level; x < shape.width && !p->fault; x = past_node(x, level)) {
+            level = read_block(p, band, &shape, x, y);
+            lowest = min_u32(lowest, level);
+        }
+    }
 }
 
 const char *packet_read_header(header_reader *in, received_band *bands, uint32_t band_count,
-                               uint32_t style, uint32_t layer, announced_list *pieces) {
-    packet p = {.in = in, .pieces = pieces, .style = style, .layer = layer};
-    for (received_band *band = bands; band < bands + band_count; band++) {
-        const uint32_t height = rect_height(band->cells);
-        const tag_tree_shape shape = tag_tree_shape_of(rect_width(band->cells), height);
-        for (uint32_t y = 0; y < height && !in->ran_out; y++)
-            for (uint32_t x = 0; x < shape.width && !p.fault;)
-                x = read_block(&p, band, &shape, x, y);
-    }
+                               uint32_t style, uint32_t layer, announced_list *pieces,
+                               arena *payer) {
+    packet p = {.in = in, .pieces = pieces, .payer = payer, .style = style, .layer = layer};
+    for (received_band *band = bands; band < bands + band_count; band++)
+        read_band(&p, band);
     return p.fault;
 }

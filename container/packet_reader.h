@@ -48,6 +48,7 @@ received_band *received_bands_create(const tile_partition *tile, const precinct_
 /* Reads the rest of a header whose first bit was 1, and lists the pieces that its body holds.
  * Gives what is wrong with it, or NULL. Check `in->ran_out` and `in->why` first. */
 const char *packet_read_header(header_reader *in, received_band *bands, uint32_t band_count,
-                               uint32_t style, uint32_t layer, announced_list *pieces);
+                               uint32_t style, uint32_t layer, announced_list *pieces,
+                               arena *payer);
 
 #endif

@@ -31,7 +31,7 @@ static contribution ht_contribution(const coded_block *block, uint32_t passes) {
     return (contribution){cleanup, end, start, start + length, block->zero_planes + cleanup / 3};
 }
 
-static contribution contribution_of(const packet *p, uint32_t index) {
+static inline contribution contribution_of(const packet *p, uint32_t index) {
     const coded_block *block = &p->writer->group->blocks[index];
     const uint32_t before = p->before ? p->before[index] : 0, after = p->after[index];
     if (before == after)
@@ -45,15 +45,18 @@ static contribution contribution_of(const packet *p, uint32_t index) {
 static bool is_sent(const contribution *part) { return part->end_pass > part->first_pass; }
 
 /* `base` is added to the tree's values. The steps mirror those of the reader. */
-static void write_tag(packet *p, const tag_tree_shape *shape, tag_state *nodes,
-                      const uint8_t *values, uint32_t base, uint32_t threshold, uint32_t x,
-                      uint32_t y) {
+static inline void write_tag(packet *p, const tag_tree_shape *shape, tag_state *nodes,
+                             const uint8_t *values, uint32_t base, uint32_t threshold, uint32_t x,
+                             uint32_t y) {
     uint32_t value;
     for (uint32_t level = tag_tree_known_level(shape, nodes, x, y, &value); level-- > 0;) {
         const uint32_t node = tag_tree_node(shape, level, x, y);
         const uint32_t goal = min_u32(base + values[node], threshold);
-        for (value = max_u32(value, nodes[node].at_least); value < goal; value++)
-            put_bits(&p->bits, 0, 1);
+        value = max_u32(value, nodes[node].at_least);
+        for (uint32_t zeros; value < goal; value += zeros) {
+            zeros = min_u32(goal - value, 32);
+            put_bits(&p->bits, 0, zeros);
+        }
         nodes[node] = (tag_state){(uint16_t)value, value < threshold};
         if (value >= threshold)
             return;

@@ -73,7 +73,8 @@ static bool rank_resolution(packet_sequence *sequence, uint32_t component, uint3
 
 static bool start_progression(packet_sequence *sequence, diagnosis *why) {
     const tile_coding *coding = sequence->tile->coding;
-    if (sequence->progressions_started == max_u32(coding->change_count, 1))
+    if (sequence->progressions_started == max_u32(coding->change_count, 1) ||
+        !spend(sequence, 1, why))
         return false;
     const progression everything = {0,          MAX_LEVELS + 1, 0, MAX_COMPONENTS,
                                     MAX_LAYERS, coding->order};

@@ -94,9 +94,16 @@ static bool parse_precincts(segment *at, bool are_listed, component_style *style
     return true;
 }
 
+/* A segment that is repeated replaces the one before it, in the same memory. */
+static void *take_or_reuse(coding_parser *parser, const void *earlier, size_t size,
+                           diagnosis *why) {
+    return earlier ? memset((void *)earlier, 0, size)
+                   : arena_take_zeroed(parser->memory, 1, size, why);
+}
+
 static bool parse_style(coding_parser *parser, segment *at, uint32_t flags, component_coding *out,
                         diagnosis *why) {
-    component_style *style = arena_take_zeroed(parser->memory, 1, sizeof *style, why);
+    component_style *style = take_or_reuse(parser, out->style, sizeof *style, why);
     if (!style)
         return false;
     out->style = style;
@@ -139,7 +146,7 @@ static bool parse_cod(coding_parser *parser, segment *at, diagnosis *why) {
 }
 
 static bool parse_steps(coding_parser *parser, segment *at, component_coding *out, diagnosis *why) {
-    quantisation *steps = arena_take_zeroed(parser->memory, 1, sizeof *steps, why);
+    quantisation *steps = take_or_reuse(parser, out->steps, sizeof *steps, why);
     if (!steps)
         return false;
     out->steps = steps;

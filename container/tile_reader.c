@@ -5,20 +5,25 @@ static bool divide_tile(tile_reader *tile, const codestream *stream, diagnosis *
     for (size_t i = 0; i < tile->headers.bodies.count; i++)
         bytes += tile->headers.bodies.items[i].end - tile->headers.bodies.items[i].start;
     const work_allowance allowed = work_allowed(&stream->limits, bytes, tile_count(&stream->size));
+    /* Each tile goes through the main header's progressions, so its steps follow its own bytes. */
+    const uint64_t resolutions = (MAX_LEVELS + 1ULL) * stream->size.component_count;
+    const uint64_t visits = checked_add(checked_multiply(allowed.packets, 4), resolutions);
     return partition_init(&tile->partition, &stream->size, &tile->headers.coding, tile->index,
                           allowed, &tile->memory, why) &&
-           sequence_init(&tile->sequence, &tile->partition, allowed.items, why);
+           sequence_init(&tile->sequence, &tile->partition, min_u64(allowed.items, visits), why);
 }
 
-tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_lengths,
-                                memory_budget *budget, diagnosis *why) {
+tile_reader *tile_reader_create(codestream *stream, uint32_t index, tile_budget budget,
+                                diagnosis *why) {
     tile_reader *tile = calloc(1, sizeof *tile);
     if (!tile) {
         (void)fail_memory(why);
         return NULL;
     }
     tile->index = index;
-    tile->memory = (arena){.supplier = &heap_supplier, .budget = budget};
+    tile->own_budget = (memory_budget){.limit = budget.own_bytes, .name = GPUJ2K_LIMIT_HOST_BYTES};
+    tile->memory = (arena){.supplier = &heap_supplier,
+                           .budget = budget.shared ? budget.shared : &tile->own_budget};
     tile->reader.source = stream->source;
     if (tile_headers_read(&tile->headers, stream, index, &tile->reader, &tile->memory, why) &&
         divide_tile(tile, stream, why))
@@ -28,8 +33,6 @@ tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_l
         tile_reader_destroy(tile);
         return NULL;
     }
-    if (!trust_lengths)
-        tile->headers.packet_lengths.count = 0;
     if (!tile->headers.bodies.count && !list_push(&tile->headers.bodies, (byte_range){0}))
         (void)fail_memory(&tile->stop);
     tile->offset = tile->headers.bodies.count ? tile->headers.bodies.items[0].start : 0;
@@ -50,8 +53,7 @@ void tile_reader_destroy(tile_reader *tile) {
 }
 
 size_t tile_reader_bytes(const tile_reader *tile) {
-    return sizeof *tile + tile->memory.held + tile->pieces.capacity * sizeof(codeword_piece) +
-           tile->announced.capacity * sizeof(announced_piece) + tile->reader.buffer.capacity +
+    return sizeof *tile + tile->memory.held + tile->reader.buffer.capacity +
            tile->headers.packed_headers.capacity +
            tile->headers.packet_lengths.capacity * sizeof(uint64_t) +
            tile->sequence.ranked.capacity * sizeof(ranked_precinct);
@@ -90,7 +92,7 @@ static const char *read_blocks(tile_reader *tile, header_reader *in, const preci
         return NULL;
     return packet_read_header(in, precinct->bands, place->resolution ? 3 : 1,
                               tile->headers.coding.components[place->component].style->block_style,
-                              precinct->layers_read, &tile->announced);
+                              precinct->layers_read, &tile->announced, &tile->memory);
 }
 
 /* `body` says where in the file to report a fault. */
@@ -124,9 +126,10 @@ static bool read_packed_header(tile_reader *tile, const precinct_place *place, b
 
 /* Keeps the pieces that are whole, so that a cut packet still gives what it holds. */
 static bool take_body(tile_reader *tile, byte_range *body, diagnosis *why) {
-    if (!list_reserve(&tile->pieces, tile->announced.count) ||
-        tile->pieces.count + tile->announced.count > UINT32_MAX)
+    if (tile->pieces.count + tile->announced.count > UINT32_MAX)
         return fail_memory(why);
+    if (!list_reserve_against(&tile->memory, &tile->pieces, tile->announced.count, why))
+        return false;
     for (size_t i = 0; i < tile->announced.count; i++) {
         announced_piece *next = &tile->announced.items[i];
         if (next->piece.length > body->end - body->start)
@@ -195,6 +198,41 @@ static bool locate_next_packet(tile_reader *tile) {
     return true;
 }
 
+static bool only_padding_is_left(tile_reader *tile, diagnosis *why) {
+    for (byte_range rest; rest = rest_of_body(tile), rest.start < rest.end; tile->offset++) {
+        const uint8_t *byte = reader_view(&tile->reader, rest.start, 1, rest.end, NULL, why);
+        if (!byte || *byte)
+            return false;
+    }
+    return true;
+}
+
+/* Either PLT is wrong or a packet is damaged. PLT accounts for every byte of the tile, so it is the
+ * one at fault only if the packets do so too. */
+static void read_without_lengths(tile_reader *tile) {
+    tile->headers.packet_lengths.count = 0;
+    while (locate_next_packet(tile)) {
+    }
+    if (tile->stop.status != GPUJ2K_E_TRUNCATED)
+        tile->misfit = tile->stop;
+    if (!failed(&tile->stop) && !only_padding_is_left(tile, &tile->misfit))
+        record_error_at(&tile->misfit, GPUJ2K_E_CORRUPT, tile->offset,
+                        "tile %u is damaged: its packets end sooner than PLT says", tile->index);
+    tile->warnings |= failed(&tile->misfit) ? 0 : GPUJ2K_W_BAD_LENGTH_INDEX;
+}
+
+bool tile_reader_retry(tile_reader **tile, codestream *stream, tile_budget budget, diagnosis *why) {
+    if (!*tile || why->status != GPUJ2K_E_CORRUPT || !tile_reader_uses_lengths(*tile))
+        return false;
+    const uint32_t index = (*tile)->index;
+    tile_reader_destroy(*tile);
+    *why = (diagnosis){0};
+    *tile = tile_reader_create(stream, index, budget, why);
+    if (*tile && tile_reader_uses_lengths(*tile))
+        read_without_lengths(*tile);
+    return *tile != NULL;
+}
+
 /* A packet that fails has already changed its precinct's state, so it is never read again. */
 static void read_located(tile_reader *tile, const precinct_place *place, uint32_t layers,
                          diagnosis *why) {
@@ -229,6 +267,8 @@ const received_precinct *tile_read_precinct(tile_reader *tile, const precinct_pl
         if (tile->headers.may_be_cut || failed(&tile->headers.lost_header))
             data_ran_out(tile, tile->headers.bodies.items[tile->headers.bodies.count - 1].end, why);
     }
+    if (failed(&tile->misfit))
+        diagnosis_merge(why, &tile->misfit);
     why->warnings |= tile->warnings;
     return precinct;
 }

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     uint32_t index;
     arena memory;
+    memory_budget own_budget;
     source_reader reader;
     tile_headers headers;
     tile_partition partition;
@@ -31,12 +32,21 @@ typedef struct {
     size_t body, packets_located;
     uint64_t offset, packed_offset; /* of the next packet, and of its packed header */
     announced_list announced;
-    diagnosis stop; /* why no more packets can be found */
+    diagnosis stop;   /* why no more packets can be found */
+    diagnosis misfit; /* why none can be trusted: they read neither with PLT nor without */
 } tile_reader;
 
-/* With `trust_lengths`, PLT lets packets be found without reading those before them. */
-tile_reader *tile_reader_create(codestream *stream, uint32_t index, bool trust_lengths,
-                                memory_budget *budget, diagnosis *why);
+typedef struct { /* a reader that may outlive the codec cannot share its budget */
+    memory_budget *shared;
+    uint64_t own_bytes;
+} tile_budget;
+
+/* Finds packets by PLT if the tile has it, without reading those before them. */
+tile_reader *tile_reader_create(codestream *stream, uint32_t index, tile_budget budget,
+                                diagnosis *why);
+/* PLT only saves reading, so a tile that has failed with it gets a second chance without. Whether
+ * that is so: the reader is then a new one, the error is cleared, and the caller asks again. */
+bool tile_reader_retry(tile_reader **tile, codestream *stream, tile_budget budget, diagnosis *why);
 void tile_reader_destroy(tile_reader *tile);
 size_t tile_reader_bytes(const tile_reader *tile);
 

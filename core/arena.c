@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "core/checked.h"
+#include "core/list.h"
 
 /* Under AddressSanitizer each piece is fenced, so an overrun inside a slab is caught too. */
 #ifdef __SANITIZE_ADDRESS__
@@ -69,15 +70,19 @@ static size_t generous_size(const arena *memory, size_t needed) {
     return round_up(size, memory->supplier->alignment);
 }
 
+static bool claim(const arena *memory, uint64_t size, diagnosis *why) {
+    return budget_claim(memory->budget, size) ||
+           fail_limit(why, memory->budget->name,
+                      "the work needs more %s memory than the limit of %" PRIu64 " bytes",
+                      memory->supplier->name, memory->budget->limit);
+}
+
 static bool claim_size(const arena *memory, size_t needed, size_t *size, diagnosis *why) {
     *size = generous_size(memory, needed);
     if (budget_claim(memory->budget, *size))
         return true;
     *size = needed;
-    return budget_claim(memory->budget, needed) ||
-           fail_limit(why, memory->budget->name,
-                      "the work needs more %s memory than the limit of %" PRIu64 " bytes",
-                      memory->supplier->name, memory->budget->limit);
+    return claim(memory, needed, why);
 }
 
 static arena_slab *add_slab(arena *memory, arena_slab **end, size_t needed, diagnosis *why) {
@@ -101,12 +106,25 @@ static arena_slab *add_slab(arena *memory, arena_slab **end, size_t needed, diag
     return slab;
 }
 
-void *arena_take(arena *from, uint64_t size, diagnosis *why) {
-    size = min_u64(size, largest_piece);
-    const size_t needed = round_up(max_u64(size, 1) + FENCE, from->supplier->alignment);
-    arena_slab **link = &from->slabs;
+static size_t room_for(const arena *memory, uint64_t size) {
+    return round_up(max_u64(min_u64(size, largest_piece), 1) + FENCE, memory->supplier->alignment);
+}
+
+/* The first slab with that much room, or else the end of the list. */
+static arena_slab **find_room(arena *memory, size_t needed) {
+    arena_slab **link = &memory->slabs;
     while (*link && (*link)->size - (*link)->used < needed)
         link = &(*link)->next;
+    return link;
+}
+
+bool arena_has_room(arena *memory, uint64_t size) {
+    return *find_room(memory, room_for(memory, size)) != NULL;
+}
+
+void *arena_take(arena *from, uint64_t size, diagnosis *why) {
+    const size_t needed = room_for(from, size);
+    arena_slab **link = find_room(from, needed);
     arena_slab *slab = *link ? *link : add_slab(from, link, needed, why);
     if (!slab)
         return NULL;
@@ -121,6 +139,16 @@ void *arena_take_zeroed(arena *from, uint64_t count, size_t item_size, diagnosis
     const uint64_t size = checked_multiply(count, item_size);
     void *items = arena_take(from, size, why);
     return items ? memset(items, 0, size) : NULL;
+}
+
+bool arena_grow_list(arena *payer, void *items, size_t *capacity, size_t wanted, size_t item_size,
+                     diagnosis *why) {
+    const uint64_t more =
+        checked_multiply(list_next_capacity(*capacity, wanted) - *capacity, item_size);
+    if (!claim(payer, more, why))
+        return false;
+    payer->held += more;
+    return list_grow(items, capacity, wanted, item_size) || fail_memory(why);
 }
 
 void arena_reset(arena *memory) {

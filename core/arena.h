@@ -37,8 +37,17 @@ typedef struct {
 
 /* Uninitialised memory, or NULL with the reason. Not thread-safe. */
 void *arena_take(arena *from, uint64_t size, diagnosis *why);
+/* Whether arena_take could do without a new slab. */
+bool arena_has_room(arena *memory, uint64_t size);
 /* Zeroed items, from an arena that the host can write. */
 void *arena_take_zeroed(arena *from, uint64_t count, size_t item_size, diagnosis *why);
+/* list_reserve for a list that counts against the arena's budget until the arena is released. */
+#define list_reserve_against(payer, list, more, why)                                               \
+    (((list)->items && (list)->capacity - (list)->count >= (more)) ||                              \
+     arena_grow_list(payer, &(list)->items, &(list)->capacity, (list)->count + (more),             \
+                     sizeof *(list)->items, why))
+bool arena_grow_list(arena *payer, void *items, size_t *capacity, size_t wanted, size_t item_size,
+                     diagnosis *why);
 /* Ends the life of all that was taken. The slabs are kept, so the same work allocates nothing. */
 void arena_reset(arena *memory);
 /* Gives the slabs back. The arena can be used again. */

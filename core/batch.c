@@ -8,6 +8,7 @@
 #include "core/sized.h"
 
 static bool prepare_jobs(gpuj2k_batch *batch, const void *described, diagnosis *why) {
+    batch->codec->checked_page = 0;
     batch->jobs = arena_take_zeroed(&batch->memory, batch->count, batch->steps->job_size, why);
     for (size_t i = 0; batch->jobs && i < batch->count; i++) {
         job_state *job = batch_job(batch, i);
@@ -62,14 +63,14 @@ static gpuj2k_batch *start_batch(gpuj2k_codec *codec, const pipeline *steps, con
 }
 
 gpuj2k_status batch_submit(gpuj2k_codec *codec, const pipeline *steps, const void *jobs,
-                           size_t count, void *stream, gpuj2k_batch **batch) {
-    if (batch)
-        *batch = NULL;
-    if (!codec || !batch || (count && !jobs))
-        return GPUJ2K_E_ARGUMENT;
+                           size_t count, void *stream, gpuj2k_batch **batch,
+                           gpuj2k_report *report) {
     diagnosis why = {0};
-    *batch = start_batch(codec, steps, jobs, count, stream, &why);
-    return why.status;
+    if (!codec || !batch || (count && !jobs))
+        record_error(&why, GPUJ2K_E_ARGUMENT, "a batch needs a codec, its jobs and a place to go");
+    if (batch)
+        *batch = failed(&why) ? NULL : start_batch(codec, steps, jobs, count, stream, &why);
+    return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
 }
 
 gpuj2k_status batch_run_one(gpuj2k_codec *codec, const pipeline *steps, const void *job,

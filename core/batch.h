@@ -33,7 +33,7 @@ typedef struct {
     size_t job_size;
     uint32_t bytes_per_sample; /* of working memory, generously */
     /* Checks a caller's job and copies it into a zeroed record. */
-    void (*prepare)(void *job, const void *described, const gpuj2k_codec *codec, arena *memory);
+    void (*prepare)(void *job, const void *described, gpuj2k_codec *codec, arena *memory);
     /* A fault of the queue is left there. If it is for want of memory, the jobs may come again. */
     void (*run)(chunk *work);
 } pipeline;
@@ -60,7 +60,7 @@ static inline job_state *batch_job(const gpuj2k_batch *batch, size_t index) {
 }
 
 gpuj2k_status batch_submit(gpuj2k_codec *codec, const pipeline *steps, const void *jobs,
-                           size_t count, void *stream, gpuj2k_batch **batch);
+                           size_t count, void *stream, gpuj2k_batch **batch, gpuj2k_report *report);
 /* Runs one job to its end. A NULL codec is a temporary CPU one. */
 gpuj2k_status batch_run_one(gpuj2k_codec *codec, const pipeline *steps, const void *job,
                             gpuj2k_report *report);

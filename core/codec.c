@@ -7,7 +7,7 @@
 #include "core/cuda.h"
 #include "core/sized.h"
 
-enum { MOST_THREADS = 4096 };
+enum { MOST_THREADS = 4096, DEVICE_PAGE_BYTES = 2 << 20 };
 
 thread_pool *codec_pool(const gpuj2k_codec *codec) {
     return codec && codec->process == getpid() ? codec->pool : NULL;
@@ -20,6 +20,18 @@ gpuj2k_cpu_level codec_cpu_level(const gpuj2k_codec *codec) {
 input_limits codec_limits(const gpuj2k_codec *codec) {
     const gpuj2k_config defaults = {0};
     return limits_of(codec ? &codec->config : &defaults);
+}
+
+/* Asking the driver about each of a thousand small images would slow their batch. Device memory
+ * is mapped in large pages, so one answer serves all the images in one. */
+bool codec_check_device_memory(gpuj2k_codec *codec, const void *address, diagnosis *why) {
+    const uintptr_t page = (uintptr_t)address | (DEVICE_PAGE_BYTES - 1);
+    if (codec->config.backend == GPUJ2K_CPU || page == codec->checked_page)
+        return true;
+    if (!cuda_check_pixels(codec->config.device, address, why))
+        return false;
+    codec->checked_page = page;
+    return true;
 }
 
 bool codec_is_usable(const gpuj2k_codec *codec, diagnosis *why) {
@@ -51,6 +63,14 @@ static void *start_cuda(void *argument) {
     return NULL;
 }
 
+static bool launch_starter(gpuj2k_codec *codec) {
+    lanes_set_cuda_state(&codec->lanes, CUDA_STARTING);
+    codec->has_tried_cuda = codec->has_starter = thread_start(&codec->starter, start_cuda, codec);
+    if (!codec->has_starter)
+        lanes_set_cuda_state(&codec->lanes, CUDA_UNUSED);
+    return codec->has_starter;
+}
+
 static void join_starter(gpuj2k_codec *codec) {
     if (codec->has_starter)
         pthread_join(codec->starter, NULL);
@@ -58,22 +78,17 @@ static void join_starter(gpuj2k_codec *codec) {
 }
 
 bool codec_require_cuda(gpuj2k_codec *codec, diagnosis *why) {
+    if (!codec->has_tried_cuda && !launch_starter(codec))
+        return fail(why, GPUJ2K_E_MEMORY, "a thread could not be started");
     join_starter(codec);
-    if (!codec->has_tried_cuda)
-        start_cuda(codec);
-    codec->has_tried_cuda = true;
     diagnosis_merge(why, &codec->cuda_failure);
     return !failed(why);
 }
 
 static void start_cuda_if_it_pays(gpuj2k_codec *codec, double cpu_seconds) {
-    if (codec->config.backend != GPUJ2K_AUTO || codec->has_tried_cuda ||
-        cpu_seconds < CUDA_START_SECONDS)
-        return;
-    lanes_set_cuda_state(&codec->lanes, CUDA_STARTING);
-    codec->has_tried_cuda = codec->has_starter = thread_start(&codec->starter, start_cuda, codec);
-    if (!codec->has_starter)
-        lanes_set_cuda_state(&codec->lanes, CUDA_UNUSED);
+    if (codec->config.backend == GPUJ2K_AUTO && !codec->has_tried_cuda &&
+        cpu_seconds >= CUDA_START_SECONDS)
+        (void)launch_starter(codec);
 }
 
 double codec_cpu_seconds(const gpuj2k_codec *codec, uint64_t samples, bool is_ht) {

@@ -11,6 +11,9 @@ BEGIN_C_DECLARATIONS
 thread_pool *codec_pool(const gpuj2k_codec *codec);
 gpuj2k_cpu_level codec_cpu_level(const gpuj2k_codec *codec);
 input_limits codec_limits(const gpuj2k_codec *codec);
+/* For an address that a job calls device memory. A kernel that touched memory out of its reach
+ * would ruin the caller's context, and every other image with it. */
+bool codec_check_device_memory(gpuj2k_codec *codec, const void *address, diagnosis *why);
 
 END_C_DECLARATIONS
 #endif

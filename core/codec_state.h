@@ -12,6 +12,7 @@ struct gpuj2k_codec {
     pid_t process;
     thread_pool *pool;
     lane_set lanes;
+    uintptr_t checked_page; /* the last byte of one that holds device pixels of this submission */
 
     /* A GPUJ2K_AUTO codec starts CUDA in the background once the CPU's work would outlast that. */
     double submitted_seconds;

@@ -10,21 +10,13 @@ bool copy_list_add(copy_list *copies, void *to, const void *from, uint64_t size)
     return true;
 }
 
-typedef struct {
-    const byte_copy *copies;
-    size_t count;
-} copy_work;
-
-static void copy_some(void *context, size_t task, uint32_t worker) {
+static void copy_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
-    const copy_work *work = context;
-    const size_t end = min_u64((task + 1) * COPIES_PER_TASK, work->count);
-    for (size_t i = task * COPIES_PER_TASK; i < end; i++)
-        memcpy(work->copies[i].to, work->copies[i].from, work->copies[i].size);
+    const byte_copy *copy = (const byte_copy *)context + index;
+    memcpy(copy->to, copy->from, copy->size);
 }
 
 void copy_bytes_cpu(queue *q, const byte_copy *copies, size_t count) {
     if (!queue_failed(q))
-        pool_for(q->pool, (count + COPIES_PER_TASK - 1) / COPIES_PER_TASK, copy_some,
-                 &(copy_work){copies, count});
+        pool_for_runs(q->pool, count, COPIES_PER_TASK, copy_one, (void *)copies);
 }

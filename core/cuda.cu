@@ -1,5 +1,6 @@
 #include "core/cuda.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "core/queue_cuda.cuh"
@@ -15,11 +16,36 @@ bool cuda_check(diagnosis *why, cudaError_t result, const char *action) {
                 "CUDA failed while %s: %s", action, cudaGetErrorString(result));
 }
 
+bool cuda_choose_device(uint32_t device, diagnosis *why) {
+    return cuda_check(why, cudaSetDevice(static_cast<int32_t>(device)), "choosing the device");
+}
+
 bool cuda_check_memory(const void *address, const char *name, diagnosis *why) {
     cudaPointerAttributes attributes = {};
-    return cuda_check(why, cudaPointerGetAttributes(&attributes, address), "checking a pointer") &&
-           (attributes.type != cudaMemoryTypeUnregistered ||
-            fail(why, GPUJ2K_E_ARGUMENT, "%s is not device memory", name));
+    if (!cuda_check(why, cudaPointerGetAttributes(&attributes, address), "checking a pointer"))
+        return false;
+    if (attributes.type == cudaMemoryTypeUnregistered)
+        return fail(why, GPUJ2K_E_ARGUMENT, "%s is not device memory", name);
+    if (attributes.type != cudaMemoryTypeDevice || attributes.devicePointer)
+        return true;
+    /* A thread that has not used its device yet may be given no pointer into that one either. */
+    int32_t device = 0;
+    return cuda_check(why, cudaGetDevice(&device), "looking for a GPU") &&
+           (attributes.device == device ||
+            fail(why, GPUJ2K_E_ARGUMENT,
+                 "%s is on GPU %" PRId32 ", which GPU %" PRId32 " cannot reach", name,
+                 attributes.device, device));
+}
+
+bool cuda_check_pixels(uint32_t device, const void *address, diagnosis *why) {
+    const device_scope scope(device);
+    diagnosis answer = {};
+    if (cuda_check(&answer, scope.status(), "choosing the device"))
+        (void)cuda_check_memory(address, "the pixel buffer", &answer);
+    if (answer.status != GPUJ2K_E_ARGUMENT)
+        return true;
+    diagnosis_merge(why, &answer);
+    return false;
 }
 
 bool cuda_count_multiprocessors(uint32_t *count, diagnosis *why) {
@@ -64,13 +90,10 @@ bool cuda_describe_device(uint32_t device, gpuj2k_device *description, diagnosis
 static __global__ void probe_kernel() {}
 
 bool cuda_start_device(uint32_t device, uint64_t *free_bytes, diagnosis *why) {
-    if (!device_exists(device, why))
-        return false;
-    const device_scope scope(device);
     size_t available = 0, total = 0;
     cudaFuncAttributes attributes = {};
     const bool started =
-        cuda_check(why, scope.status(), "choosing the device") &&
+        device_exists(device, why) && cuda_choose_device(device, why) &&
         cuda_check(why, cudaMemGetInfo(&available, &total), "starting the device") &&
         cuda_check(why, cudaFuncGetAttributes(&attributes, probe_kernel),
                    "loading kernels for this GPU");

@@ -8,8 +8,12 @@ BEGIN_C_DECLARATIONS
 
 uint32_t cuda_device_count(diagnosis *why);
 bool cuda_describe_device(uint32_t device, gpuj2k_device *description, diagnosis *why);
-/* Starts the device's context, which is the slow part of CUDA's start-up. */
+/* Starts the device's context, which is the slow part of CUDA's start-up, and leaves the thread on
+ * that device. Going back would start the earlier device too, as cudaSetDevice does from CUDA 12
+ * on. So a codec starts, works and ends on threads of its own. */
 bool cuda_start_device(uint32_t device, uint64_t *free_bytes, diagnosis *why);
+/* Refuses an address that the device cannot reach. It passes if CUDA cannot be asked. */
+bool cuda_check_pixels(uint32_t device, const void *address, diagnosis *why);
 
 /* Device pixels are touched in the order of the caller's stream. A batch marks that stream when
  * it is submitted; a queue awaits the mark before its first stage that touches pixels, and marks

@@ -21,6 +21,11 @@ bool cuda_start_device(uint32_t device, uint64_t *free_bytes, diagnosis *why) {
     return refuse(why);
 }
 
+bool cuda_check_pixels(uint32_t device, const void *address, diagnosis *why) {
+    (void)device, (void)address, (void)why;
+    return true;
+}
+
 queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     (void)setup;
     refuse(why);

@@ -19,6 +19,12 @@ typedef struct {
 
 static inline bool failed(const diagnosis *why) { return why->status < 0; }
 
+static inline bool lacks_memory(const diagnosis *why) {
+    return why->status == GPUJ2K_E_MEMORY ||
+           (why->status == GPUJ2K_E_LIMIT &&
+            (why->limit == GPUJ2K_LIMIT_HOST_BYTES || why->limit == GPUJ2K_LIMIT_DEVICE_BYTES));
+}
+
 /* Each records an error unless there is one already. The `fail` macros below also give false, so
  * that `return fail(...)` ends a function that returns whether it worked. */
 PRINTF_LIKE(3) void record_error(diagnosis *why, gpuj2k_status status, const char *format, ...);

@@ -14,7 +14,8 @@ item_span gather_spans(queue *q, record_array records, span_getter *get, size_t 
     }
     if (largest.count == total)
         return queue_failed(q) ? (item_span){0} : largest;
-    uint8_t *joined = queue_take_host(q, total * item_size);
+    /* From here a long list goes to the device as it is, with no second copy. */
+    uint8_t *joined = queue_take_transfer(q, total * item_size);
     for (size_t i = 0, done = 0; joined && i < records.count; i++) {
         const item_span span = span_at(records, get, i);
         if (span.count)

@@ -7,16 +7,6 @@ rect rect_cells(rect r, uint32_t x_shift, uint32_t y_shift) {
                   ceil_shift(r.y1, y_shift)};
 }
 
-static uint32_t grid_line(uint64_t index, uint32_t shift) {
-    return (uint32_t)min_u64(index << shift, UINT32_MAX);
-}
-
-rect rect_of_cell(uint32_t x, uint32_t y, uint32_t x_shift, uint32_t y_shift, rect within) {
-    const rect cell = {grid_line(x, x_shift), grid_line(y, y_shift),
-                       grid_line((uint64_t)x + 1, x_shift), grid_line((uint64_t)y + 1, y_shift)};
-    return rect_intersect(cell, within);
-}
-
 static rect widen(rect r, uint32_t margin, rect within) {
     if (rect_is_empty(r))
         return r;

@@ -54,8 +54,18 @@ SHARED_INLINE rect rect_band(rect r, uint32_t orientation) {
 
 /* The cells of a grid anchored at 0, with sides 2^x_shift and 2^y_shift, that r touches. */
 rect rect_cells(rect r, uint32_t x_shift, uint32_t y_shift);
+
+SHARED_INLINE uint32_t grid_line(uint64_t index, uint32_t shift) {
+    return (uint32_t)min_u64(index << shift, UINT32_MAX);
+}
+
 /* The part of `within` that cell (x, y) of such a grid covers. */
-rect rect_of_cell(uint32_t x, uint32_t y, uint32_t x_shift, uint32_t y_shift, rect within);
+SHARED_INLINE rect rect_of_cell(uint32_t x, uint32_t y, uint32_t x_shift, uint32_t y_shift,
+                                rect within) {
+    const rect cell = {grid_line(x, x_shift), grid_line(y, y_shift),
+                       grid_line((uint64_t)x + 1, x_shift), grid_line((uint64_t)y + 1, y_shift)};
+    return rect_intersect(cell, within);
+}
 
 /* A rectangle of one tile-component, with each band cropped to what the rectangle needs.
  * Resolution 0 is the deepest LL band, and resolution r adds the detail bands of one level. */

@@ -47,8 +47,8 @@ static bool is_half_empty(const memory_budget *budget) {
  * word waits until the chunk is over. */
 void chunk_pixels_queued(chunk *work) {
     lane *runner = work->runner;
-    if (runner && !queue_failed(work->q) && is_half_empty(&runner->set->host_budget) &&
-        is_half_empty(&runner->set->device_budget))
+    if (runner && runner->unordered && !queue_failed(work->q) &&
+        is_half_empty(&runner->set->host_budget) && is_half_empty(&runner->set->device_budget))
         count_as_ordered(runner);
 }
 
@@ -67,12 +67,6 @@ static void enter_solitude(lane_set *set) {
     pthread_mutex_unlock(&set->lock);
     for (uint32_t i = 0; i < count; i++)
         queue_reset(set->lanes[i].q, true);
-}
-
-static bool lacks_memory(const diagnosis *why) {
-    return why->status == GPUJ2K_E_MEMORY ||
-           (why->status == GPUJ2K_E_LIMIT &&
-            (why->limit == GPUJ2K_LIMIT_HOST_BYTES || why->limit == GPUJ2K_LIMIT_DEVICE_BYTES));
 }
 
 static job_state *job_of(const chunk *work, const pipeline *steps, size_t index) {
@@ -141,7 +135,7 @@ static void take_chunk(lane *runner, gpuj2k_batch **link) {
     set->has_solitary_lane = false;
     set->pending_samples -= samples;
     batch->finished += work.count;
-    if (batch->finished == batch->count || set->awaiting_solitude)
+    if (batch->finished == batch->count || set->awaiting_solitude || set->is_stopping)
         pthread_cond_broadcast(&set->progress);
 }
 
@@ -158,7 +152,11 @@ static void *work_through_batches(void *argument) {
             pthread_cond_wait(&runner->has_work, &set->lock);
         }
     }
+    /* A lane that still runs may use this queue's events, or take back its memory. */
+    while (set->running || set->awaiting_solitude)
+        pthread_cond_wait(&set->progress, &set->lock);
     pthread_mutex_unlock(&set->lock);
+    queue_destroy(runner->q);
     return NULL;
 }
 
@@ -202,11 +200,9 @@ void lanes_destroy(lane_set *set) {
     for (uint32_t i = 0; i < set->count; i++)
         pthread_cond_signal(&set->lanes[i].has_work);
     pthread_mutex_unlock(&set->lock);
-    for (uint32_t i = 0; i < set->count; i++)
-        pthread_join(set->lanes[i].thread, NULL);
     for (uint32_t i = 0; i < set->count; i++) {
+        pthread_join(set->lanes[i].thread, NULL);
         pthread_cond_destroy(&set->lanes[i].has_work);
-        queue_destroy(set->lanes[i].q);
     }
     pthread_cond_destroy(&set->progress);
     pthread_mutex_destroy(&set->lock);

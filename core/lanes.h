@@ -39,6 +39,7 @@ void lanes_init(lane_set *set);
 /* Gives the queue a lane, or destroys it. */
 bool lanes_add_queue(lane_set *set, queue *q, diagnosis *why);
 void lanes_set_cuda_state(lane_set *set, cuda_state state);
+/* Each lane destroys its own queue: see cuda_start_device. */
 void lanes_destroy(lane_set *set);
 
 void lanes_add_batch(lane_set *set, gpuj2k_batch *batch);

@@ -1,7 +1,7 @@
 #include "core/list.h"
 
 bool list_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
-    const size_t grown = max_u64(max_u64(wanted, 2 * *capacity), 8);
+    const size_t grown = list_next_capacity(*capacity, wanted);
     void *old;
     memcpy(&old, items, sizeof old);
     void *moved = reallocarray(old, grown, item_size);

@@ -12,6 +12,10 @@ BEGIN_C_DECLARATIONS
         size_t count, capacity;                                                                    \
     }
 
+static inline size_t list_next_capacity(size_t capacity, size_t wanted) {
+    return max_u64(max_u64(wanted, 2 * capacity), 8);
+}
+
 /* `items` is the address of the list's pointer. */
 bool list_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 

@@ -9,8 +9,9 @@ typedef struct loop {
     struct loop *next;
     pool_task *task;
     void *context;
-    size_t count;
-    atomic_size_t next_index;
+    size_t count, run;
+    size_t shares, turns; /* see take_part */
+    atomic_size_t next_turn;
     uint32_t joined, active; /* helpers that ever took part, and that still do */
 } loop;
 
@@ -27,7 +28,10 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     /* A new thread inherits both from its creator. */
     sigset_t all, signals;
     fenv_t modes;
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV};
     sigfillset(&all);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &signals);
     fegetenv(&modes);
     fesetenv(FE_DFL_ENV);
@@ -37,18 +41,23 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     return started;
 }
 
+/* Turns go round equal shares of the indices, and take the next run of each. */
 static void take_part(loop *work, uint32_t worker) {
+    const size_t runs_in_share = work->turns / work->shares;
     for (;;) {
-        const size_t index = atomic_fetch_add_explicit(&work->next_index, 1, memory_order_relaxed);
-        if (index >= work->count)
+        const size_t turn = atomic_fetch_add_explicit(&work->next_turn, 1, memory_order_relaxed);
+        if (turn >= work->turns)
             return;
-        work->task(work->context, index, worker);
+        const size_t first =
+            (turn % work->shares * runs_in_share + turn / work->shares) * work->run;
+        for (size_t index = first; index < min_u64(first + work->run, work->count); index++)
+            work->task(work->context, index, worker);
     }
 }
 
 static loop *find_open_loop(const thread_pool *pool) {
     loop *work = pool->loops;
-    while (work && atomic_load_explicit(&work->next_index, memory_order_relaxed) >= work->count)
+    while (work && atomic_load_explicit(&work->next_turn, memory_order_relaxed) >= work->turns)
         work = work->next;
     return work;
 }
@@ -104,7 +113,7 @@ uint32_t pool_threads(const thread_pool *pool) { return pool ? pool->threads : 1
 
 /* A helper that cannot be started only makes the loop slower. */
 static void offer(thread_pool *pool, loop *work) {
-    const uint32_t wanted = (uint32_t)min_u64(work->count, pool->threads) - 1;
+    const uint32_t wanted = (uint32_t)min_u64((work->count - 1) / work->run, pool->threads - 1);
     pthread_mutex_lock(&pool->lock);
     loop **last = &pool->loops;
     while (*last)
@@ -132,12 +141,27 @@ static void withdraw(thread_pool *pool, const loop *work) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context) {
-    loop work = {.task = task, .context = context, .count = count};
-    const bool shared = count > 1 && pool_threads(pool) > 1;
+static void run_loop(thread_pool *pool, size_t count, size_t run, size_t most_shares,
+                     pool_task *task, void *context) {
+    const size_t runs = round_up(count, run) / run, shares = max_u64(min_u64(runs, most_shares), 1);
+    loop work = {.task = task,
+                 .context = context,
+                 .count = count,
+                 .run = run,
+                 .shares = shares,
+                 .turns = round_up(runs, shares)};
+    const bool shared = runs > 1 && pool_threads(pool) > 1;
     if (shared)
         offer(pool, &work);
     take_part(&work, 0);
     if (shared)
         withdraw(pool, &work);
+}
+
+void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context) {
+    run_loop(pool, count, 1, 1, task, context);
+}
+
+void pool_for_runs(thread_pool *pool, size_t count, size_t run, pool_task *task, void *context) {
+    run_loop(pool, count, run, pool_threads(pool), task, context);
 }

@@ -22,7 +22,13 @@ uint32_t pool_threads(const thread_pool *pool);
  * calling thread alone. */
 void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context);
 
-/* Starts a thread of the library's own: default floating-point modes, and no signals. */
+/* The same for many small tasks, of which a thread takes `run` in a row. Threads are kept to
+ * distant parts of the list: those that met in a fresh huge page would all wait for it to be
+ * cleared. */
+void pool_for_runs(thread_pool *pool, size_t count, size_t run, pool_task *task, void *context);
+
+/* Starts a thread of the library's own, with default floating-point modes. It takes no signals but
+ * those of its own faults, which would end the process unhandled if they were blocked. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 END_C_DECLARATIONS

@@ -2,9 +2,6 @@
 
 #include "core/cpu.h"
 
-/* Below this, sharing one upload with other small things beats a transfer of its own. */
-enum { DIRECT_UPLOAD_BYTES = 256 << 10 };
-
 void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup) {
     q->ops = ops;
     q->pool = setup->pool;
@@ -24,9 +21,10 @@ void queue_destroy(queue *q) {
 }
 
 static void *take(queue *q, arena *from, uint64_t size) {
-    q->ops->bind_thread(q);
     pthread_mutex_lock(&q->lock);
-    void *piece = failed(&q->fault) ? NULL : arena_take(from, size, &q->fault);
+    const bool is_ready =
+        !failed(&q->fault) && (arena_has_room(from, size) || q->ops->bind_thread(q, &q->fault));
+    void *piece = is_ready ? arena_take(from, size, &q->fault) : NULL;
     pthread_mutex_unlock(&q->lock);
     return piece;
 }
@@ -109,6 +107,11 @@ void queue_fail_memory(queue *q) {
     diagnosis why = {0};
     (void)fail_memory(&why);
     queue_fail(q, &why);
+}
+
+void queue_adopt_shortage(queue *q, const diagnosis *why) {
+    if (lacks_memory(why))
+        queue_fail(q, why);
 }
 
 bool queue_wait(queue *q) {

@@ -11,7 +11,11 @@
 
 BEGIN_C_DECLARATIONS
 
-enum { QUEUE_MARGIN = 64 };
+enum {
+    QUEUE_MARGIN = 64,
+    /* Below this, sharing one upload with other small things beats a transfer of its own. */
+    DIRECT_UPLOAD_BYTES = 256 << 10
+};
 
 typedef struct queue queue;
 
@@ -37,7 +41,7 @@ typedef struct {
     void (*await_caller)(queue *q, void *mark);
     void (*mark_pixels_done)(queue *q);
     /* Readies the calling thread, one of the library's own, to allocate for this queue. */
-    void (*bind_thread)(queue *q);
+    bool (*bind_thread)(queue *q, diagnosis *why);
 } queue_ops;
 
 struct queue {
@@ -69,6 +73,7 @@ typedef struct { /* any of the pointers may be NULL */
 } queue_setup;
 
 queue *cpu_queue_create(const queue_setup *setup, diagnosis *why);
+/* A thread that makes, uses or destroys a CUDA queue is left on its device: see core/cuda.h. */
 queue *cuda_queue_create(const queue_setup *setup, diagnosis *why);
 void queue_destroy(queue *q);
 
@@ -97,6 +102,9 @@ bool queue_wait(queue *q);
 bool queue_failed(queue *q);
 void queue_fail(queue *q, const diagnosis *why);
 void queue_fail_memory(queue *q);
+/* Makes a job's want of memory the queue's fault, so that the job is tried again with the memory
+ * that other jobs and idle arenas hold. Any other outcome stays the job's own. */
+void queue_adopt_shortage(queue *q, const diagnosis *why);
 /* Waits and forgets the memory taken, optionally sparing the lasting kind. A fault stays. */
 void queue_next_strip(queue *q, bool keep_lasting);
 /* Waits, forgets the fault and all memory taken, and optionally gives that memory back. */

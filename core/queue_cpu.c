@@ -32,6 +32,11 @@ static void clear(queue *q, void *backend, size_t size) {
     memset(backend, 0, size);
 }
 
+static bool bind_thread(queue *q, diagnosis *why) {
+    (void)q, (void)why;
+    return true;
+}
+
 static void clear_margin(queue *q, void *backend) { clear(q, backend, QUEUE_MARGIN); }
 static void nothing_to_do(queue *q) { (void)q; }
 static void reset(queue *q, bool release) { (void)q, (void)release; }
@@ -49,7 +54,7 @@ static const queue_ops cpu_ops = {.stage = stage,
                                   .destroy = destroy,
                                   .await_caller = await_caller,
                                   .mark_pixels_done = nothing_to_do,
-                                  .bind_thread = nothing_to_do};
+                                  .bind_thread = bind_thread};
 
 queue *cpu_queue_create(const queue_setup *setup, diagnosis *why) {
     queue *q = calloc(1, sizeof *q);

@@ -19,7 +19,16 @@ bool cuda_queue_check(queue *q, cudaError_t result, const char *action) {
     return false;
 }
 
-/* Only the library's own threads come here, so the device need not be restored. */
+static bool bind_thread(queue *q, diagnosis *why) {
+    return cuda_choose_device(as_cuda(q)->device, why);
+}
+
+/* For tidying up, which must go on whatever has failed. */
+static void try_to_bind_thread(queue *q) {
+    diagnosis ignored = {};
+    (void)bind_thread(q, &ignored);
+}
+
 bool cuda_queue_enter(queue *q) {
     __atomic_store_n(&as_cuda(q)->is_busy, true, __ATOMIC_RELAXED);
     return !queue_failed(q) &&
@@ -66,7 +75,7 @@ static void wait(queue *q) {
     cuda_queue *cuda = as_cuda(q);
     if (!__atomic_exchange_n(&cuda->is_busy, false, __ATOMIC_RELAXED))
         return;
-    const device_scope scope(cuda->device);
+    try_to_bind_thread(q);
     if (!cuda_queue_check(q, cudaEventRecord(cuda->idle, cuda->stream), "waiting")) {
         (void)cudaStreamSynchronize(cuda->stream);
         return;
@@ -99,11 +108,12 @@ cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2
     return texture;
 }
 
-static void reset(queue *q, bool /*release*/) {
-    for (auto &textures = as_cuda(q)->textures; textures.count;) {
-        const device_scope scope(as_cuda(q)->device);
+static void reset(queue *q, bool release) {
+    auto &textures = as_cuda(q)->textures;
+    if (release || textures.count)
+        try_to_bind_thread(q);
+    while (textures.count)
         (void)cudaDestroyTextureObject(textures.items[--textures.count]);
-    }
     as_cuda(q)->mirrors.count = as_cuda(q)->margins.count = 0;
     as_cuda(q)->open_mirror = 0;
 }
@@ -131,7 +141,7 @@ static void await_caller(queue *q, void *mark) {
 }
 
 static void mark_pixels_done(queue *q) {
-    const device_scope scope(as_cuda(q)->device);
+    try_to_bind_thread(q);
     cuda_queue_check(q, cudaEventRecord(as_cuda(q)->pixels_done, as_cuda(q)->stream),
                      "marking the stream");
 }
@@ -143,8 +153,6 @@ bool cuda_stream_follow(void *stream, queue *q, diagnosis *why) {
         "ordering the caller's stream");
 }
 
-static void bind_thread(queue *q) { (void)cudaSetDevice(static_cast<int32_t>(as_cuda(q)->device)); }
-
 static const queue_ops cuda_ops = {
     cuda_stage, cuda_reaches, cuda_upload, cuda_download, cuda_clear,       cuda_clear_margin,
     wait,       reset,        destroy,     await_caller,  mark_pixels_done, bind_thread};
@@ -155,10 +163,9 @@ static bool create_event(cudaEvent_t *event, uint32_t flags, diagnosis *why) {
 }
 
 static bool create_handles(cuda_queue *cuda, diagnosis *why) {
-    const device_scope scope(cuda->device);
     int32_t multiprocessors = 0;
     const bool created =
-        cuda_check(why, scope.status(), "choosing the device") &&
+        bind_thread(&cuda->base, why) &&
         cuda_check(why, cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking),
                    "creating a stream") &&
         create_event(&cuda->idle, cudaEventBlockingSync, why) &&

@@ -7,6 +7,8 @@
 
 /* Uploads all that was staged since the last launch. False if the queue has failed. */
 bool cuda_queue_prepare(queue *q);
+/* queue_publish for a work list, which needs no margins and does not wait for a turn on the bus. */
+const void *cuda_publish_list(queue *q, const void *items, size_t size);
 cudaStream_t cuda_queue_stream(const queue *q);
 /* A texture over rows of unsigned 8- or 16-bit samples, which lasts as long as the queue's memory.
  * Fetches blend bilinearly, clamp at the edges, and give fractions of the type's largest value. */
@@ -15,8 +17,10 @@ cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2
 /* Records a failed call as the queue's fault. */
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
 bool cuda_check(diagnosis *why, cudaError_t result, const char *action);
-/* For calls that work on the current device with no queue. A kernel that touched pageable memory
- * would ruin the caller's context, so that is refused beforehand. */
+/* For the library's own threads. A caller's thread takes a device_scope. */
+bool cuda_choose_device(uint32_t device, diagnosis *why);
+/* A kernel that touched memory which the current device cannot reach would ruin the caller's
+ * context, so that is refused beforehand. */
 bool cuda_check_memory(const void *address, const char *name, diagnosis *why);
 bool cuda_count_multiprocessors(uint32_t *count, diagnosis *why);
 
@@ -45,10 +49,7 @@ template <typename Item> static staged_list<Item> stage_list(queue *q, size_t co
 
 template <typename Item>
 static const Item *publish_list(queue *q, const Item *items, size_t count) {
-    const staged_list<Item> list = stage_list<Item>(q, count);
-    if (list.host)
-        memcpy(list.host, items, count * sizeof(Item));
-    return list.device;
+    return static_cast<const Item *>(cuda_publish_list(q, items, count * sizeof(Item)));
 }
 
 /* Makes a device current for a scope, and then restores the caller's. */

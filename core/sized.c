@@ -12,6 +12,10 @@ static bool is_plausible(uint32_t size) {
     return size >= SMALLEST_STRUCT && size <= LARGEST_STRUCT;
 }
 
+static bool refuse_later_field(const char *name, diagnosis *why) {
+    return fail(why, GPUJ2K_E_UNSUPPORTED, "%s sets a field of a later release", name);
+}
+
 bool sized_read(void *ours, size_t our_size, const void *theirs, const char *name, diagnosis *why) {
     memset(ours, 0, our_size);
     if (!theirs)
@@ -21,9 +25,15 @@ bool sized_read(void *ours, size_t our_size, const void *theirs, const char *nam
         return fail(why, GPUJ2K_E_ARGUMENT, "%s has no valid struct_size: use GPUJ2K_INIT", name);
     for (size_t at = our_size; at < size; at++)
         if (((const uint8_t *)theirs)[at])
-            return fail(why, GPUJ2K_E_UNSUPPORTED, "%s sets a field of a later release", name);
+            return refuse_later_field(name, why);
     memcpy(ours, theirs, min_u64(size, our_size));
     return true;
+}
+
+bool sized_read_reserving(void *ours, size_t our_size, const void *theirs, const char *name,
+                          diagnosis *why) {
+    return sized_read(ours, our_size, theirs, name, why) &&
+           (((const uint32_t *)ours)[1] == 0 || refuse_later_field(name, why));
 }
 
 bool sized_write(void *theirs, const void *ours, size_t our_size) {

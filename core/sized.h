@@ -8,6 +8,9 @@ BEGIN_C_DECLARATIONS
 
 /* Fills `ours` from the caller's struct, with defaults for NULL and for fields that it lacks. */
 bool sized_read(void *ours, size_t our_size, const void *theirs, const char *name, diagnosis *why);
+/* The same for a struct whose second field is reserved. */
+bool sized_read_reserving(void *ours, size_t our_size, const void *theirs, const char *name,
+                          diagnosis *why);
 /* Fills as much of the caller's struct as it has, and keeps its size. False if there is none. */
 bool sized_write(void *theirs, const void *ours, size_t our_size);
 /* Item `index` of a caller's array, whose first item gives the spacing. */

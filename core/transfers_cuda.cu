@@ -3,7 +3,7 @@
 
 /* Staged bytes are packed into pairs of a pinned and a device buffer. A margin before and after
  * each piece lets kernels read whole words around it. */
-enum : size_t { MIRROR_BYTES = 1 << 20, STAGE_ALIGNMENT = 64, STAGE_MARGIN = 64 };
+enum : size_t { MIRROR_BYTES = 1 << 20, STAGE_ALIGNMENT = 64 };
 enum : size_t { TURN_BYTES = 1 << 20 }; /* the least that waits for a turn on the bus */
 
 static mirror *mirror_with_room(cuda_queue *cuda, size_t needed) {
@@ -12,12 +12,12 @@ static mirror *mirror_with_room(cuda_queue *cuda, size_t needed) {
         if (open->size - open->used >= needed)
             return open;
     }
-    const size_t size = max_u64(needed + STAGE_MARGIN, MIRROR_BYTES);
+    const size_t size = max_u64(needed + QUEUE_MARGIN, MIRROR_BYTES);
     auto *host = static_cast<uint8_t *>(queue_take_transfer(&cuda->base, size));
     auto *device = static_cast<uint8_t *>(queue_take(&cuda->base, size));
     if (!host || !device)
         return nullptr;
-    if (!list_push(&cuda->mirrors, mirror{host, device, size, STAGE_MARGIN, 0})) {
+    if (!list_push(&cuda->mirrors, mirror{host, device, size, QUEUE_MARGIN, 0})) {
         cuda_queue_check(&cuda->base, cudaErrorMemoryAllocation, "staging");
         return nullptr;
     }
@@ -28,7 +28,7 @@ static mirror *mirror_with_room(cuda_queue *cuda, size_t needed) {
 
 void *cuda_stage(queue *q, uint64_t size, void **visible_at) {
     cuda_queue *cuda = as_cuda(q);
-    const size_t needed = round_up(size, STAGE_ALIGNMENT) + STAGE_MARGIN;
+    const size_t needed = round_up(size, STAGE_ALIGNMENT) + QUEUE_MARGIN;
     uint8_t *host = nullptr;
     pthread_mutex_lock(&cuda->staging_lock);
     if (mirror *pair = queue_failed(q) ? nullptr : mirror_with_room(cuda, needed)) {
@@ -73,6 +73,18 @@ static bool is_pinned(const void *address) {
 bool cuda_reaches(queue *q, const void *host, size_t size) {
     return size && cuda_queue_enter(q) && is_pinned(host) &&
            is_pinned(static_cast<const uint8_t *>(host) + size - 1);
+}
+
+/* A turn would make other queues' uploads wait for the kernels that come before this one. */
+const void *cuda_publish_list(queue *q, const void *items, size_t size) {
+    if (size < DIRECT_UPLOAD_BYTES || !cuda_reaches(q, items, size))
+        return queue_publish(q, items, size);
+    void *list = queue_take(q, size);
+    if (list)
+        cuda_queue_check(
+            q, cudaMemcpyAsync(list, items, size, cudaMemcpyHostToDevice, as_cuda(q)->stream),
+            "uploading");
+    return list;
 }
 
 static cudaError_t copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch,

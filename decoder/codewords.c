@@ -1,7 +1,8 @@
 #include "decoder/codewords.h"
 
-/* A gap this small is cheaper to bring along than to leave out. */
-enum { LARGEST_GAP = 2048 };
+/* A small gap is cheaper to bring along than to leave out. After a long run a wider one is too: it
+ * is most likely the header of the next large packet, and a second transfer would idle the bus. */
+enum { SMALL_GAP = 2 << 10, LARGEST_GAP = 64 << 10, RUN_BYTES_PER_GAP_BYTE = 64 };
 
 typedef struct {
     byte_range range;
@@ -17,7 +18,9 @@ static int compare_runs(const void *first, const void *second) {
 }
 
 static bool extend_run(byte_run *run, byte_range range) {
-    if (range.start < run->range.start || range.start > run->range.end + LARGEST_GAP)
+    const uint64_t share = (run->range.end - run->range.start) / RUN_BYTES_PER_GAP_BYTE;
+    const uint64_t gap = min_u64(max_u64(share, SMALL_GAP), LARGEST_GAP);
+    if (range.start < run->range.start || range.start > run->range.end + gap)
         return false;
     run->range.end = max_u64(run->range.end, range.end);
     return true;

@@ -7,8 +7,8 @@
 enum { PLANE_ALIGNMENT = 64 };
 
 gpuj2k_status gpuj2k_submit_decode(gpuj2k_codec *codec, const gpuj2k_decode_job *jobs, size_t count,
-                                   void *stream, gpuj2k_batch **batch) {
-    return batch_submit(codec, &decode_pipeline, jobs, count, stream, batch);
+                                   void *stream, gpuj2k_batch **batch, gpuj2k_report *report) {
+    return batch_submit(codec, &decode_pipeline, jobs, count, stream, batch, report);
 }
 
 /* The planes' descriptions follow their samples in the one allocation. With no memory, this only

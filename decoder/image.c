@@ -4,7 +4,7 @@
 #include "core/sized.h"
 
 static bool read_source(gpuj2k_source *source, const gpuj2k_source *theirs, diagnosis *why) {
-    if (!sized_read(source, sizeof *source, theirs, "gpuj2k_source", why))
+    if (!sized_read_reserving(source, sizeof *source, theirs, "gpuj2k_source", why))
         return false;
     if (theirs && !source->size)
         return fail(why, GPUJ2K_E_TRUNCATED, "the input is empty");
@@ -20,8 +20,7 @@ static bool read_headers(gpuj2k_image *image, const input_limits *limits, diagno
     image->tiles = arena_take_zeroed(memory, 1, sizeof(tile_cache), why);
     if (!image->stream || !image->tiles ||
         !boxes_read(&image->file, &image->source, limits->metadata_bytes, memory, why) ||
-        !codestream_open(image->stream, &image->source, image->file.codestream, limits, memory,
-                         why) ||
+        !codestream_open(image->stream, &image->source, &image->file, limits, memory, why) ||
         !jp2_header_read(&image->header, &image->file, &image->stream->size, memory, why))
         return false;
     tile_cache_init(image->tiles, tile_count(&image->stream->size));

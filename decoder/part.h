@@ -23,6 +23,7 @@ typedef struct { /* what one tile carries from strip to strip: rows of each comp
 typedef struct {
     decode_job *job;
     rect area;               /* on the reference grid */
+    rect tiles;              /* the columns and rows of tiles to plan */
     uint32_t end_row;        /* the job's next_row after this part */
     tile_carry *carries;     /* for each column of tiles, while strips are inside one row of them */
     channel_buffer *outputs; /* this part of each, in back-end memory */

@@ -54,12 +54,11 @@ static bool keep_lists(request *wish, arena *memory, diagnosis *why) {
     return !failed(why);
 }
 
-static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
-    (void)codec;
+static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
     decode_job *job = record;
     diagnosis *why = &job->state.why;
     gpuj2k_decode_job theirs;
-    if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_decode_job", why) ||
+    if (!sized_read_reserving(&theirs, sizeof theirs, described, "gpuj2k_decode_job", why) ||
         !request_init(&job->wish, theirs.image, theirs.view, why) ||
         !request_count_samples(&job->wish, &job->state.samples, why) ||
         !keep_lists(&job->wish, memory, why) || !pixels_read(&job->pixels, theirs.to, why) ||
@@ -67,6 +66,8 @@ static void prepare(void *record, const void *described, const gpuj2k_codec *cod
         return;
     why->warnings = theirs.image->warnings;
     job->state.has_device_pixels = job->pixels.memory == GPUJ2K_DEVICE;
+    if (job->state.has_device_pixels)
+        buffers_are_on_device(job->outputs, job->wish.channel_count, codec, why);
     job->state.is_ht = image_is_ht(theirs.image);
     job->state.samples = checked_add(job->state.samples, resizing_work(&job->wish));
     job->next_row = request_resizes(&job->wish) ? 0 : job->wish.region.y0;

@@ -37,7 +37,8 @@ static bool place_parts(round_state *round) {
             return false;
         part->renders_end = round->renders.count;
         part_list_blanks(q, part, &round->blanks);
-        tiles += rect_area(tiles_to_plan(part));
+        part->tiles = tiles_to_plan(part);
+        tiles += rect_area(part->tiles);
     }
     round->plans = queue_take_host(q, tiles * sizeof(tile_plan));
     return round->plans != NULL;
@@ -64,7 +65,7 @@ static void list_missing_tile(round_state *round, const tile_plan *plan) {
 /* Outcomes are merged in tile order, so that they do not depend on the threads' timing. */
 static void plan_tiles(round_state *round) {
     for (decode_part *part = round->parts; part < round->parts + round->count; part++) {
-        const rect cells = tiles_to_plan(part);
+        const rect cells = part->tiles;
         const uint32_t across = part->job->wish.image->stream->size.tiles_across;
         for (uint32_t y = cells.y0; y < cells.y1; y++)
             for (uint32_t x = cells.x0; x < cells.x1; x++)
@@ -74,6 +75,7 @@ static void plan_tiles(round_state *round) {
     pool_for(round->work->q->pool, round->plan_count, plan_one, round);
     for (const tile_plan *plan = round->plans; plan < round->plans + round->plan_count; plan++) {
         diagnosis_merge(&round->parts[plan->part - round->parts].why, &plan->why);
+        queue_adopt_shortage(round->work->q, &plan->why);
         if (plan->is_missing)
             list_missing_tile(round, plan);
     }

@@ -1,7 +1,5 @@
 #include "decoder/tile_cache.h"
 
-enum { MOST_CACHED_BYTES = 128 << 20 };
-
 void tile_cache_init(tile_cache *cache, uint32_t tiles) {
     *cache = (tile_cache){.count = tiles};
     pthread_mutex_init(&cache->lock, NULL);

@@ -5,6 +5,8 @@
 
 #include "container/tile_reader.h"
 
+enum { MOST_CACHED_BYTES = 128 << 20 }; /* unless they are those of a single tile */
+
 typedef struct {
     tile_reader *reader;
     size_t bytes;

@@ -45,29 +45,19 @@ static bool holds_nothing_wanted(const tile_plan *plan) {
     return true;
 }
 
-/* PLT only saves reading, so a tile that fails with it gets a second chance without. */
-static window_needs read_tile(const tile_plan *plan, tile_reader **reader, memory_budget *budget,
+static window_needs read_tile(const tile_plan *plan, tile_reader **reader, tile_budget budget,
                               diagnosis *why) {
     codestream *stream = plan->part->job->wish.image->stream;
-    window_needs needs = {0};
     if (!*reader)
-        *reader = tile_reader_create(stream, plan->tile, true, budget, why);
-    if (*reader)
-        needs = read_windows(plan->part, *reader, why);
-    if (!*reader || why->status != GPUJ2K_E_CORRUPT || !tile_reader_uses_lengths(*reader))
-        return needs;
-    tile_reader_destroy(*reader);
-    *why = (diagnosis){0};
-    *reader = tile_reader_create(stream, plan->tile, false, budget, why);
-    if (*reader)
-        needs = read_windows(plan->part, *reader, why);
-    if (*reader && !failed(why))
-        why->warnings |= (*reader)->warnings |= GPUJ2K_W_BAD_LENGTH_INDEX;
-    return needs;
+        *reader = tile_reader_create(stream, plan->tile, budget, why);
+    if (!*reader)
+        return (window_needs){0};
+    const window_needs needs = read_windows(plan->part, *reader, why);
+    return tile_reader_retry(reader, stream, budget, why) ? read_windows(plan->part, *reader, why)
+                                                          : needs;
 }
 
-static void plan_with_reader(queue *q, tile_plan *plan, tile_reader **reader,
-                             memory_budget *budget) {
+static void plan_with_reader(queue *q, tile_plan *plan, tile_reader **reader, tile_budget budget) {
     const request *wish = &plan->part->job->wish;
     const window_needs needs = read_tile(plan, reader, budget, &plan->why);
     if (wish->accepts_partial)
@@ -91,8 +81,11 @@ void plan_tile(const chunk *work, tile_plan *plan) {
     tile_reader *reader = NULL;
     if (uses_cache && !tile_cache_borrow(image->tiles, plan->tile, &reader, &plan->why))
         return;
-    /* What the cache holds may outlive the codec, and so cannot count against its budget. */
-    plan_with_reader(work->q, plan, &reader, uses_cache ? NULL : work->host_budget);
+    const tile_budget budget = {uses_cache ? NULL : work->host_budget,
+                                max_u64(work->host_budget->limit, MOST_CACHED_BYTES)};
+    if (reader)
+        reader->own_budget.limit = max_u64(budget.own_bytes, reader->own_budget.held);
+    plan_with_reader(work->q, plan, &reader, budget);
     if (is_finished || failed(&plan->why)) {
         tile_reader_destroy(reader);
         reader = NULL;

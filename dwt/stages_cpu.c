@@ -1,8 +1,8 @@
 /* The wavelet stages on the CPU: level by level, threads share out patches of all the jobs. */
+#include "core/pieces.h"
 #include "dwt/patch.h"
 #include "dwt/plain.h"
 #include "dwt/stages.h"
-#include "pixel/pieces.h"
 
 /* A patch lifts some rows that it does not write, so it is as tall as even sharing allows. */
 enum { PATCHES_PER_THREAD = 4, MIN_PATCH_HEIGHT = 32, MIN_PATCH_AREA = 1 << 14 };

@@ -75,7 +75,7 @@ void code_runs(queue *q, block_run *runs, size_t count) {
     }
     uint8_t *output = queue_take(q, bytes);
     coding_point *const first_point = queue_take(q, point_count * sizeof(coding_point));
-    encode_block *const coded = queue_take_host(q, (by_coder[0] + by_coder[1]) * sizeof *coded);
+    encode_block *const coded = queue_take_transfer(q, (by_coder[0] + by_coder[1]) * sizeof *coded);
     if (!output || !first_point || !coded)
         return;
     coding_point *points = first_point;

@@ -74,13 +74,53 @@ void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group)
     aim_at(depth, plan, cap * cap / (double)bytes);
 }
 
+/* The steps for a PSNR are so fine that indices are 0 mostly where the image is flat. */
+static double busy_share(const coding_depth *depth, const recipe *plan) {
+    uint64_t busy = 1;
+    for (uint32_t i = 0; i < plan->rule_count; i++)
+        for (size_t length = 1; length < COUNT_OF(depth->censuses[i].count); length++)
+            busy += depth->censuses[i].count[length];
+    return (double)busy / (double)(plan->samples + 1);
+}
+
+/* The forecast of the bits that an error costs. `errors` are those left at each coarseness. */
+static double bits_for_error(const size_forecast *sizes, const double *errors, double error) {
+    for (uint32_t coarser = 1; coarser < COARSENESS_COUNT; coarser++) {
+        if (errors[coarser] <= error)
+            continue;
+        if (errors[coarser - 1] >= error)
+            return (double)sizes->bits[coarser - 1];
+        const double part = (errors[coarser] - error) / (errors[coarser] - errors[coarser - 1]);
+        return part * (double)sizes->bits[coarser - 1] + (1 - part) * (double)sizes->bits[coarser];
+    }
+    return 0;
+}
+
+/* The bands' errors add up only while they are like noise. At the lowest rates they are the image's
+ * own edges, which coincide from band to band, and the wavelets are not quite orthogonal. */
+static void allow_for_edges(const coding_depth *depth, recipe *plan) {
+    const double most_excess = 0.12, low_rate = 0.1 * (double)plan->samples;
+    double errors[COARSENESS_COUNT];
+    for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
+        errors[coarseness] = error_at(depth, plan, coarseness);
+    for (uint32_t i = 0; i < plan->file.coding.layers; i++) {
+        double *error = &plan->goal.layers[i].coding_error;
+        const double bits = bits_for_error(&depth->sizes, errors, *error);
+        *error /= 1 + most_excess * low_rate / (low_rate + bits);
+    }
+}
+
 void depth_choose(coding_depth *depth, recipe *plan) {
     const double cap = (double)cap_of(plan);
     if (cap_of(plan) != NO_CAP)
         depth->is_measuring =
             aim_at(depth, plan, plan->is_ht ? cap : mq_margin * cap) && plan->is_ht;
+    if (aims_at_error(plan)) {
+        recipe_allow_for_rounding(plan, busy_share(depth, plan));
+        allow_for_edges(depth, plan);
+    }
     /* Blocks end at different passes, so the coding goes beyond the error that is wanted. */
-    const double error = final_goal(plan)->error / (plan->is_ht ? 1.5 : 4);
+    const double error = final_goal(plan)->coding_error / (plan->is_ht ? 1.5 : 4);
     while (error > 0 && depth->coarseness + 1 < COARSENESS_COUNT &&
            error_at(depth, plan, depth->coarseness + 1) <= error)
         depth->coarseness++;
@@ -106,6 +146,14 @@ static allocation_summary summarise(const tile_group *group) {
     return sum;
 }
 
+/* There is no way back, so only a cap that presses may put the error goal out of reach. */
+static bool may_coarsen(const coding_depth *depth, const recipe *plan, uint64_t first_points) {
+    if (depth->correction < 0 || depth->coarseness + 1 >= COARSENESS_COUNT)
+        return false;
+    return !aims_at_error(plan) || first_points > cap_of(plan) / 2 ||
+           error_at(depth, plan, depth->coarseness + 1) <= final_goal(plan)->coding_error;
+}
+
 /* The coarseness moves one way only, so this ends. */
 bool depth_correct(coding_depth *depth, const recipe *plan, const tile_group *group) {
     if (!depth_needs_forecast(plan))
@@ -114,8 +162,8 @@ bool depth_correct(coding_depth *depth, const recipe *plan, const tile_group *gr
     if (depth->coarseness && depth->correction <= 0 &&
         (sum.sends_all || sum.exhausted > sum.sent / 2))
         depth->correction = -1;
-    else if (plan->is_ht && depth->correction >= 0 && depth->coarseness + 1 < COARSENESS_COUNT &&
-             sum.first_points > sum.sent)
+    else if (plan->is_ht && sum.first_points > sum.sent &&
+             may_coarsen(depth, plan, sum.first_points))
         depth->correction = 1;
     else
         return false;

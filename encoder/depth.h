@@ -23,7 +23,7 @@ bool depth_needs_survey(const recipe *plan);
 
 bool depth_init(coding_depth *depth, recipe *plan, arena *memory, diagnosis *why);
 void depth_add_surveys(coding_depth *depth, const recipe *plan, const block_run *run);
-/* May also scale the recipe's steps. */
+/* May also scale the recipe's steps, and sets its layers' coding errors. */
 void depth_choose(coding_depth *depth, recipe *plan);
 /* Ends the measuring, with a better aim. */
 void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group);

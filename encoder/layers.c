@@ -86,7 +86,7 @@ static void settle_layer(layer_fitter *fit) {
 }
 
 /* An early layer whose cap leaves no room is empty. Only the last cap can be too small. */
-static void fit_layer(layer_fitter *fit, size_t end) {
+static void fit_layer(layer_fitter *fit, size_t end, double error) {
     const tile_group *group = &fit->file->group;
     const uint32_t layer = fit->layer, later = group->layers - 1 - layer;
     const uint64_t last_cap = fit->goal->layers[group->layers - 1].cap;
@@ -97,14 +97,18 @@ static void fit_layer(layer_fitter *fit, size_t end) {
         fit->trial,
         measure_trial,
         fit};
-    if (cap.total == NO_CAP && cap.each_component == NO_CAP)
-        ladder_climb(&fit->steps, end, group_layer(group, layer));
-    else if (!ladder_climb_within(&fit->steps, end, layer ? group_layer(group, layer - 1) : NULL,
-                                  group_layer(group, layer), &cap) &&
-             !later)
+    const uint8_t *earlier = layer ? group_layer(group, layer - 1) : NULL;
+    uint8_t *passes = group_layer(group, layer);
+    if (cap.total == NO_CAP && cap.each_component == NO_CAP) {
+        ladder_climb(&fit->steps, end, passes);
+        /* A small loss in a 5/3 level that was exact would bring that level's rounding noise. */
+        if (!fit->file->plan->coding.components[0].style->is_reversible)
+            ladder_give_back(&fit->steps, end, error, earlier, passes);
+    } else if (!ladder_climb_within(&fit->steps, end, earlier, passes, &cap) && !later) {
         record_error(&fit->file->why, GPUJ2K_E_ARGUMENT,
                      "the size cap is too small: the headers alone take %" PRIu64 " bytes",
                      measure_trial(fit));
+    }
     settle_layer(fit);
 }
 
@@ -116,12 +120,16 @@ void assign_layers(output_file *file, const rate_goal *goal, double uncoded_erro
         return;
     }
     layer_fitter fit = {.file = file, .goal = goal};
-    for (bool works = fitter_init(&fit); works && fit.layer < group->layers; fit.layer++) {
-        const double error = goal->layers[fit.layer].error;
+    if (!fitter_init(&fit))
+        return;
+    /* HT measures its distortion exactly. */
+    if (goal->layers[0].error > 0 && !(file->plan->size.capabilities & CAPABILITY_HT))
+        ladder_join_tails(&fit.steps);
+    for (; fit.layer < group->layers; fit.layer++) {
+        const double error = goal->layers[fit.layer].coding_error - uncoded_error;
         if (fit.layer)
             memcpy(group_layer(group, fit.layer), group_layer(group, fit.layer - 1),
                    group->block_count);
-        fit_layer(&fit, error > 0 ? ladder_reach_error(&fit.steps, error - uncoded_error)
-                                  : fit.steps.count);
+        fit_layer(&fit, error > 0 ? ladder_reach_error(&fit.steps, error) : fit.steps.count, error);
     }
 }

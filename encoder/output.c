@@ -5,7 +5,7 @@
 #include "core/sized.h"
 
 bool sink_read(gpuj2k_sink *sink, const gpuj2k_sink *theirs, diagnosis *why) {
-    return sized_read(sink, sizeof *sink, theirs, "gpuj2k_sink", why) &&
+    return sized_read_reserving(sink, sizeof *sink, theirs, "gpuj2k_sink", why) &&
            (sink->data || sink->write_at ||
             fail(why, GPUJ2K_E_ARGUMENT, "the sink has neither data nor write_at"));
 }

@@ -109,15 +109,22 @@ void transform_parts(const chunk *work, encode_part *parts, size_t count) {
         parts[i].fault = &faults[i];
     pool_for(q->pool, count, prepare_part, &(part_round){q, parts});
     run_stages(work, parts, count);
-    const uint32_t *fetched = queue_fetch(q, faults, count * sizeof *faults);
     for (encode_part *part = parts; part < parts + count; part++) {
-        part->fetched_fault = fetched ? &fetched[part - parts] : NULL;
         list_free(&part->surfaces);
         list_free(&part->loads);
         list_free(&part->levels);
         list_free(&part->before);
         list_free(&part->after);
     }
+}
+
+/* The fault words come last: a download between kernels would hold the later ones up for as long as
+ * other queues' files are on the bus. */
+void code_parts(queue *q, encode_part *parts, size_t count) {
+    code_runs(q, parts[0].run, count);
+    const uint32_t *fetched = queue_fetch(q, parts[0].fault, count * sizeof *fetched);
+    for (size_t i = 0; fetched && i < count; i++)
+        parts[i].fetched_fault = &fetched[i];
 }
 
 bool part_is_sound(const encode_part *part) {

@@ -44,7 +44,10 @@ typedef struct {
 void plan_part(queue *q, encode_part *part);
 /* Plans the parts and queues that work. */
 void transform_parts(const chunk *work, encode_part *parts, size_t count);
-/* After a wait: turns a sample or coefficient that was out of range into the file's error. */
+/* Queues the block coders for the same parts, whose runs lie side by side. */
+void code_parts(queue *q, encode_part *parts, size_t count);
+/* After that and a wait: turns a sample or coefficient that was out of range into the file's error.
+ */
 bool part_is_sound(const encode_part *part);
 
 #endif

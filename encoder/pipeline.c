@@ -20,12 +20,12 @@ static bool plan_in_default_modes(recipe *plan, const gpuj2k_encode_job *job, ar
     return is_planned;
 }
 
-static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
+static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
     encode_job *job = record;
     recipe *plan = &job->plan;
     diagnosis *why = &job->state.why;
     gpuj2k_encode_job theirs;
-    if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_encode_job", why) ||
+    if (!sized_read_reserving(&theirs, sizeof theirs, described, "gpuj2k_encode_job", why) ||
         !plan_in_default_modes(plan, &theirs, memory, why) ||
         !sink_read(&job->sink, theirs.to, why))
         return;
@@ -35,7 +35,10 @@ static void prepare(void *record, const void *described, const gpuj2k_codec *cod
     if (plan->samples > limits.samples)
         record_limit(why, GPUJ2K_LIMIT_SAMPLES,
                      "the image has more samples than the limit of %" PRIu64, limits.samples);
-    pixels_bind(&plan->pixels, plan->inputs, plan->file.size.component_count, why);
+    const uint32_t components = plan->file.size.component_count;
+    if (pixels_bind(&plan->pixels, plan->inputs, components, why) &&
+        plan->pixels.memory == GPUJ2K_DEVICE)
+        buffers_are_on_device(plan->inputs, components, codec, why);
     job->max_work_items = limits.work_items;
     job->state.samples = plan->samples;
     job->state.has_device_pixels = plan->pixels.memory == GPUJ2K_DEVICE;
@@ -55,6 +58,7 @@ static void encode_together(chunk *work, encoding *owners, size_t count) {
         return;
     pool_for(work->q->pool, count, open_whole, owners);
     for (size_t i = 0; i < count; i++) {
+        queue_adopt_shortage(work->q, &owners[i].file.why);
         const rect area = owners[i].job->plan.file.size.area;
         parts[i] = (encode_part){.owner = &owners[i], .y0 = area.y0, .y1 = area.y1};
     }
@@ -95,6 +99,8 @@ static void run(chunk *work) {
     else if (count)
         encode_together(work, owners, count);
     for (encoding *owner = owners; owner < owners + count; owner++) {
+        if (count == 1)
+            queue_adopt_shortage(work->q, &owner->file.why);
         output_close(&owner->file, work->q, &owner->job->state);
         list_free(&owner->overlap);
     }
@@ -104,8 +110,8 @@ static void run(chunk *work) {
 const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run};
 
 gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs, size_t count,
-                                   void *stream, gpuj2k_batch **batch) {
-    return batch_submit(codec, &encode_pipeline, jobs, count, stream, batch);
+                                   void *stream, gpuj2k_batch **batch, gpuj2k_report *report) {
+    return batch_submit(codec, &encode_pipeline, jobs, count, stream, batch, report);
 }
 
 gpuj2k_status gpuj2k_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *job,

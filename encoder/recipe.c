@@ -28,6 +28,9 @@ static bool read_blocks(component_style *style, const gpuj2k_coding *coding, dia
 }
 
 static bool read_precincts(component_style *style, const gpuj2k_coding *coding, diagnosis *why) {
+    if (coding->precinct_count > GPUJ2K_MAX_RESOLUTIONS)
+        return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d precinct sizes",
+                    GPUJ2K_MAX_RESOLUTIONS);
     for (uint32_t r = 0; r <= style->levels; r++) {
         const uint32_t entry = min_u32(style->levels - r, max_u32(coding->precinct_count, 1) - 1);
         const uint32_t width =

@@ -7,6 +7,8 @@
 
 #define NO_CAP UINT64_MAX
 
+enum { COLOURS = 3 };
+
 typedef struct { /* how one band is quantised */
     float inverse_step;
     float weight;    /* squared error in the image per squared index */
@@ -16,12 +18,13 @@ typedef struct { /* how one band is quantised */
 } band_rule;
 
 typedef struct {
-    uint64_t cap; /* on the file up to this layer */
-    double error; /* the weighted squared error to get down to; 0 for none */
+    uint64_t cap;        /* on the file up to this layer */
+    double error;        /* the decoded image's weighted squared error to get down to; 0 for none */
+    double coding_error; /* the part of it that the coefficients may cause; 0 takes every pass */
 } layer_goal;
 
 typedef struct {
-    const layer_goal *layers;
+    layer_goal *layers;
     uint64_t component_cap;
     bool has_targets;  /* which tie all tiles together */
     bool needs_slopes; /* there are targets, or several layers */
@@ -47,6 +50,12 @@ static inline const layer_goal *final_goal(const recipe *plan) {
     return &plan->goal.layers[plan->file.coding.layers - 1];
 }
 
+static inline bool is_colour_component(const recipe *plan, uint32_t component) {
+    return plan->file.coding.uses_colour_transform && component < COLOURS;
+}
+
+/* Sets each layer's coding_error. `busy_share` is the part of the image that is not flat. */
+void recipe_allow_for_rounding(recipe *plan, double busy_share);
 /* Makes the 9/7's steps 2^octaves times those that the options gave. */
 void recipe_scale_steps(recipe *plan, double octaves);
 

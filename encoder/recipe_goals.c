@@ -4,7 +4,7 @@
 #include "encoder/recipe.h"
 #include "quant/gains.h"
 
-enum { HIGHEST_PSNR = 300 };
+enum { HIGHEST_PSNR = 300, BISECTIONS = 32 };
 
 static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *coding,
                       diagnosis *why) {
@@ -21,10 +21,6 @@ static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *c
     return true;
 }
 
-/* Rounding to whole samples adds a twelfth to a large squared error, and removes a small one. The
- * second line is a fit to the rounding of a normal distribution. */
-static double before_rounding(double error) { return fmax(error - 1.0 / 12, 0.036 + 0.56 * error); }
-
 static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, const recipe *plan,
                         diagnosis *why) {
     const double peak = (double)((1U << deepest_component(&plan->file.size)) - 1);
@@ -37,7 +33,7 @@ static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, 
                         "the layers' PSNRs must lie between 0 and %d dB, and must not fall",
                         HIGHEST_PSNR);
         const double mean = peak * peak * power_of_two(-psnr[i] * octaves_per_decibel);
-        layers[i].error = (double)plan->samples * before_rounding(mean);
+        layers[i].error = (double)plan->samples * mean;
     }
     return true;
 }
@@ -59,4 +55,54 @@ bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory,
     plan->goal = (rate_goal){layers, coding->component_bytes ? coding->component_bytes : NO_CAP,
                              has_targets, has_targets || count > 1};
     return true;
+}
+
+typedef struct {
+    const recipe *plan;
+    wavelet_gains gains;
+    uint32_t levels, deepest;
+    double busy_share;
+    uint64_t samples[2][MAX_SAMPLE_BITS + 1]; /* [is colour][bits] */
+} rounding_model;
+
+/* The decoded image's squared error, if the coefficients cause this much in each sample. */
+static double decoded_error(const rounding_model *model, double mean) {
+    double sum = 0;
+    for (uint32_t is_colour = 0; is_colour < 2; is_colour++)
+        for (uint32_t bits = 1; bits <= model->deepest; bits++) {
+            if (!model->samples[is_colour][bits])
+                continue;
+            /* Errors count in proportion to each component's own range. */
+            const double unit = ldexp(1, 2 * (int32_t)(model->deepest - bits)), own = mean / unit;
+            sum += (double)model->samples[is_colour][bits] * unit *
+                   (model->plan->is_reversible
+                        ? error_after_lifting(own, &model->gains, model->levels, is_colour)
+                        : error_after_rounding(own, model->busy_share, is_colour));
+        }
+    return sum;
+}
+
+static double before_rounding(const rounding_model *model, double error) {
+    /* A few wrong samples are a matter of chance, so three deviations of their count are spared. */
+    const double wanted = error - 3 * sqrt(error), samples = (double)model->plan->samples;
+    double low = 0, high = fmax(error / samples, 1);
+    for (uint32_t i = 0; i < BISECTIONS; i++) {
+        const double middle = (low + high) / 2;
+        *(decoded_error(model, middle) <= wanted ? &low : &high) = middle;
+    }
+    return low * samples;
+}
+
+void recipe_allow_for_rounding(recipe *plan, double busy_share) {
+    const image_size *size = &plan->file.size;
+    rounding_model model = {.plan = plan,
+                            .levels = plan->file.coding.components[0].style->levels,
+                            .deepest = deepest_component(size),
+                            .busy_share = busy_share};
+    wavelet_gains_init(&model.gains, plan->is_reversible, model.levels);
+    for (uint32_t c = 0; c < size->component_count; c++)
+        model.samples[is_colour_component(plan, c)][size->components[c].bits] +=
+            rect_area(plan->inputs[c].area);
+    for (uint32_t i = 0; i < plan->file.coding.layers; i++)
+        plan->goal.layers[i].coding_error = before_rounding(&model, plan->goal.layers[i].error);
 }

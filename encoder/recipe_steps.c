@@ -12,8 +12,7 @@ enum {
     /* A float has no more to give, and the coders keep fraction bits below these. */
     MOST_IRREVERSIBLE_PLANES = 27,
     /* Rounding in the lifting steps outweighs the range of shallower samples. */
-    LEAST_REVERSIBLE_RANGE = 4,
-    COLOURS = 3
+    LEAST_REVERSIBLE_RANGE = 4
 };
 
 typedef struct {
@@ -46,10 +45,6 @@ static uint16_t reversible_step(uint32_t range, uint32_t guard_bits) {
     return (uint16_t)(min_u32(range, largest) << MANTISSA_BITS);
 }
 
-static bool is_colour(const recipe *plan, uint32_t component) {
-    return plan->file.coding.uses_colour_transform && component < COLOURS;
-}
-
 static void choose_band(const step_chooser *chooser, uint32_t component, uint32_t resolution,
                         uint32_t orientation, quantisation *steps, band_rule *rules) {
     const recipe *plan = chooser->plan;
@@ -57,7 +52,8 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const uint32_t gain = band_gain_bits(orientation), band = band_index(resolution, orientation);
     const uint32_t level = chooser->levels + (resolution > 0) - resolution;
     const double energy = band_energy(&chooser->gains, level, orientation);
-    const uint32_t range = max_u32(bits + is_colour(plan, component), LEAST_REVERSIBLE_RANGE);
+    const uint32_t range =
+        max_u32(bits + is_colour_component(plan, component), LEAST_REVERSIBLE_RANGE);
     const uint16_t step = steps->steps[band] =
         plan->is_reversible ? reversible_step(range + gain, chooser->plan->guard_bits)
                             : irreversible_step(ldexp(base_step(plan, bits) / sqrt(energy),
@@ -65,7 +61,7 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
                                                 chooser->plan->guard_bits);
     const double size = plan->is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
-        is_colour(plan, component) ? colour_energy(plan->is_reversible, component) : 1;
+        is_colour_component(plan, component) ? colour_energy(plan->is_reversible, component) : 1;
     /* Errors count in proportion to each component's own range. */
     const double weight =
         ldexp(size * size * energy * colour, 2 * (int32_t)(chooser->deepest - bits));
@@ -88,8 +84,9 @@ static void choose_component(const step_chooser *chooser, uint32_t component, qu
 
 /* Components are of one kind if they have one depth and no part in the colour transform. */
 static uint32_t kind_of(const recipe *plan, uint32_t component) {
-    return is_colour(plan, component) ? component
-                                      : COLOURS - 1U + plan->file.size.components[component].bits;
+    return is_colour_component(plan, component)
+               ? component
+               : COLOURS - 1U + plan->file.size.components[component].bits;
 }
 
 static uint32_t number_kinds(const recipe *plan, uint8_t numbers[COLOURS + MAX_SAMPLE_BITS]) {

@@ -71,7 +71,7 @@ void encode_round(chunk *work, encode_part *parts, size_t count, bool is_last) {
         return;
     pool_for(q->pool, count, choose_depth, &round);
     do {
-        code_runs(q, runs, count);
+        code_parts(q, parts, count);
         if (is_last)
             chunk_pixels_queued(work);
         if (!queue_wait(q))

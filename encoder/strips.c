@@ -59,7 +59,7 @@ static void add_to_forecast(sweeper *s, encode_part *part) {
 
 static bool code_strip(sweeper *s, encode_part *part) {
     depth_apply(&s->owner->depth, &s->owner->job->plan, part->run);
-    code_runs(s->work->q, part->run, 1);
+    code_parts(s->work->q, part, 1);
     return queue_wait(s->work->q) && part_is_sound(part);
 }
 

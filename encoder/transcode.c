@@ -13,7 +13,7 @@ typedef struct {
     gpuj2k_sink sink;
 } transcode_job;
 
-static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
+static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
     (void)codec, (void)memory;
     transcode_job *job = record;
     diagnosis *why = &job->state.why;
@@ -39,33 +39,58 @@ static bool is_going(const transcode_slice *slice) {
     return !failed(&slice->file->why) && !queue_failed(slice->q);
 }
 
-static void transcode_band(transcode_slice *slice, tile_reader *reader, band_part part,
-                           const coded_band *band, uint64_t slice_samples) {
+static void transcode_band(transcode_slice *slice, band_part part, const coded_band *band,
+                           uint64_t slice_samples) {
     const rect extent = part.area;
     const uint32_t block_rows = 1U << band_grid(&part)->block_y_shift;
     for (; !rect_is_empty(part.area) && is_going(slice); part.area.y1 = extent.y1) {
         const uint64_t end = part.area.y0 + 1 + slice_samples / 2 / rect_width(extent);
         part.area.y1 = (uint32_t)min_u64(round_up(end, block_rows), extent.y1);
-        read_band_packets(reader, &part, MAX_LAYERS, &slice->file->why);
-        if (is_going(slice))
-            slice_add(slice, &part, band);
+        slice_add(slice, &part, band);
         if (slice->samples > slice_samples / 2)
             slice_flush(slice);
         part.area.y0 = part.area.y1;
     }
 }
 
+static band_part whole_band(const tile_reader *reader, uint32_t component, uint32_t resolution,
+                            uint32_t orientation) {
+    return (band_part){reader, component, resolution, orientation,
+                       partition_band(&reader->partition, component, resolution, orientation)};
+}
+
+static void read_bands(tile_reader *reader, diagnosis *why) {
+    const tile_partition *tile = &reader->partition;
+    for (uint32_t c = 0; c < tile->size->component_count; c++)
+        for (uint32_t r = 0; r <= tile->coding->components[c].style->levels; r++)
+            for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
+                const band_part band = whole_band(reader, c, r, o);
+                read_band_packets(reader, &band, MAX_LAYERS, why);
+            }
+}
+
+/* Finds the packets as decoding does, because a faulty file can read differently without PLT. */
+static tile_reader *read_tile(codestream *stream, uint32_t index, tile_budget budget,
+                              diagnosis *why) {
+    diagnosis own = {0};
+    tile_reader *reader = tile_reader_create(stream, index, budget, &own);
+    if (reader)
+        read_bands(reader, &own);
+    if (tile_reader_retry(&reader, stream, budget, &own))
+        read_bands(reader, &own);
+    diagnosis_merge(why, &own);
+    return reader;
+}
+
 static void transcode_tile(const chunk *work, transcode_slice *slice, codestream *stream,
                            const coded_tile *tile) {
     tile_reader *reader =
-        tile_reader_create(stream, tile->index, false, work->host_budget, &slice->file->why);
+        read_tile(stream, tile->index, (tile_budget){work->host_budget, 0}, &slice->file->why);
     for (uint32_t c = 0; reader && c < stream->size.component_count; c++)
         for (uint32_t r = 0; r <= tile->partition.coding->components[c].style->levels; r++)
             for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++)
-                transcode_band(
-                    slice, reader,
-                    (band_part){reader, c, r, o, partition_band(&tile->partition, c, r, o)},
-                    &tile->bands[c][band_index(r, o)], work->strip_samples);
+                transcode_band(slice, whole_band(reader, c, r, o),
+                               &tile->bands[c][band_index(r, o)], work->strip_samples);
     tile_reader_destroy(reader);
 }
 
@@ -103,6 +128,7 @@ static void transcode(const chunk *work, transcode_job *job) {
         plan_transcoded_file(&plan, codings, job->image, job->flags, &memory, &file.why) &&
         output_open_group(&file, codings, 0, tiles, work_items_allowed(job->image)))
         transcode_blocks(work, job, &file);
+    queue_adopt_shortage(work->q, &file.why);
     output_close(&file, work->q, &job->state);
     arena_release(&memory);
 }
@@ -118,8 +144,8 @@ static void run(chunk *work) {
 static const pipeline transcode_pipeline = {sizeof(transcode_job), 16, prepare, run};
 
 gpuj2k_status gpuj2k_submit_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *jobs,
-                                      size_t count, gpuj2k_batch **batch) {
-    return batch_submit(codec, &transcode_pipeline, jobs, count, NULL, batch);
+                                      size_t count, gpuj2k_batch **batch, gpuj2k_report *report) {
+    return batch_submit(codec, &transcode_pipeline, jobs, count, NULL, batch, report);
 }
 
 gpuj2k_status gpuj2k_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *job,

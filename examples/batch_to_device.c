@@ -55,8 +55,8 @@ int main(int argc, char **argv) {
     cudaStream_t stream;
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     gpuj2k_batch *batch;
-    const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, stream, &batch);
-    require(status == GPUJ2K_OK, "submit", gpuj2k_status_name(status));
+    const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, stream, &batch, &report);
+    require(status == GPUJ2K_OK, "submit", report.message);
 
     /* Whatever follows on the stream sees the pixels: your kernels, or here a copy. */
     static uint8_t first_bytes[MAX_FILES];

@@ -49,8 +49,8 @@ static void decode_regions(gpuj2k_codec *codec, const gpuj2k_image *image, char 
     }
 
     gpuj2k_batch *batch;
-    const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, NULL, &batch);
-    require(status == GPUJ2K_OK, "submit", gpuj2k_status_name(status));
+    const gpuj2k_status status = gpuj2k_submit_decode(codec, jobs, count, NULL, &batch, &report);
+    require(status == GPUJ2K_OK, "submit", report.message);
     gpuj2k_batch_wait(batch, -1);
     for (size_t i = 0; i < count; i++) {
         require(gpuj2k_batch_report(batch, i, &report) == GPUJ2K_OK, regions[i], report.message);

@@ -50,7 +50,8 @@ static bool clear_result(gpuj2k_difference *theirs, diagnosis *why) {
                 "gpuj2k_difference has no valid struct_size: use GPUJ2K_INIT");
 }
 
-static bool read_images(compare_job *job, const gpuj2k_compare_job *theirs, arena *memory) {
+static bool read_images(compare_job *job, const gpuj2k_compare_job *theirs, gpuj2k_codec *codec,
+                        arena *memory) {
     static const char *const names[] = {"the first image", "the second image", "the map"};
     const gpuj2k_pixels *pixels[] = {theirs->a, theirs->b, theirs->map};
     diagnosis *why = &job->state.why;
@@ -58,18 +59,20 @@ static bool read_images(compare_job *job, const gpuj2k_compare_job *theirs, aren
         if (!channels_read(&job->images[i], pixels[i], names[i], memory, why) ||
             !check_shapes(job->images, &job->images[i], names[i], why))
             return false;
-        job->state.has_device_pixels |= job->images[i].is_on_device;
+        const channel_set *image = &job->images[i];
+        if (image->is_on_device && !buffers_are_on_device(image->buffers, image->count, codec, why))
+            return false;
+        job->state.has_device_pixels |= image->is_on_device;
     }
     return true;
 }
 
-static void prepare(void *record, const void *described, const gpuj2k_codec *codec, arena *memory) {
-    (void)codec;
+static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
     compare_job *job = record;
     diagnosis *why = &job->state.why;
     gpuj2k_compare_job theirs;
-    if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_compare_job", why) ||
-        !read_images(job, &theirs, memory) || !clear_result(theirs.overall, why))
+    if (!sized_read_reserving(&theirs, sizeof theirs, described, "gpuj2k_compare_job", why) ||
+        !read_images(job, &theirs, codec, memory) || !clear_result(theirs.overall, why))
         return;
     job->overall = theirs.overall;
     job->channels = theirs.channels;

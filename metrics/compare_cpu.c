@@ -1,6 +1,6 @@
 /* Comparison on the CPU, in tiles whose tables stay in cache. */
+#include "core/pieces.h"
 #include "metrics/compare.h"
-#include "pixel/pieces.h"
 
 enum {
     TILE_WIDTH = 128,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/checked.h"
+#include "core/codec.h"
 #include "core/sized.h"
 
 bool sample_type_is_signed(uint32_t type) {
@@ -135,4 +136,13 @@ bool pixels_bind(const gpuj2k_pixels *pixels, channel_buffer *buffers, uint32_t 
         (pixels->memory != GPUJ2K_HOST || pixels->x_stride || pixels->y_stride || pixels->c_stride))
         return fail(why, GPUJ2K_E_ARGUMENT, "rows for a callback are packed and in host memory");
     return (pixels->planes ? bind_planes : bind_together)(pixels, buffers, count, why);
+}
+
+bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, gpuj2k_codec *codec,
+                           diagnosis *why) {
+    for (const channel_buffer *buffer = buffers; buffer < buffers + count; buffer++)
+        if (!rect_is_empty(buffer->area) &&
+            !codec_check_device_memory(codec, buffer->channel.data, why))
+            return false;
+    return true;
 }

@@ -1,7 +1,7 @@
 /* Resampling on the CPU. Threads share out bands of rows, and make each row in two passes. */
 #include "core/checked.h"
+#include "core/pieces.h"
 #include "pixel/filters.h"
-#include "pixel/pieces.h"
 
 enum { ROWS_PER_PIECE = 32 };
 

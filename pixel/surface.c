@@ -1,6 +1,6 @@
 #include "pixel/surface.h"
 
-#include "pixel/pieces.h"
+#include "core/pieces.h"
 
 enum { BYTES_PER_PIECE = 1 << 20 };
 

@@ -64,6 +64,28 @@ bool ladder_build(ladder *steps, const coded_block *blocks, uint32_t first, uint
     return steps->rungs != NULL;
 }
 
+static bool has_hull_after(const coded_block *block, uint32_t passes) {
+    for (uint32_t pass = passes; pass < block->passes; pass++)
+        if (block->points[pass].slope)
+            return true;
+    return false;
+}
+
+/* A rung keeps its bytes, since they and its slope give what it saves. */
+void ladder_join_tails(ladder *steps) {
+    size_t kept = 0;
+    for (size_t i = 0; i < steps->count; i++) {
+        rung step = steps->rungs[i];
+        const coded_block *block = &steps->blocks[step.block];
+        if (step.from && !has_hull_after(block, step.from))
+            continue;
+        if (!has_hull_after(block, step.to))
+            step.to = block->passes;
+        steps->rungs[kept++] = step;
+    }
+    steps->count = kept;
+}
+
 size_t ladder_reach_bytes(const ladder *steps, uint32_t halvings) {
     int64_t left = 0;
     for (size_t i = 0; i < steps->count; i++)
@@ -75,11 +97,14 @@ size_t ladder_reach_bytes(const ladder *steps, uint32_t halvings) {
     return end;
 }
 
+static double saving_of(const rung *step) {
+    return (double)slope_value(step->slope) * max_i32(step->bytes, 0);
+}
+
 size_t ladder_reach_error(const ladder *steps, double error) {
     size_t end = steps->count;
     for (; end; end--) {
-        const rung *last = &steps->rungs[end - 1];
-        error -= (double)slope_value(last->slope) * max_i32(last->bytes, 0);
+        error -= saving_of(&steps->rungs[end - 1]);
         if (error < 0)
             break;
     }
@@ -89,6 +114,22 @@ size_t ladder_reach_error(const ladder *steps, double error) {
 void ladder_climb(const ladder *steps, size_t end, uint8_t *passes) {
     for (const rung *step = steps->rungs; step < steps->rungs + end; step++)
         passes[step->block] = (uint8_t)max_u32(passes[step->block], step->to);
+}
+
+void ladder_give_back(const ladder *steps, size_t end, double error, const uint8_t *earlier,
+                      uint8_t *passes) {
+    for (size_t i = end; i < steps->count; i++)
+        error -= saving_of(&steps->rungs[i]);
+    for (size_t i = end; error > 0 && i-- > 0;) {
+        const rung *step = &steps->rungs[i];
+        if (slope_value(step->slope) > 2 * slope_value(steps->rungs[end - 1].slope))
+            break;
+        if (passes[step->block] != step->to || (earlier && step->from < earlier[step->block]) ||
+            step->bytes <= 0 || saving_of(step) > error)
+            continue;
+        passes[step->block] = step->from;
+        error -= saving_of(step);
+    }
 }
 
 typedef struct {

@@ -24,11 +24,19 @@ typedef struct {
 bool ladder_build(ladder *steps, const coded_block *blocks, uint32_t first, uint32_t count,
                   arena *memory, diagnosis *why);
 
+/* Makes the passes after each hull's end part of its last rung. They seem to save nothing, but in
+ * a block of a few samples that may be the estimate's fault, and such blocks weigh the most. */
+void ladder_join_tails(ladder *steps);
+
 /* How many rungs make up this share of all their bytes, or leave at most this much distortion. */
 size_t ladder_reach_bytes(const ladder *steps, uint32_t halvings);
 size_t ladder_reach_error(const ladder *steps, double error);
 /* Raises `passes` by every rung below `end`. */
 void ladder_climb(const ladder *steps, size_t end, uint8_t *passes);
+/* The last rung below `end` may save more than was needed to leave `error`. This gives back smaller
+ * ones of like slope, but none of the `earlier` layer, which may be NULL. */
+void ladder_give_back(const ladder *steps, size_t end, double error, const uint8_t *earlier,
+                      uint8_t *passes);
 
 typedef struct {
     uint64_t total, each_component; /* UINT64_MAX for none */

@@ -18,24 +18,21 @@ static void survey_plain(const encode_block *block, block_survey *survey) {
 
 typedef struct {
     const encode_block *blocks;
-    size_t count;
     block_survey *surveys;
     block_surveyor *survey;
 } survey_work;
 
-static void survey_some(void *context, size_t task, uint32_t worker) {
+static void survey_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const survey_work *work = context;
-    for (size_t i = task * BLOCKS_PER_TASK; i < min_u64((task + 1) * BLOCKS_PER_TASK, work->count);
-         i++)
-        work->survey(&work->blocks[i], &work->surveys[i]);
+    work->survey(&work->blocks[index], &work->surveys[index]);
 }
 
 void survey_blocks_cpu(queue *q, const encode_block *blocks, size_t count, block_survey *surveys) {
-    survey_work work = {blocks, count, surveys,
+    survey_work work = {blocks, surveys,
                         q->cpu_level == GPUJ2K_CPU_PLAIN
                             ? survey_plain
                             : VECTOR_SELECT(survey_block, q->cpu_level)};
     if (!queue_failed(q))
-        pool_for(q->pool, (count + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK, survey_some, &work);
+        pool_for_runs(q->pool, count, BLOCKS_PER_TASK, survey_one, &work);
 }

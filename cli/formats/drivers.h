@@ -13,6 +13,7 @@ struct picture_reader {
     remarks *notes;
     picture_shape shape;
     picture_metadata metadata;
+    uint64_t max_bytes, max_metadata_bytes; /* as in read_options */
     uint32_t next_row;
     size_t resident_bytes; /* read since the file was last let go */
     /* Set if the file holds all the rows just as memory would, so that they need no copy. */
@@ -51,6 +52,8 @@ bool start_pgx_writer(picture_writer *writer);
 void *allocate_state(void **state, size_t size, remarks *notes);
 /* Refuses an empty or impossible shape, after which its size in bytes cannot overflow. */
 bool check_shape(const picture_shape *shape, remarks *notes);
+/* Asked before any buffer is sized from a header. `what` is plural: "its samples". */
+bool reader_may_hold(const picture_reader *reader, const char *what, size_t size);
 
 /* Plain samples: whole bytes, one after another, as in binary PNM, PGX and raw. */
 typedef struct {
@@ -69,7 +72,7 @@ output_file *open_pgx_component(const char *path, uint32_t component, uint32_t c
 /* Keeps all of the finished files or none, and frees the array. */
 bool close_together(output_file **files, uint32_t count, bool keep);
 /* Reads everything, into a picture that may point into the reader's file. */
-bool read_whole_picture(picture_reader *reader, uint64_t max_bytes, picture *loaded);
+bool read_whole_picture(picture_reader *reader, picture *loaded);
 /* Makes a picture of its parts, which are of one component each. */
 bool join_parts(picture *whole, uint32_t width, uint32_t height, remarks *notes);
 bool load_raw(const read_options *options, picture *loaded, remarks *notes);

@@ -63,6 +63,8 @@ void input_close(input_file *file);
 
 /* A file with no name in TMPDIR, or -1. */
 int open_scratch_file(void);
+/* Blames errno on the scratch folder, and returns false. */
+bool refuse_scratch(remarks *notes);
 /* A negative offset writes at the descriptor's position. */
 bool write_all(int descriptor, off_t offset, const uint8_t *data, size_t size);
 
@@ -73,6 +75,8 @@ typedef enum {
     OUTPUT_SEEKS = 1 << 1 /* it will be written out of order or read back, even if it is a pipe */
 } output_flags;
 
+/* Whether the path is a pipe or a device, where what is written cannot be taken back. */
+bool output_is_in_place(const char *path);
 /* Starts a file with no name, or else a temporary one. "-" is standard output. Borrows the remarks.
  */
 output_file *output_open(const char *path, uint32_t flags, remarks *notes);

@@ -1,8 +1,9 @@
 /* Pictures in the formats that people keep them in: PNG, TIFF, PNM, PAM, PGX and raw.
  *
  * picture_load and picture_save move a whole picture; readers and writers move some rows at a time.
- * Samples are never rescaled or corrected. In memory they have the host's byte order and the
- * smallest type that holds them. A function that returns false or NULL says why in its remarks. */
+ * Samples are never rescaled or corrected, except that a PNG's channels are all read at the depth
+ * of its deepest. In memory they have the host's byte order and the smallest type that holds them.
+ * A function that returns false or NULL says why in its remarks. */
 #ifndef CLI_FORMATS_FORMATS_H
 #define CLI_FORMATS_FORMATS_H
 
@@ -83,8 +84,12 @@ typedef struct {
     /* Makes the input raw: planar and little-endian. "WxHxC:u12", or a type for each plane, the
      * last of which repeats, with any subsampling: "1920x1080x3:u8,u8/2x2". */
     const char *raw_layout;
-    uint64_t max_bytes; /* of a picture in memory; 0: no limit */
+    uint64_t max_bytes; /* of a picture, or any part of it, in memory; 0: no limit */
+    uint64_t max_samples, max_metadata_bytes; /* of a picture; 0: no limit */
 } read_options;
+
+/* The refusal names the flag. A limit of 0 is none. */
+bool check_sample_count(const gpuj2k_pixels *shape, uint64_t limit, remarks *notes);
 
 typedef struct picture {
     gpuj2k_pixels pixels; /* read-only, and packed. Raw files and sets of PGX files give planes */
@@ -108,6 +113,8 @@ bool raw_planes_are_alike(const char *layout);
 char *pgx_component_path(const char *path, uint32_t component);
 /* How many files the name stands for; 0 if it is not that of a set. */
 uint32_t pgx_set_size(const char *path);
+/* Warns of older files that would change how a set of `count` components is read back. */
+void pgx_warn_of_strays(const char *path, uint32_t count, remarks *notes);
 
 typedef enum {
     TIFF_FORM_LZW = 1 << 0,
@@ -144,10 +151,8 @@ bool planes_save(const char *path, const write_options *options, const gpuj2k_pl
 typedef struct picture_reader picture_reader;
 typedef struct picture_writer picture_writer;
 
-/* Borrows the file and the remarks until the close. */
-picture_reader *reader_open(const input_file *file, remarks *notes);
-/* With a layout, whose planes must be alike, the file is raw. */
-picture_reader *reader_open_as(const input_file *file, const char *raw_layout, remarks *notes);
+/* Borrows the file and the remarks until the close. A raw layout's planes must be alike. */
+picture_reader *reader_open(const input_file *file, const read_options *options, remarks *notes);
 const picture_shape *reader_shape(const picture_reader *reader);
 /* What has been found so far: PNG may keep some of it after the rows. */
 const picture_metadata *reader_metadata(const picture_reader *reader);

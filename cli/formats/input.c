@@ -31,7 +31,7 @@ static bool spill(growing_buffer *buffer, remarks *notes) {
     if (!buffer->spill)
         buffer->spill = open_scratch_file();
     if (buffer->spill < 0 || !write_all(buffer->spill, -1, buffer->data, buffer->size))
-        return refuse(notes, "cannot be copied to a scratch file in TMPDIR: %m");
+        return refuse_scratch(notes);
     buffer->spilled_bytes += buffer->size;
     buffer->size = 0;
     return true;

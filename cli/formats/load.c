@@ -24,6 +24,36 @@ bool check_shape(const picture_shape *shape, remarks *notes) {
     return true;
 }
 
+bool reader_may_hold(const picture_reader *reader, const char *what, size_t size) {
+    if (!reader->max_bytes || size <= reader->max_bytes)
+        return true;
+    reader->notes->over_memory_limit = true;
+    return refuse(reader->notes, "%s take %zu bytes of memory", what, size);
+}
+
+bool check_sample_count(const gpuj2k_pixels *shape, uint64_t limit, remarks *notes) {
+    const uint64_t samples = (uint64_t)shape->width * shape->height * shape->components;
+    return !limit || samples <= limit ||
+           refuse(notes, "it has %ju samples, over the %ju of --max-samples", (uintmax_t)samples,
+                  (uintmax_t)limit);
+}
+
+static bool check_metadata_size(const picture_reader *reader) {
+    const uint64_t limit = reader->max_metadata_bytes;
+    size_t size = 0;
+    for (uint32_t kind = 0; kind < METADATA_KINDS; kind++)
+        size += reader->metadata.items[kind].size;
+    return !limit || size <= limit ||
+           refuse(reader->notes, "it has %zu bytes of metadata, over the %ju of --max-metadata",
+                  size, (uintmax_t)limit);
+}
+
+static bool check_limits(const picture_reader *reader, const read_options *options) {
+    const gpuj2k_pixels shape = pixels_of_shape(&reader->shape);
+    return check_sample_count(&shape, options->max_samples, reader->notes) &&
+           check_metadata_size(reader);
+}
+
 static bool start_reader(picture_reader *reader) {
     switch (format_of_content(reader->file)) {
     case FORMAT_PNG:
@@ -39,18 +69,18 @@ static bool start_reader(picture_reader *reader) {
     }
 }
 
-picture_reader *reader_open(const input_file *file, remarks *notes) {
-    return reader_open_as(file, NULL, notes);
-}
-
-picture_reader *reader_open_as(const input_file *file, const char *raw_layout, remarks *notes) {
+picture_reader *reader_open(const input_file *file, const read_options *options, remarks *notes) {
     void *memory;
     picture_reader *reader = allocate_state(&memory, sizeof *reader, notes);
     if (!reader)
         return NULL;
     reader->file = file;
     reader->notes = notes;
-    if (raw_layout ? start_raw_reader(reader, raw_layout) : start_reader(reader))
+    reader->max_bytes = options->max_bytes;
+    reader->max_metadata_bytes = options->max_metadata_bytes;
+    const bool has_started =
+        options->raw_layout ? start_raw_reader(reader, options->raw_layout) : start_reader(reader);
+    if (has_started && check_limits(reader, options))
         return reader;
     reader_close(reader, NULL);
     return NULL;
@@ -78,7 +108,7 @@ bool reader_read(picture_reader *reader, void *rows, uint32_t count) {
             reader->resident_bytes = 0;
         }
     }
-    return true;
+    return check_metadata_size(reader); /* PNG may have more after its rows */
 }
 
 void reader_close(picture_reader *reader, picture_metadata *metadata) {
@@ -114,17 +144,15 @@ gpuj2k_pixels pixels_of_shape(const picture_shape *shape) {
                            .size = shape_row_bytes(shape) * shape->height};
 }
 
-bool read_whole_picture(picture_reader *reader, uint64_t max_bytes, picture *loaded) {
+bool read_whole_picture(picture_reader *reader, picture *loaded) {
     const picture_shape *shape = &reader->shape;
     loaded->pixels = pixels_of_shape(shape);
     loaded->pixels.data = (void *)reader->samples_in_place;
     const size_t size = loaded->pixels.size;
     if (reader->samples_in_place)
         return true;
-    if (max_bytes && size > max_bytes) {
-        reader->notes->over_memory_limit = true;
-        return refuse(reader->notes, "its samples take %zu bytes of memory", size);
-    }
+    if (!reader_may_hold(reader, "its samples", size))
+        return false;
     loaded->pixels.data = loaded->memory = allocate_samples(size, reader->notes);
     return loaded->memory && reader_read(reader, loaded->memory, shape->height);
 }
@@ -154,11 +182,11 @@ bool join_parts(picture *whole, uint32_t width, uint32_t height, remarks *notes)
     return true;
 }
 
-static bool load_recognised(uint64_t max_bytes, picture *loaded, remarks *notes) {
-    picture_reader *reader = reader_open(&loaded->file, notes);
+static bool load_recognised(const read_options *options, picture *loaded, remarks *notes) {
+    picture_reader *reader = reader_open(&loaded->file, options, notes);
     if (!reader)
         return false;
-    const bool worked = read_whole_picture(reader, max_bytes, loaded);
+    const bool worked = read_whole_picture(reader, loaded);
     reader_close(reader, &loaded->metadata);
     if (loaded->memory)
         input_close(&loaded->file);
@@ -175,7 +203,7 @@ bool picture_load_file(input_file *file, const read_options *options, picture *l
     const bool fits = !options->max_bytes || loaded->file.size <= options->max_bytes;
     const bool worked = (!fits || input_prefetch(&loaded->file, notes)) &&
                         (options->raw_layout ? load_raw(options, loaded, notes)
-                                             : load_recognised(options->max_bytes, loaded, notes));
+                                             : load_recognised(options, loaded, notes));
     if (!worked)
         picture_free(loaded);
     return worked;
@@ -200,6 +228,18 @@ uint32_t pgx_set_size(const char *path) {
     }
 }
 
+void pgx_warn_of_strays(const char *path, uint32_t count, remarks *notes) {
+    if (format_of_extension(path_extension(path)) != FORMAT_PGX)
+        return;
+    char *next = pgx_component_path(path, count);
+    if (next && access(next, F_OK) == 0)
+        note_warning(notes, "the older %s would be read as one more component; remove it", next);
+    free(next);
+    if (access(path, F_OK) == 0)
+        note_warning(notes, "the older %s would be read in place of the new files; remove it",
+                     path);
+}
+
 /* The smallest subsampling that gives a plane its size, or 0. */
 static uint32_t infer_subsampling(uint32_t full, uint32_t part) {
     const uint32_t step = (full - 1) / part + 1;
@@ -222,7 +262,8 @@ static bool load_pgx_set(const char *path, const read_options *options, picture 
             return refuse(notes, "component %u is not one plane of the first's size or a fraction",
                           c);
     }
-    return join_parts(whole, first->width, first->height, notes);
+    return join_parts(whole, first->width, first->height, notes) &&
+           check_sample_count(&whole->pixels, options->max_samples, notes);
 }
 
 bool picture_load(const char *path, const read_options *options, picture *loaded, remarks *notes) {

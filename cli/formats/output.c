@@ -25,18 +25,33 @@ struct output_file {
 static pthread_mutex_t unfinished_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, output_file) unfinished;
 
-static bool write_failed(output_file *file) {
+static const char *scratch_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+bool refuse_scratch(remarks *notes) {
+    return refuse(notes, "cannot write a scratch file in %s: %m; TMPDIR chooses the folder",
+                  scratch_folder());
+}
+
+static bool note_failure(output_file *file, bool is_in_spool) {
     const int cause = errno;
     pthread_mutex_lock(&unfinished_lock); /* several threads may fail at once */
     file->failed = true;
     errno = cause;
-    if (cause == EPIPE)
+    if (is_in_spool)
+        (void)refuse_scratch(file->notes);
+    else if (cause == EPIPE)
         note_error(file->notes, "cannot write the output: its reader has closed the pipe");
     else
         note_error(file->notes, "cannot write %s: %m", file->path ? file->path : "the output");
     pthread_mutex_unlock(&unfinished_lock);
     return false;
 }
+
+static bool write_failed(output_file *file) { return note_failure(file, false); }
+static bool receiver_failed(output_file *file) { return note_failure(file, file->spool >= 0); }
 
 static int folder_length(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -86,14 +101,19 @@ static bool create_unnamed(output_file *file) {
     return file->target >= 0;
 }
 
-static bool open_target(output_file *file, const char *path) {
+bool output_is_in_place(const char *path) {
     struct stat old;
-    const bool is_standard = path_is_standard(path);
-    const bool exists = !is_standard && stat(path, &old) == 0;
-    if (is_standard || (exists && !S_ISREG(old.st_mode))) {
-        file->target = is_standard ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
+    return path_is_standard(path) || (stat(path, &old) == 0 && !S_ISREG(old.st_mode));
+}
+
+static bool open_target(output_file *file, const char *path) {
+    if (output_is_in_place(path)) {
+        file->target =
+            path_is_standard(path) ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
         return file->target >= 0;
     }
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
     /* A file that is replaced keeps its permissions, and symbolic links to it stay links. */
     file->path = exists ? realpath(path, NULL) : strdup(path);
     if (!file->path || (exists && access(path, W_OK) != 0) ||
@@ -105,9 +125,8 @@ static bool open_target(output_file *file, const char *path) {
 }
 
 int open_scratch_file(void) {
-    const char *folder = getenv("TMPDIR");
     char *name;
-    if (asprintf(&name, "%s/gpuj2k-XXXXXX", folder && *folder ? folder : P_tmpdir) < 0)
+    if (asprintf(&name, "%s/gpuj2k-XXXXXX", scratch_folder()) < 0)
         return -1;
     const int descriptor = mkostemp(name, O_CLOEXEC);
     if (descriptor >= 0)
@@ -118,7 +137,7 @@ int open_scratch_file(void) {
 
 static bool open_spool(output_file *file) {
     file->spool = open_scratch_file();
-    return file->spool >= 0;
+    return file->spool >= 0 || refuse_scratch(file->notes);
 }
 
 output_file *output_open(const char *path, uint32_t flags, remarks *notes) {
@@ -152,11 +171,11 @@ static int receiver(const output_file *file) {
 }
 
 bool output_write(output_file *file, const void *data, size_t size) {
-    return write_all(receiver(file), -1, data, size) || write_failed(file);
+    return write_all(receiver(file), -1, data, size) || receiver_failed(file);
 }
 
 bool output_write_at(output_file *file, uint64_t offset, const void *data, size_t size) {
-    return write_all(receiver(file), (off_t)offset, data, size) || write_failed(file);
+    return write_all(receiver(file), (off_t)offset, data, size) || receiver_failed(file);
 }
 
 bool output_read_back(output_file *file, input_file *written) {

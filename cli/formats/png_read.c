@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFLATE_BEST_RATIO = 1032, MAX_CHUNK_BYTES = 64 << 20 };
+enum { DEFLATE_BEST_RATIO = 1032, MAX_CHUNK_BYTES = 64 << 20, MOST_PIXEL_BYTES = 8 };
 
 typedef struct {
     png_structp png;
@@ -33,20 +33,35 @@ static int on_unknown_chunk(png_structp png, png_unknown_chunkp chunk) {
     return chunk->name[0] & 0x20 ? 1 : 0; /* libpng refuses the critical ones */
 }
 
-static uint32_t significant_bits(const png_reading *state) {
+typedef struct {
+    uint32_t least, greatest;
+} depth_range;
+
+static void include_depth(depth_range *depths, uint32_t bits) {
+    depths->least = bits < depths->least ? bits : depths->least;
+    depths->greatest = bits > depths->greatest ? bits : depths->greatest;
+}
+
+static uint32_t significant_bits(const png_reading *state, remarks *notes) {
     const int type = png_get_color_type(state->png, state->info);
     png_color_8p stated;
     if (!png_get_sBIT(state->png, state->info, &stated))
         return type == PNG_COLOR_TYPE_PALETTE ? 8 : png_get_bit_depth(state->png, state->info);
-    uint32_t bits = type & PNG_COLOR_MASK_ALPHA ? stated->alpha : 0;
+    depth_range depths = {.least = UINT32_MAX};
     const png_byte colours[] = {stated->red, stated->green, stated->blue};
-    for (size_t c = 0; c < COUNT_OF(colours); c++) {
-        const uint32_t own = type & PNG_COLOR_MASK_COLOR ? colours[c] : stated->gray;
-        bits = own > bits ? own : bits;
-    }
+    for (size_t c = 0; c < COUNT_OF(colours); c++)
+        include_depth(&depths, type & PNG_COLOR_MASK_COLOR ? colours[c] : stated->gray);
+    if (type & PNG_COLOR_MASK_ALPHA)
+        include_depth(&depths, stated->alpha);
     /* A palette's transparency has 8 bits whatever sBIT says. */
-    const bool has_transparency = png_get_valid(state->png, state->info, PNG_INFO_tRNS);
-    return type == PNG_COLOR_TYPE_PALETTE && has_transparency ? 8 : bits;
+    if (type == PNG_COLOR_TYPE_PALETTE && png_get_valid(state->png, state->info, PNG_INFO_tRNS))
+        include_depth(&depths, 8);
+    if (depths.least != depths.greatest)
+        note_warning(notes,
+                     "its channels have from %u to %u significant bits, and all are read "
+                     "scaled to %u",
+                     depths.least, depths.greatest, depths.greatest);
+    return depths.greatest;
 }
 
 static bool read_header(picture_reader *reader) {
@@ -56,11 +71,13 @@ static bool read_header(picture_reader *reader) {
     picture_shape *shape = &reader->shape;
     shape->width = png_get_image_width(png, state->info);
     shape->height = png_get_image_height(png, state->info);
-    shape->bits = significant_bits(state);
+    shape->bits = significant_bits(state, reader->notes);
     if (png_get_rowbytes(png, state->info) >
         reader->file->size * DEFLATE_BEST_RATIO / shape->height)
         return refuse(reader->notes, "it is truncated: too short for %ux%u pixels", shape->width,
                       shape->height);
+    if (!reader_may_hold(reader, "its rows may each", (size_t)shape->width * MOST_PIXEL_BYTES))
+        return false;
     png_set_expand(png);
     if (shape->bits <= 8)
         png_set_strip_16(png);
@@ -138,7 +155,8 @@ static bool read_rows(picture_reader *reader, uint8_t *rows, uint32_t count) {
     const size_t row_bytes = shape_row_bytes(&reader->shape);
     const uint32_t height = reader->shape.height;
     if (state->passes > 1 && count < height && !state->all_samples) {
-        state->all_samples = allocate_samples(row_bytes * height, reader->notes);
+        if (reader_may_hold(reader, "its interlaced samples", row_bytes * height))
+            state->all_samples = allocate_samples(row_bytes * height, reader->notes);
         if (!state->all_samples)
             return false;
         run_passes(reader, state->all_samples, height);

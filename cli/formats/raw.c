@@ -66,9 +66,10 @@ bool raw_layout_is_valid(const char *layout) { return described_size(layout) != 
 static bool load_planes(raw_layout *layout, uint64_t max_bytes, picture *whole, remarks *notes) {
     size_t offset = 0;
     for (uint32_t c = 0; c < layout->components; c++, (void)next_plane(layout)) {
-        picture_reader reader = {.file = &whole->file, .notes = notes, .shape = layout->plane};
+        picture_reader reader = {
+            .file = &whole->file, .notes = notes, .shape = layout->plane, .max_bytes = max_bytes};
         const bool worked = start_plain_reader(&reader, (plain_layout){.offset = offset}) &&
-                            read_whole_picture(&reader, max_bytes, &whole->parts[c]);
+                            read_whole_picture(&reader, &whole->parts[c]);
         free(reader.state);
         if (!worked)
             return false;
@@ -91,6 +92,10 @@ static bool start_on_file(const char *description, const input_file *file, raw_l
 bool load_raw(const read_options *options, picture *loaded, remarks *notes) {
     raw_layout layout;
     if (!start_on_file(options->raw_layout, &loaded->file, &layout, notes))
+        return false;
+    const gpuj2k_pixels shape = {
+        .width = layout.width, .height = layout.height, .components = layout.components};
+    if (!check_sample_count(&shape, options->max_samples, notes))
         return false;
     loaded->parts = calloc(layout.components, sizeof *loaded->parts);
     if (!loaded->parts)

@@ -86,7 +86,7 @@ TIFF *tiff_open(tiff_stream *stream, const char *mode) {
                           stream_close, stream_size, stream_map, stream_unmap);
 }
 
-bool tiff_chunks_start(tiff_chunks *chunks, uint32_t strip_rows, remarks *notes) {
+bool tiff_chunks_measure(tiff_chunks *chunks, uint32_t strip_rows, remarks *notes) {
     TIFF *tiff = chunks->tiff;
     uint16_t bits = 0, samples = 0, arrangement = 0;
     (void)TIFFGetFieldDefaulted(tiff, TIFFTAG_BITSPERSAMPLE, &bits);
@@ -105,6 +105,10 @@ bool tiff_chunks_start(tiff_chunks *chunks, uint32_t strip_rows, remarks *notes)
     if (!chunks->row_bytes || !chunks->height || (size_t)stated != chunks->row_bytes ||
         chunks->row_bytes > PTRDIFF_MAX / 4 / chunks->height)
         return refuse(notes, "its TIFF strips or tiles have an impossible size");
+    return true;
+}
+
+bool tiff_chunks_allocate(tiff_chunks *chunks, remarks *notes) {
     /* Packed samples are read and written through a window of 8 bytes. */
     chunks->chunk = allocate_samples(chunks->row_bytes * chunks->height + 8, notes);
     return chunks->chunk != NULL;
@@ -112,8 +116,7 @@ bool tiff_chunks_start(tiff_chunks *chunks, uint32_t strip_rows, remarks *notes)
 
 uint8_t *tiff_band(tiff_chunks *chunks, const picture_shape *shape, remarks *notes) {
     if (!chunks->band)
-        chunks->band = allocate_samples(
-            shape_row_bytes(shape) * smaller(chunks->height, shape->height), notes);
+        chunks->band = allocate_samples(tiff_band_bytes(chunks, shape), notes);
     return chunks->band;
 }
 

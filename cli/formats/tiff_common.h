@@ -28,13 +28,17 @@ typedef struct {
     uint8_t *chunk, *band;
 } tiff_chunks;
 
-/* Fills in the sizes, and the chunk buffer, from the directory. */
-bool tiff_chunks_start(tiff_chunks *chunks, uint32_t strip_rows, remarks *notes);
+/* Fills in the sizes from the directory. */
+bool tiff_chunks_measure(tiff_chunks *chunks, uint32_t strip_rows, remarks *notes);
+bool tiff_chunks_allocate(tiff_chunks *chunks, remarks *notes);
 /* Allocates the band on first use: whole bands never pass through it. */
 uint8_t *tiff_band(tiff_chunks *chunks, const picture_shape *shape, remarks *notes);
 void tiff_chunks_release(tiff_chunks *chunks);
 
 static inline uint32_t smaller(uint32_t a, uint32_t b) { return a < b ? a : b; }
+static inline size_t tiff_band_bytes(const tiff_chunks *chunks, const picture_shape *shape) {
+    return shape_row_bytes(shape) * smaller(chunks->height, shape->height);
+}
 /* Whether a chunk's pixels are byte for byte the picture's. */
 static inline bool chunks_match_memory(const tiff_chunks *chunks) {
     return chunks->planes == 1 && chunks->bits == 8 * bytes_for_bits(chunks->bits);

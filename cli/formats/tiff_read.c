@@ -259,10 +259,19 @@ static bool start_chunks(picture_reader *reader) {
     TIFF *tiff = state->chunks.tiff;
     uint32_t strip_rows = 0;
     (void)TIFFGetFieldDefaulted(tiff, TIFFTAG_ROWSPERSTRIP, &strip_rows);
-    state->by_scanline = !TIFFIsTiled(tiff) && TIFFStripSize64(tiff) > LARGE_STRIP_BYTES &&
+    const uint64_t strip_bytes = TIFFStripSize64(tiff);
+    const bool is_large = strip_bytes > LARGE_STRIP_BYTES ||
+                          (reader->max_bytes && strip_bytes > reader->max_bytes / 4);
+    state->by_scanline = !TIFFIsTiled(tiff) && is_large &&
                          short_field(tiff, TIFFTAG_PLANARCONFIG, 1) == PLANARCONFIG_CONTIG;
     strip_rows = state->by_scanline ? 1 : smaller(strip_rows, reader->shape.height);
-    return tiff_chunks_start(&state->chunks, strip_rows, reader->notes);
+    tiff_chunks *chunks = &state->chunks;
+    return tiff_chunks_measure(chunks, strip_rows, reader->notes) &&
+           reader_may_hold(reader, "its TIFF strips or tiles each",
+                           chunks->row_bytes * chunks->height) &&
+           reader_may_hold(reader, "the rows that one of its TIFF strips or tiles spans",
+                           tiff_band_bytes(chunks, &reader->shape)) &&
+           tiff_chunks_allocate(chunks, reader->notes);
 }
 
 static void release_tiff(picture_reader *reader) {

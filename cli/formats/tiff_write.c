@@ -168,5 +168,6 @@ bool start_tiff_writer(picture_writer *writer) {
     if (!chunks->tiff || !set_fields(chunks->tiff, shape, forms, rows))
         return refuse(writer->notes, "cannot start the TIFF output");
     tiff_set_resolution(chunks->tiff, writer->options.metadata);
-    return tiff_chunks_start(chunks, rows, writer->notes);
+    return tiff_chunks_measure(chunks, rows, writer->notes) &&
+           tiff_chunks_allocate(chunks, writer->notes);
 }

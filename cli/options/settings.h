@@ -72,6 +72,8 @@ static inline bool resizes(const gpuj2k_view *view) {
 /* Says what is wrong and returns false if the usage is. Free the settings in either case. */
 bool settings_parse(int count, char **words, settings *asked);
 void settings_free(settings *asked);
+/* The limits and the raw layout, for reading a picture. */
+read_options reading_options(const settings *asked);
 void print_help(uint32_t command);
 
 #endif

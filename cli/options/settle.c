@@ -113,6 +113,18 @@ static uint64_t memory_bytes(void) {
     return allowed && allowed < machine ? allowed : machine;
 }
 
+read_options reading_options(const settings *asked) {
+    /* The library's defaults, which it applies to JPEG 2000 input alone. */
+    const uint64_t usual_samples = (uint64_t)64 << 30, usual_metadata_bytes = (uint64_t)256 << 20;
+    const gpuj2k_config *config = &asked->config;
+    return (read_options){.raw_layout = asked->raw_layout,
+                          .max_bytes = asked->memory_limit,
+                          .max_samples = config->max_samples ? config->max_samples : usual_samples,
+                          .max_metadata_bytes = config->max_metadata_bytes
+                                                    ? config->max_metadata_bytes
+                                                    : usual_metadata_bytes};
+}
+
 bool settle(settings *asked) {
     asked->memory_limit =
         asked->config.max_host_bytes ? asked->config.max_host_bytes : memory_bytes() / 2;

@@ -47,7 +47,7 @@ const option_row option_table[] = {
      .expects = "falling ratios of at least 1, such as 20 or 40,10,1"},
     {"bytes", "N[,N...]", ENCODE, "cap the file at N bytes", .set = set_targets,
      .low = TARGET_BYTES, .expects = "rising sizes, such as 250000 or 100K,2M"},
-    {"psnr", "DB[,DB...]", ENCODE, "reach this PSNR; in all three, a list gives a layer each",
+    {"psnr", "DB[,DB...]", ENCODE, "about this PSNR; in all three, a list gives a layer each",
      .set = set_targets, .low = TARGET_PSNR, .expects = "rising values in dB, such as 40 or 30,45"},
     {"quality", "1..100", ENCODE, "lossy by step size alone, which is fastest",
      NUMBER(coding.quality, 1, 100)},

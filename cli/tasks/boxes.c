@@ -128,6 +128,36 @@ bool metadata_from_boxes(picture_metadata *metadata, const gpuj2k_image *image, 
     return blob_set(&metadata->items[METADATA_ICC], stored.icc_profile, stored.icc_size, notes);
 }
 
+static bool comment_starts_with(const gpuj2k_comment *comment, const char *text) {
+    return comment->is_text && comment->size >= strlen(text) &&
+           !memcmp(comment->data, text, strlen(text));
+}
+
+/* These describe the old codestream, and would be untrue of the new one. */
+static bool is_signature(const gpuj2k_comment *comment) {
+    static const char *const starts[] = {"Created by OpenJPEG version",
+                                         "Created by Grok",
+                                         "Creator: JasPer Version",
+                                         "OpenJPH Ver",
+                                         "Kakadu-v",
+                                         "Kdu-Layer-Info:"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (comment_starts_with(comment, starts[i]))
+            return true;
+    return false;
+}
+
+void warn_of_dropped_comments(const gpuj2k_image *image, const char *kept, remarks *notes) {
+    gpuj2k_comment comment = GPUJ2K_INIT(gpuj2k_comment);
+    for (uint32_t i = 0; gpuj2k_get_comment(image, i, &comment) == GPUJ2K_OK; i++) {
+        const bool is_kept =
+            kept && comment.size == strlen(kept) && comment_starts_with(&comment, kept);
+        if (!is_kept && !is_signature(&comment))
+            note_warning(notes,
+                         "a comment is dropped; --comment sets one, and transcode keeps all");
+    }
+}
+
 static gpuj2k_colour_space colour_space_of(const gpuj2k_pixels *shape, const gpuj2k_image *image) {
     const gpuj2k_metadata stored = stored_metadata(image);
     if (shape->colour_space != GPUJ2K_COLOUR_ICC)

@@ -16,6 +16,8 @@ bool boxes_from_coded(box_set *set, const coded_file *coded, remarks *notes);
 void boxes_free(box_set *set);
 
 bool metadata_from_boxes(picture_metadata *metadata, const gpuj2k_image *image, remarks *notes);
+/* Warns unless each comment is an encoder's signature or the text `kept`, which may be NULL. */
+void warn_of_dropped_comments(const gpuj2k_image *image, const char *kept, remarks *notes);
 /* What a uuid box holds, or NULL if that is not known. */
 const char *box_purpose(const gpuj2k_box *box);
 /* With an ICC profile, the colour space is the one that it is a profile of. */

@@ -1,10 +1,18 @@
 /* From JPEG 2000 to a picture. */
 #include "cli/tasks/task.h"
 
+#include <sched.h>
+
 static write_options output_form(const task *self) {
     write_options form = self->asked->output_form;
     form.metadata = &self->metadata;
     return form;
+}
+
+static bool finish_planes(task *self) {
+    if (self->asked->output_form.format == FORMAT_PGX)
+        pgx_warn_of_strays(self->file->output, self->components, &self->notes);
+    return true;
 }
 
 static bool save_whole(task *self) {
@@ -12,26 +20,44 @@ static bool save_whole(task *self) {
     const frame *decoded = &self->decoded;
     if (decoded->is_planar)
         return planes_save(self->file->output, &form, decoded->planes, self->components,
-                           &self->notes);
+                           &self->notes) &&
+               finish_planes(self);
     return picture_save(self->file->output, &form, &self->shape, decoded->memory, &self->notes);
 }
 
-static bool decode_whole(task *self) {
+/* A smaller view reads little of its file, and a large file would fill the memory. */
+static bool prefetch_input(task *self) {
     const gpuj2k_view *view = &self->view;
-    if (!self->coded.file.descriptor && !view->width && !view->reduce && !resizes(view) &&
-        !input_prefetch(&self->coded.file, &self->notes))
-        return false;
-    return frame_allocate(&self->decoded, self->asked->memory_limit, &self->notes) &&
+    return self->coded.file.descriptor || view->width || view->reduce || resizes(view) ||
+           is_large(self->asked, self->decoded.bytes) ||
+           input_prefetch(&self->coded.file, &self->notes);
+}
+
+static bool decode_whole(task *self) {
+    return prefetch_input(self) &&
+           frame_allocate(&self->decoded, self->asked->memory_limit, &self->notes) &&
            await_decode(self, &self->coded, &self->decoded.pixels, save_whole);
+}
+
+static bool write_strip(void *user, const void *rows, uint32_t count) {
+    task *self = user;
+    return self->planar ? planar_write(self->planar, rows, count)
+                        : writer_write(self->writer, rows, count);
+}
+
+/* Whoever holds the command to fewer threads than there are cores does not get one more. */
+static bool may_write_behind(const settings *asked) {
+    cpu_set_t cores;
+    return !asked->config.threads || (sched_getaffinity(0, sizeof cores, &cores) == 0 &&
+                                      asked->config.threads >= (uint32_t)CPU_COUNT(&cores));
 }
 
 static int write_rows(void *user, uint32_t y, uint32_t rows, const void *from) {
     task *self = user;
     if (!self->scratch)
         count_rows_as_progress(self, y + rows);
-    const bool worked = self->planar ? planar_write(self->planar, from, rows)
-                                     : writer_write(self->writer, from, rows);
-    return worked ? 0 : -1;
+    const bool can_wait = y + rows < self->shape.height && may_write_behind(self->asked);
+    return (can_wait ? write_later : write_now)(&self->behind, from, rows) ? 0 : -1;
 }
 
 static bool await_rows(task *self, task_step *then) {
@@ -39,7 +65,9 @@ static bool await_rows(task *self, task_step *then) {
     pixels->size = 0;
     pixels->user = self;
     pixels->write_rows = write_rows;
-    return await_decode(self, &self->coded, pixels, then);
+    self->behind = (write_behind){
+        .write = write_strip, .user = self, .row_bytes = shape_row_bytes(&self->shape)};
+    return prefetch_input(self) && await_decode(self, &self->coded, pixels, then);
 }
 
 bool await_strips(task *self, output_file *file, const write_options *form, task_step *then) {
@@ -56,7 +84,8 @@ bool close_writer(task *self) {
 static bool keep_strips(task *self) {
     planar_writer *planar = self->planar;
     self->planar = NULL;
-    return planar ? planar_close(planar, true) : close_writer(self) && keep_output(self);
+    return planar ? planar_close(planar, true) && finish_planes(self)
+                  : close_writer(self) && keep_output(self);
 }
 
 static bool decode_strips(task *self) {
@@ -124,13 +153,17 @@ static bool take_metadata(task *self) {
     return true;
 }
 
-/* One thread gains from strips at any size, as they stay in its cache. What has gone into a pipe
- * cannot be taken back if the file turns out to be damaged, so that waits where it can. */
+/* The CPU gains from strips at any size: one thread keeps them in its cache, and a lone file is
+ * written while it is decoded. What has gone into a pipe cannot be taken back if the file turns out
+ * to be damaged, so that waits where it can. */
 static bool prefers_strips(const task *self) {
     const settings *asked = self->asked;
+    const bool gains = asked->out_dir
+                           ? asked->config.backend == GPUJ2K_CPU && asked->config.threads == 1
+                           : asked->config.backend != GPUJ2K_CUDA;
     return is_large(asked, self->decoded.bytes) ||
-           (asked->config.backend == GPUJ2K_CPU && asked->config.threads == 1 &&
-            !format_is_planar(asked->output_form.format) && !path_is_standard(self->file->output));
+           (gains && !format_is_planar(asked->output_form.format) &&
+            !output_is_in_place(self->file->output));
 }
 
 bool begin_decode(task *self) {

@@ -3,18 +3,29 @@
 
 static bool is_boxed(const task *self) { return self->asked->coding.flags & GPUJ2K_BOXED; }
 
+static void warn_of_bare_alpha(uint32_t alpha, remarks *notes) {
+    if (alpha != GPUJ2K_ALPHA_NONE)
+        note_warning(notes, "a bare codestream cannot say that a channel is %salpha",
+                     alpha == GPUJ2K_ALPHA_PREMULTIPLIED ? "premultiplied " : "");
+}
+
 static void warn_of_bare_output(task *self, const picture_metadata *metadata) {
+    const gpuj2k_pixels *source = &self->source;
     metadata_warn_dropped(metadata, 0, "a bare codestream", &self->notes);
-    if (self->source.colour_space == GPUJ2K_COLOUR_CMYK ||
-        self->source.alpha == GPUJ2K_ALPHA_PREMULTIPLIED)
+    if (source->colour_space == GPUJ2K_COLOUR_CMYK || source->colour_space == GPUJ2K_COLOUR_SYCC)
         note_warning(&self->notes, "a bare codestream cannot say that it is %s",
-                     self->source.alpha == GPUJ2K_ALPHA_PREMULTIPLIED ? "premultiplied" : "CMYK");
+                     source->colour_space == GPUJ2K_COLOUR_CMYK ? "CMYK" : "sYCC");
+    warn_of_bare_alpha(source->alpha, &self->notes);
+    for (uint32_t c = 0; source->planes && c < source->components; c++)
+        warn_of_bare_alpha(source->planes[c].alpha, &self->notes);
 }
 
 static bool take_metadata(task *self) {
     const picture_metadata *metadata = &self->loaded.metadata;
     if (self->asked->strip)
         return true;
+    if (self->coded.image)
+        warn_of_dropped_comments(self->coded.image, self->coding.comment, &self->notes);
     if (is_boxed(self))
         return self->coded.image ? boxes_from_coded(&self->boxes, &self->coded, &self->notes)
                                  : boxes_from_metadata(&self->boxes, metadata, &self->notes);
@@ -56,10 +67,15 @@ static bool encode(task *self) {
            await(self, AWAIT_ENCODE, after_encoding);
 }
 
+static picture_reader *open_reader(task *self) {
+    const read_options options = reading_options(self->asked);
+    return reader_open(&self->loaded.file, &options, &self->notes);
+}
+
 static bool start_reader(task *self) {
     if (self->reader)
         reader_close(self->reader, NULL);
-    self->reader = reader_open_as(&self->loaded.file, self->asked->raw_layout, &self->notes);
+    self->reader = open_reader(self);
     return self->reader != NULL;
 }
 
@@ -79,10 +95,6 @@ static bool encode_strips(task *self) {
     return start_reader(self) && encode(self);
 }
 
-static read_options reading_options(const settings *asked) {
-    return (read_options){.raw_layout = asked->raw_layout, .max_bytes = asked->memory_limit};
-}
-
 static bool load_and_encode(task *self) {
     const read_options options = reading_options(self->asked);
     input_file file = self->loaded.file;
@@ -93,8 +105,7 @@ static bool load_and_encode(task *self) {
 }
 
 static bool begin_with_picture(task *self) {
-    picture_reader *header =
-        reader_open_as(&self->loaded.file, self->asked->raw_layout, &self->notes);
+    picture_reader *header = open_reader(self);
     if (!header)
         return false;
     self->source = pixels_of_shape(reader_shape(header));

@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double verified_psnr(const task *self) {
-    return 10 * log10((double)self->errors.samples / self->errors.squared_error);
-}
-
 static cJSON *start_json(const planned_file *file, const char *status) {
     cJSON *line = cJSON_CreateObject();
     json_add_text(line, "input", file->input);
@@ -93,8 +89,11 @@ void task_end(task *self, bool worked) {
 }
 
 void report_skipped(const settings *asked, const planned_file *file) {
-    if (asked->json)
-        json_print(start_json(file, "skipped"));
+    if (asked->json) {
+        cJSON *line = start_json(file, "skipped");
+        add_remarks_to_json(line, &(remarks){0});
+        json_print(line);
+    }
     if (asked->verbose && !asked->quiet)
         say("%s: skipped, as %s exists", file->input, file->output);
 }

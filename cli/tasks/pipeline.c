@@ -75,7 +75,7 @@ static size_t take_batch(pipeline *line, task **batch) {
 }
 
 static gpuj2k_status submit(gpuj2k_codec *codec, task *const *tasks, size_t count,
-                            gpuj2k_batch **batch) {
+                            gpuj2k_batch **batch, gpuj2k_report *report) {
     union {
         gpuj2k_decode_job decode[MAX_BATCH];
         gpuj2k_encode_job encode[MAX_BATCH];
@@ -86,25 +86,27 @@ static gpuj2k_status submit(gpuj2k_codec *codec, task *const *tasks, size_t coun
         memcpy((char *)&jobs + i * job_size, &tasks[i]->job, job_size);
     switch (tasks[0]->awaited) {
     case AWAIT_DECODE:
-        return gpuj2k_submit_decode(codec, jobs.decode, count, NULL, batch);
+        return gpuj2k_submit_decode(codec, jobs.decode, count, NULL, batch, report);
     case AWAIT_ENCODE:
-        return gpuj2k_submit_encode(codec, jobs.encode, count, NULL, batch);
+        return gpuj2k_submit_encode(codec, jobs.encode, count, NULL, batch, report);
     default:
-        return gpuj2k_submit_transcode(codec, jobs.transcode, count, batch);
+        return gpuj2k_submit_transcode(codec, jobs.transcode, count, batch, report);
     }
 }
 
 static void code_batch(device_lane *lane, task *const *tasks, size_t count) {
     const double started = seconds_now();
     gpuj2k_batch *batch = NULL;
+    gpuj2k_report submission = GPUJ2K_INIT(gpuj2k_report);
     pthread_mutex_lock(&lane->lock);
-    const gpuj2k_status status = submit(lane->codec, tasks, count, &batch);
+    (void)submit(lane->codec, tasks, count, &batch, &submission);
     pthread_mutex_unlock(&lane->lock);
     if (batch)
         (void)gpuj2k_batch_wait(batch, -1);
     for (size_t i = 0; i < count; i++) {
         task *each = tasks[i];
-        each->report = (gpuj2k_report){.struct_size = sizeof(gpuj2k_report), .status = status};
+        write_behind_end(&each->behind);
+        each->report = submission;
         if (batch)
             (void)gpuj2k_batch_report(batch, i, &each->report);
         if (!each->written.image) /* not the decode of --verify */

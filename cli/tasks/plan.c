@@ -1,4 +1,5 @@
 #include "cli/tasks/plan.h"
+#include "cli/tasks/input_set.h"
 #include "cli/text.h"
 
 #include <dirent.h>
@@ -88,87 +89,117 @@ static bool add_name(void *context, const char *name) {
     return self->asked->out_dir && is_folder(name) ? add_folder(self, name) : add_file(self, name);
 }
 
-/* What the checks below sort: a file's names, and which file on which disk its input is. */
-typedef struct {
-    const planned_file *file;
-    dev_t device;
-    ino_t inode;
-} file_identity;
-
 static int by_output(const void *left, const void *right) {
-    const file_identity *a = left, *b = right;
-    return strcmp(a->file->output, b->file->output);
+    const planned_file *a = left, *b = right;
+    return strcmp(a->output, b->output);
 }
 
-static int by_inode(const void *left, const void *right) {
-    const file_identity *a = left, *b = right;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return a->inode < b->inode ? -1 : a->inode > b->inode;
-}
-
-/* An inode of 0 means that it is no regular file. */
-static file_identity identify(const char *path, int standard_stream, uint64_t *size) {
-    struct stat status;
-    const bool exists =
-        (path_is_standard(path) ? fstat(standard_stream, &status) : stat(path, &status)) == 0;
-    if (!exists || !S_ISREG(status.st_mode))
-        return (file_identity){0};
-    *size = (uint64_t)status.st_size;
-    return (file_identity){.device = status.st_dev, .inode = status.st_ino};
-}
-
-bool is_same_file(const char *output, const char *input) {
-    uint64_t size;
-    const file_identity written = identify(output, STDOUT_FILENO, &size);
-    const file_identity read = identify(input, STDIN_FILENO, &size);
-    return written.inode && !by_inode(&written, &read);
-}
-
-static bool check_outputs_differ(file_identity *inputs, size_t count) {
-    qsort(inputs, count, sizeof *inputs, by_output);
-    for (size_t i = 1; i < count; i++)
-        if (!by_output(&inputs[i - 1], &inputs[i]))
-            return complain("%s and %s would both become %s; nothing was done",
-                            inputs[i - 1].file->input, inputs[i].file->input,
-                            inputs[i].file->output);
-    return true;
-}
-
-static bool check_outputs(const settings *asked, file_plan *plan, file_identity *inputs) {
-    qsort(inputs, plan->count, sizeof *inputs, by_inode);
-    for (planned_file *file = plan->files; file < plan->files + plan->count; file++) {
-        uint64_t size = 0;
-        const file_identity output = identify(file->output, STDOUT_FILENO, &size);
-        const file_identity *same =
-            output.inode ? bsearch(&output, inputs, plan->count, sizeof *inputs, by_inode) : NULL;
-        if (same)
-            return complain("the output %s is the same file as the input %s; nothing was done",
-                            file->output, same->file->input);
-        file->is_skipped = asked->skip_existing && !path_is_standard(file->output) &&
-                           (size > 0 || pgx_set_size(file->output) > 0);
-        plan->total_size += file->is_skipped ? 0 : file->size;
-    }
-    return true;
-}
-
-static bool check_names(const settings *asked, file_plan *plan) {
-    file_identity *inputs = calloc(plan->count + 1, sizeof *inputs);
-    if (!inputs)
+static bool check_outputs_differ(const file_plan *plan) {
+    planned_file *sorted = calloc(plan->count + 1, sizeof *sorted);
+    if (!sorted)
         return complain("out of memory");
+    for (size_t i = 0; i < plan->count; i++)
+        sorted[i] = plan->files[i];
+    qsort(sorted, plan->count, sizeof *sorted, by_output);
     bool worked = true;
+    for (size_t i = 1; worked && i < plan->count; i++)
+        if (!by_output(&sorted[i - 1], &sorted[i]))
+            worked = complain("%s and %s would both become %s; nothing was done",
+                              sorted[i - 1].input, sorted[i].input, sorted[i].output);
+    free(sorted);
+    return worked;
+}
+
+static bool check_output(input_set *inputs, const char *output) {
+    const char *input = input_set_find(inputs, output);
+    return !input || complain("the output %s is the same file as the input %s; nothing was done",
+                              output, input);
+}
+
+static bool check_pgx_component(const file_plan *plan, input_set *inputs, uint32_t component) {
+    bool worked = true;
+    for (size_t i = 0; worked && i < plan->count; i++) {
+        char *path = pgx_component_path(plan->files[i].output, component);
+        worked = path ? check_output(inputs, path) : complain("out of memory");
+        free(path);
+    }
+    return worked;
+}
+
+/* An input that lies among the outputs, and is named as one of their components would be. */
+static bool check_neighbour(const file_plan *plan, input_set *inputs, const char *folder,
+                            const char *name) {
+    const char *mark = strrchr(name, '_');
+    if (!mark || strcasecmp(path_extension(name), path_extension(plan->files[0].output)) != 0)
+        return true;
+    char *path = join_path(folder, name, strlen(name), "");
+    if (!path)
+        return complain("out of memory");
+    const bool is_input = input_set_find(inputs, path) != NULL;
+    free(path);
+    return !is_input || check_pgx_component(plan, inputs, (uint32_t)strtoul(mark + 1, NULL, 10));
+}
+
+static bool check_pgx_folder(const file_plan *plan, input_set *inputs, const char *folder) {
+    enum { USUAL_COMPONENTS = 16 };
+    bool worked = true;
+    DIR *listing = opendir(folder);
+    if (!listing) { /* it may be writable all the same */
+        const bool exists = errno != ENOENT;
+        for (uint32_t c = 0; exists && worked && c < USUAL_COMPONENTS; c++)
+            worked = check_pgx_component(plan, inputs, c);
+        return worked;
+    }
+    for (const struct dirent *entry; worked && (entry = readdir(listing));)
+        worked = check_neighbour(plan, inputs, folder, entry->d_name);
+    (void)closedir(listing);
+    return worked;
+}
+
+/* How many files each set will have is not known yet, so their folder says which numbers matter. */
+static bool check_pgx_outputs(const file_plan *plan, input_set *inputs) {
+    if (!plan->count || path_is_standard(plan->files[0].output))
+        return true;
+    const char *output = plan->files[0].output, *slash = strrchr(output, '/');
+    char *folder = slash ? strndup(output, (size_t)(slash + 1 - output)) : strdup(".");
+    const bool worked = folder ? check_pgx_folder(plan, inputs, folder) : complain("out of memory");
+    free(folder);
+    return worked;
+}
+
+static bool check_inputs_survive(const settings *asked, const file_plan *plan) {
+    input_set inputs = {0};
+    bool worked = !asked->files_from || input_set_add(&inputs, asked->files_from);
+    for (size_t i = 0; worked && i < plan->count; i++)
+        worked = input_set_add(&inputs, plan->files[i].input);
+    for (size_t i = 0; worked && i < plan->count; i++)
+        worked = check_output(&inputs, plan->files[i].output);
+    if (worked && asked->output_form.format == FORMAT_PGX)
+        worked = check_pgx_outputs(plan, &inputs);
+    input_set_free(&inputs);
+    return worked;
+}
+
+static bool check_names(const settings *asked, const file_plan *plan) {
+    for (size_t i = 0; asked->out_dir && i < plan->count; i++)
+        if (path_is_standard(plan->files[i].input))
+            return complain("standard input has no name for --out-dir to use");
+    return check_outputs_differ(plan) && check_inputs_survive(asked, plan);
+}
+
+static bool is_finished(const char *output) {
+    return !path_is_standard(output) &&
+           (identify_file(output, STDOUT_FILENO).size > 0 || pgx_set_size(output) > 0);
+}
+
+static void measure_work(const settings *asked, file_plan *plan) {
     for (size_t i = 0; i < plan->count; i++) {
         planned_file *file = &plan->files[i];
-        inputs[i] = identify(file->input, STDIN_FILENO, &file->size);
-        inputs[i].file = file;
+        file->size = identify_file(file->input, STDIN_FILENO).size;
         file->size += !file->size;
-        if (asked->out_dir && path_is_standard(file->input))
-            worked = complain("standard input has no name for --out-dir to use");
+        file->is_skipped = asked->skip_existing && is_finished(file->output);
+        plan->total_size += file->is_skipped ? 0 : file->size;
     }
-    worked =
-        worked && check_outputs_differ(inputs, plan->count) && check_outputs(asked, plan, inputs);
-    free(inputs);
-    return worked;
 }
 
 static bool make_folders(const char *folder) {
@@ -195,6 +226,7 @@ int plan_make(const settings *asked, file_plan *plan) {
         say("warning: there are no inputs");
     if (!check_names(asked, plan))
         return EXIT_USAGE;
+    measure_work(asked, plan);
     return !asked->out_dir || make_folders(asked->out_dir) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

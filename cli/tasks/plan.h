@@ -19,7 +19,6 @@ typedef struct {
 /* Says what is wrong, and returns an exit status. Free the plan in any case. */
 int plan_make(const settings *asked, file_plan *plan);
 void plan_free(file_plan *plan);
-bool is_same_file(const char *output, const char *input);
 
 /* Calls `take` for each name in a list of files, and stops if that returns false. */
 bool read_file_list(const char *path, bool take(void *context, const char *name), void *context);

@@ -10,16 +10,13 @@ bool is_large(const settings *asked, uint64_t bytes) {
 }
 
 bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_step *then) {
-    const uint64_t limit = self->asked->config.max_samples;
     self->width = shape->width;
     self->height = shape->height;
     self->components = shape->components;
     self->samples = count_samples(shape);
     self->memory_bytes = bytes;
-    if (limit && self->samples > limit)
-        return refuse(&self->notes, "it has %ju samples, over the %ju of --max-samples",
-                      (uintmax_t)self->samples, (uintmax_t)limit);
-    return await(self, AWAIT_MEMORY, then);
+    return check_sample_count(shape, self->asked->config.max_samples, &self->notes) &&
+           await(self, AWAIT_MEMORY, then);
 }
 
 bool await_decode(task *self, const coded_file *coded, const gpuj2k_pixels *to, task_step *then) {

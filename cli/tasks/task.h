@@ -6,6 +6,7 @@
 #include "cli/tasks/boxes.h"
 #include "cli/tasks/plan.h"
 #include "cli/tasks/progress.h"
+#include "cli/tasks/write_behind.h"
 
 #include <sys/queue.h>
 
@@ -51,6 +52,7 @@ struct task {
     picture_shape shape; /* of the output picture */
     picture_writer *writer;
     planar_writer *planar;
+    write_behind behind;  /* in front of either, until the codec has finished */
     output_file *scratch; /* holds the samples of a large JPEG 2000 input of encode */
 
     gpuj2k_pixels source; /* what is encoded */
@@ -96,6 +98,8 @@ void count_rows_as_progress(task *self, uint32_t rows_done);
 /* Sets the coding for the source, from the options and the preset's rules. */
 bool choose_coding(task *self);
 bool is_lossless(const gpuj2k_coding *coding);
+/* What --verify measured; infinite if the samples are identical. */
+double verified_psnr(const task *self);
 
 /* Whether an image should pass through in strips. */
 bool is_large(const settings *asked, uint64_t bytes);

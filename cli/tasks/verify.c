@@ -19,9 +19,25 @@ static void tally(error_tally *errors, const void *source, const void *decoded, 
     errors->squared_error += sum / (range * range);
 }
 
+double verified_psnr(const task *self) {
+    return 10 * log10((double)self->errors.samples / self->errors.squared_error);
+}
+
+/* The encoder only estimates the PSNR, so a small miss is to be expected. */
+static void warn_of_missed_psnr(task *self) {
+    const double tolerance = 0.5;
+    const number_list *targets = &self->asked->targets;
+    const double wanted = targets->values[targets->count - 1], measured = verified_psnr(self);
+    if (measured < wanted - tolerance)
+        note_warning(&self->notes, "its PSNR is %.2f dB, short of the %g of --psnr", measured,
+                     wanted);
+}
+
 static bool give_verdict(task *self) {
     if (is_lossless(&self->coding) && self->errors.squared_error > 0)
         return refuse(&self->notes, "verification failed: the file decodes to other samples");
+    if (self->asked->target == TARGET_PSNR)
+        warn_of_missed_psnr(self);
     return keep_output(self);
 }
 

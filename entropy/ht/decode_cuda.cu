@@ -3,6 +3,7 @@
 
 #include "core/queue_cuda.cuh"
 #include "entropy/ht/decode_quads.cuh"
+#include "entropy/ht/packed_blocks.cuh"
 #include "entropy/ht/patterns.h"
 #include "entropy/stages.h"
 
@@ -132,7 +133,7 @@ void ht_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
         return;
     }
     const decode_list list = {
-        publish_list(q, blocks, count), offsets.device,
+        publish_ht_blocks(q, blocks, static_cast<uint32_t>(count)), offsets.device,
         static_cast<quad_strip *>(queue_take(q, (strips + 1) * sizeof(quad_strip))),
         static_cast<uint32_t>(count)};
     const uint32_t per_warp = blocks_per_warp_for(q, list.count);

@@ -8,22 +8,15 @@ enum { BLOCKS_PER_TASK = 4 };
 
 typedef struct {
     const decode_block *blocks;
-    size_t count;
     ht_block_decoder *decode;
     decode_tables tables;
 } decode_list;
 
 typedef struct {
     const encode_block *blocks;
-    size_t count;
     ht_block_encoder *encode;
     encode_tables tables;
 } encode_list;
-
-static size_t task_count(size_t blocks) { return (blocks + BLOCKS_PER_TASK - 1) / BLOCKS_PER_TASK; }
-static size_t task_end(size_t task, size_t blocks) {
-    return min_u64((task + 1) * BLOCKS_PER_TASK, blocks);
-}
 
 static void store_zeros(const decode_block *block) {
     const size_t size = element_size(block->shape.element);
@@ -31,45 +24,42 @@ static void store_zeros(const decode_block *block) {
         memset((uint8_t *)block->target + y * block->pitch * size, 0, block->crop_width * size);
 }
 
-static void decode_task(void *context, size_t task, uint32_t worker) {
+static void decode_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const decode_list *list = context;
-    for (size_t i = task * BLOCKS_PER_TASK; i < task_end(task, list->count); i++) {
-        const decode_block *block = &list->blocks[i];
-        if (block->shape.passes && list->decode(block, &list->tables))
-            continue;
-        store_zeros(block);
-        if (block->shape.passes)
-            raise_flags(block->fault, FAULT_DAMAGED_BLOCK);
-    }
+    const decode_block *block = &list->blocks[index];
+    if (block->shape.passes && list->decode(block, &list->tables))
+        return;
+    store_zeros(block);
+    if (block->shape.passes)
+        raise_flags(block->fault, FAULT_DAMAGED_BLOCK);
 }
 
-static void encode_task(void *context, size_t task, uint32_t worker) {
+static void encode_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const encode_list *list = context;
-    for (size_t i = task * BLOCKS_PER_TASK; i < task_end(task, list->count); i++)
-        if (!list->encode(&list->blocks[i], &list->tables))
-            record_overflow(&list->blocks[i]);
+    if (!list->encode(&list->blocks[index], &list->tables))
+        record_overflow(&list->blocks[index]);
 }
 
 void ht_decode_cpu(queue *q, const decode_block *blocks, size_t count) {
     if (!count || queue_failed(q))
         return;
-    decode_list list = {.blocks = blocks, .count = count, .decode = ht_decode_plain};
+    decode_list list = {.blocks = blocks, .decode = ht_decode_plain};
     if (q->cpu_level != GPUJ2K_CPU_PLAIN)
         list.decode = VECTOR_SELECT(ht_decode_vector, q->cpu_level);
     ht_expand_decode_tables(&list.tables);
-    pool_for(q->pool, task_count(count), decode_task, &list);
+    pool_for_runs(q->pool, count, BLOCKS_PER_TASK, decode_one, &list);
 }
 
 void ht_encode_cpu(queue *q, const encode_block *blocks, size_t count) {
     if (!count || queue_failed(q))
         return;
-    encode_list list = {.blocks = blocks, .count = count, .encode = ht_encode_plain};
+    encode_list list = {.blocks = blocks, .encode = ht_encode_plain};
     if (q->cpu_level != GPUJ2K_CPU_PLAIN)
         list.encode = VECTOR_SELECT(ht_encode_vector, q->cpu_level);
     ht_expand_encode_tables(&list.tables);
-    pool_for(q->pool, task_count(count), encode_task, &list);
+    pool_for_runs(q->pool, count, BLOCKS_PER_TASK, encode_one, &list);
 }
 
 /* Stuffing leaves at least 15 bits in two bytes. A quad takes at most 15 bits of VLC and 2 of MEL,

@@ -33,7 +33,7 @@ static void run_blocks(queue *q, const void *blocks, size_t count, pool_task *ta
         return;
     block_loop loop = {.level = q->cpu_level, .blocks = blocks};
     mq_fill_tables(&loop.tables);
-    pool_for(q->pool, count, task, &loop);
+    pool_for_runs(q->pool, count, 1, task, &loop);
 }
 
 void mq_decode_cpu(queue *q, const decode_block *blocks, size_t count) {

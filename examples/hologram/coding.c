@@ -36,7 +36,7 @@ static gpuj2k_source encode(gpuj2k_codec *codec, const gpuj2k_pixels *pixels, ui
     sink.data = allocate(sink.capacity + 1, 1);
 
     gpuj2k_batch *batch;
-    const gpuj2k_status status = gpuj2k_submit_encode(codec, &job, 1, stream, &batch);
+    const gpuj2k_status status = gpuj2k_submit_encode(codec, &job, 1, stream, &batch, NULL);
     gpuj2k_source coded = GPUJ2K_INIT(gpuj2k_source);
     coded.data = sink.data;
     coded.size = finish(status, batch);
@@ -52,7 +52,7 @@ static void decode(gpuj2k_codec *codec, const gpuj2k_source *coded, const gpuj2k
     job.image = image;
     job.to = pixels;
     gpuj2k_batch *batch;
-    const gpuj2k_status status = gpuj2k_submit_decode(codec, &job, 1, stream, &batch);
+    const gpuj2k_status status = gpuj2k_submit_decode(codec, &job, 1, stream, &batch, NULL);
     (void)finish(status, batch);
     gpuj2k_close(image);
 }

@@ -2,7 +2,8 @@
  *
  * Rules that hold for the whole interface:
  * - A struct starts with its size (see GPUJ2K_INIT) and grows only at the end. Structs are never
- *   nested by value, and in arrays they lie struct_size apart.
+ *   nested by value, and in arrays they lie struct_size apart. gpuj2k_plane and gpuj2k_box never
+ *   grow, so the arrays of them that the library gives can be indexed as usual.
  * - Zero and NULL mean "default". A non-zero field that this release does not know is refused.
  * - The numbers of all enumerators are pinned.
  * - A report argument may be NULL.
@@ -22,7 +23,7 @@
 
 /* A struct with every field at its default: gpuj2k_view view = GPUJ2K_INIT(gpuj2k_view); */
 #ifdef __cplusplus
-template <typename Struct> inline Struct gpuj2k_defaults() {
+extern "C++" template <typename Struct> inline Struct gpuj2k_defaults() {
     Struct value{};
     value.struct_size = sizeof(Struct);
     return value;
@@ -193,7 +194,9 @@ typedef enum gpuj2k_sample_type {
 } gpuj2k_sample_type;
 
 typedef enum gpuj2k_colour_space {
-    GPUJ2K_COLOUR_UNKNOWN = 0, /* encoding: sRGB with three or more colour channels, else grey */
+    /* Encoding: grey with fewer than three colour channels, sYCC if the second and third are
+     * subsampled alike, and otherwise sRGB. */
+    GPUJ2K_COLOUR_UNKNOWN = 0,
     GPUJ2K_COLOUR_SRGB = 1,
     GPUJ2K_COLOUR_GREY = 2,
     GPUJ2K_COLOUR_SYCC = 3,
@@ -465,18 +468,22 @@ GPUJ2K_API void gpuj2k_free(void *data);
 
 typedef struct gpuj2k_batch gpuj2k_batch; /* work in flight */
 
-/* `stream` is a cudaStream_t. Submitting returns once all work on device pixels is ordered on that
- * stream, and may block while earlier chunks drain; with host pixels alone it returns at once.
+/* `stream` is a cudaStream_t of the codec's device. Submitting returns once all work on device
+ * pixels is ordered on that stream, and may block while earlier chunks drain; with host pixels
+ * alone it returns at once.
  * Host buffers, sinks and reports are final after the wait. Descriptors are copied; images,
  * buffers and the contents of metadata are borrowed until then. A bad image fails alone: the call
- * still succeeds, and the part of its pixels that could not be decoded is zeroed. */
+ * still succeeds, and the part of its pixels that could not be decoded is zeroed. The report says
+ * why a batch was not made. */
 GPUJ2K_API gpuj2k_status gpuj2k_submit_decode(gpuj2k_codec *codec, const gpuj2k_decode_job *jobs,
-                                              size_t count, void *stream, gpuj2k_batch **batch);
+                                              size_t count, void *stream, gpuj2k_batch **batch,
+                                              gpuj2k_report *report);
 GPUJ2K_API gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs,
-                                              size_t count, void *stream, gpuj2k_batch **batch);
+                                              size_t count, void *stream, gpuj2k_batch **batch,
+                                              gpuj2k_report *report);
 GPUJ2K_API gpuj2k_status gpuj2k_submit_transcode(gpuj2k_codec *codec,
                                                  const gpuj2k_transcode_job *jobs, size_t count,
-                                                 gpuj2k_batch **batch);
+                                                 gpuj2k_batch **batch, gpuj2k_report *report);
 /* A timeout of 0 polls and -1 blocks. Gives GPUJ2K_PENDING, or the first failed image's status, or
  * GPUJ2K_PARTIAL if any image is, or GPUJ2K_OK. */
 GPUJ2K_API gpuj2k_status gpuj2k_batch_wait(gpuj2k_batch *batch, int32_t timeout_ms);

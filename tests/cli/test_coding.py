@@ -93,6 +93,14 @@ class Coding(CommandTest):
         low, high = (self.psnr(self.encode(SCENE, options=f"--quality {q}")) for q in (30, 90))
         self.assertLess(low + 3, high)
 
+    def test_verify_warns_of_a_missed_psnr(self) -> None:
+        write("deep.ppm", noise_pnm(400, 400, 12))
+        capped = "encode deep.ppm out.j2c --preset cinema2k --fps 240 --psnr 60"
+        self.assertIn("short of the 60 of --psnr", self.said(f"{capped} --verify"))
+        self.assertEqual(self.said(capped), "")
+        write("in.ppm", SCENE.pnm())
+        self.assertEqual(self.said("encode in.ppm out.jp2 --psnr 32,40 --verify"), "")
+
     def test_verify_reports_the_true_psnr(self) -> None:
         line = self.json_of(f"encode {write('in.ppm', SCENE.pnm())} out.jp2 --ratio 10 --verify")
         self.assertAlmostEqual(line["psnr"], self.psnr("out.jp2"), places=6)
@@ -105,6 +113,16 @@ class Coding(CommandTest):
         self.call("encode in.j2k again.jph --verify")
         for name in ["in.j2k", "again.jph"]:
             self.assertEqual(self.call(f"decode {name} - --format raw").stdout, planes)
+
+    def test_subsampled_chroma_is_called_sycc(self) -> None:
+        planes = bytes([128] * 16 + [128] * 4 + [178] * 4)
+        self.call("encode - in.j2k --raw 4x4x3:u8,u8/2x2", input=planes)
+        self.call("encode - direct.jp2 --raw 4x4x3:u8,u8/2x2", input=planes)
+        self.call("transcode in.j2k boxed.jph")
+        for name in ["direct.jp2", "boxed.jph"]:
+            shown = self.call(f"decode {name} - --format ppm").stdout
+            self.assertEqual(shown[-48:], bytes([198, 92, 128] * 16))
+            self.assertTrue(self.json_of(f"compare in.j2k {name}")["identical"])
 
     def test_less_of_the_image(self) -> None:
         self.encode(SCENE, options="--tile 64x64")

@@ -1,13 +1,17 @@
 """Whatever goes wrong, the error is clear and no file is spoilt."""
 
 import contextlib
+import functools
+import itertools
 import os
+import re
 import resource
 import signal
 import struct
 import subprocess
 import time
 
+from saved_forms import BYTE, png, png_chunk, tiff
 from support import PROGRAM, CommandTest, noise, noise_pnm, read, scene, write
 
 
@@ -39,6 +43,23 @@ class Faults(CommandTest):
         self.refused("decode in.jp2 /dev/full --format ppm", "No space left")
         self.refused("encode in.ppm absent/out.jp2", "cannot create absent/out.jp2")
 
+    def test_a_missing_or_full_scratch_folder_is_named(self) -> None:
+        os.mkdir("small")
+        for folder, cause in [("absent", "No such file or directory"), ("small", "File too large")]:
+            for words in [
+                "decode in.jp2 out.tif.gz",
+                "decode in.jp2 out.ppm.gz",
+                "decode in.jp2 - --format tif",
+                "encode - out.jp2 --max-memory 1M",
+            ]:
+                self.refused(
+                    words,
+                    f"scratch file in {folder}: {cause}; TMPDIR",
+                    env={**os.environ, "TMPDIR": folder},
+                    preexec_fn=small_disk,
+                    input=noise_pnm(300, 300),
+                )
+
     def test_a_closed_pipe(self) -> None:
         reader, writer = os.pipe()
         os.close(reader)
@@ -47,6 +68,78 @@ class Faults(CommandTest):
         self.refused("info in.jp2", "standard output", stdout=writer)
         os.close(writer)
 
+    def test_an_input_that_is_cut_while_it_is_read(self) -> None:
+        self.call(f"encode {write('tall.ppm', noise_pnm(300, 3600))} tall.jph")
+        words = "decode tall.jph - --format ppm --max-memory 12M --backend cpu --threads 1"
+        with subprocess.Popen(
+            [PROGRAM, *words.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
+            assert process.stdout
+            process.stdout.read(1000)  # the rest of the first strip is held up in the pipe
+            os.truncate("tall.jph", 0)
+            self.assertIn(b"was cut meanwhile", process.communicate()[1])
+        self.assertEqual(process.returncode, 1)
+
+    def assert_ends_for_lost_input(self, process: subprocess.Popen[bytes]) -> None:
+        process.send_signal(signal.SIGBUS)
+        try:
+            self.assertIn(b"was cut meanwhile", process.communicate(timeout=60)[1])
+        finally:
+            process.kill()
+        self.assertEqual(process.returncode, 1)
+
+    def test_a_lost_input_leaves_no_temporary_file(self) -> None:
+        os.mkdir("out")
+        os.mkfifo("out/set_1.pgx")  # holds the set up while its first file has a temporary name
+        words = "decode in.jp2 out/set.pgx".split()
+        with subprocess.Popen([PROGRAM, *words], stderr=subprocess.PIPE) as process:
+            while process.poll() is None and len(os.listdir("out")) == 1:
+                time.sleep(0.001)
+            self.assert_ends_for_lost_input(process)
+        self.assertEqual(os.listdir("out"), ["set_1.pgx"])
+
+    def test_a_lost_input_ends_commands_that_write_no_image(self) -> None:
+        os.mkfifo("slow")
+        for words in ["info slow", "compare slow in.ppm"]:
+            with subprocess.Popen([PROGRAM, *words.split()], stderr=subprocess.PIPE) as process:
+                with open("slow", "wb"):
+                    self.assert_ends_for_lost_input(process)
+
+    def write_files_with_small_and_large_strips(self) -> tuple[str, str]:
+        """The words that decode each in several strips: under 1 MiB, and of about 3 MB."""
+        self.call(f"encode {write('tall.ppm', noise_pnm(300, 3600))} tall.jph")
+        self.call(f"encode {write('deep.ppm', noise_pnm(1000, 1600, 16))} deep.jph")
+        return (
+            "decode tall.jph --backend cpu --max-memory 12M",
+            "decode deep.jph --backend cpu --max-memory 32M",
+        )
+
+    def test_a_disk_that_fills_while_strips_are_written(self) -> None:
+        small, large = self.write_files_with_small_and_large_strips()
+        for words, rooms in {  # in the first strip, a later one and the last
+            small: [1000, 2000000, 3200000],
+            large: [1000, 5000000, 9500000],
+        }.items():
+            for room, form in itertools.product(rooms, ["ppm", "png", "tif"]):
+                limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+                self.refused(f"{words} out.{form}", "File too large", preexec_fn=limit)
+
+    def count_threads_that_write_rows(self, words: str) -> int:
+        tracer = [self.tool("strace"), "-f", "-y", "-s0", "-e", "trace=write", "-o", "trace"]
+        if subprocess.run([*tracer, "true"], check=False).returncode:
+            self.skipTest("tracing is not allowed here")
+        untraceable = {"LSAN_OPTIONS": "detect_leaks=0"}
+        command = [*tracer, PROGRAM, *words.split(), "out.ppm"]
+        subprocess.run(command, check=True, env={**os.environ, **untraceable})
+        here = re.escape(os.getcwdb())  # a build for coverage also writes its counts, elsewhere
+        rows = rb"^(\d+) +write\(\d+<" + here + rb"/.*, \d{4,}\b"
+        return len(set(re.findall(rows, read("trace"), re.MULTILINE)))
+
+    def test_only_large_strips_are_written_by_threads_of_their_own(self) -> None:
+        small, large = self.write_files_with_small_and_large_strips()
+        self.assertEqual(self.count_threads_that_write_rows(small), 1)
+        self.assertGreater(self.count_threads_that_write_rows(large), 2)
+
     def test_output_that_names_the_input(self) -> None:
         before = read("in.jp2")
         os.symlink("in.jp2", "soft.jp2")
@@ -54,6 +147,32 @@ class Faults(CommandTest):
         for name in ["in.jp2", "./in.jp2", "soft.jp2", "hard.jp2"]:
             self.refused(f"encode in.jp2 {name} --ratio 5", "same file", status=2)
         self.assertEqual(read("in.jp2"), before)
+
+    def test_output_that_names_a_part_of_a_pgx_input(self) -> None:
+        self.call("decode in.jp2 set.pgx")
+        for name in ["set_0.pgx", "./set_2.pgx", "set.pgx"]:
+            self.refused(f"compare in.ppm set.pgx --map {name}", "same file", status=2)
+            self.refused(f"encode set.pgx {name} --format j2k", "same file", status=2)
+        self.assertTrue(self.json_of("compare in.ppm set.pgx")["identical"])
+
+    def test_pgx_output_with_a_part_that_names_an_input(self) -> None:
+        before = read("in.jp2")
+        os.symlink("in.jp2", "link_1.pgx")
+        for words in [
+            f"{write('a_0.pgx', before)} a.pgx",
+            f"{write('sub/b_2.pgx', before)} sub/b.pgx",
+            f"{write('c_1.bin', before)} c.bin --format pgx",
+            f"in.jp2 {write('out/in_1.pgx', before)} --out-dir out --format pgx",
+            "in.jp2 link.pgx",
+        ]:
+            self.refused(f"decode {words}", "same file", status=2)
+        self.call("decode a_0.pgx other.pgx")
+
+    def test_output_that_names_the_list_of_inputs(self) -> None:
+        for name, form in [("out/in.ppm", "ppm"), ("out/in_1.pgx", "pgx")]:
+            words = f"decode --files-from {write(name, b'in.jp2')} --out-dir out --format {form}"
+            self.refused(words, "same file", status=2)
+            self.assertEqual(read(name), b"in.jp2")
 
     def test_a_replaced_file_keeps_its_links_and_permissions(self) -> None:
         os.chmod(write("private.ppm", b"old"), 0o600)
@@ -97,6 +216,28 @@ class Faults(CommandTest):
             self.refused(f"{words} {flag} 1000", flag)
             self.call(f"{words} {flag} none")
             os.remove(words.split()[-1])
+
+    def test_the_limit_on_samples_holds_for_every_format(self) -> None:
+        samples = len(noise().samples)
+        for name in ["in.ppm", "in.png", "in.tif", "in.pgx", "in.raw"]:
+            self.call(f"decode in.jp2 {name}")
+            layout = "--raw 37x21x3:u8" if name == "in.raw" else ""
+            for words in [f"compare {name} {name} {layout}", f"encode {name} out.jp2 {layout}"]:
+                self.refused(f"{words} --max-samples {samples - 1}", "--max-samples")
+                self.call(f"{words} --max-samples {samples}")
+
+    def test_the_limit_on_metadata_holds_for_every_format(self) -> None:
+        text = png_chunk(b"iTXt", b"XML:com.adobe.xmp" + bytes(5) + b"x" * 5000)
+        for name in [
+            write("in.tif", tiff(noise(), {700: (BYTE, b"x" * 5000)})),
+            write("early.png", png(noise(), before=text)),
+            write("late.png", png(noise(), after=text)),
+            write("boxed.jp2", read("in.jp2") + struct.pack(">I4s5000x", 5008, b"xml ")),
+        ]:
+            for words in [f"compare {name} in.ppm", f"encode {name} out.jp2"]:
+                self.refused(f"{words} --max-metadata 4999", "--max-metadata")
+                self.call(f"{words} --max-metadata 6000")
+        self.refused("info boxed.jp2 --max-metadata 4999", "--max-metadata")
 
     def test_a_tiny_file_that_claims_a_vast_image(self) -> None:
         stream = bytearray(read(self.encode(noise(1, 1), "in.j2k")))

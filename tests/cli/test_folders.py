@@ -36,6 +36,12 @@ class Folders(CommandTest):
         for name in os.listdir("plain"):
             self.assertEqual(read(f"shared/{name}"), read(f"plain/{name}"))
 
+    def test_files_are_spread_over_two_gpus(self) -> None:
+        if len(self.json_of("devices")["cuda"]) < 2:
+            self.skipTest("there is no second GPU")
+        self.call("encode in --out-dir both --backend cuda --device 1,0")
+        self.assert_all_in("both", "jp2")
+
     def test_a_bad_file_is_named_and_the_rest_are_done(self) -> None:
         write("in/scan 5.ppm", b"P6\n9 9\n255\n")
         write("in/Thumbs.db", b"not a picture")
@@ -71,6 +77,13 @@ class Folders(CommandTest):
         self.call("decode out --out-dir planes --format pgx")
         self.assertIn(
             "12 skipped", self.said("decode out --out-dir planes --format pgx --skip-existing")
+        )
+
+    def test_the_json_of_a_skipped_file(self) -> None:
+        write("out/a.jp2", b"finished")
+        self.assertEqual(
+            self.json_of(f"encode {write('a.ppm', b'unread')} --out-dir out --skip-existing"),
+            {"input": "a.ppm", "output": "out/a.jp2", "status": "skipped", "warnings": []},
         )
 
     def test_lists_as_people_save_them(self) -> None:

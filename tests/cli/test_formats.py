@@ -7,7 +7,7 @@ import zlib
 
 import saved_forms as forms
 from saved_forms import SHORT, png, png_chunk, tiff
-from support import CommandTest, Picture, noise, read, write
+from support import CommandTest, Picture, noise, noise_pnm, read, write
 
 
 def mapped(indices: Picture, palette: list[list[int]]) -> Picture:
@@ -150,6 +150,26 @@ class Writing(CommandTest):
         self.assertEqual(chunks[b"sBIT"], bytes([12] * 3))
         stored = struct.unpack(">x3H", zlib.decompress(chunks[b"IDAT"]))  # one pixel has no filter
         self.assertEqual([sample >> 4 for sample in stored], picture.samples)
+
+    def test_older_pgx_files_are_named_and_left(self) -> None:
+        self.call(f"encode {write('in.ppm', noise_pnm(300, 3600))} in.jph")
+        for _ in range(2):
+            self.assertEqual(self.said("decode in.jph out.pgx"), "")
+        third = read("out_2.pgx")
+        for option in ["", "--max-memory 12M"]:  # whole, and in strips
+            said = self.said(f"decode in.jph out.pgx --components 0,1 {option}")
+            self.assertIn("out_2.pgx would be read as one more component", said)
+        self.assertEqual(read("out_2.pgx"), third)
+        write("out.pgx", third)
+        self.assertIn("out.pgx would be read in place", self.said("decode in.jph out.pgx"))
+
+    def test_png_channels_of_different_depths_get_a_warning(self) -> None:
+        for depths in [[5, 6, 5], [6, 6, 6, 5], [5, 6], [6, 6, 6], [6, 6], [6]]:
+            stated = png_chunk(b"sBIT", bytes(depths))
+            write("in.png", png(noise(components=len(depths)), before=stated))
+            for words in ["encode in.png out.jp2 --strip", "compare in.png in.png"]:
+                has_warning = "from 5 to 6 significant bits" in self.said(words)
+                self.assertEqual(has_warning, 5 in depths, (words, depths))
 
     def test_outputs_read_back(self) -> None:
         for components, bits in [(1, 1), (1, 3), (2, 5), (3, 8), (4, 12), (3, 16)]:

@@ -3,7 +3,8 @@
 import os
 import subprocess
 
-from support import PROGRAM, CommandTest, noise_pnm, read, write
+from saved_forms import LONG, png, tiff
+from support import PROGRAM, CommandTest, noise, noise_pnm, read, write
 
 TIGHT = "--max-memory 24M --backend cpu --threads 2"
 
@@ -31,6 +32,22 @@ class Large(CommandTest):
         for name in ["again.jph", "set.pgx", "planes.raw.gz", "strips.jph"]:
             self.assertTrue(self.json_of(f"compare in.ppm {name} --raw 300x3600x3:u8")["identical"])
         self.refused("encode planes.raw.gz out.jph --max-memory 1M", "--max-memory")
+
+    def test_buffers_that_a_header_sizes_keep_to_the_limit(self) -> None:
+        vast_tiles = {322: (LONG, [1 << 27]), 323: (LONG, [16])}
+        vast_rows = {256: (LONG, [1 << 24]), 257: (LONG, [1]), 278: (LONG, [1])}
+        for name, data, cause in [
+            ("tiles", tiff(noise(16, 16), vast_tiles, tiled=True), "each take 6442450944 bytes"),
+            ("rows", tiff(noise(16, 5), vast_rows), "each take 50331648 bytes"),
+            ("planes", tiff(noise(16, 5), vast_rows, planar=True), "spans take 50331648 bytes"),
+        ]:
+            with self.subTest(name):
+                self.refused(f"encode {write(name, data)} out.jph {TIGHT}", cause)
+                self.refused(f"compare {name} in.ppm {TIGHT}", "--max-memory")
+        write("interlaced", png(noise(600, 700), interlaced=True))
+        self.refused("encode interlaced out.jph --max-memory 1M", "samples take 1260000 bytes")
+        write("wide", png(noise(140000, 1, 1, 1)))
+        self.refused("encode wide out.jph --max-memory 1M", "rows may each take 1120000 bytes")
 
     def test_tiles_caps_and_verification(self) -> None:
         line = self.json_of(f"encode in.ppm tiled.jph --tile 256x256 --tlm --verify {TIGHT}")

@@ -98,6 +98,23 @@ class Metadata(CommandTest):
         write("xml.jp2", with_box(read("out.jp2"), b"xml ", b"<a/>"))
         self.assertIn('"xml " is dropped', self.said("decode xml.jp2 out.tif"))
 
+    def test_a_bare_codestream_loses_the_meaning_of_its_channels(self) -> None:
+        self.call("encode - ycc.jp2 --raw 9x8x3:u8,u8/2x2", input=noise(112, 1, 1).raw())
+        self.call(f"encode {write('rgba.png', png(noise(components=4)))} rgba.jp2")
+        for name, loss in {"ycc.jp2": "sYCC", "rgba.png": "is alpha", "rgba.jp2": "is alpha"}.items():
+            self.assertIn(loss, self.said(f"encode {name} out.j2k"))
+            self.assertEqual(self.said(f"encode {name} out.j2k --strip"), "")
+            self.assertEqual(self.said(f"encode {name} out.jp2"), "")
+
+    def test_encoding_again_drops_comments_with_a_warning(self) -> None:
+        self.encode(noise(), "mine.j2k", "--comment mine")
+        for words in ["out.j2k", "out.jp2", "out.j2k --comment min"]:
+            self.assertIn("comment is dropped", self.said(f"encode mine.j2k {words}"))
+        for option in ["--strip", "--comment mine"]:
+            self.assertEqual(self.said(f"encode mine.j2k out.j2k {option}"), "")
+        self.call("encode mine.j2k signed.j2k --comment", "Created by OpenJPEG version 2.5.0")
+        self.assertEqual(self.said("encode signed.j2k out.j2k"), "")
+
     def test_georeferencing_follows_a_region_and_a_reduction(self) -> None:
         self.call("encode in.tif in.jp2")
         self.call("decode in.jp2 part.tif --region 8,3,20,12 --reduce 1")

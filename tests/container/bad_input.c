@@ -126,6 +126,30 @@ Test(bad_input, a_tiny_file_cannot_claim_vast_work, .timeout = 20) {
     cr_assert_eq(decode_overblown(30000, (gpuj2k_coding){0}, &corner).status, GPUJ2K_OK);
 }
 
+/* Read without PLT, the bytes after such a packet often pass for more empty ones. */
+Test(bad_input, a_packet_that_wrongly_says_it_is_empty_is_not_blamed_on_plt) {
+    picture original, decoded;
+    byte_list file = make(&original, (gpuj2k_coding){.flags = GPUJ2K_PLT});
+    const size_t data = find_marker(&file, MARKER_SOD) + 2;
+    uint8_t *packet = file.items + data;
+    for (size_t at = find_marker(&file, MARKER_PLT) + 5, length = 0; at < data - 2; at++) {
+        length = length << 7 | (file.items[at] & 0x7F);
+        if (file.items[at] & 0x80)
+            continue;
+        const uint8_t first = *packet;
+        *packet = 0;
+        const gpuj2k_report report = try_decode(NULL, &file, NULL, &decoded);
+        cr_assert_eq(report.status, length > 1 ? GPUJ2K_E_CORRUPT : GPUJ2K_OK, "at %zu", at);
+        picture_free(&decoded);
+        *packet = first;
+        packet += length;
+        length = 0;
+    }
+    cr_assert_eq(packet, file.items + file.count - 2);
+    picture_free(&original);
+    list_free(&file);
+}
+
 /* Reading a packet changes its tag trees and pass counts, so one that failed cannot be read again.
  */
 Test(bad_input, a_failed_packet_is_reported_again_but_not_read_again) {
@@ -138,7 +162,8 @@ Test(bad_input, a_failed_packet_is_reported_again_but_not_read_again) {
         header[1] = (uint8_t)value;
         gpuj2k_image *image = must_open(&file);
         diagnosis first = {0}, second = {0};
-        tile_reader *tile = tile_reader_create(image->stream, 0, true, NULL, &first);
+        tile_reader *tile =
+            tile_reader_create(image->stream, 0, (tile_budget){NULL, UINT64_MAX}, &first);
         const precinct_place place = partition_precinct(&tile->partition, 0, 0, 0, 0);
         const received_block *block = tile_read_precinct(tile, &place, 1, &first)->bands->blocks;
         const uint32_t passes = block->passes;

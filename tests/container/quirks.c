@@ -27,6 +27,16 @@ static int read_file(void *user, uint64_t offset, void *to, size_t size) {
     return 0;
 }
 
+static void expect_exact_after_transcoding(uint32_t warnings) {
+    uint32_t given;
+    byte_list other = must_transcode(NULL, &file, GPUJ2K_HT | GPUJ2K_BOXED, &given);
+    cr_assert_eq(given & ~(uint32_t)GPUJ2K_W_LAYERS_MERGED, warnings, "warnings %x", given);
+    picture decoded = must_decode(NULL, &other, NULL);
+    cr_assert(pictures_equal(&original, &decoded));
+    picture_free(&decoded);
+    list_free(&other);
+}
+
 /* A callback source trusts TLM before it walks the tile-parts, so both ways are tried. */
 static void expect_exact(uint32_t warnings) {
     picture decoded;
@@ -43,7 +53,7 @@ static void expect_exact(uint32_t warnings) {
     const gpuj2k_decode_job job = {.struct_size = sizeof job, .image = image, .to = &pixels};
     gpuj2k_codec *codec = test_codec(GPUJ2K_CPU);
     gpuj2k_batch *batch;
-    cr_assert_eq(gpuj2k_submit_decode(codec, &job, 1, NULL, &batch), GPUJ2K_OK);
+    cr_assert_eq(gpuj2k_submit_decode(codec, &job, 1, NULL, &batch, NULL), GPUJ2K_OK);
     cr_assert_eq(gpuj2k_batch_wait(batch, -1), GPUJ2K_OK);
     cr_assert(pictures_equal(&original, &again));
     gpuj2k_batch_destroy(batch);
@@ -51,6 +61,7 @@ static void expect_exact(uint32_t warnings) {
     gpuj2k_close(image);
     picture_free(&decoded);
     picture_free(&again);
+    expect_exact_after_transcoding(warnings);
 }
 
 static const gpuj2k_coding plain = {0}, boxed = {.flags = GPUJ2K_BOXED};
@@ -150,6 +161,31 @@ Test(quirks, wrong_length_indexes) {
     expect_exact(GPUJ2K_W_BAD_LENGTH_INDEX);
     file.items[find_marker(&file, MARKER_PLT) + 6]--;
     expect_exact(GPUJ2K_W_BAD_LENGTH_INDEX);
+}
+
+Test(quirks, padding_that_the_index_counts_into_the_last_packet) {
+    make(1, (gpuj2k_coding){.flags = GPUJ2K_PLT});
+    uint8_t *last_length = file.items + find_marker(&file, MARKER_SOD) - 1;
+    cr_assert_lt(*last_length, 0x7F);
+    ++*last_length;
+    replace_bytes(&file, file.count - 2, 0, "\0", 1);
+    add_to_length(&file, find_tile_part(&file, 0) + 6, 1);
+    expect_exact(GPUJ2K_W_BAD_LENGTH_INDEX);
+}
+
+/* Nothing asks for such a packet, so PLT steps over it. Without PLT, the padding would pass for the
+ * next component's packet. */
+Test(quirks, padding_in_a_packet_without_blocks) {
+    const gpuj2k_coding coding = {
+        .struct_size = sizeof coding, .flags = GPUJ2K_PLT, .resolutions = 2, .order = GPUJ2K_CPRL};
+    original = smooth_picture(1, 1, 2, 8);
+    file = must_encode(NULL, &original, &coding);
+    uint8_t *lengths = file.items + find_marker(&file, MARKER_PLT) + 5;
+    cr_assert(lengths[1] == 1 && lengths[2] > 1);
+    lengths[1]++;
+    replace_bytes(&file, find_marker(&file, MARKER_SOD) + 2 + lengths[0], 0, "\0", 1);
+    add_to_length(&file, find_tile_part(&file, 0) + 6, 1);
+    expect_exact(0);
 }
 
 Test(quirks, a_header_box_that_disagrees_with_the_codestream) {

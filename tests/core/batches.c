@@ -37,7 +37,7 @@ static void check_unlike_images(gpuj2k_backend backend, queue *device) {
     }
     gpuj2k_batch *batch;
     cr_assert_eq(gpuj2k_submit_decode(codec, jobs, IMAGES,
-                                      device ? test_queue_stream(device) : NULL, &batch),
+                                      device ? test_queue_stream(device) : NULL, &batch, NULL),
                  GPUJ2K_OK);
     /* Device pixels are read back in stream order, before any wait for the batch. */
     for (size_t i = 0; device && i < IMAGES; i++)
@@ -93,6 +93,40 @@ Test(batches, auto_starts_cuda_for_device_pixels_alone) {
     picture_free(&image);
     list_free(&wanted);
     list_free(&got);
+}
+
+Test(batches, host_memory_that_is_called_device_memory_is_refused) {
+    gpuj2k_codec *codec = test_codec(GPUJ2K_CUDA);
+    picture image = smooth_picture(30, 20, 3, 8);
+    byte_list file = must_encode(NULL, &image, NULL), again = {0};
+    gpuj2k_pixels pixels = picture_pixels(&image);
+    pixels.memory = GPUJ2K_DEVICE;
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    cr_assert_eq(gpuj2k_decode(codec, file.items, file.count, NULL, &pixels, &report),
+                 GPUJ2K_E_ARGUMENT);
+    cr_assert_not_null(strstr(report.message, "not device memory"));
+    const gpuj2k_sink sink = list_sink(&again);
+    const gpuj2k_encode_job job = {.struct_size = sizeof job, .from = &pixels, .to = &sink};
+    cr_assert_eq(gpuj2k_encode(codec, &job, NULL), GPUJ2K_E_ARGUMENT);
+    again = must_encode(codec, &image, NULL);
+    cr_assert(files_equal(&file, &again));
+    gpuj2k_codec_destroy(codec);
+    picture_free(&image);
+    list_free(&file);
+    list_free(&again);
+}
+
+Test(batches, reserved_fields_and_missing_arguments_are_refused) {
+    const gpuj2k_source source = {
+        .struct_size = sizeof source, .reserved = 1, .data = "", .size = 1};
+    const gpuj2k_encode_job job = {.struct_size = sizeof job, .reserved = 1};
+    gpuj2k_image *image;
+    gpuj2k_batch *batch;
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    cr_assert_eq(gpuj2k_open(NULL, &source, &image, NULL), GPUJ2K_E_UNSUPPORTED);
+    cr_assert_eq(gpuj2k_encode(NULL, &job, NULL), GPUJ2K_E_UNSUPPORTED);
+    cr_assert_eq(gpuj2k_submit_encode(NULL, &job, 1, NULL, &batch, &report), GPUJ2K_E_ARGUMENT);
+    cr_assert(!batch && strstr(report.message, "needs a codec"));
 }
 
 /* BGR with a fourth byte and padded rows: bytes that are not samples must stay as they were. */
@@ -156,6 +190,41 @@ Test(batches, an_image_larger_than_the_budget_keeps_within_it) {
     config.max_host_bytes = 100 << 10;
     cr_assert_eq(round_trip_within(config, &image, &usage).limit, GPUJ2K_LIMIT_HOST_BYTES);
     picture_free(&image);
+}
+
+/* Gives the last image's status. */
+static gpuj2k_status encode_in_turn(const picture *images, size_t count, uint64_t host_bytes) {
+    const gpuj2k_config config = {.struct_size = sizeof config,
+                                  .backend = GPUJ2K_CPU,
+                                  .threads = 1,
+                                  .max_host_bytes = host_bytes};
+    const gpuj2k_coding coding = {
+        .struct_size = sizeof coding, .flags = GPUJ2K_HT, .block_width = 8, .block_height = 8};
+    gpuj2k_codec *codec;
+    cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
+    gpuj2k_status status = GPUJ2K_OK;
+    for (size_t i = 0; i < count; i++) {
+        byte_list file = {0};
+        status = try_encode(codec, &images[i], &coding, &file).status;
+        list_free(&file);
+    }
+    gpuj2k_codec_destroy(codec);
+    return status;
+}
+
+Test(batches, an_image_does_not_fail_for_memory_that_the_one_before_left_idle) {
+    picture images[] = {picture_of(512, 1024, 1, 8, false), picture_of(16384, 64, 1, 8, false)};
+    for (size_t i = 0; i < COUNT_OF(images); i++)
+        picture_fill(&images[i], NULL, TEXTURE_NOISE, i);
+    uint32_t fitted = 0;
+    for (uint64_t limit = 6 << 20; limit <= 14 << 20; limit += 1 << 20)
+        if (encode_in_turn(&images[1], 1, limit) == GPUJ2K_OK) {
+            cr_assert_eq(encode_in_turn(images, 2, limit), GPUJ2K_OK, "%zu bytes", (size_t)limit);
+            fitted++;
+        }
+    cr_assert(fitted > 0 && fitted < 9, "%u", fitted);
+    picture_free(&images[0]);
+    picture_free(&images[1]);
 }
 
 Test(batches, the_device_budget_holds) {

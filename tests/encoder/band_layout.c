@@ -82,7 +82,7 @@ static void check_decoder(queue *q) {
                         .targets = job.outputs,
                         .fault = queue_take_cleared(q, 4)};
     tile_plan plan = {.part = &part};
-    plan_tile(&(chunk){.q = q}, &plan);
+    plan_tile(&(chunk){.q = q, .host_budget = &(memory_budget){.limit = UINT64_MAX}}, &plan);
     cr_assert_eq(plan.blocks.mq_count, 4);
     decode_stages_of(q)->decode_mq(q, plan.blocks.blocks, plan.blocks.mq_count);
     expect_bands(q, plan.levels[0].component[0].band[BAND_LL]);

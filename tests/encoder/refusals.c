@@ -36,6 +36,20 @@ Test(refusals, impossible_options) {
     picture_free(&image);
 }
 
+Test(refusals, more_precinct_sizes_than_their_arrays_hold) {
+    picture image = smooth_picture(40, 30, 1, 8);
+    gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
+    for (uint32_t i = 0; i < GPUJ2K_MAX_RESOLUTIONS; i++)
+        coding.precinct_widths[i] = coding.precinct_heights[i] = 16;
+    coding.precinct_count = GPUJ2K_MAX_RESOLUTIONS;
+    byte_list file = {0};
+    cr_expect_eq(try_encode(NULL, &image, &coding, &file).status, GPUJ2K_OK);
+    list_free(&file);
+    coding.precinct_count++;
+    expect_refusal(&image, coding, GPUJ2K_E_ARGUMENT, "at most 33 precinct sizes");
+    picture_free(&image);
+}
+
 Test(refusals, samples_outside_their_depth) {
     picture image = smooth_picture(40, 30, 1, 8);
     ((uint32_t *)image.planes[0].data)[77] = 256;

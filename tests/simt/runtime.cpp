@@ -1,5 +1,6 @@
 #include "tests/simt/runtime.h"
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -7,24 +8,30 @@
 #include <map>
 #include <mutex>
 
-#include "tests/simt/faults.h"
+#include "tests/simt/controls.h"
 
 bool (*simt_call_fails)();
 
-struct simt_handle {};
+struct simt_handle {
+    int32_t device;
+};
 
 namespace {
 
 constexpr size_t DEVICE_BYTES = size_t{4} << 30;
-constexpr int32_t MULTIPROCESSORS = 1;
+constexpr int32_t DEVICES = 2, MULTIPROCESSORS = 1;
 
 struct allocation {
     size_t size;
     cudaMemoryType type;
+    int32_t device;
 };
 
 std::mutex registry_lock;
 thread_local cudaError_t last_error;
+thread_local int32_t current_device;
+std::atomic<bool> has_started[DEVICES];
+std::atomic<uint64_t> device_choices;
 
 std::map<uintptr_t, allocation> &registry() {
     static std::map<uintptr_t, allocation> allocations;
@@ -37,46 +44,64 @@ cudaError_t outcome(bool is_valid, cudaError_t error = cudaErrorInvalidValue) {
     return last_error = error;
 }
 
-cudaMemoryType type_of(const void *address) {
+bool exists(int32_t device) { return device >= 0 && device < DEVICES; }
+
+void start_current_device() { has_started[current_device] = true; }
+
+/* For calls that need a context. Any of them may start the calling thread's device. */
+cudaError_t outcome_on_device(bool is_valid, cudaError_t error = cudaErrorInvalidValue) {
+    start_current_device();
+    return outcome(is_valid, error);
+}
+
+int32_t device_of(cudaStream_t stream) { return stream ? stream->device : current_device; }
+
+allocation allocation_at(const void *address) {
+    constexpr allocation none = {0, cudaMemoryTypeUnregistered, -1};
     const std::lock_guard<std::mutex> guard(registry_lock);
     const auto at = reinterpret_cast<uintptr_t>(address);
     auto found = registry().upper_bound(at);
     if (found == registry().begin())
-        return cudaMemoryTypeUnregistered;
+        return none;
     --found;
-    return at - found->first < found->second.size ? found->second.type : cudaMemoryTypeUnregistered;
+    return at - found->first < found->second.size ? found->second : none;
+}
+
+bool lies_in(const void *address, bool is_device_memory, cudaStream_t stream) {
+    const allocation place = allocation_at(address);
+    return place.type == cudaMemoryTypeDevice
+               ? is_device_memory && place.device == device_of(stream)
+               : !is_device_memory;
 }
 
 cudaError_t allocate(void **memory, size_t size, cudaMemoryType type) {
     *memory = nullptr;
-    if (const cudaError_t error = outcome(size <= DEVICE_BYTES, cudaErrorMemoryAllocation))
+    if (const cudaError_t error =
+            outcome_on_device(size <= DEVICE_BYTES, cudaErrorMemoryAllocation))
         return error;
     *memory = simt::allocate_unwritten(size);
     const std::lock_guard<std::mutex> guard(registry_lock);
-    registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, type};
+    registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, type, current_device};
     return cudaSuccess;
 }
 
 cudaError_t release(void *memory) {
+    start_current_device();
     const std::lock_guard<std::mutex> guard(registry_lock);
     registry().erase(reinterpret_cast<uintptr_t>(memory));
     std::free(memory);
     return cudaSuccess;
 }
 
-bool direction_holds(void *to, const void *from, cudaMemcpyKind kind) {
-    return (type_of(to) == cudaMemoryTypeDevice) == (kind != cudaMemcpyDeviceToHost) &&
-           (type_of(from) == cudaMemoryTypeDevice) == (kind != cudaMemcpyHostToDevice);
-}
-
 cudaError_t create(simt_handle **handle) {
-    if (const cudaError_t error = outcome(true))
+    if (const cudaError_t error = outcome_on_device(true))
         return error;
-    *handle = new simt_handle;
+    *handle = new simt_handle{current_device};
     return cudaSuccess;
 }
 
 cudaError_t destroy(simt_handle *handle) {
+    start_current_device();
     delete handle;
     return cudaSuccess;
 }
@@ -95,8 +120,16 @@ size_t simt_live_allocations() {
     return registry().size();
 }
 
+bool simt_device_has_started(uint32_t device) { return has_started[device]; }
+uint32_t simt_current_device() { return static_cast<uint32_t>(current_device); }
+uint64_t simt_device_choices() { return device_choices; }
+
+bool simt::accept_stream(cudaStream_t stream) {
+    return device_of(stream) == current_device || outcome(false) == cudaSuccess;
+}
+
 bool simt::accept_launch(bool is_valid) {
-    return outcome(is_valid, cudaErrorInvalidConfiguration) == cudaSuccess;
+    return outcome_on_device(is_valid, cudaErrorInvalidConfiguration) == cudaSuccess;
 }
 
 cudaError_t cudaGetLastError() {
@@ -112,33 +145,42 @@ const char *cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t cudaGetDeviceCount(int32_t *count) {
-    *count = 1;
+    *count = DEVICES;
     return outcome(true);
 }
 
 cudaError_t cudaGetDevice(int32_t *device) {
-    *device = 0;
+    *device = current_device;
     return outcome(true);
 }
 
-cudaError_t cudaSetDevice(int32_t device) { return outcome(device == 0); }
+cudaError_t cudaSetDevice(int32_t device) {
+    device_choices++;
+    if (const cudaError_t error = outcome(exists(device)))
+        return error;
+    current_device = device;
+    start_current_device();
+    return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int32_t device) {
     *properties = {"SIMT emulation (not a GPU)", 0, 0, MULTIPROCESSORS, DEVICE_BYTES};
-    return outcome(device == 0);
+    return outcome(exists(device));
 }
 
 cudaError_t cudaDeviceGetAttribute(int32_t *value, cudaDeviceAttr, int32_t device) {
     *value = MULTIPROCESSORS;
-    return outcome(device == 0);
+    return outcome(exists(device));
 }
 
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
     *available = *total = DEVICE_BYTES;
-    return outcome(true);
+    return outcome_on_device(true);
 }
 
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, void (*)()) { return outcome(true); }
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, void (*)()) {
+    return outcome_on_device(true);
+}
 
 cudaError_t cudaMalloc(void **memory, size_t size) {
     return allocate(memory, size, cudaMemoryTypeDevice);
@@ -152,15 +194,17 @@ cudaError_t cudaFree(void *memory) { return release(memory); }
 cudaError_t cudaFreeHost(void *memory) { return release(memory); }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
-    *attributes = {type_of(address), 0};
-    return outcome(true);
+    const allocation place = allocation_at(address);
+    const bool is_in_reach = place.type == cudaMemoryTypeHost || place.device == current_device;
+    *attributes = {place.type, place.device, is_in_reach ? address : nullptr};
+    return outcome_on_device(true);
 }
 
-cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t) {
-    const bool is_valid = size == 0 || type_of(to) == cudaMemoryTypeDevice;
+cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t stream) {
+    const bool is_valid = size == 0 || lies_in(to, true, stream);
     if (is_valid && size)
         std::memset(to, value, size);
-    return outcome(is_valid);
+    return outcome_on_device(is_valid);
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind kind,
@@ -169,24 +213,28 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyK
 }
 
 cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
-                              size_t row_bytes, size_t rows, cudaMemcpyKind kind, cudaStream_t) {
+                              size_t row_bytes, size_t rows, cudaMemcpyKind kind,
+                              cudaStream_t stream) {
     if (row_bytes == 0 || rows == 0)
         return cudaSuccess;
-    const bool is_valid =
-        direction_holds(to, from, kind) && row_bytes <= to_pitch && row_bytes <= from_pitch;
+    const bool is_valid = lies_in(to, kind != cudaMemcpyDeviceToHost, stream) &&
+                          lies_in(from, kind != cudaMemcpyHostToDevice, stream) &&
+                          row_bytes <= to_pitch && row_bytes <= from_pitch;
     for (size_t y = 0; is_valid && y < rows; y++)
         std::memcpy(static_cast<uint8_t *>(to) + y * to_pitch,
                     static_cast<const uint8_t *>(from) + y * from_pitch, row_bytes);
-    return outcome(is_valid);
+    return outcome_on_device(is_valid);
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, uint32_t) { return create(stream); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return outcome(true); }
+cudaError_t cudaStreamSynchronize(cudaStream_t) { return outcome_on_device(true); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t event, uint32_t) {
-    return outcome(event);
+    return outcome_on_device(event);
 }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, uint32_t) { return create(event); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) { return outcome(event); }
-cudaError_t cudaEventSynchronize(cudaEvent_t event) { return outcome(event); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return outcome_on_device(event && event->device == device_of(stream));
+}
+cudaError_t cudaEventSynchronize(cudaEvent_t event) { return outcome_on_device(event); }

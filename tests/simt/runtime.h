@@ -1,4 +1,5 @@
-/* The CUDA runtime calls that the project makes. Work runs at once, in the calling thread. */
+/* The CUDA runtime calls that the project makes. Work runs at once, in the calling thread.
+ * There are two devices, and neither reaches the other's memory. */
 #ifndef TESTS_SIMT_RUNTIME_H
 #define TESTS_SIMT_RUNTIME_H
 
@@ -27,6 +28,7 @@ using cudaEvent_t = struct simt_handle *;
 struct cudaPointerAttributes {
     cudaMemoryType type;
     int32_t device;
+    const void *devicePointer;
 };
 struct cudaFuncAttributes {};
 struct cudaDeviceProp {
@@ -70,7 +72,8 @@ inline cudaError_t cudaEventQuery(cudaEvent_t /*event*/) { return cudaSuccess; }
 namespace simt {
 /* Heap memory filled with a pattern, so that relying on zeros shows. */
 void *allocate_unwritten(size_t size);
-/* Sets the last error if the launch is not valid. */
+/* Each sets the last error if the launch is not valid. */
+bool accept_stream(cudaStream_t stream);
 bool accept_launch(bool is_valid);
 } // namespace simt
 

@@ -20,7 +20,9 @@
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 #define LAUNCH_ON_STREAM(stream, kernel, grid, threads, shared_bytes, ...)                         \
-    ((void)(stream), simt::launch(grid, threads, shared_bytes, [&] { (kernel)(__VA_ARGS__); }))
+    (simt::accept_stream(stream)                                                                   \
+         ? simt::launch(grid, threads, shared_bytes, [&] { (kernel)(__VA_ARGS__); })               \
+         : void())
 
 #define DYNAMIC_SHARED(type, name)                                                                 \
     type *const name = static_cast<type *>(simt::dynamic_shared()) /* NOLINT: a declaration */

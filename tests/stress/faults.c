@@ -45,11 +45,9 @@ static int write_or_fail(void *user, uint64_t offset, const void *from, size_t s
 static gpuj2k_status decode(attempt *run, const gpuj2k_image *image) {
     const gpuj2k_decode_job job = {sizeof job, .image = image, .to = &run->target.pixels};
     gpuj2k_batch *batch = NULL;
-    gpuj2k_status status = gpuj2k_submit_decode(run->codec, &job, 1, NULL, &batch);
-    if (status != GPUJ2K_OK) { /* a batch that was never made has no report */
-        snprintf(run->report.message, sizeof run->report.message, "%s", gpuj2k_status_name(status));
+    gpuj2k_status status = gpuj2k_submit_decode(run->codec, &job, 1, NULL, &batch, &run->report);
+    if (status != GPUJ2K_OK)
         return status;
-    }
     gpuj2k_batch_wait(batch, -1);
     status = gpuj2k_batch_report(batch, 0, &run->report);
     gpuj2k_batch_destroy(batch);

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "tests/simt/faults.h"
+#include "tests/simt/controls.h"
 
 static _Atomic fault_kind armed;
 static atomic_uint_fast64_t calls, first_failure, last_failure;

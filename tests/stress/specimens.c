@@ -53,7 +53,7 @@ void decode_requests(gpuj2k_codec *codec, request *items, size_t count) {
         jobs[i] = (gpuj2k_decode_job){sizeof *jobs, .image = items[i].image, .view = &items[i].view,
                                       .to = &items[i].pixels};
     gpuj2k_batch *batch = NULL;
-    if (gpuj2k_submit_decode(codec, jobs, count, NULL, &batch) != GPUJ2K_OK)
+    if (gpuj2k_submit_decode(codec, jobs, count, NULL, &batch, NULL) != GPUJ2K_OK)
         give_up("a decoding batch was refused");
     gpuj2k_batch_wait(batch, -1);
     for (size_t i = 0; i < count; i++) {
@@ -74,7 +74,7 @@ void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) 
                                       .coding = &items[i].coding, .to = &sinks[i]};
     }
     gpuj2k_batch *batch = NULL;
-    if (gpuj2k_submit_encode(codec, jobs, count, NULL, &batch) != GPUJ2K_OK ||
+    if (gpuj2k_submit_encode(codec, jobs, count, NULL, &batch, NULL) != GPUJ2K_OK ||
         gpuj2k_batch_wait(batch, -1) != GPUJ2K_OK)
         give_up("an encoding batch failed");
     gpuj2k_batch_destroy(batch);

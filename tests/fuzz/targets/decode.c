@@ -2,15 +2,18 @@
  * region with the same part of the whole. */
 #include "tests/fuzz/fuzzing.h"
 
+/* A region cannot see a fault in the part of a length index that it only steps over. */
 static void compare_with_whole(subject *ours, blob stream, const gpuj2k_view *view,
                                const planar *region) {
+    const uint32_t unseen = ~ours->report.warnings & GPUJ2K_W_BAD_LENGTH_INDEX;
     gpuj2k_view everything = *view;
     everything.x = everything.y = everything.width = everything.height = 0;
     planar whole;
     phrase why = {0};
     gpuj2k_coding coding;
     if (subject_decode(ours, stream, &everything, &whole, &why) &&
-        ours->report.status == GPUJ2K_OK && read_coding(stream, &coding)) {
+        ours->report.status == GPUJ2K_OK && !(ours->report.warnings & unseen) &&
+        read_coding(stream, &coding)) {
         planar expected = planar_crop_to_view(&whole, &coding, view);
         require(planar_matches(region, &expected, 0, &why), "a region is a crop", &why);
         planar_free(&expected);

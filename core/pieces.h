@@ -1,6 +1,6 @@
 /* Shares a list of jobs out among a queue's threads, each job cut into pieces. */
-#ifndef PIXEL_PIECES_H
-#define PIXEL_PIECES_H
+#ifndef CORE_PIECES_H
+#define CORE_PIECES_H
 
 #include "core/queue.h"
 

@@ -1,0 +1,25 @@
+#include <criterion/criterion.h>
+
+#include "core/pool.h"
+
+enum { MOST_TASKS = 70 };
+
+static void count_visit(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    __atomic_fetch_add((uint32_t *)context + index, 1, __ATOMIC_RELAXED);
+}
+
+Test(pool, runs_reach_every_index_once) {
+    for (uint32_t threads = 1; threads <= 7; threads += 2) {
+        thread_pool *pool = pool_create(threads);
+        for (size_t count = 0; count < MOST_TASKS; count++)
+            for (size_t run = 1; run <= 16; run *= 4) {
+                uint32_t visits[MOST_TASKS] = {0}, wanted[MOST_TASKS] = {0};
+                pool_for_runs(pool, count, run, count_visit, visits);
+                for (size_t i = 0; i < count; i++)
+                    wanted[i] = 1;
+                cr_assert_arr_eq(visits, wanted, sizeof visits, "%zu in runs of %zu", count, run);
+            }
+        pool_destroy(pool);
+    }
+}
