@@ -1,5 +1,5 @@
 add_executable(gpuj2k-bench
-  buffer.c commands.c frames.c main.c nvjpeg_search.c ours.c outputs.c rows_codec.c rows_cpu.c
+  buffer.c bus.c commands.c frames.c main.c nvjpeg_search.c ours.c outputs.c rows_codec.c rows_cpu.c
   rows_folders.c rows_region.c rows_resize.c rows_wavelet.c session.c workload.c)
 target_link_libraries(gpuj2k-bench PRIVATE gpuj2k_peers)
 target_compile_definitions(gpuj2k-bench PRIVATE PEERS_FOLDER="${GPUJ2K_PEERS}")
@@ -7,6 +7,7 @@ target_compile_definitions(gpuj2k-bench PRIVATE PEERS_FOLDER="${GPUJ2K_PEERS}")
 if(GPUJ2K_KERNELS STREQUAL "cuda")
   target_sources(gpuj2k-bench PRIVATE gpu.c)
   add_subdirectory(integral)
+  add_subdirectory(timeline)
   target_link_libraries(gpuj2k-bench PRIVATE CUDA::cudart_static)
   set(fetched ${GPUJ2K_PEERS}/nv/nvidia/nvjpeg2k)
   find_library(NVJPEG2K_LIBRARY NAMES libnvjpeg2k.so.0 nvjpeg2k HINTS ${fetched}/lib NO_CACHE)
@@ -25,4 +26,7 @@ endif()
 
 if(GPUJ2K_TESTS)
   gpuj2k_add_check(bench gpuj2k-bench --shrink 16 --pass-ms 2)
+  find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME compare_builds COMMAND Python3::Interpreter -B -m unittest -v test_compare_builds
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/bench)
 endif()

@@ -1,4 +1,5 @@
 /* The library's speed from memory to memory. */
+#include "bench/bus.h"
 #include "bench/gpu.h"
 #include "bench/nvjpeg.h"
 #include "bench/ours.h"
@@ -69,6 +70,8 @@ static void run_device_rows(const workload *work, bool wants_batch, bool wants_s
     bed images = bed_lay(work, (placement){DEVICE, PINNED, .outputs = 2 * work->count});
     if (wants_batch)
         batch.ours = 1 / time_ours(&images, work->count, 2, &batch.notes);
+    if (wants_batch && run->has_gpu && is_bound_by_the_bus(work->row))
+        phrase_append(&batch.notes, "; the bus alone: %.0f/s", images_per_second_of_bus(&images));
     if (wants_single)
         single.ours = 1000 * time_ours(&images, 1, 1, &single.notes);
     bed_free(&images);
@@ -85,30 +88,6 @@ static void run_device_rows(const workload *work, bool wants_batch, bool wants_s
         print_row(run, &single);
 }
 
-typedef struct {
-    const bed *images;
-    uint8_t *device_pixels, *device_coded;
-} bus_pass;
-
-/* Moves the bytes that the codec has to, both ways at once, and does nothing else. */
-static void run_bus(void *context, size_t count) {
-    const bus_pass *pass = context;
-    const bed *images = pass->images;
-    const size_t frame_bytes = images->work->frames->size;
-    for (size_t i = 0; i < count; i++) {
-        if (images->work->row->is_encoding) {
-            gpu_queue_copy(pass->device_pixels, bed_pixels(images, i), frame_bytes, gpu_stream(0));
-            gpu_queue_copy(bed_coded(images, i), pass->device_coded, *bed_size(images, i),
-                           gpu_stream(1));
-        } else {
-            gpu_queue_copy(pass->device_coded, bed_coded(images, i), *bed_size(images, i),
-                           gpu_stream(0));
-            gpu_queue_copy(bed_pixels(images, i), pass->device_pixels, frame_bytes, gpu_stream(1));
-        }
-    }
-    gpu_wait();
-}
-
 static void run_host_row(const workload *work, group kind) {
     session *run = work->run;
     const memory_kind memory = kind == HOST ? PINNED : PAGEABLE;
@@ -118,10 +97,7 @@ static void run_host_row(const workload *work, group kind) {
                       .beside = phrase_of("%s copies alone", kind == HOST ? "pinned" : "pageable"),
                       .least = kind == HOST && is_bound_by_the_bus(work->row) ? 0.7 : 0};
     row.ours = 1 / time_ours(&images, work->count, 2, &row.notes);
-    uint8_t *device =
-        buffer_reserve(&run->pixels[DEVICE], DEVICE, work->frames->size + images.coded_stride);
-    bus_pass pass = {&images, device + images.coded_stride, device};
-    row.theirs = 1 / seconds_each(run, run_bus, &pass, work->count, 3);
+    row.theirs = images_per_second_of_bus(&images);
     print_row(run, &row);
     bed_free(&images);
 }
