@@ -79,7 +79,7 @@ static void join_starter(gpuj2k_codec *codec) {
 
 bool codec_require_cuda(gpuj2k_codec *codec, diagnosis *why) {
     if (!codec->has_tried_cuda && !launch_starter(codec))
-        return fail(why, GPUJ2K_E_MEMORY, "a thread could not be started");
+        return fail_thread(why);
     join_starter(codec);
     diagnosis_merge(why, &codec->cuda_failure);
     return !failed(why);

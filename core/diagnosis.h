@@ -37,6 +37,7 @@ PRINTF_LIKE(3) void record_limit(diagnosis *why, gpuj2k_limit limit, const char 
 #define fail_at(...) (record_error_at(__VA_ARGS__), false)
 #define fail_limit(...) (record_limit(__VA_ARGS__), false)
 #define fail_memory(why) fail(why, GPUJ2K_E_MEMORY, "out of host memory")
+#define fail_thread(why) fail(why, GPUJ2K_E_MEMORY, "a thread could not be started")
 
 /* Adds the warnings of `from`, and its outcome if that is worse than the one in `into`. */
 void diagnosis_merge(diagnosis *into, const diagnosis *from);

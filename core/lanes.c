@@ -184,7 +184,7 @@ bool lanes_add_queue(lane_set *set, queue *q, diagnosis *why) {
         return true;
     pthread_cond_destroy(&runner->has_work);
     queue_destroy(q);
-    return fail(why, GPUJ2K_E_MEMORY, "a thread could not be started");
+    return fail_thread(why);
 }
 
 void lanes_set_cuda_state(lane_set *set, cuda_state state) {

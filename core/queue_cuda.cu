@@ -31,9 +31,13 @@ static void try_to_bind_thread(queue *q) {
 
 bool cuda_queue_enter(queue *q) {
     __atomic_store_n(&as_cuda(q)->is_busy, true, __ATOMIC_RELAXED);
-    return !queue_failed(q) &&
-           cuda_queue_check(q, cudaSetDevice(static_cast<int32_t>(as_cuda(q)->device)),
-                            "choosing the device");
+    if (queue_failed(q))
+        return false;
+    diagnosis why = {};
+    if (bind_thread(q, &why))
+        return true;
+    queue_fail(q, &why);
+    return false;
 }
 
 static void *acquire_device(size_t size) {
