@@ -1,5 +1,6 @@
 /* Every back end against blocks that other codecs agree on: htj2k/blocks.tsv of the test data. */
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -75,6 +76,8 @@ static FILE *open_vectors(void) {
     char path[4096];
     (void)snprintf(path, sizeof path, "%s/htj2k/blocks.tsv", folder);
     FILE *file = fopen(path, "r");
+    if (!file && errno == ENOENT)
+        cr_skip_test("GPUJ2K_TEST_DATA has no htj2k/blocks.tsv");
     cr_assert_not_null(file, "cannot open %s", path);
     return file;
 }
