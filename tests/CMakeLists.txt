@@ -23,6 +23,7 @@ foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder enco
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
   endif()
 endforeach()
+target_link_libraries(test_core PRIVATE gpuj2k_checking)
 
 # gpuj2k_add_check(NAME PROGRAM ARGUMENT...) for programs that exit with 77 when they lack their data.
 function(gpuj2k_add_check name)

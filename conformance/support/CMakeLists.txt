@@ -1,5 +1,6 @@
 # gpuj2k_checking needs only libgpuj2k. gpuj2k_peers adds OpenJPEG, OpenJPH and the image readers.
-add_library(gpuj2k_checking STATIC basics.c planar.c process.c recipe.c recipe_random.c subject.c)
+add_library(gpuj2k_checking STATIC
+  basics.c forking.c planar.c process.c recipe.c recipe_random.c subject.c)
 target_link_libraries(gpuj2k_checking PUBLIC gpuj2k_flags Threads::Threads m)
 
 if(GPUJ2K_SANITIZE MATCHES fuzzer)

@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "conformance/support/forking.h"
+
 double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -54,7 +56,7 @@ bool run_program(const char *const *command, const char *output_path) {
 bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *context, blob *made,
                   phrase *why) {
     const int result = memfd_create("result", 0), messages = memfd_create("messages", 0);
-    const pid_t child = result < 0 || messages < 0 ? -1 : fork();
+    const pid_t child = result < 0 || messages < 0 ? -1 : fork_beside_threads();
     if (child < 0)
         give_up("cannot start a process: %s", strerror(errno));
     if (child == 0) {

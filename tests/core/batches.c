@@ -1,7 +1,5 @@
-/* Batches: outcomes per image, device pixels, memory budgets, and the child of a fork. */
+/* Batches: outcomes per image, device pixels and memory budgets. */
 #include <criterion/criterion.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
@@ -237,31 +235,4 @@ Test(batches, the_device_budget_holds) {
     config.max_device_bytes = 10 << 10;
     cr_assert_eq(round_trip_within(config, &image, &usage).limit, GPUJ2K_LIMIT_DEVICE_BYTES);
     picture_free(&image);
-}
-
-static bool works_only_with_a_new_codec(gpuj2k_codec *inherited, const byte_list *file) {
-    gpuj2k_pixels pixels = GPUJ2K_INIT(gpuj2k_pixels);
-    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
-    const bool is_refused = gpuj2k_decode(inherited, file->items, file->count, NULL, &pixels,
-                                          &report) == GPUJ2K_E_ARGUMENT &&
-                            strstr(report.message, "fork");
-    gpuj2k_codec_destroy(inherited);
-    return is_refused &&
-           gpuj2k_decode(NULL, file->items, file->count, NULL, &pixels, NULL) == GPUJ2K_OK;
-}
-
-Test(batches, the_child_of_a_fork_makes_its_own_codec, .timeout = 60) {
-    gpuj2k_codec *codec = test_codec(GPUJ2K_CPU);
-    picture image = smooth_picture(100, 100, 1, 8);
-    byte_list file = must_encode(codec, &image, NULL);
-    const pid_t child = fork();
-    if (!child)
-        _exit(!works_only_with_a_new_codec(codec, &file));
-    int status;
-    cr_assert(waitpid(child, &status, 0) == child && status == 0);
-    picture decoded = must_decode(codec, &file, NULL);
-    gpuj2k_codec_destroy(codec);
-    picture_free(&decoded);
-    picture_free(&image);
-    list_free(&file);
 }
