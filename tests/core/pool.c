@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "core/pool.h"
+#include "gpuj2k/gpuj2k.h"
 
 enum { MOST_TASKS = 70 };
 
@@ -22,4 +23,12 @@ Test(pool, runs_reach_every_index_once) {
             }
         pool_destroy(pool);
     }
+}
+
+Test(pool, a_codec_refuses_more_than_4096_threads) {
+    const gpuj2k_config config = {.struct_size = sizeof config, .threads = 4097};
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    gpuj2k_codec *codec;
+    cr_assert_eq(gpuj2k_codec_create(&config, &codec, &report), GPUJ2K_E_ARGUMENT);
+    cr_assert(!codec && strstr(report.message, "at most 4096 threads"), "%s", report.message);
 }

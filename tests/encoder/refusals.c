@@ -18,6 +18,7 @@ Test(refusals, impossible_options) {
     const gpuj2k_status wrong = GPUJ2K_E_ARGUMENT;
     expect_refusal(&image, (gpuj2k_coding){.block_width = 128}, wrong, "code-block");
     expect_refusal(&image, (gpuj2k_coding){.resolutions = 34}, wrong, "levels");
+    expect_refusal(&image, (gpuj2k_coding){.layers = 65536}, wrong, "at most 65535 layers");
     expect_refusal(&image, (gpuj2k_coding){.precinct_count = 1}, wrong, "precinct");
     expect_refusal(&image, (gpuj2k_coding){.tile_width = 1, .tile_height = 1}, wrong, "tiles");
     expect_refusal(&image, (gpuj2k_coding){.x_origin = UINT32_MAX - 9}, wrong, "reference grid");
@@ -91,4 +92,38 @@ Test(refusals, a_small_sink_is_told_the_size_and_left_alone) {
     free(memory);
     picture_free(&image);
     list_free(&file);
+}
+
+Test(refusals, one_sample_more_than_the_limit) {
+    picture image = smooth_picture(40, 30, 3, 8);
+    for (uint64_t limit = 3599; limit <= 3600; limit++) {
+        const gpuj2k_config config = {
+            .struct_size = sizeof config, .backend = GPUJ2K_CPU, .max_samples = limit};
+        gpuj2k_codec *codec;
+        cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
+        byte_list file = {0};
+        const gpuj2k_report report = try_encode(codec, &image, NULL, &file);
+        cr_expect_eq(report.status, limit == 3600 ? GPUJ2K_OK : GPUJ2K_E_LIMIT);
+        cr_expect(limit == 3600 || (report.limit == GPUJ2K_LIMIT_SAMPLES && !file.count));
+        gpuj2k_codec_destroy(codec);
+        list_free(&file);
+    }
+    picture_free(&image);
+}
+
+Test(refusals, more_components_than_a_stream_holds) {
+    uint8_t samples[16385] = {0};
+    const gpuj2k_pixels pixels = {.struct_size = sizeof pixels,
+                                  .width = 1,
+                                  .height = 1,
+                                  .components = sizeof samples,
+                                  .sample_type = GPUJ2K_U8,
+                                  .data = samples,
+                                  .size = sizeof samples};
+    byte_list file = {0};
+    const gpuj2k_sink sink = list_sink(&file);
+    const gpuj2k_encode_job job = {.struct_size = sizeof job, .from = &pixels, .to = &sink};
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    cr_expect_eq(gpuj2k_encode(NULL, &job, &report), GPUJ2K_E_ARGUMENT);
+    cr_expect_not_null(strstr(report.message, "1 to 16384 components"), "%s", report.message);
 }
