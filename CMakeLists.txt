@@ -26,7 +26,7 @@ endforeach()
 gpuj2k_add_libraries()
 
 if(GPUJ2K_CLI OR GPUJ2K_TESTS OR GPUJ2K_BENCH)
-  add_subdirectory(cli/formats)
+  add_subdirectory(imageio)
 endif()
 if(GPUJ2K_CLI)
   add_subdirectory(cli)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 
 enum { MOST_WORDS = 24, MOST_RUNS = 15 };
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/formats/formats.h"
 #include "conformance/support/load.h"
+#include "imageio/formats.h"
 
 gpuj2k_pixels picture_from_file(const char *path) {
     planar image = load_image(path);

@@ -8,7 +8,7 @@ add_executable(gpuj2k_command
   tasks/input_set.c tasks/outcome.c tasks/pipeline.c tasks/plan.c tasks/progress.c tasks/task.c
   tasks/transcode.c tasks/verify.c tasks/write_behind.c)
 set_target_properties(gpuj2k_command PROPERTIES OUTPUT_NAME gpuj2k)
-target_link_libraries(gpuj2k_command PRIVATE gpuj2k_formats gpuj2k_static PkgConfig::cjson)
+target_link_libraries(gpuj2k_command PRIVATE gpuj2k_imageio gpuj2k_static PkgConfig::cjson)
 if(NOT GPUJ2K_SANITIZE)
   target_compile_definitions(gpuj2k_command PRIVATE $<$<CONFIG:Release>:QUICK_EXIT=1>)
 endif()

@@ -2,7 +2,7 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
-#include "cli/formats/files.h"
+#include "imageio/files.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>

@@ -32,6 +32,6 @@ if(TARGET CUDA::cudart_static)
   add_example(batch_to_device CUDA::cudart_static)
 endif()
 # It reads and writes pictures with the command's formats, so it builds only inside the project.
-if(TARGET CUDA::cufft AND TARGET gpuj2k_formats)
+if(TARGET CUDA::cufft AND TARGET gpuj2k_imageio)
   add_subdirectory(hologram)
 endif()

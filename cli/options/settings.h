@@ -2,7 +2,7 @@
 #ifndef CLI_OPTIONS_SETTINGS_H
 #define CLI_OPTIONS_SETTINGS_H
 
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef CLI_TASKS_CODED_H
 #define CLI_TASKS_CODED_H
 
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 
 typedef struct { /* must stay where it is while it is open */
     input_file file;

@@ -2,7 +2,7 @@
 #ifndef CLI_TASKS_INPUT_SET_H
 #define CLI_TASKS_INPUT_SET_H
 
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 
 typedef struct {
     const char *name; /* as the user gave it */

@@ -26,7 +26,7 @@ find_path(OPENJPH_HEADERS ojph_codestream.h HINTS ${GPUJ2K_PEERS}/conda/include
 
 add_library(gpuj2k_peers STATIC load.c openjpeg_peer.c)
 target_include_directories(gpuj2k_peers SYSTEM PUBLIC ${OPENJPEG_HEADERS})
-target_link_libraries(gpuj2k_peers PUBLIC gpuj2k_checking gpuj2k_formats gpuj2k ${OPENJPEG_LIBRARY})
+target_link_libraries(gpuj2k_peers PUBLIC gpuj2k_checking gpuj2k_imageio gpuj2k ${OPENJPEG_LIBRARY})
 if(OPENJPH_LIBRARY AND OPENJPH_HEADERS)
   target_sources(gpuj2k_peers PRIVATE openjph_peer.cpp)
   target_include_directories(gpuj2k_peers SYSTEM PRIVATE ${OPENJPH_HEADERS})

@@ -1,7 +1,7 @@
 #include "conformance/support/load.h"
 
-#include "cli/formats/formats.h"
 #include "conformance/support/openjpeg_peer.h"
+#include "imageio/formats.h"
 
 planar load_image(const char *path) {
     if (format_of_extension(path_extension(path)) == FORMAT_JPEG2000)

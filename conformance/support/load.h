@@ -3,7 +3,7 @@
 
 #include "conformance/support/planar.h"
 
-/* Reads any picture that cli/formats does, or JPEG 2000 through OpenJPEG, so that the samples do
+/* Reads any picture that imageio does, or JPEG 2000 through OpenJPEG, so that the samples do
  * not depend on the codec under test. Gives up if it cannot. */
 planar load_image(const char *path);
 

@@ -1,7 +1,7 @@
 /* Computes a hologram, compresses it without its leaving the GPU, and measures what that does to
  * the pictures that are refocused from it. See docs/hologram.md. */
-#include "cli/formats/formats.h"
 #include "examples/hologram/hologram.h"
+#include "imageio/formats.h"
 
 #include <getopt.h>
 #include <math.h>

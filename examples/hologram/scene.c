@@ -1,6 +1,6 @@
 /* Scenes, and the recording of their light. */
-#include "cli/formats/formats.h"
 #include "examples/hologram/hologram.h"
+#include "imageio/formats.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 # With libFuzzer in the fuzz preset; elsewhere a target only replays the files that it is given.
 add_library(gpuj2k_fuzzing STATIC fuzzing.c)
-target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_checking gpuj2k_formats gpuj2k)
+target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_checking gpuj2k_imageio gpuj2k)
 add_executable(fuzz_seeds seeds.c)
 target_link_libraries(fuzz_seeds PRIVATE gpuj2k_fuzzing)
 

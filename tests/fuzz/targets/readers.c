@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 #include "tests/fuzz/fuzzing.h"
 
 /* Only opening a file undoes gzip. */

@@ -1,4 +1,4 @@
-#include "cli/formats/tiff_directory.h"
+#include "imageio/tiff_directory.h"
 
 #include <stdlib.h>
 #include <string.h>

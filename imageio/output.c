@@ -1,4 +1,4 @@
-#include "cli/formats/files.h"
+#include "imageio/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* The Netpbm family: PBM, PGM and PPM, binary or ASCII, and PAM. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <ctype.h>
 #include <stdio.h>

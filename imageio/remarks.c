@@ -1,4 +1,4 @@
-#include "cli/formats/files.h"
+#include "imageio/files.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* libpng's messages as remarks. After an error it jumps back to the caller's setjmp. */
-#ifndef CLI_FORMATS_PNG_ERRORS_H
-#define CLI_FORMATS_PNG_ERRORS_H
+#ifndef IMAGEIO_PNG_ERRORS_H
+#define IMAGEIO_PNG_ERRORS_H
 
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <png.h>
 

@@ -1,5 +1,5 @@
 /* Writers, and whole pictures written through them. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <stdlib.h>
 #include <string.h>

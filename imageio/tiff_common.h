@@ -1,8 +1,8 @@
 /* What the TIFF reader and writer share. */
-#ifndef CLI_FORMATS_TIFF_COMMON_H
-#define CLI_FORMATS_TIFF_COMMON_H
+#ifndef IMAGEIO_TIFF_COMMON_H
+#define IMAGEIO_TIFF_COMMON_H
 
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <tiffio.h>
 

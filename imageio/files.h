@@ -1,6 +1,6 @@
 /* Input that is all in view at once, and output that appears whole or not at all. */
-#ifndef CLI_FORMATS_FILES_H
-#define CLI_FORMATS_FILES_H
+#ifndef IMAGEIO_FILES_H
+#define IMAGEIO_FILES_H
 
 #include <stdbool.h>
 #include <stddef.h>

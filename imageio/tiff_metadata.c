@@ -1,6 +1,6 @@
 /* Metadata between the fields of a TIFF file and the blocks that other formats keep it in. */
-#include "cli/formats/tiff_common.h"
-#include "cli/formats/tiff_directory.h"
+#include "imageio/tiff_common.h"
+#include "imageio/tiff_directory.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Raw files: little-endian planes with no header, described by the user. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <stdlib.h>
 #include <string.h>

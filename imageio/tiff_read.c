@@ -1,4 +1,4 @@
-#include "cli/formats/tiff_common.h"
+#include "imageio/tiff_common.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* What each format's reader and writer provide, and the steps that they share. */
-#ifndef CLI_FORMATS_DRIVERS_H
-#define CLI_FORMATS_DRIVERS_H
+#ifndef IMAGEIO_DRIVERS_H
+#define IMAGEIO_DRIVERS_H
 
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 
 enum { MAX_COMPONENTS = 16384 }; /* T.800 table A.9 */
 

@@ -1,5 +1,5 @@
 /* PGX, the format of the conformance tests (T.803): one component, of any depth and sign. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <stdio.h>
 

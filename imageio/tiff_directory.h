@@ -1,9 +1,9 @@
 /* TIFF directories as lists of fields. EXIF data and GeoJP2 boxes are little TIFF structures whose
  * fields must be copied whatever their tags, which libtiff has no call for. */
-#ifndef CLI_FORMATS_TIFF_DIRECTORY_H
-#define CLI_FORMATS_TIFF_DIRECTORY_H
+#ifndef IMAGEIO_TIFF_DIRECTORY_H
+#define IMAGEIO_TIFF_DIRECTORY_H
 
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 enum { MAX_FIELDS = 512 };
 

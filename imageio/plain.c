@@ -1,5 +1,5 @@
 /* Samples that a file holds as whole bytes, one after another. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cli/formats/formats.h"
+#include "imageio/formats.h"
 
 #include <stdlib.h>
 

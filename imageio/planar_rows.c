@@ -1,5 +1,5 @@
 /* Interleaved rows into the planes of a raw file, or into a set of PGX files. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <stdlib.h>
 

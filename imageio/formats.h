@@ -4,11 +4,11 @@
  * Samples are never rescaled or corrected, except that a PNG's channels are all read at the depth
  * of its deepest. In memory they have the host's byte order and the smallest type that holds them.
  * A function that returns false or NULL says why in its remarks. */
-#ifndef CLI_FORMATS_FORMATS_H
-#define CLI_FORMATS_FORMATS_H
+#ifndef IMAGEIO_FORMATS_H
+#define IMAGEIO_FORMATS_H
 
-#include "cli/formats/files.h"
 #include "gpuj2k/gpuj2k.h"
+#include "imageio/files.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,5 +1,5 @@
 /* Readers, and whole pictures read through them. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <stdlib.h>
 #include <unistd.h>

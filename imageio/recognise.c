@@ -1,5 +1,5 @@
 /* Telling formats apart, by name and by content. */
-#include "cli/formats/drivers.h"
+#include "imageio/drivers.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "cli/formats/png_errors.h"
+#include "imageio/png_errors.h"
 
 #include <math.h>
 #include <stdlib.h>
