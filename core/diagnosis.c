@@ -115,6 +115,10 @@ const char *gpuj2k_warning_text(gpuj2k_warning warning) {
     case GPUJ2K_W_METADATA_DROPPED:
         return "a bare codestream cannot carry boxes, so colour information or metadata was "
                "dropped";
+    case GPUJ2K_W_MISSING_LAYERS:
+        return "it holds fewer quality layers than its header promises";
+    case GPUJ2K_W_PALETTE_MAPPING:
+        return "its cmap box does not use its palette, which is applied all the same";
     case GPUJ2K_W_PACKET_MARKERS:
         return "packet markers (SOP or EPH) are not as the header declares";
     }

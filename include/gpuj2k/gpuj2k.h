@@ -2,8 +2,9 @@
  *
  * Rules that hold for the whole interface:
  * - A struct starts with its size (see GPUJ2K_INIT) and grows only at the end. Structs are never
- *   nested by value, and in arrays they lie struct_size apart. gpuj2k_plane and gpuj2k_box never
- *   grow, so the arrays of them that the library gives can be indexed as usual.
+ *   nested by value, and in arrays they lie struct_size apart. gpuj2k_plane, gpuj2k_channel,
+ *   gpuj2k_box and gpuj2k_comment never grow, so the arrays of them that the library gives can be
+ *   indexed as usual.
  * - Zero and NULL mean "default". A non-zero field that this release does not know is refused.
  * - The numbers of all enumerators are pinned.
  * - A report argument may be NULL.
@@ -67,7 +68,9 @@ typedef enum gpuj2k_warning {
     GPUJ2K_W_DAMAGED = 1 << 9,
     GPUJ2K_W_LAYERS_MERGED = 1 << 10,
     GPUJ2K_W_METADATA_DROPPED = 1 << 11,
-    GPUJ2K_W_PACKET_MARKERS = 1 << 12
+    GPUJ2K_W_PACKET_MARKERS = 1 << 12,
+    GPUJ2K_W_MISSING_LAYERS = 1 << 13,
+    GPUJ2K_W_PALETTE_MAPPING = 1 << 14
 } gpuj2k_warning;
 
 /* the field of gpuj2k_config that a refusal ran into */
@@ -110,6 +113,14 @@ typedef struct gpuj2k_device {
 /* The number of usable GPUs. When it is 0, the report says why. */
 GPUJ2K_API uint32_t gpuj2k_device_count(gpuj2k_report *report);
 GPUJ2K_API gpuj2k_status gpuj2k_get_device(uint32_t index, gpuj2k_device *device);
+
+typedef struct gpuj2k_machine { /* what this process may use, given its affinity and its cgroups */
+    uint32_t struct_size;
+    uint32_t threads;
+    uint64_t memory_bytes;
+} gpuj2k_machine;
+
+GPUJ2K_API gpuj2k_status gpuj2k_get_machine(gpuj2k_machine *machine);
 
 /* the CPU code to use; a level that the processor lacks is lowered */
 typedef enum gpuj2k_cpu_level {
@@ -202,7 +213,8 @@ typedef enum gpuj2k_colour_space {
     GPUJ2K_COLOUR_SYCC = 3,
     GPUJ2K_COLOUR_ICC = 4, /* see gpuj2k_metadata */
     GPUJ2K_COLOUR_CMYK = 5,
-    GPUJ2K_COLOUR_OTHER = 6 /* see gpuj2k_info.enumerated_colour_space */
+    GPUJ2K_COLOUR_OTHER = 6, /* see gpuj2k_metadata.enumerated_colour_space */
+    GPUJ2K_COLOUR_REC709 = 7 /* Y'CbCr by ITU-R BT.709, in its studio range */
 } gpuj2k_colour_space;
 
 typedef enum gpuj2k_alpha {
@@ -224,6 +236,20 @@ typedef struct gpuj2k_plane {
     int64_t x_stride, y_stride; /* in bytes, positive multiples of the sample's size; 0: packed */
 } gpuj2k_plane;
 
+typedef enum gpuj2k_channel_flags {
+    GPUJ2K_CHANNEL_SIGNED = 1 << 0,
+    /* Encoding: coded without loss, and whole in the first layer, in a lossy file too. An alpha
+     * channel of one bit always is. */
+    GPUJ2K_CHANNEL_EXACT = 1 << 1
+} gpuj2k_channel_flags;
+
+typedef struct gpuj2k_channel { /* what one channel's samples are, wherever they lie */
+    uint32_t struct_size;
+    uint32_t bits;
+    uint32_t alpha; /* gpuj2k_alpha */
+    uint32_t flags; /* gpuj2k_channel_flags */
+} gpuj2k_channel;
+
 typedef struct gpuj2k_pixels {
     uint32_t struct_size;
     uint32_t memory;      /* gpuj2k_memory */
@@ -243,6 +269,9 @@ typedef struct gpuj2k_pixels {
     void *user;
     int (*read_rows)(void *user, uint32_t y, uint32_t rows, void *to);
     int (*write_rows)(void *user, uint32_t y, uint32_t rows, const void *from);
+    /* Encoding: one per component, for channels that differ. It replaces bits and alpha, here and
+     * in the planes, and the sign of the sample type, which must hold each channel's range. */
+    const gpuj2k_channel *channels;
 } gpuj2k_pixels;
 
 /* ---- Opening and describing an image -------------------------------------------------------- */
@@ -250,8 +279,16 @@ typedef struct gpuj2k_pixels {
 typedef enum gpuj2k_view_flags {
     GPUJ2K_ACCEPT_PARTIAL = 1 << 0, /* give what a cut or damaged file holds, as GPUJ2K_PARTIAL */
     GPUJ2K_RAW_COMPONENTS = 1 << 1, /* the codestream's components: no palette or channel order */
-    GPUJ2K_FOR_DISPLAY = 1 << 2     /* upsample subsampled channels and turn sYCC into RGB */
+    /* Upsample subsampled channels, and turn Y'CbCr into RGB and YCCK into CMYK. */
+    GPUJ2K_FOR_DISPLAY = 1 << 2
 } gpuj2k_view_flags;
+
+/* How to read each sample's bits, when a container such as DICOM knows better than the stream. */
+typedef enum gpuj2k_sign {
+    GPUJ2K_SIGN_AS_STORED = 0,
+    GPUJ2K_SIGNED = 1, /* as two's complement, at the channel's depth */
+    GPUJ2K_UNSIGNED = 2
+} gpuj2k_sign;
 
 typedef enum gpuj2k_filter {
     GPUJ2K_FILTER_CATMULL_ROM = 0,
@@ -283,6 +320,9 @@ typedef struct gpuj2k_view { /* which part of an image to decode */
     uint32_t resize_flags; /* gpuj2k_resize_flags */
     /* One for each channel given, which must be GPUJ2K_F32: it gets sample * scale + offset. */
     const float *scales, *offsets;
+    /* What a container knows and the stream does not. Both apply before any resampling. */
+    uint32_t sign;         /* gpuj2k_sign */
+    uint32_t colour_space; /* GPUJ2K_COLOUR_SRGB, _GREY, _SYCC or _REC709, in place of the file's */
 } gpuj2k_view;
 
 typedef enum gpuj2k_coding_flags {
@@ -371,6 +411,24 @@ typedef struct gpuj2k_box {
     const void *data;     /* the contents; NULL for codestreams and superboxes */
 } gpuj2k_box;
 
+typedef struct gpuj2k_comment {
+    uint32_t struct_size;
+    uint32_t is_text; /* Latin-1, with no terminator; otherwise binary */
+    const void *data;
+    uint64_t size;
+} gpuj2k_comment;
+
+/* The first component is an index into this table, which stands for its first channels. Any further
+ * components are the channels after those. Encoding keeps the indices exact. */
+typedef struct gpuj2k_palette {
+    uint32_t struct_size;
+    uint32_t entries; /* 1 to 1024 */
+    uint32_t columns; /* 1 to 255 */
+    uint32_t reserved;
+    const gpuj2k_channel *channels; /* one for each column */
+    const int32_t *values;          /* entry e of column c is values[c * entries + e] */
+} gpuj2k_palette;
+
 typedef struct gpuj2k_metadata {
     uint32_t struct_size;
     uint32_t box_count;
@@ -378,6 +436,13 @@ typedef struct gpuj2k_metadata {
     const void *icc_profile;
     uint64_t icc_size;
     double capture_x, capture_y, display_x, display_y; /* resolution in pixels per metre */
+    const gpuj2k_palette *palette; /* queries: NULL too if the file maps its palette otherwise */
+    /* For GPUJ2K_COLOUR_OTHER: EnumCS and the EP field that follows it (T.801 M.11.7). */
+    const void *colour_parameters;
+    uint32_t colour_parameter_bytes;
+    uint32_t enumerated_colour_space;
+    const gpuj2k_comment *comments; /* encoding: these follow gpuj2k_coding.comment */
+    uint64_t comment_count;
 } gpuj2k_metadata;
 
 typedef struct gpuj2k_info { /* what the headers say, beyond gpuj2k_coding */
@@ -395,12 +460,18 @@ typedef struct gpuj2k_info { /* what the headers say, beyond gpuj2k_coding */
     char brand[4];     /* zeros for a bare codestream */
 } gpuj2k_info;
 
-typedef struct gpuj2k_comment {
+typedef enum gpuj2k_inspection_depth {
+    GPUJ2K_INSPECT_TILE_PARTS = 0, /* reads a few bytes of each */
+    GPUJ2K_INSPECT_PACKETS = 1     /* reads every packet header as well */
+} gpuj2k_inspection_depth;
+
+typedef struct gpuj2k_inspection { /* what the whole of a file shows, without decoding it */
     uint32_t struct_size;
-    uint32_t is_text; /* Latin-1, with no terminator; otherwise binary */
-    const void *data;
-    uint64_t size;
-} gpuj2k_comment;
+    uint32_t codestreams; /* in boxes or one after the other; only the first is ever decoded */
+    /* From the packets: every tile is reversible, and no layer, nor any block's pass, is missing.
+     */
+    uint32_t lossless;
+} gpuj2k_inspection;
 
 typedef struct gpuj2k_image gpuj2k_image; /* parsed input; reusable, shareable by threads */
 
@@ -422,6 +493,10 @@ GPUJ2K_API gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info 
 GPUJ2K_API gpuj2k_status gpuj2k_get_metadata(const gpuj2k_image *image, gpuj2k_metadata *metadata);
 GPUJ2K_API gpuj2k_status gpuj2k_get_comment(const gpuj2k_image *image, uint32_t index,
                                             gpuj2k_comment *comment);
+/* Gives GPUJ2K_E_TRUNCATED for a cut file and GPUJ2K_E_CORRUPT for damage that it meets, and fills
+ * in the inspection even then. `depth` is a gpuj2k_inspection_depth. */
+GPUJ2K_API gpuj2k_status gpuj2k_inspect(const gpuj2k_image *image, uint32_t depth,
+                                        gpuj2k_inspection *inspection, gpuj2k_report *report);
 
 /* ---- Jobs ----------------------------------------------------------------------------------- */
 
@@ -438,7 +513,7 @@ typedef struct gpuj2k_encode_job {
     uint32_t reserved;
     const gpuj2k_pixels *from;
     const gpuj2k_coding *coding;
-    const gpuj2k_metadata *metadata; /* needs GPUJ2K_BOXED */
+    const gpuj2k_metadata *metadata; /* all but its comments need GPUJ2K_BOXED */
     const gpuj2k_sink *to;
 } gpuj2k_encode_job;
 
@@ -447,6 +522,9 @@ typedef struct gpuj2k_transcode_job { /* swaps the block coder; no sample change
     uint32_t flags; /* GPUJ2K_HT and GPUJ2K_BOXED, for the output */
     const gpuj2k_image *image;
     const gpuj2k_sink *to;
+    /* If given, its boxes, resolution and comments stand in place of the image's own. What says how
+     * to read the samples (colour, palette and channels) is always the image's. */
+    const gpuj2k_metadata *metadata;
 } gpuj2k_transcode_job;
 
 /* ---- One blocking call. A NULL codec is a temporary CPU one. -------------------------------- */
