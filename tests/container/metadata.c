@@ -11,8 +11,15 @@ static byte_list encode_with_metadata(void) {
     const gpuj2k_box boxes[] = {
         {.struct_size = sizeof boxes[0], .type = "xml ", .data = "<a/>", .size = 4},
         {.struct_size = sizeof boxes[0], .type = "asoc", .data = "\0\0\0\x09lbl x", .size = 9}};
-    const gpuj2k_metadata metadata = {sizeof metadata,      2,   boxes, profile, sizeof profile,
-                                      per_metre_at_300_dpi, 0.5, 7e9,   2835};
+    const gpuj2k_metadata metadata = {.struct_size = sizeof metadata,
+                                      .box_count = 2,
+                                      .boxes = boxes,
+                                      .icc_profile = profile,
+                                      .icc_size = sizeof profile,
+                                      .capture_x = per_metre_at_300_dpi,
+                                      .capture_y = 0.5,
+                                      .display_x = 7e9,
+                                      .display_y = 2835};
     const gpuj2k_coding coding = {
         .struct_size = sizeof coding, .flags = GPUJ2K_BOXED, .comment = "hello"};
     const gpuj2k_pixels pixels = picture_pixels(&image);
