@@ -1,8 +1,8 @@
 #include "cli/commands.h"
-#include "cli/tasks/coded.h"
 #include "cli/tasks/input_set.h"
 #include "cli/text.h"
 #include "gpuj2k/metrics.h"
+#include "imageio/jpeg2000/coded.h"
 
 #include <math.h>
 #include <stdlib.h>

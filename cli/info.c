@@ -1,7 +1,7 @@
 /* The headers of a file as a JSON object, which is printed as it is or as a table. */
 #include "cli/commands.h"
-#include "cli/tasks/boxes.h"
 #include "cli/text.h"
+#include "imageio/jpeg2000/boxes.h"
 
 #include <stdlib.h>
 #include <string.h>

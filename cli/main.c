@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
-#include "cli/tasks/coded.h"
 #include "cli/text.h"
+#include "imageio/jpeg2000/coded.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -3,10 +3,10 @@
 #ifndef CLI_TASKS_TASK_H
 #define CLI_TASKS_TASK_H
 
-#include "cli/tasks/boxes.h"
 #include "cli/tasks/plan.h"
 #include "cli/tasks/progress.h"
 #include "cli/tasks/write_behind.h"
+#include "imageio/jpeg2000/boxes.h"
 
 #include <sys/queue.h>
 

@@ -1,4 +1,4 @@
-#include "imageio/png_errors.h"
+#include "imageio/png/errors.h"
 
 #include <stdlib.h>
 #include <string.h>

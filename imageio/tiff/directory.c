@@ -1,4 +1,4 @@
-#include "imageio/tiff_directory.h"
+#include "imageio/tiff/directory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Metadata between the picture formats and the boxes of a JP2 or JPH file. */
-#ifndef CLI_TASKS_BOXES_H
-#define CLI_TASKS_BOXES_H
+#ifndef IMAGEIO_JPEG2000_BOXES_H
+#define IMAGEIO_JPEG2000_BOXES_H
 
-#include "cli/tasks/coded.h"
+#include "imageio/jpeg2000/coded.h"
 
 typedef struct {
     gpuj2k_metadata metadata;

@@ -1,4 +1,4 @@
-#include "cli/tasks/boxes.h"
+#include "imageio/jpeg2000/boxes.h"
 
 #include <stdlib.h>
 #include <string.h>

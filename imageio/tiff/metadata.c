@@ -1,6 +1,6 @@
 /* Metadata between the fields of a TIFF file and the blocks that other formats keep it in. */
-#include "imageio/tiff_common.h"
-#include "imageio/tiff_directory.h"
+#include "imageio/tiff/common.h"
+#include "imageio/tiff/directory.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/tasks/coded.h"
+#include "imageio/jpeg2000/coded.h"
 
 #include <stdlib.h>
 

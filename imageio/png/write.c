@@ -1,4 +1,4 @@
-#include "imageio/png_errors.h"
+#include "imageio/png/errors.h"
 
 #include <math.h>
 #include <stdlib.h>

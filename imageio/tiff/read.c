@@ -1,4 +1,4 @@
-#include "imageio/tiff_common.h"
+#include "imageio/tiff/common.h"
 
 #include <string.h>
 

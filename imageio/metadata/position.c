@@ -1,5 +1,5 @@
 /* Keeping a GeoTIFF block true when the picture is cropped or scaled (OGC GeoTIFF 1.1, B.2). */
-#include "imageio/tiff_directory.h"
+#include "imageio/tiff/directory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* JPEG 2000 input, and memory to decode it into. */
-#ifndef CLI_TASKS_CODED_H
-#define CLI_TASKS_CODED_H
+#ifndef IMAGEIO_JPEG2000_CODED_H
+#define IMAGEIO_JPEG2000_CODED_H
 
 #include "imageio/formats.h"
 
