@@ -1,59 +1,16 @@
+/* The boxes of a new file come from the caller's description, and those of a transcoded file from
+ * its source. Either way the colour specifications decide the brand, and the header is written for
+ * that brand, so that a file is valid as what it says it is. */
 #include "container/box_writer.h"
 
+#include "container/channel_writer.h"
+#include "container/colour_writer.h"
 #include "core/sized.h"
 
-enum { COMPRESSION_TYPE = 7, UNSPECIFIED = 0xFFFF, ICC_HEADER_BYTES = 128 };
+enum { COMPRESSION_TYPE = 7, UNKNOWN_COLOUR_FIELD = 12 /* where UnkC lies in ihdr */ };
 
-static size_t begin_box(field_writer *out, const char type[4]) {
-    const size_t start = out->bytes.count;
-    put_u32(out, 0);
-    put_bytes(out, type, 4);
-    return start;
-}
-
-static void end_box(field_writer *out, size_t start) {
-    patch_field(out, start, out->bytes.count - start, 4);
-}
-
-static void put_box(field_writer *out, const gpuj2k_box *box) {
-    const size_t start = begin_box(out, box->type);
-    put_bytes(out, box->data, box->size);
-    end_box(out, start);
-}
-
-static void write_file_type(field_writer *out, bool is_ht) {
-    const char *brand = is_ht ? "jph " : "jp2 ";
-    put_bytes(out, jp2_signature, SIGNATURE_BYTES);
-    const size_t start = begin_box(out, "ftyp");
-    put_bytes(out, brand, 4);
-    put_u32(out, 0);
-    put_bytes(out, brand, 4);
-    end_box(out, start);
-}
-
-static uint32_t count_opaque_channels(const box_contents *contents) {
-    uint32_t count = 0;
-    for (uint32_t c = 0; c < contents->size->component_count; c++)
-        count += !contents->alphas || !contents->alphas[c];
-    return count;
-}
-
-/* How many of the channels that are not alpha are colours. */
-static uint32_t count_colours(const box_contents *contents) {
-    const uint32_t opaque = count_opaque_channels(contents);
-    const uint8_t *profile = contents->metadata->icc_profile;
-    const char *space = profile && contents->metadata->icc_size >= ICC_HEADER_BYTES
-                            ? (const char *)profile + 16
-                            : "    ";
-    if (contents->colour_space == GPUJ2K_COLOUR_CMYK || memcmp(space, "CMYK", 4) == 0)
-        return min_u32(opaque, 4);
-    const bool is_grey =
-        contents->colour_space == GPUJ2K_COLOUR_GREY || memcmp(space, "GRAY", 4) == 0;
-    return is_grey || opaque < 3 ? min_u32(opaque, 1) : 3;
-}
-
-static void write_image_header(field_writer *out, const box_contents *contents) {
-    const image_size *size = contents->size;
+static void write_image_header(field_writer *out, const image_size *size, bool is_colour_unknown,
+                               bool has_rights) {
     bool depths_vary = false;
     for (uint32_t c = 1; c < size->component_count; c++)
         depths_vary |= depth_code(&size->components[c]) != depth_code(&size->components[0]);
@@ -63,65 +20,14 @@ static void write_image_header(field_writer *out, const box_contents *contents) 
     put_u16(out, size->component_count);
     put_u8(out, depths_vary ? VARYING_DEPTH : depth_code(&size->components[0]));
     put_u8(out, COMPRESSION_TYPE);
-    put_u8(out, contents->colour_space == GPUJ2K_COLOUR_OTHER ||
-                    (!contents->colour_space && !contents->metadata->icc_profile &&
-                     count_colours(contents) != count_opaque_channels(contents)));
-    put_u8(out, 0);
+    put_u8(out, is_colour_unknown);
+    put_u8(out, has_rights);
     end_box(out, start);
     if (!depths_vary)
         return;
     start = begin_box(out, "bpcc");
     for (uint32_t c = 0; c < size->component_count; c++)
         put_u8(out, depth_code(&size->components[c]));
-    end_box(out, start);
-}
-
-/* Only chroma is subsampled like this, and some readers refuse it under the name of sRGB. */
-static bool has_subsampled_chroma(const image_size *size) {
-    const component_size *c = size->components;
-    return c[1].x_step == c[2].x_step && c[1].y_step == c[2].y_step &&
-           c[1].x_step * c[1].y_step > c[0].x_step * c[0].y_step;
-}
-
-static uint32_t enumerated_space(const box_contents *contents) {
-    const uint32_t colours = count_colours(contents);
-    if (colours < 3)
-        return ENUMERATED_GREY;
-    if (colours == 4)
-        return ENUMERATED_CMYK;
-    const bool is_ycc = contents->colour_space ? contents->colour_space == GPUJ2K_COLOUR_SYCC
-                                               : has_subsampled_chroma(contents->size);
-    return is_ycc ? ENUMERATED_SYCC : ENUMERATED_SRGB;
-}
-
-static void write_colour(field_writer *out, const box_contents *contents) {
-    const gpuj2k_metadata *metadata = contents->metadata;
-    const size_t start = begin_box(out, "colr");
-    put_u8(out, metadata->icc_profile ? METHOD_RESTRICTED_ICC : METHOD_ENUMERATED);
-    put_u16(out, 0);
-    if (metadata->icc_profile)
-        put_bytes(out, metadata->icc_profile, metadata->icc_size);
-    else
-        put_u32(out, enumerated_space(contents));
-    end_box(out, start);
-}
-
-static void write_definitions(field_writer *out, const box_contents *contents) {
-    const uint32_t count = contents->size->component_count, colours = count_colours(contents);
-    if (count_opaque_channels(contents) == count)
-        return;
-    const size_t start = begin_box(out, "cdef");
-    put_u16(out, count);
-    for (uint32_t c = 0, colour = 0; c < count; c++) {
-        const uint32_t alpha = contents->alphas[c];
-        const bool is_colour = !alpha && colour++ < colours;
-        put_u16(out, c);
-        put_u16(out, alpha == GPUJ2K_ALPHA_STRAIGHT ? CHANNEL_OPACITY
-                     : alpha                        ? CHANNEL_PREMULTIPLIED
-                     : is_colour                    ? CHANNEL_COLOUR
-                                                    : UNSPECIFIED);
-        put_u16(out, alpha ? 0 : is_colour ? colour : UNSPECIFIED);
-    }
     end_box(out, start);
 }
 
@@ -183,8 +89,11 @@ static bool write_resolutions(field_writer *out, const gpuj2k_metadata *metadata
     return true;
 }
 
-static bool write_further_boxes(field_writer *out, const gpuj2k_metadata *metadata,
-                                diagnosis *why) {
+typedef LIST_OF(gpuj2k_box) further_boxes;
+
+/* Free the list after a failure too. A reader requirements box is about another file. */
+static bool read_further_boxes(further_boxes *boxes, const gpuj2k_metadata *metadata,
+                               diagnosis *why) {
     if (metadata->box_count && !metadata->boxes)
         return fail(why, GPUJ2K_E_ARGUMENT, "the metadata's boxes are NULL");
     for (uint32_t i = 0; i < metadata->box_count; i++) {
@@ -195,52 +104,177 @@ static bool write_further_boxes(field_writer *out, const gpuj2k_metadata *metada
             return fail(why, GPUJ2K_E_ARGUMENT, "box %u has a type that metadata cannot have", i);
         if ((box.size && !box.data) || box.size > INT32_MAX)
             return fail(why, GPUJ2K_E_ARGUMENT, "box %u has no data, or more than 2 GiB", i);
-        put_box(out, &box);
+        if (!box_is(&box, "rreq") && !list_push(boxes, box))
+            return fail_memory(why);
     }
     return true;
 }
 
-bool write_boxes(field_writer *out, const box_contents *contents, diagnosis *why) {
-    const gpuj2k_metadata *metadata = contents->metadata;
-    if (metadata->icc_profile ? !metadata->icc_size || metadata->icc_size > INT32_MAX
-                              : contents->colour_space == GPUJ2K_COLOUR_ICC)
-        return fail(why, GPUJ2K_E_ARGUMENT, "the ICC profile is missing, empty or above 2 GiB");
-    write_file_type(out, contents->is_ht);
+static const gpuj2k_box *find_box_among(const gpuj2k_box *boxes, size_t count, const char type[4]) {
+    for (size_t i = 0; i < count; i++)
+        if (box_is(&boxes[i], type))
+            return &boxes[i];
+    return NULL;
+}
+
+/* Writes the file type, and the header up to its colours. Gives the header's start. */
+static size_t begin_header(field_writer *out, const image_size *size, colour_plan *colours,
+                           const file_traits *traits) {
+    colours_choose_brand(colours, traits->is_ht);
+    write_file_type(out, colours, traits);
     const size_t start = begin_box(out, "jp2h");
-    write_image_header(out, contents);
-    write_colour(out, contents);
-    write_definitions(out, contents);
-    if (!write_resolutions(out, metadata, why))
-        return false;
-    end_box(out, start);
-    return write_further_boxes(out, metadata, why);
+    write_image_header(out, size, colours->is_unknown, traits->has_rights);
+    write_colours(out, colours);
+    return start;
 }
 
-/* A JPX file keeps its own brand, unless it now holds HT blocks. */
-static bool keeps_file_type(const box_list *file, bool is_ht) {
-    const gpuj2k_box *ftyp = file->boxes.count > 1 ? &file->boxes.items[1] : NULL;
-    return !is_ht && ftyp && box_is(ftyp, "ftyp") && ftyp->size >= 4 &&
-           memcmp(ftyp->data, "jpx ", 4) == 0;
+/* Ends the header with the caller's resolution, and adds the caller's boxes. */
+static void end_with_metadata(field_writer *out, size_t header, const gpuj2k_metadata *metadata,
+                              const further_boxes *further, diagnosis *why) {
+    write_resolutions(out, metadata, why);
+    end_box(out, header);
+    for (size_t i = 0; i < further->count; i++)
+        put_box(out, &further->items[i]);
 }
 
-void copy_boxes(field_writer *out, const box_list *file, bool is_ht, diagnosis *why) {
-    const bool keeps_type = keeps_file_type(file, is_ht);
-    if (!keeps_type)
-        write_file_type(out, is_ht);
-    size_t starts[MAX_BOX_DEPTH + 1];
-    uint32_t depth = 0;
-    for (size_t i = 0; i <= file->boxes.count; i++) {
-        const gpuj2k_box *box = i < file->boxes.count ? &file->boxes.items[i] : NULL;
-        while (depth > (box ? box->depth : 0))
-            end_box(out, starts[--depth]);
-        if (!box || box->offset + box->header_size == file->codestream.start ||
-            (!keeps_type && box_is_any_of(box, "jP  ftyprreq")))
-            continue;
-        if (box_is_superbox(box))
-            starts[depth++] = begin_box(out, box->type);
-        else if (box->data)
-            put_box(out, box);
-        else
-            why->warnings |= GPUJ2K_W_METADATA_DROPPED;
+bool write_boxes(field_writer *out, const box_contents *contents, diagnosis *why) {
+    channel_plan channels;
+    colour_plan colours = {0};
+    further_boxes further = {0};
+    if (channels_init(&channels, contents, why) &&
+        colours_describe(&colours, contents, channels.opaque_count, why) &&
+        read_further_boxes(&further, contents->metadata, why)) {
+        const file_traits traits = {contents->is_ht, channels.first_alpha,
+                                    find_box_among(further.items, further.count, "jp2i")};
+        const size_t header = begin_header(out, contents->size, &colours, &traits);
+        write_channels(out, &channels, colours.colour_count, why);
+        end_with_metadata(out, header, contents->metadata, &further, why);
     }
+    colours_free(&colours);
+    list_free(&further);
+    return !failed(why);
+}
+
+/* ---- Another file's boxes ---- */
+
+/* The place in the list after a box and all that it holds. */
+static size_t after_box(const box_list *file, size_t index) {
+    size_t end = index + 1;
+    while (end < file->boxes.count && file->boxes.items[end].depth > file->boxes.items[index].depth)
+        end++;
+    return end;
+}
+
+/* Copies the boxes of one depth from `first` up to `end`, but for the codestream's and those of
+ * the types left out. Recursion goes no deeper than MAX_BOX_DEPTH. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void copy_range(field_writer *out, const box_list *file, size_t first, size_t end,
+                       const char *left_out, diagnosis *why) {
+    for (size_t i = first; i < end; i = after_box(file, i)) {
+        const gpuj2k_box *box = &file->boxes.items[i];
+        if (box_is_any_of(box, left_out) ||
+            box->offset + box->header_size == file->codestream.start)
+            continue;
+        if (box_is_superbox(box)) {
+            const size_t start = begin_box(out, box->type);
+            copy_range(out, file, i + 1, after_box(file, i), "", why);
+            end_box(out, start);
+        } else if (box->data) {
+            put_box(out, box);
+        } else {
+            why->warnings |= GPUJ2K_W_METADATA_DROPPED;
+        }
+    }
+}
+
+typedef struct { /* the first of each that a reader would go by, or NULL */
+    const gpuj2k_box *header, *image_header, *palette, *mapping, *definitions;
+} header_boxes;
+
+/* A JPX file may spread its header over three kinds of superbox. */
+static header_boxes find_header_boxes(const box_list *file, colour_plan *colours) {
+    header_boxes found = {0};
+    const struct {
+        const char *type;
+        const gpuj2k_box **box;
+    } wanted[] = {{"jp2h", &found.header},
+                  {"ihdr", &found.image_header},
+                  {"pclr", &found.palette},
+                  {"cmap", &found.mapping},
+                  {"cdef", &found.definitions}};
+    bool is_in_header = false;
+    for (const gpuj2k_box *box = file->boxes.items; box < file->boxes.items + file->boxes.count;
+         box++) {
+        is_in_header = box->depth ? is_in_header : box_is_any_of(box, "jp2hjpchjplh");
+        if (is_in_header && box_is(box, "colr"))
+            colours_add_box(colours, box);
+        for (size_t i = 0; is_in_header && i < COUNT_OF(wanted); i++)
+            if (!*wanted[i].box && box_is(box, wanted[i].type))
+                *wanted[i].box = box;
+    }
+    return found;
+}
+
+/* The colour is guessed, and marked as unknown, if the source does not state it. */
+static bool complete_colours(colour_plan *colours, const box_source *source,
+                             const header_boxes *found, diagnosis *why) {
+    const gpuj2k_box *ihdr = found->image_header;
+    if (colours->count) {
+        colours->is_unknown = ihdr && ihdr->size > UNKNOWN_COLOUR_FIELD &&
+                              ((const uint8_t *)ihdr->data)[UNKNOWN_COLOUR_FIELD];
+        return true;
+    }
+    uint32_t opaque = 0;
+    for (uint32_t i = 0; i < source->header->channel_count; i++)
+        opaque += !source->header->channels[i].alpha;
+    const gpuj2k_metadata none = {0};
+    const bool is_described = colours_describe(
+        colours, &(box_contents){.size = source->size, .metadata = &none}, opaque, why);
+    colours->is_unknown = true;
+    return is_described;
+}
+
+static gpuj2k_alpha first_alpha_of(const jp2_header *header) {
+    for (uint32_t i = 0; i < header->channel_count; i++)
+        if (header->channels[i].alpha)
+            return (gpuj2k_alpha)header->channels[i].alpha;
+    return GPUJ2K_ALPHA_NONE;
+}
+
+/* Only a JPX file's own requirements can speak for the features that its other boxes use. */
+static bool stays_as_it_is(const box_source *source, bool is_ht) {
+    return !is_ht && !source->replacement && !(source->size->capabilities & CAPABILITY_HT) &&
+           memcmp(source->header->brand, "jpx ", 4) == 0;
+}
+
+bool copy_boxes(field_writer *out, const box_source *source, bool is_ht, diagnosis *why) {
+    const box_list *file = source->file;
+    if (stays_as_it_is(source, is_ht)) {
+        copy_range(out, file, 0, file->boxes.count, "", why);
+        return true;
+    }
+    colour_plan colours = {0};
+    further_boxes further = {0};
+    const header_boxes found = find_header_boxes(file, &colours);
+    if (complete_colours(&colours, source, &found, why) &&
+        (!source->replacement || read_further_boxes(&further, source->replacement, why))) {
+        const file_traits traits = {
+            is_ht, first_alpha_of(source->header),
+            source->replacement ? find_box_among(further.items, further.count, "jp2i")
+                                : find_box_among(file->boxes.items, file->boxes.count, "jp2i")};
+        const size_t header = begin_header(out, source->size, &colours, &traits);
+        copy_palette(out, found.palette, found.mapping, source->header);
+        copy_definitions(out, found.definitions, colours.brand == BRAND_JPH, why);
+        if (source->replacement) {
+            end_with_metadata(out, header, source->replacement, &further, why);
+        } else {
+            const size_t own = found.header ? (size_t)(found.header - file->boxes.items) : 0;
+            copy_range(out, file, own + 1, after_box(file, own), "ihdrbpcccolrpclrcmapcdef", why);
+            end_box(out, header);
+            copy_range(out, file, 0, file->boxes.count, "jP  ftyprreqjp2h", why);
+        }
+    }
+    colours_free(&colours);
+    list_free(&further);
+    return !failed(why);
 }

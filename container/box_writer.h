@@ -1,21 +1,20 @@
-/* Writes the boxes that come before the codestream's in a JP2 or JPH file (T.800 annex I). */
+/* Writes the boxes that come before the codestream's in a JP2, JPH or JPX file (T.800 annex I). */
 #ifndef CONTAINER_BOX_WRITER_H
 #define CONTAINER_BOX_WRITER_H
 
-#include "container/boxes.h"
-#include "container/bytes.h"
-#include "container/parameters.h"
-
-typedef struct {
-    const image_size *size;
-    gpuj2k_colour_space colour_space;
-    const uint8_t *alphas; /* a gpuj2k_alpha for each component, or NULL */
-    const gpuj2k_metadata *metadata;
-    bool is_ht;
-} box_contents;
+#include "container/box_fields.h"
+#include "container/jp2_header.h"
 
 bool write_boxes(field_writer *out, const box_contents *contents, diagnosis *why);
-/* Another file's boxes, under the brand that the block coder calls for. */
-void copy_boxes(field_writer *out, const box_list *file, bool is_ht, diagnosis *why);
+
+typedef struct {
+    const box_list *file;
+    const jp2_header *header;
+    const image_size *size;
+    const gpuj2k_metadata *replacement; /* for its resolution and further boxes, or NULL */
+} box_source;
+
+/* Another file's boxes, under the brand that its colour and the block coder call for. */
+bool copy_boxes(field_writer *out, const box_source *source, bool is_ht, diagnosis *why);
 
 #endif

@@ -24,6 +24,10 @@ typedef struct {
     uint32_t tile, length;
 } part_length;
 
+static inline bool is_cinema_profile(uint32_t profile) {
+    return profile == GPUJ2K_PROFILE_CINEMA_2K || profile == GPUJ2K_PROFILE_CINEMA_4K;
+}
+
 /* What Ccap15 must declare for tiles coded like this (T.814 A.3). Fold each in, starting from 0. */
 uint32_t ht_capabilities_with(uint32_t capabilities, const image_size *size,
                               const tile_coding *coding, bool is_tile_coding);

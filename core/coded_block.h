@@ -11,6 +11,7 @@ typedef struct {
     uint8_t passes, first_point;
     uint8_t zero_planes; /* above its first pass */
     bool is_cut_short;   /* its passes stop above plane 0 */
+    bool is_exact;       /* of an exact channel: all its passes go into the first layer */
 } coded_block;
 
 /* The length of the point after this many passes. */

@@ -103,7 +103,7 @@ void record_run(block_run *run) {
         const encode_block *block = &run->blocks[i];
         const block_shape *shape = &block->shape;
         coded_block *entry = &run->file->group.blocks[run->origins[i].place];
-        *entry = (coded_block){.component = entry->component};
+        *entry = (coded_block){.component = entry->component, .is_exact = run->origins[i].is_exact};
         if (!shape->passes)
             continue;
         entry->data = block->output;

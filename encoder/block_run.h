@@ -6,7 +6,8 @@
 
 typedef struct {
     uint32_t place; /* in the group */
-    uint32_t rule;  /* the number of its band_rule */
+    uint16_t rule;  /* the number of its band_rule */
+    bool is_exact;
 } block_origin;
 
 typedef struct {

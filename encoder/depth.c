@@ -27,6 +27,8 @@ bool depth_init(coding_depth *depth, recipe *plan, arena *memory, diagnosis *why
 void depth_add_surveys(coding_depth *depth, const recipe *plan, const block_run *run) {
     for (uint32_t i = 0; i < run->count; i++) {
         const uint32_t rule = run->origins[i].rule;
+        if (run->origins[i].is_exact)
+            continue;
         forecast_add(&depth->sizes, &run->surveys[i], plan->all_rules[rule].lead);
         if (depth->censuses)
             census_add(&depth->censuses[rule], &run->surveys[i]);
@@ -46,9 +48,22 @@ double depth_uncoded_error(const coding_depth *depth, const recipe *plan) {
     return error_at(depth, plan, depth->coarseness);
 }
 
-static uint64_t cap_of(const recipe *plan) {
-    return min_u64(final_goal(plan)->cap,
-                   checked_multiply(plan->goal.component_cap, plan->file.size.component_count));
+/* What the caps leave for the lossy channels. */
+static uint64_t cap_of(const coding_depth *depth, const recipe *plan) {
+    const uint64_t cap =
+        min_u64(final_goal(plan)->cap,
+                checked_multiply(plan->goal.component_cap, plan->file.size.component_count));
+    return cap == NO_CAP ? NO_CAP : cap - min_u64(depth->exact_bytes, cap - 1);
+}
+
+/* The size of the exact blocks, or of the lossy ones, with all the passes that were coded. */
+static uint64_t coded_bytes(const tile_group *group, bool of_exact) {
+    uint64_t bytes = 0;
+    for (const coded_block *block = group->blocks; block < group->blocks + group->block_count;
+         block++)
+        if (block->passes && block->is_exact == of_exact)
+            bytes += coded_length(block, block->passes) + HEADER_ENTRY_BYTES;
+    return bytes;
 }
 
 /* Cutting blocks costs the least quality just before the end of a cleanup pass. So the step is
@@ -65,13 +80,11 @@ static bool aim_at(coding_depth *depth, recipe *plan, double bytes) {
 
 /* The forecast is up to a fifth out, which HT's less efficient refinement passes would pay for. */
 void depth_calibrate(coding_depth *depth, recipe *plan, const tile_group *group) {
-    const double cap = (double)cap_of(plan);
-    uint64_t bytes = 1;
-    for (const coded_block *block = group->blocks; block < group->blocks + group->block_count;
-         block++)
-        bytes += block->passes ? coded_length(block, 1) + HEADER_ENTRY_BYTES : 0;
+    const double first_aim = (double)cap_of(depth, plan);
+    depth->exact_bytes = coded_bytes(group, true);
     depth->is_measuring = false;
-    aim_at(depth, plan, cap * cap / (double)bytes);
+    aim_at(depth, plan,
+           first_aim * (double)cap_of(depth, plan) / (double)(coded_bytes(group, false) + 1));
 }
 
 /* The steps for a PSNR are so fine that indices are 0 mostly where the image is flat. */
@@ -80,7 +93,7 @@ static double busy_share(const coding_depth *depth, const recipe *plan) {
     for (uint32_t i = 0; i < plan->rule_count; i++)
         for (size_t length = 1; length < COUNT_OF(depth->censuses[i].count); length++)
             busy += depth->censuses[i].count[length];
-    return (double)busy / (double)(plan->samples + 1);
+    return (double)busy / (double)(plan->lossy_samples + 1);
 }
 
 /* The forecast of the bits that an error costs. `errors` are those left at each coarseness. */
@@ -99,7 +112,7 @@ static double bits_for_error(const size_forecast *sizes, const double *errors, d
 /* The bands' errors add up only while they are like noise. At the lowest rates they are the image's
  * own edges, which coincide from band to band, and the wavelets are not quite orthogonal. */
 static void allow_for_edges(const coding_depth *depth, recipe *plan) {
-    const double most_excess = 0.12, low_rate = 0.1 * (double)plan->samples;
+    const double most_excess = 0.12, low_rate = 0.1 * (double)plan->lossy_samples;
     double errors[COARSENESS_COUNT];
     for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
         errors[coarseness] = error_at(depth, plan, coarseness);
@@ -111,8 +124,8 @@ static void allow_for_edges(const coding_depth *depth, recipe *plan) {
 }
 
 void depth_choose(coding_depth *depth, recipe *plan) {
-    const double cap = (double)cap_of(plan);
-    if (cap_of(plan) != NO_CAP)
+    const double cap = (double)cap_of(depth, plan);
+    if (cap_of(depth, plan) != NO_CAP)
         depth->is_measuring =
             aim_at(depth, plan, plan->is_ht ? cap : mq_margin * cap) && plan->is_ht;
     if (aims_at_error(plan)) {
@@ -137,6 +150,8 @@ static allocation_summary summarise(const tile_group *group) {
     allocation_summary sum = {.sends_all = true};
     for (uint32_t i = 0; i < group->block_count; i++) {
         const coded_block *block = &group->blocks[i];
+        if (block->is_exact)
+            continue;
         const uint32_t bytes = coded_length(block, sent[i]);
         sum.sent += bytes;
         sum.exhausted += sent[i] == block->passes && block->is_cut_short ? bytes : 0;
@@ -150,7 +165,7 @@ static allocation_summary summarise(const tile_group *group) {
 static bool may_coarsen(const coding_depth *depth, const recipe *plan, uint64_t first_points) {
     if (depth->correction < 0 || depth->coarseness + 1 >= COARSENESS_COUNT)
         return false;
-    return !aims_at_error(plan) || first_points > cap_of(plan) / 2 ||
+    return !aims_at_error(plan) || first_points > cap_of(depth, plan) / 2 ||
            error_at(depth, plan, depth->coarseness + 1) <= final_goal(plan)->coding_error;
 }
 
@@ -158,6 +173,7 @@ static bool may_coarsen(const coding_depth *depth, const recipe *plan, uint64_t 
 bool depth_correct(coding_depth *depth, const recipe *plan, const tile_group *group) {
     if (!depth_needs_forecast(plan))
         return false;
+    depth->exact_bytes = coded_bytes(group, true);
     const allocation_summary sum = summarise(group);
     if (depth->coarseness && depth->correction <= 0 &&
         (sum.sends_all || sum.exhausted > sum.sent / 2))
@@ -182,9 +198,10 @@ uint32_t coding_cost(const block_survey *survey, uint32_t top, uint32_t lowest_p
     return decisions + area * (top - lowest_plane) / 4;
 }
 
+/* `ht_sets` is 0 for a Part 1 block. */
 static void set_passes(encode_block *block, const coding_depth *depth, uint32_t top,
-                       uint32_t lowest, bool is_ht) {
-    const uint32_t first = is_ht ? min_u32(top - 1, lowest + depth->ht_sets - 1) : top - 1;
+                       uint32_t lowest, uint32_t ht_sets) {
+    const uint32_t first = ht_sets ? min_u32(top - 1, lowest + ht_sets - 1) : top - 1;
     block->shape.first_plane = (uint8_t)first;
     block->shape.passes = (uint8_t)(3 * (first - lowest) + 1 + (lowest ? depth->more_passes : 0));
     if (depth->is_measuring) {
@@ -200,7 +217,7 @@ void depth_apply(const coding_depth *depth, const recipe *plan, block_run *run) 
         encode_block *block = &run->blocks[i];
         const uint32_t top =
             index_length(run->surveys[i].largest, block->shape.element, rule->inverse_step);
-        const uint32_t lowest = plane_at(depth->coarseness, rule->lead);
+        const uint32_t lowest = rule->is_exact ? 0 : plane_at(depth->coarseness, rule->lead);
         run->has_overflow |= top > rule->magnitude_planes;
         block->shape.passes = 0;
         if (top <= lowest)
@@ -209,7 +226,8 @@ void depth_apply(const coding_depth *depth, const recipe *plan, block_run *run) 
         block->weight = plan->goal.needs_slopes ? rule->weight : 0;
         block->shape.magnitude_planes = rule->magnitude_planes;
         block->cost = coding_cost(&run->surveys[i], top, lowest - (lowest && depth->more_passes));
-        set_passes(block, depth, top, lowest, plan->is_ht);
+        const uint32_t ht_sets = rule->is_exact ? 1 : depth->ht_sets;
+        set_passes(block, depth, top, lowest, plan->is_ht ? ht_sets : 0);
     }
     run->wants_coding = !run->has_overflow;
 }

@@ -13,6 +13,9 @@ typedef struct {
     uint32_t coarseness;     /* of the last cleanup pass */
     uint32_t more_passes;    /* after it */
     uint32_t ht_sets;
+    /* What the exact channels take of a cap. It is 0 until they have been coded: a forecast would
+     * be far too high for a mask, and to aim too deep costs only time. */
+    uint64_t exact_bytes;
     bool is_measuring;  /* one HT cleanup pass, only to learn its size */
     int32_t correction; /* the way that the coarseness has been moved since the forecast */
 } coding_depth;

@@ -22,6 +22,45 @@ bool plan_keep_boxes(file_plan *plan, field_writer *boxes, arena *memory, diagno
     return kept != NULL;
 }
 
+/* COM holds at least a byte (T.800 table A.43), so an empty comment is left out. */
+static bool keep_comment(file_plan *plan, kept_segment *kept, const gpuj2k_comment *comment,
+                         arena *memory, diagnosis *why) {
+    enum { KIND_BYTES = 2, LONGEST_COMMENT = LONGEST_SEGMENT_FIELDS - KIND_BYTES };
+    if (!comment->size)
+        return true;
+    if (comment->size > LONGEST_COMMENT)
+        return fail(why, GPUJ2K_E_ARGUMENT, "a comment has at most %d bytes", LONGEST_COMMENT);
+    if (!comment->data)
+        return fail(why, GPUJ2K_E_ARGUMENT, "a comment has a size but no data");
+    uint8_t *fields = arena_take(memory, KIND_BYTES + comment->size, why);
+    if (!fields)
+        return false;
+    store_big_endian(fields, comment->is_text ? COMMENT_IS_TEXT : 0, KIND_BYTES);
+    memcpy(fields + KIND_BYTES, comment->data, comment->size);
+    kept[plan->comment_count++] = (kept_segment){fields, KIND_BYTES + comment->size};
+    return true;
+}
+
+bool plan_keep_comments(file_plan *plan, const char *text, const gpuj2k_metadata *metadata,
+                        arena *memory, diagnosis *why) {
+    if (metadata->comment_count && !metadata->comments)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the metadata's comments are NULL");
+    if (metadata->comment_count > INT32_MAX)
+        return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d comments", INT32_MAX);
+    kept_segment *kept = arena_take(memory, (metadata->comment_count + 1) * sizeof *kept, why);
+    plan->comments = kept;
+    plan->comment_count = 0;
+    gpuj2k_comment comment = {.is_text = true, .data = text, .size = text ? strlen(text) : 0};
+    if (!kept || !keep_comment(plan, kept, &comment, memory, why))
+        return false;
+    for (size_t i = 0; i < metadata->comment_count; i++)
+        if (!sized_read(&comment, sizeof comment, sized_item(metadata->comments, i),
+                        "gpuj2k_comment", why) ||
+            !keep_comment(plan, kept, &comment, memory, why))
+            return false;
+    return true;
+}
+
 void output_init(output_file *file, const file_plan *plan, const gpuj2k_sink *sink,
                  memory_budget *budget) {
     *file = (output_file){

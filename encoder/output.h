@@ -21,6 +21,9 @@ typedef struct {
 bool sink_read(gpuj2k_sink *sink, const gpuj2k_sink *theirs, diagnosis *why);
 /* Moves written boxes into the arena, and frees the writer whatever happens. */
 bool plan_keep_boxes(file_plan *plan, field_writer *boxes, arena *memory, diagnosis *why);
+/* Copies the text, which may be NULL, and then the metadata's comments into the arena. */
+bool plan_keep_comments(file_plan *plan, const char *text, const gpuj2k_metadata *metadata,
+                        arena *memory, diagnosis *why);
 
 void output_init(output_file *file, const file_plan *plan, const gpuj2k_sink *sink,
                  memory_budget *budget);

@@ -1,6 +1,7 @@
 #include "encoder/recipe.h"
 
 #include "container/box_writer.h"
+#include "container/colour_writer.h"
 #include "core/sized.h"
 #include "encoder/output.h"
 
@@ -67,13 +68,15 @@ static bool read_style(recipe *plan, const gpuj2k_coding *coding, component_styl
     return read_blocks(style, coding, why) && read_precincts(style, coding, why);
 }
 
-static bool suits_colour_transform(const recipe *plan, const uint8_t *alphas) {
-    const component_size *c = plan->file.size.components;
-    const uint32_t space = plan->pixels.colour_space;
-    return has_colour_triple(&plan->file.size) && c[0].bits == c[1].bits &&
-           c[0].bits == c[2].bits && !alphas[0] && !alphas[1] && !alphas[2] &&
-           space != GPUJ2K_COLOUR_SYCC && space != GPUJ2K_COLOUR_GREY &&
-           space != GPUJ2K_COLOUR_OTHER;
+static bool suits_colour_transform(const recipe *plan) {
+    if (!has_colour_triple(&plan->file.size) || plan->metadata.palette)
+        return false;
+    const component_size *sizes = plan->file.size.components;
+    for (uint32_t c = 0; c < COLOURS; c++)
+        if (sizes[c].bits != sizes[0].bits || plan->alphas[c] ||
+            plan->is_exact[c] != plan->is_exact[0])
+            return false;
+    return starts_with_primaries(plan->pixels.colour_space, &plan->metadata);
 }
 
 static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diagnosis *why) {
@@ -92,41 +95,24 @@ static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diag
     return true;
 }
 
-static bool read_comment(file_plan *file, const char *text, arena *memory, diagnosis *why) {
-    const size_t length = text ? strlen(text) : 0;
-    if (!length)
-        return true;
-    if (length > LONGEST_SEGMENT_FIELDS - 2)
-        return fail(why, GPUJ2K_E_ARGUMENT, "a comment has at most %d bytes",
-                    LONGEST_SEGMENT_FIELDS - 2);
-    kept_segment *comment = arena_take(memory, sizeof *comment + 2 + length, why);
-    if (!comment)
-        return false;
-    uint8_t *fields = (uint8_t *)(comment + 1);
-    store_big_endian(fields, COMMENT_IS_TEXT, 2);
-    memcpy(fields + 2, text, length); /* NOLINT(bugprone-not-null-terminated-result): counted */
-    *comment = (kept_segment){fields, 2 + length};
-    file->comments = comment;
-    file->comment_count = 1;
-    return true;
-}
-
 static bool says_nothing(const gpuj2k_metadata *metadata) {
-    return !metadata->box_count && !metadata->icc_profile && metadata->capture_x == 0 &&
-           metadata->display_x == 0;
+    return !metadata->box_count && !metadata->icc_profile && !metadata->enumerated_colour_space &&
+           metadata->capture_x == 0 && metadata->display_x == 0;
 }
 
-static bool read_boxes(recipe *plan, const gpuj2k_encode_job *job, bool is_boxed,
-                       const uint8_t *alphas, arena *memory, diagnosis *why) {
-    gpuj2k_metadata metadata;
-    if (!sized_read(&metadata, sizeof metadata, job->metadata, "gpuj2k_metadata", why))
-        return false;
+static bool read_boxes(recipe *plan, bool is_boxed, arena *memory, diagnosis *why) {
     if (!is_boxed) {
-        why->warnings |= says_nothing(&metadata) ? 0 : GPUJ2K_W_METADATA_DROPPED;
-        return true;
+        why->warnings |= says_nothing(&plan->metadata) ? 0 : GPUJ2K_W_METADATA_DROPPED;
+        return !plan->metadata.palette ||
+               fail(why, GPUJ2K_E_ARGUMENT,
+                    "a bare codestream cannot hold a palette: write a JP2 or JPH file");
     }
-    const box_contents contents = {&plan->file.size, (gpuj2k_colour_space)plan->pixels.colour_space,
-                                   alphas, &metadata, plan->is_ht};
+    const box_contents contents = {.size = &plan->file.size,
+                                   .colour_space = (gpuj2k_colour_space)plan->pixels.colour_space,
+                                   .alphas = plan->alphas,
+                                   .metadata = &plan->metadata,
+                                   .is_ht = plan->is_ht,
+                                   .is_cinema = is_cinema_profile(plan->file.size.capabilities)};
     field_writer boxes = {0};
     write_boxes(&boxes, &contents, why);
     return plan_keep_boxes(&plan->file, &boxes, memory, why);
@@ -135,20 +121,20 @@ static bool read_boxes(recipe *plan, const gpuj2k_encode_job *job, bool is_boxed
 bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diagnosis *why) {
     *plan = (recipe){0};
     gpuj2k_coding coding;
-    uint8_t *alphas;
     component_style *style = arena_take_zeroed(memory, 1, sizeof *style, why);
-    if (!style || !sized_read(&coding, sizeof coding, job->coding, "gpuj2k_coding", why))
+    if (!style || !sized_read(&coding, sizeof coding, job->coding, "gpuj2k_coding", why) ||
+        !sized_read(&plan->metadata, sizeof plan->metadata, job->metadata, "gpuj2k_metadata", why))
         return false;
     plan->is_ht = coding.flags & GPUJ2K_HT;
     if (!pixels_read(&plan->pixels, job->from, why) ||
         !read_organisation(&plan->file, &coding, why) ||
-        !recipe_read_image(plan, &coding, &alphas, memory, why) ||
+        !recipe_read_image(plan, &coding, memory, why) ||
         !recipe_read_goals(plan, &coding, memory, why) || !read_style(plan, &coding, style, why))
         return false;
     plan->file.coding.uses_colour_transform =
-        !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan, alphas);
+        !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan);
     return recipe_choose_steps(plan, &coding, style, memory, why) &&
            recipe_apply_profile(plan, &coding, memory, why) &&
-           read_comment(&plan->file, coding.comment, memory, why) &&
-           read_boxes(plan, job, coding.flags & GPUJ2K_BOXED, alphas, memory, why);
+           plan_keep_comments(&plan->file, coding.comment, &plan->metadata, memory, why) &&
+           read_boxes(plan, coding.flags & GPUJ2K_BOXED, memory, why);
 }

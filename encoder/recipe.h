@@ -12,9 +12,10 @@ enum { COLOURS = 3 };
 typedef struct { /* how one band is quantised */
     float inverse_step;
     float weight;    /* squared error in the image per squared index */
-    uint32_t number; /* its place among the recipe's rules */
+    uint16_t number; /* its place among the recipe's rules */
     uint8_t magnitude_planes;
-    uint8_t lead; /* see quant/forecast.h */
+    uint8_t lead;  /* see quant/forecast.h */
+    bool is_exact; /* then it has no weight and no lead */
 } band_rule;
 
 typedef struct {
@@ -26,8 +27,9 @@ typedef struct {
 typedef struct {
     layer_goal *layers;
     uint64_t component_cap;
-    bool has_targets;  /* which tie all tiles together */
-    bool needs_slopes; /* there are targets, or several layers */
+    bool has_targets;       /* which tie all tiles together */
+    bool needs_slopes;      /* there are targets, or several layers */
+    bool has_layer_targets; /* the caller's own; otherwise only the last layer's cap binds */
 } rate_goal;
 
 typedef struct {
@@ -38,10 +40,17 @@ typedef struct {
     quantisation *all_steps;
     uint32_t rule_count, guard_bits, quality;
     double step_octaves; /* by which the steps are scaled */
-    bool is_ht, is_reversible;
+    bool is_ht;
+    bool is_reversible; /* the wavelet of the channels that are not exact */
     gpuj2k_pixels pixels;
+    gpuj2k_metadata metadata;
+    uint8_t *alphas; /* a gpuj2k_alpha for each component */
+    /* For each component. An exact one takes the 5/3 and sends every pass in the first layer,
+     * whatever the targets. Rate control works on the others, which are called lossy here. */
+    bool *is_exact;
     channel_buffer *inputs; /* with areas and types, but not yet bound to memory */
-    uint64_t samples;
+    uint64_t samples, lossy_samples;
+    uint32_t deepest_lossy_bits;
 } recipe;
 
 bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diagnosis *why);
@@ -60,13 +69,10 @@ void recipe_allow_for_rounding(recipe *plan, double busy_share);
 void recipe_scale_steps(recipe *plan, double octaves);
 
 /* The parts of recipe_init, in its order. */
-bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, uint8_t **alphas, arena *memory,
-                       diagnosis *why);
+bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
 bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
 bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
                          arena *memory, diagnosis *why);
 bool recipe_apply_profile(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
-
-uint32_t deepest_component(const image_size *size);
 
 #endif

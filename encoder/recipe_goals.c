@@ -23,7 +23,7 @@ static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *c
 
 static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, const recipe *plan,
                         diagnosis *why) {
-    const double peak = (double)((1U << deepest_component(&plan->file.size)) - 1);
+    const double peak = (double)((1U << plan->deepest_lossy_bits) - 1);
     const double octaves_per_decibel = 0.33219280948873624;
     for (uint32_t i = 0; psnr && i < count; i++) {
         if (psnr[i] == 0 && i + 1 == count)
@@ -33,7 +33,7 @@ static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, 
                         "the layers' PSNRs must lie between 0 and %d dB, and must not fall",
                         HIGHEST_PSNR);
         const double mean = peak * peak * power_of_two(-psnr[i] * octaves_per_decibel);
-        layers[i].error = (double)plan->samples * mean;
+        layers[i].error = (double)plan->lossy_samples * mean;
     }
     return true;
 }
@@ -52,8 +52,12 @@ bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory,
         return false;
     const bool has_targets =
         layers[0].cap != NO_CAP || layers[0].error > 0 || coding->component_bytes;
-    plan->goal = (rate_goal){layers, coding->component_bytes ? coding->component_bytes : NO_CAP,
-                             has_targets, has_targets || count > 1};
+    plan->goal =
+        (rate_goal){.layers = layers,
+                    .component_cap = coding->component_bytes ? coding->component_bytes : NO_CAP,
+                    .has_targets = has_targets,
+                    .needs_slopes = has_targets || count > 1,
+                    .has_layer_targets = coding->layer_bytes || coding->layer_psnr};
     return true;
 }
 
@@ -84,7 +88,7 @@ static double decoded_error(const rounding_model *model, double mean) {
 
 static double before_rounding(const rounding_model *model, double error) {
     /* A few wrong samples are a matter of chance, so three deviations of their count are spared. */
-    const double wanted = error - 3 * sqrt(error), samples = (double)model->plan->samples;
+    const double wanted = error - 3 * sqrt(error), samples = (double)model->plan->lossy_samples;
     double low = 0, high = fmax(error / samples, 1);
     for (uint32_t i = 0; i < BISECTIONS; i++) {
         const double middle = (low + high) / 2;
@@ -97,12 +101,13 @@ void recipe_allow_for_rounding(recipe *plan, double busy_share) {
     const image_size *size = &plan->file.size;
     rounding_model model = {.plan = plan,
                             .levels = plan->file.coding.components[0].style->levels,
-                            .deepest = deepest_component(size),
+                            .deepest = plan->deepest_lossy_bits,
                             .busy_share = busy_share};
     wavelet_gains_init(&model.gains, plan->is_reversible, model.levels);
     for (uint32_t c = 0; c < size->component_count; c++)
-        model.samples[is_colour_component(plan, c)][size->components[c].bits] +=
-            rect_area(plan->inputs[c].area);
+        if (!plan->is_exact[c])
+            model.samples[is_colour_component(plan, c)][size->components[c].bits] +=
+                rect_area(plan->inputs[c].area);
     for (uint32_t i = 0; i < plan->file.coding.layers; i++)
         plan->goal.layers[i].coding_error = before_rounding(&model, plan->goal.layers[i].error);
 }

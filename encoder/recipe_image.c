@@ -1,12 +1,6 @@
 /* The image's size, components and tiles, from the pixels and the coding options. */
+#include "container/channel_writer.h"
 #include "encoder/recipe.h"
-
-uint32_t deepest_component(const image_size *size) {
-    uint32_t bits = 0;
-    for (uint32_t c = 0; c < size->component_count; c++)
-        bits = max_u32(bits, size->components[c].bits);
-    return bits;
-}
 
 static bool read_grid(image_size *size, const gpuj2k_pixels *pixels, const gpuj2k_coding *coding,
                       diagnosis *why) {
@@ -23,28 +17,51 @@ static bool read_grid(image_size *size, const gpuj2k_pixels *pixels, const gpuj2
     return !fault || fail(why, GPUJ2K_E_ARGUMENT, "%s", fault);
 }
 
-static bool read_component(const gpuj2k_plane *plane, uint32_t index, component_size *size,
-                           diagnosis *why) {
-    if (!plane->sample_type || plane->sample_type == GPUJ2K_F32)
+/* What gpuj2k_pixels.channels says of a component, or else what its plane does. */
+static bool read_channel(gpuj2k_channel *channel, const gpuj2k_pixels *pixels,
+                         const gpuj2k_plane *plane, uint32_t index, diagnosis *why) {
+    const uint32_t type = plane->sample_type;
+    if (!type || type == GPUJ2K_F32)
         return fail(why, GPUJ2K_E_ARGUMENT, "encoding needs an integer sample type");
-    const uint32_t room = 8 * bytes_of_sample(plane->sample_type);
-    const uint32_t bits = plane->bits ? plane->bits : room;
-    if (bits > room)
-        return fail(why, GPUJ2K_E_ARGUMENT, "the sample type of component %u cannot hold %u bits",
-                    index, bits);
-    if (bits > MAX_SAMPLE_BITS)
-        return fail(why, GPUJ2K_E_UNSUPPORTED, "component %u has %u bits; the limit is %d", index,
-                    bits, MAX_SAMPLE_BITS);
-    if (plane->x_subsampling > UINT8_MAX || plane->y_subsampling > UINT8_MAX)
+    *channel = (gpuj2k_channel){.bits = plane->bits,
+                                .alpha = plane->alpha,
+                                .flags = sample_type_is_signed(type) ? GPUJ2K_CHANNEL_SIGNED : 0};
+    if (pixels->channels && !channel_read(channel, pixels->channels, index, why))
+        return false;
+    const bool is_signed = channel->flags & GPUJ2K_CHANNEL_SIGNED;
+    if (!channel->bits)
+        channel->bits = 8 * bytes_of_sample(type) - (sample_type_is_signed(type) && !is_signed);
+    if (channel->bits > 32 || !sample_type_holds(type, channel->bits, is_signed))
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "the sample type of component %u cannot hold %u bits, %s", index, channel->bits,
+                    is_signed ? "signed" : "unsigned");
+    return channel->bits <= MAX_SAMPLE_BITS ||
+           fail(why, GPUJ2K_E_UNSUPPORTED, "component %u has %u bits; the limit is %d", index,
+                channel->bits, MAX_SAMPLE_BITS);
+}
+
+static bool read_component(recipe *plan, uint32_t index, component_size *size, diagnosis *why) {
+    gpuj2k_plane plane;
+    gpuj2k_channel channel;
+    if (!pixels_plane(&plan->pixels, index, &plane, why) ||
+        !read_channel(&channel, &plan->pixels, &plane, index, why))
+        return false;
+    if (plane.x_subsampling > UINT8_MAX || plane.y_subsampling > UINT8_MAX)
         return fail(why, GPUJ2K_E_ARGUMENT, "subsampling is at most %d", UINT8_MAX);
-    *size = (component_size){(uint8_t)bits, sample_type_is_signed(plane->sample_type),
-                             (uint8_t)max_u32(plane->x_subsampling, 1),
-                             (uint8_t)max_u32(plane->y_subsampling, 1)};
+    *size = (component_size){(uint8_t)channel.bits, (channel.flags & GPUJ2K_CHANNEL_SIGNED) != 0,
+                             (uint8_t)max_u32(plane.x_subsampling, 1),
+                             (uint8_t)max_u32(plane.y_subsampling, 1)};
+    plan->alphas[index] = (uint8_t)channel.alpha;
+    plan->is_exact[index] = (channel.flags & GPUJ2K_CHANNEL_EXACT) ||
+                            (channel.alpha && channel.bits == 1) ||
+                            (index == 0 && plan->metadata.palette);
+    plan->inputs[index] = (channel_buffer){
+        {.type = (uint8_t)plane.sample_type, .bits = size->bits, .is_signed = size->is_signed},
+        component_area(&plan->file.size, plan->file.size.area, index)};
     return true;
 }
 
-bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, uint8_t **alphas, arena *memory,
-                       diagnosis *why) {
+bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why) {
     image_size *size = &plan->file.size;
     const uint32_t count = size->component_count = plan->pixels.components;
     if (!count || count > MAX_COMPONENTS)
@@ -52,20 +69,20 @@ bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, uint8_t **alph
     component_size *components = arena_take(memory, count * sizeof *components, why);
     size->components = components;
     plan->inputs = arena_take(memory, count * sizeof(channel_buffer), why);
-    *alphas = arena_take(memory, count, why);
-    if (!components || !plan->inputs || !*alphas || !read_grid(size, &plan->pixels, coding, why))
+    plan->alphas = arena_take(memory, count, why);
+    plan->is_exact = arena_take(memory, count * sizeof(bool), why);
+    if (!components || !plan->inputs || !plan->alphas || !plan->is_exact ||
+        !read_grid(size, &plan->pixels, coding, why))
         return false;
     for (uint32_t c = 0; c < count; c++) {
-        gpuj2k_plane plane;
-        if (!pixels_plane(&plan->pixels, c, &plane, why) ||
-            !read_component(&plane, c, &components[c], why))
+        if (!read_component(plan, c, &components[c], why))
             return false;
-        (*alphas)[c] = (uint8_t)plane.alpha;
-        plan->inputs[c] = (channel_buffer){{.type = (uint8_t)plane.sample_type,
-                                            .bits = components[c].bits,
-                                            .is_signed = components[c].is_signed},
-                                           component_area(size, size->area, c)};
-        plan->samples = checked_add(plan->samples, rect_area(plan->inputs[c].area));
+        const uint64_t samples = rect_area(plan->inputs[c].area);
+        plan->samples = checked_add(plan->samples, samples);
+        if (plan->is_exact[c])
+            continue;
+        plan->lossy_samples = checked_add(plan->lossy_samples, samples);
+        plan->deepest_lossy_bits = max_u32(plan->deepest_lossy_bits, components[c].bits);
     }
     return plan->samples || fail(why, GPUJ2K_E_ARGUMENT, "subsampling leaves the image no samples");
 }

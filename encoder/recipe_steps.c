@@ -12,13 +12,14 @@ enum {
     /* A float has no more to give, and the coders keep fraction bits below these. */
     MOST_IRREVERSIBLE_PLANES = 27,
     /* Rounding in the lifting steps outweighs the range of shallower samples. */
-    LEAST_REVERSIBLE_RANGE = 4
+    LEAST_REVERSIBLE_RANGE = 4,
+    KINDS = COLOURS + 2 * MAX_SAMPLE_BITS
 };
 
 typedef struct {
     const recipe *plan;
     wavelet_gains gains;
-    uint32_t levels, deepest;
+    uint32_t levels;
 } step_chooser;
 
 /* In the samples' own units. The best is half a level of an 8-bit or deeper image, or finer
@@ -54,26 +55,30 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const double energy = band_energy(&chooser->gains, level, orientation);
     const uint32_t range =
         max_u32(bits + is_colour_component(plan, component), LEAST_REVERSIBLE_RANGE);
+    const bool is_exact = plan->is_exact[component];
+    const bool is_reversible = is_exact || plan->is_reversible;
     const uint16_t step = steps->steps[band] =
-        plan->is_reversible ? reversible_step(range + gain, chooser->plan->guard_bits)
-                            : irreversible_step(ldexp(base_step(plan, bits) / sqrt(energy),
-                                                      -(int32_t)(bits + gain)),
-                                                chooser->plan->guard_bits);
-    const double size = plan->is_reversible ? 1 : step_size(step, bits, orientation);
+        is_reversible ? reversible_step(range + gain, chooser->plan->guard_bits)
+                      : irreversible_step(
+                            ldexp(base_step(plan, bits) / sqrt(energy), -(int32_t)(bits + gain)),
+                            chooser->plan->guard_bits);
+    const double size = is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
-        is_colour_component(plan, component) ? colour_energy(plan->is_reversible, component) : 1;
+        is_colour_component(plan, component) ? colour_energy(is_reversible, component) : 1;
     /* Errors count in proportion to each component's own range. */
-    const double weight =
-        ldexp(size * size * energy * colour, 2 * (int32_t)(chooser->deepest - bits));
+    const double weight = ldexp(size * size * energy * colour,
+                                2 * ((int32_t)plan->deepest_lossy_bits - (int32_t)bits));
     const component_coding coding = {.steps = steps};
     rules[band].inverse_step = (float)(1 / size);
-    rules[band].weight = (float)fmin(weight, 1e24);
+    rules[band].weight = is_exact ? 0 : (float)fmin(weight, 1e24);
+    rules[band].is_exact = is_exact;
     rules[band].magnitude_planes = (uint8_t)band_planes(&coding, step);
 }
 
 static void choose_component(const step_chooser *chooser, uint32_t component, quantisation *steps,
                              band_rule *rules) {
-    *steps = (quantisation){chooser->plan->is_reversible ? QUANTISE_NONE : QUANTISE_EXPOUNDED,
+    const component_style *style = chooser->plan->file.coding.components[component].style;
+    *steps = (quantisation){style->is_reversible ? QUANTISE_NONE : QUANTISE_EXPOUNDED,
                             (uint8_t)chooser->plan->guard_bits,
                             (uint8_t)(3 * chooser->levels + 1),
                             {0}};
@@ -82,14 +87,16 @@ static void choose_component(const step_chooser *chooser, uint32_t component, qu
             choose_band(chooser, component, r, o, steps, rules);
 }
 
-/* Components are of one kind if they have one depth and no part in the colour transform. */
+/* Components are of one kind if they have one depth, are exact or lossy alike, and have no part in
+ * the colour transform. */
 static uint32_t kind_of(const recipe *plan, uint32_t component) {
     return is_colour_component(plan, component)
                ? component
-               : COLOURS - 1U + plan->file.size.components[component].bits;
+               : COLOURS - 1U + plan->file.size.components[component].bits +
+                     (plan->is_exact[component] ? MAX_SAMPLE_BITS : 0U);
 }
 
-static uint32_t number_kinds(const recipe *plan, uint8_t numbers[COLOURS + MAX_SAMPLE_BITS]) {
+static uint32_t number_kinds(const recipe *plan, uint8_t numbers[KINDS]) {
     uint8_t count = 0;
     for (uint32_t c = 0; c < plan->file.size.component_count; c++)
         if (!numbers[kind_of(plan, c)])
@@ -98,20 +105,18 @@ static uint32_t number_kinds(const recipe *plan, uint8_t numbers[COLOURS + MAX_S
 }
 
 static void set_leads(band_rule *rules, uint32_t count) {
-    float least = rules[0].weight;
-    for (uint32_t i = 1; i < count; i++)
-        least = fminf(least, rules[i].weight);
+    float least = INFINITY;
+    for (uint32_t i = 0; i < count; i++)
+        least = rules[i].is_exact ? least : fminf(least, rules[i].weight);
     for (uint32_t i = 0; i < count; i++) {
-        rules[i].number = i;
-        rules[i].lead = (uint8_t)lead_of(rules[i].weight, least);
+        rules[i].number = (uint16_t)i;
+        rules[i].lead = rules[i].is_exact ? 0 : (uint8_t)lead_of(rules[i].weight, least);
     }
 }
 
 static void choose_all(recipe *plan) {
     const image_size *size = &plan->file.size;
-    step_chooser chooser = {.plan = plan,
-                            .levels = plan->file.coding.components[0].style->levels,
-                            .deepest = deepest_component(size)};
+    step_chooser chooser = {.plan = plan, .levels = plan->file.coding.components[0].style->levels};
     wavelet_gains_init(&chooser.gains, plan->is_reversible, chooser.levels);
     /* Kinds are numbered in the order in which they first come. */
     quantisation *next = plan->all_steps;
@@ -136,7 +141,7 @@ bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const compon
                     "guard bits run from 1 to 7, and quality from 1 to 100");
     plan->guard_bits = coding->guard_bits ? coding->guard_bits : DEFAULT_GUARD_BITS;
     plan->quality = coding->quality ? coding->quality : BEST_QUALITY;
-    uint8_t numbers[COLOURS + MAX_SAMPLE_BITS] = {0};
+    uint8_t numbers[KINDS] = {0};
     const uint32_t kinds = number_kinds(plan, numbers), bands = 3U * style->levels + 1;
     const uint32_t count = plan->file.size.component_count;
     component_coding *components = arena_take(memory, count * sizeof *components, why);
@@ -145,11 +150,16 @@ bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const compon
     plan->rule_count = kinds * bands;
     plan->all_steps = arena_take_zeroed(memory, kinds, sizeof(quantisation), why);
     plan->all_rules = arena_take_zeroed(memory, plan->rule_count, sizeof(band_rule), why);
-    if (!components || !plan->rules || !plan->all_steps || !plan->all_rules)
+    component_style *exact_style = arena_take(memory, sizeof *exact_style, why);
+    if (!components || !plan->rules || !plan->all_steps || !plan->all_rules || !exact_style)
         return false;
+    /* Masks would be smaller with no levels, but then no reader could reduce the image. */
+    *exact_style = *style;
+    exact_style->is_reversible = true;
     for (uint32_t c = 0; c < count; c++) {
         const size_t kind = numbers[kind_of(plan, c)] - 1U;
-        components[c] = (component_coding){style, &plan->all_steps[kind], 0};
+        components[c] =
+            (component_coding){plan->is_exact[c] ? exact_style : style, &plan->all_steps[kind], 0};
         plan->rules[c] = &plan->all_rules[kind * bands];
     }
     choose_all(plan);

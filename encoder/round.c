@@ -9,7 +9,7 @@ bool assign_or_correct(encoding *owner) {
         depth_calibrate(&owner->depth, plan, &owner->file.group);
         return true;
     }
-    assign_layers(&owner->file, &plan->goal, depth_uncoded_error(&owner->depth, plan));
+    assign_layers(&owner->file, plan, depth_uncoded_error(&owner->depth, plan));
     return !failed(&owner->file.why) && depth_correct(&owner->depth, plan, &owner->file.group);
 }
 

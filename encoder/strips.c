@@ -195,6 +195,13 @@ static void encode_row_by_row(sweeper *s) {
     }
 }
 
+static uint32_t deepest_component(const image_size *size) {
+    uint32_t bits = 0;
+    for (uint32_t c = 0; c < size->component_count; c++)
+        bits = max_u32(bits, size->components[c].bits);
+    return bits;
+}
+
 void encode_in_strips(chunk *work, encoding *owner) {
     const recipe *plan = &owner->job->plan;
     const image_size *size = &plan->file.size;

@@ -8,8 +8,7 @@
 
 typedef struct {
     job_state state;
-    const gpuj2k_image *image;
-    uint32_t flags;
+    transcode_request asked;
     gpuj2k_sink sink;
 } transcode_job;
 
@@ -31,8 +30,10 @@ static void prepare(void *record, const void *described, gpuj2k_codec *codec, ar
     if (theirs.flags & ~(uint32_t)(GPUJ2K_HT | GPUJ2K_BOXED))
         record_error(why, GPUJ2K_E_ARGUMENT, "transcoding takes no flags but HT and BOXED");
     why->warnings = theirs.image->warnings;
-    job->image = theirs.image;
-    job->flags = theirs.flags;
+    job->asked = (transcode_request){
+        .image = theirs.image, .flags = theirs.flags, .replaces_metadata = theirs.metadata};
+    sized_read(&job->asked.metadata, sizeof(gpuj2k_metadata), theirs.metadata, "gpuj2k_metadata",
+               why);
 }
 
 static bool is_going(const transcode_slice *slice) {
@@ -98,11 +99,11 @@ static void transcode_blocks(const chunk *work, const transcode_job *job, output
     arena retained = {.supplier = &pages_supplier, .budget = work->host_budget};
     transcode_slice slice = {.q = work->q,
                              .file = file,
-                             .source = &job->image->source,
+                             .source = &job->asked.image->source,
                              .retained = &retained,
-                             .is_ht = job->flags & GPUJ2K_HT};
+                             .is_ht = job->asked.flags & GPUJ2K_HT};
     for (uint32_t i = 0; i < file->group.tile_count && is_going(&slice); i++)
-        transcode_tile(work, &slice, job->image->stream, &file->group.tiles[i]);
+        transcode_tile(work, &slice, job->asked.image->stream, &file->group.tiles[i]);
     slice_flush(&slice);
     send_every_pass(file);
     if (is_going(&slice) && output_lay_out(file))
@@ -118,15 +119,14 @@ static uint64_t work_items_allowed(const gpuj2k_image *image) {
 }
 
 static void transcode(const chunk *work, transcode_job *job) {
-    const uint32_t tiles = tile_count(&job->image->stream->size);
+    const uint32_t tiles = tile_count(&job->asked.image->stream->size);
     arena memory = {.supplier = &heap_supplier, .budget = work->host_budget};
     file_plan plan = {0};
     output_file file;
     output_init(&file, &plan, &job->sink, work->host_budget);
     const tile_coding **codings = arena_take(&memory, tiles * sizeof(void *), &file.why);
-    if (codings &&
-        plan_transcoded_file(&plan, codings, job->image, job->flags, &memory, &file.why) &&
-        output_open_group(&file, codings, 0, tiles, work_items_allowed(job->image)))
+    if (codings && plan_transcoded_file(&plan, codings, &job->asked, &memory, &file.why) &&
+        output_open_group(&file, codings, 0, tiles, work_items_allowed(job->asked.image)))
         transcode_blocks(work, job, &file);
     queue_adopt_shortage(work->q, &file.why);
     output_close(&file, work->q, &job->state);

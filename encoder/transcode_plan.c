@@ -71,6 +71,12 @@ static const tile_coding *plan_tile(file_plan *plan, const gpuj2k_image *image, 
     return failed(why) ? NULL : own;
 }
 
+/* The Part 1 profile that the source claims, in Rsiz or, if it is HT, in CPF. */
+static uint32_t profile_of(const codestream *stream) {
+    return stream->size.capabilities & CAPABILITY_HT ? stream->source_profile
+                                                     : stream->size.capabilities & PROFILE_BITS;
+}
+
 /* Whether the boxes say more than a reader would assume of the bare codestream. */
 static bool boxes_matter(const gpuj2k_image *image) {
     const gpuj2k_colour_space space = image->header.colour_space;
@@ -80,48 +86,74 @@ static bool boxes_matter(const gpuj2k_image *image) {
     return matter;
 }
 
-static bool plan_boxes(file_plan *plan, const gpuj2k_image *image, uint32_t flags, arena *memory,
+/* Without the boxes, these samples would be read as other ones. */
+static bool fits_bare_stream(const jp2_header *header, diagnosis *why) {
+    for (uint32_t i = 0; i < header->channel_count; i++)
+        if (header->channels[i].palette || header->channels[i].component != i)
+            return fail(why, GPUJ2K_E_ARGUMENT,
+                        "a bare codestream cannot hold this image's %s: write a JP2 or JPH file",
+                        header->palette_entries ? "palette" : "order of channels");
+    return true;
+}
+
+static bool plan_boxes(file_plan *plan, const transcode_request *asked, arena *memory,
                        diagnosis *why) {
-    if (!(flags & GPUJ2K_BOXED)) {
-        why->warnings |= boxes_matter(image) ? GPUJ2K_W_METADATA_DROPPED : 0;
-        return true;
+    const gpuj2k_image *image = asked->image;
+    const bool is_ht = asked->flags & GPUJ2K_HT;
+    if (!(asked->flags & GPUJ2K_BOXED)) {
+        why->warnings |=
+            !asked->replaces_metadata && boxes_matter(image) ? GPUJ2K_W_METADATA_DROPPED : 0;
+        return fits_bare_stream(&image->header, why);
     }
     field_writer boxes = {0};
-    const gpuj2k_metadata none = {0};
-    const box_contents contents = {
-        .size = &plan->size, .metadata = &none, .is_ht = flags & GPUJ2K_HT};
-    if (image->file.boxes.count)
-        copy_boxes(&boxes, &image->file, contents.is_ht, why);
-    else
+    if (image->file.boxes.count) {
+        const box_source source = {&image->file, &image->header, &image->stream->size,
+                                   asked->replaces_metadata ? &asked->metadata : NULL};
+        copy_boxes(&boxes, &source, is_ht, why);
+    } else {
+        const gpuj2k_metadata *given = &asked->metadata;
+        const gpuj2k_metadata metadata = {.box_count = given->box_count,
+                                          .boxes = given->boxes,
+                                          .capture_x = given->capture_x,
+                                          .capture_y = given->capture_y,
+                                          .display_x = given->display_x,
+                                          .display_y = given->display_y};
+        const box_contents contents = {.size = &plan->size,
+                                       .metadata = &metadata,
+                                       .is_ht = is_ht,
+                                       .is_cinema = is_cinema_profile(profile_of(image->stream))};
         write_boxes(&boxes, &contents, why);
+    }
     return plan_keep_boxes(plan, &boxes, memory, why);
 }
 
 /* Profiles 0 and 1 survive one layer and a plain block style. The later ones fix much more. */
 static void plan_profile(file_plan *plan, const codestream *stream, bool is_ht) {
-    const uint32_t own = stream->size.capabilities & PROFILE_BITS;
-    const uint32_t profile =
-        stream->size.capabilities & CAPABILITY_HT ? stream->source_profile : own;
+    const uint32_t profile = profile_of(stream);
     const uint32_t kept = profile <= HIGHEST_PLAIN_PROFILE ? profile : 0;
     plan->size.capabilities = is_ht ? CAPABILITY_HT : kept;
     plan->source_profile = is_ht ? kept : 0;
 }
 
-bool plan_transcoded_file(file_plan *plan, const tile_coding **codings, const gpuj2k_image *image,
-                          uint32_t flags, arena *memory, diagnosis *why) {
+bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
+                          const transcode_request *asked, arena *memory, diagnosis *why) {
+    const gpuj2k_image *image = asked->image;
     const codestream *stream = image->stream;
+    const bool is_ht = asked->flags & GPUJ2K_HT;
     *plan = (file_plan){.size = stream->size,
                         .has_part_lengths = stream->has_part_lengths,
                         .comments = stream->comments.items,
                         .comment_count = stream->comments.count,
                         .registration = stream->registration};
-    plan_profile(plan, stream, flags & GPUJ2K_HT);
-    if (!convert_coding(&plan->coding, &stream->coding, stream->size.component_count,
-                        flags & GPUJ2K_HT, memory, why))
+    plan_profile(plan, stream, is_ht);
+    if (!convert_coding(&plan->coding, &stream->coding, stream->size.component_count, is_ht, memory,
+                        why))
         return false;
     plan->ht_capabilities = ht_capabilities_with(0, &plan->size, &plan->coding, false);
     for (uint32_t tile = 0; tile < tile_count(&plan->size); tile++)
         if (!(codings[tile] = plan_tile(plan, image, tile, memory, why)))
             return false;
-    return plan_boxes(plan, image, flags, memory, why);
+    return (!asked->replaces_metadata ||
+            plan_keep_comments(plan, NULL, &asked->metadata, memory, why)) &&
+           plan_boxes(plan, asked, memory, why);
 }

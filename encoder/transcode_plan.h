@@ -5,8 +5,15 @@
 #include "decoder/image.h"
 #include "encoder/output.h"
 
+typedef struct {
+    const gpuj2k_image *image;
+    uint32_t flags;
+    bool replaces_metadata;
+    gpuj2k_metadata metadata;
+} transcode_request;
+
 /* `codings` receives each tile's own, which is the plan's where the tile has none. */
-bool plan_transcoded_file(file_plan *plan, const tile_coding **codings, const gpuj2k_image *image,
-                          uint32_t flags, arena *memory, diagnosis *why);
+bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
+                          const transcode_request *asked, arena *memory, diagnosis *why);
 
 #endif

@@ -60,7 +60,7 @@ static void decode_indices(transcode_slice *slice, block_run *run) {
             run->blocks[run->count] = (encode_block){
                 .source = blocks[i].target, .pitch = blocks[i].pitch, .shape = blocks[i].shape};
             run->blocks[run->count].shape.style &= GPUJ2K_CAUSAL;
-            run->origins[run->count++] = (block_origin){slice->places[was_ht].items[i], 0};
+            run->origins[run->count++] = (block_origin){.place = slice->places[was_ht].items[i]};
         }
     }
 }

@@ -49,8 +49,8 @@ static void list_blocks(const planner *p, uint32_t resolution, uint32_t orientat
             block->shape.width = (uint16_t)rect_width(area);
             block->shape.height = (uint16_t)rect_height(area);
             block->cost = (uint32_t)rect_area(area);
-            run->origins[run->count++] =
-                (block_origin){block_at(&p->tile->bands[p->component][band], x, y), rule->number};
+            run->origins[run->count++] = (block_origin){
+                block_at(&p->tile->bands[p->component][band], x, y), rule->number, rule->is_exact};
         }
 }
 
@@ -192,7 +192,7 @@ static void plan_without_levels(planner *p, uint32_t first, uint32_t count, rect
 
 /* Five levels' gain takes three bits more than the samples have, and the RCT one more again. */
 static element_type element_for(const recipe *plan, uint32_t first, uint32_t count) {
-    if (!plan->is_reversible)
+    if (!plan->file.coding.components[first].style->is_reversible)
         return ELEMENT_FLOAT;
     const uint32_t range = plan->file.size.components[first].bits + (count > 1 ? 1U : 0U);
     return range <= DEEPEST_NARROW_RANGE ? ELEMENT_INT16 : ELEMENT_INT32;

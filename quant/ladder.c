@@ -11,9 +11,10 @@ enum {
     NEAR_ENOUGH = 4096 /* a cap is met once less than this part of it is left */
 };
 
-/* The passes after the hull's end come last of all, so that a roomy cap gives a lossless file. */
+/* The passes after the hull's end come last of all, so that a roomy cap gives a lossless file. An
+ * exact block has no rungs. */
 static uint32_t slope_of(const coded_block *block, uint32_t pass) {
-    return max_u32(block->points[pass].slope, pass + 1 == block->passes);
+    return block->is_exact ? 0 : max_u32(block->points[pass].slope, pass + 1 == block->passes);
 }
 
 static void count_slopes(const coded_block *blocks, uint32_t count, size_t *by_slope) {
@@ -39,7 +40,7 @@ static uint32_t steepest_slope(const coded_block *blocks, uint32_t count) {
     uint32_t steepest = 1;
     for (const coded_block *block = blocks; block < blocks + count; block++)
         for (uint32_t pass = 0; pass < block->passes; pass++)
-            steepest = max_u32(steepest, block->points[pass].slope);
+            steepest = max_u32(steepest, slope_of(block, pass));
     return steepest;
 }
 

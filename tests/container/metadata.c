@@ -3,7 +3,7 @@
 
 #include "tests/support/picture.h"
 
-static const char profile[140] = "a stand-in      RGB ";
+static const char profile[140] = "\0\0\0\x8Cstand-inmntrRGB XYZ             acsp";
 static const double per_metre_at_300_dpi = 300 / 0.0254;
 
 static byte_list encode_with_metadata(void) {
