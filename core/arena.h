@@ -11,6 +11,10 @@ typedef struct { /* shared by the arenas of a codec, and updated atomically */
     gpuj2k_limit name;
 } memory_budget;
 
+static inline bool budget_is_half_empty(const memory_budget *budget) {
+    return __atomic_load_n(&budget->held, __ATOMIC_RELAXED) < budget->limit / 2;
+}
+
 typedef struct { /* where an arena's slabs come from */
     void *(*acquire)(size_t size);
     void (*release)(void *slab, size_t size);

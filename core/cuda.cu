@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/place_cuda.cuh"
 #include "core/queue_cuda.cuh"
 
 bool cuda_check(diagnosis *why, cudaError_t result, const char *action) {
@@ -16,8 +17,8 @@ bool cuda_check(diagnosis *why, cudaError_t result, const char *action) {
                 "CUDA failed while %s: %s", action, cudaGetErrorString(result));
 }
 
-bool cuda_choose_device(uint32_t device, diagnosis *why) {
-    return cuda_check(why, cudaSetDevice(static_cast<int32_t>(device)), "choosing the device");
+bool cuda_choose_device(cuda_place place, diagnosis *why) {
+    return cuda_check(why, cuda_enter_place(place), "choosing the device");
 }
 
 bool cuda_check_memory(const void *address, const char *name, diagnosis *why) {
@@ -37,15 +38,23 @@ bool cuda_check_memory(const void *address, const char *name, diagnosis *why) {
                  attributes.device, device));
 }
 
-bool cuda_check_pixels(uint32_t device, const void *address, diagnosis *why) {
-    const device_scope scope(device);
+/* Asking the driver about each of a thousand small images would slow their batch. Device memory
+ * is mapped in large pages, so one answer serves all the images in one. */
+bool cuda_check_pixels(device_reach *reach, const void *address, diagnosis *why) {
+    constexpr uintptr_t PAGE_BYTES = 2 << 20;
+    const uintptr_t page = reinterpret_cast<uintptr_t>(address) | (PAGE_BYTES - 1);
+    if (!reach->has_device || page == reach->checked_page)
+        return true;
+    const place_scope scope(reach->place);
     diagnosis answer = {};
     if (cuda_check(&answer, scope.status(), "choosing the device"))
         (void)cuda_check_memory(address, "the pixel buffer", &answer);
-    if (answer.status != GPUJ2K_E_ARGUMENT)
-        return true;
-    diagnosis_merge(why, &answer);
-    return false;
+    if (answer.status == GPUJ2K_E_ARGUMENT) {
+        diagnosis_merge(why, &answer);
+        return false;
+    }
+    reach->checked_page = page;
+    return true;
 }
 
 bool cuda_count_multiprocessors(uint32_t *count, diagnosis *why) {
@@ -89,11 +98,11 @@ bool cuda_describe_device(uint32_t device, gpuj2k_device *description, diagnosis
 
 static __global__ void probe_kernel() {}
 
-bool cuda_start_device(uint32_t device, uint64_t *free_bytes, diagnosis *why) {
+bool cuda_start_device(cuda_place place, uint64_t *free_bytes, diagnosis *why) {
     size_t available = 0, total = 0;
     cudaFuncAttributes attributes = {};
     const bool started =
-        device_exists(device, why) && cuda_choose_device(device, why) &&
+        device_exists(place.device, why) && cuda_choose_device(place, why) &&
         cuda_check(why, cudaMemGetInfo(&available, &total), "starting the device") &&
         cuda_check(why, cudaFuncGetAttributes(&attributes, probe_kernel),
                    "loading kernels for this GPU");
@@ -101,20 +110,42 @@ bool cuda_start_device(uint32_t device, uint64_t *free_bytes, diagnosis *why) {
     return started;
 }
 
-void *cuda_mark_create(uint32_t device, void *stream, diagnosis *why) {
-    const device_scope scope(device);
-    cudaEvent_t mark = nullptr;
-    if (!cuda_check(why, cudaEventCreateWithFlags(&mark, cudaEventDisableTiming),
-                    "creating an event"))
-        return nullptr;
-    if (cuda_check(why, cudaEventRecord(mark, static_cast<cudaStream_t>(stream)),
-                   "marking the caller's stream"))
-        return mark;
-    cuda_mark_destroy(mark);
-    return nullptr;
+static bool check_not_capturing(cudaStream_t stream, diagnosis *why) {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    return cuda_check(why, cudaStreamIsCapturing(stream, &capture), "asking about the stream") &&
+           (capture == cudaStreamCaptureStatusNone ||
+            fail(why, GPUJ2K_E_ARGUMENT,
+                 "the stream is capturing a graph, which cannot hold a codec's work"));
 }
 
-void cuda_mark_destroy(void *mark) {
-    if (mark)
-        (void)cudaEventDestroy(static_cast<cudaEvent_t>(mark));
+/* "Not ready" may count as the thread's last error, so a caller who has one is not asked. */
+static bool is_known_to_be_idle(cudaStream_t stream) {
+    if (cudaPeekAtLastError() != cudaSuccess)
+        return false;
+    const bool is_idle = cudaStreamQuery(stream) == cudaSuccess;
+    (void)cudaGetLastError();
+    return is_idle;
+}
+
+bool cuda_mark_stream(cuda_place place, void *stream, void **mark, diagnosis *why) {
+    const place_scope scope(place);
+    auto *const theirs = static_cast<cudaStream_t>(stream);
+    if (!cuda_check(why, scope.status(), "choosing the device") ||
+        !check_not_capturing(theirs, why))
+        return false;
+    if (is_known_to_be_idle(theirs))
+        return true;
+    cudaEvent_t event = nullptr;
+    if (!cuda_check(why, cudaEventCreateWithFlags(&event, cudaEventDisableTiming),
+                    "creating an event"))
+        return false;
+    *mark = event;
+    return cuda_check(why, cudaEventRecord(event, theirs), "marking the caller's stream");
+}
+
+void cuda_mark_destroy(cuda_place place, void *mark) {
+    if (!mark)
+        return;
+    const place_scope scope(place);
+    (void)cudaEventDestroy(static_cast<cudaEvent_t>(mark));
 }

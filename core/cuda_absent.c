@@ -15,14 +15,19 @@ bool cuda_describe_device(uint32_t device, gpuj2k_device *description, diagnosis
     return refuse(why);
 }
 
-bool cuda_start_device(uint32_t device, uint64_t *free_bytes, diagnosis *why) {
+void *cuda_callers_context(uint32_t device) {
     (void)device;
+    return NULL;
+}
+
+bool cuda_start_device(cuda_place place, uint64_t *free_bytes, diagnosis *why) {
+    (void)place;
     *free_bytes = 0;
     return refuse(why);
 }
 
-bool cuda_check_pixels(uint32_t device, const void *address, diagnosis *why) {
-    (void)device, (void)address, (void)why;
+bool cuda_check_pixels(device_reach *reach, const void *address, diagnosis *why) {
+    (void)reach, (void)address, (void)why;
     return true;
 }
 
@@ -32,13 +37,12 @@ queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     return NULL;
 }
 
-void *cuda_mark_create(uint32_t device, void *stream, diagnosis *why) {
-    (void)device, (void)stream;
-    refuse(why);
-    return NULL;
+bool cuda_mark_stream(cuda_place place, void *stream, void **mark, diagnosis *why) {
+    (void)place, (void)stream, (void)mark;
+    return refuse(why);
 }
 
-void cuda_mark_destroy(void *mark) { (void)mark; }
+void cuda_mark_destroy(cuda_place place, void *mark) { (void)place, (void)mark; }
 
 bool cuda_stream_follow(void *stream, queue *q, diagnosis *why) {
     (void)stream, (void)q;

@@ -82,8 +82,8 @@ uint32_t gpuj2k_version(void) {
 const char *gpuj2k_status_name(gpuj2k_status status) {
     static const char *const names[] = {
         "pending", "partial", "ok",       "argument", "corrupt", "truncated", "unsupported",
-        "limit",   "memory",  "capacity", "io",       "device",  "internal"};
-    if (status > GPUJ2K_PENDING || status < GPUJ2K_E_INTERNAL)
+        "limit",   "memory",  "capacity", "io",       "device",  "internal",  "cancelled"};
+    if (status > GPUJ2K_PENDING || status < GPUJ2K_E_CANCELLED)
         return "unknown";
     return names[GPUJ2K_PENDING - status];
 }

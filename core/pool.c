@@ -20,6 +20,7 @@ struct thread_pool {
     pthread_cond_t has_work, helper_left;
     loop *loops;
     uint32_t threads, started;
+    uint32_t busy; /* helpers in loops, and occupying threads */
     bool stopping;
     pthread_t helpers[];
 };
@@ -66,16 +67,18 @@ static void *help(void *argument) {
     thread_pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
-        loop *work = find_open_loop(pool);
+        loop *work = pool->busy < pool->threads ? find_open_loop(pool) : NULL;
         if (!work) {
             pthread_cond_wait(&pool->has_work, &pool->lock);
             continue;
         }
         const uint32_t worker = ++work->joined;
         work->active++;
+        pool->busy++;
         pthread_mutex_unlock(&pool->lock);
         take_part(work, worker);
         pthread_mutex_lock(&pool->lock);
+        pool->busy--;
         if (--work->active == 0)
             pthread_cond_broadcast(&pool->helper_left);
     }
@@ -111,6 +114,19 @@ void pool_destroy(thread_pool *pool) {
 
 uint32_t pool_threads(const thread_pool *pool) { return pool ? pool->threads : 1; }
 
+void pool_occupy(thread_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool->busy++;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_vacate(thread_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    if (--pool->busy < pool->threads && find_open_loop(pool))
+        pthread_cond_signal(&pool->has_work);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 /* A helper that cannot be started only makes the loop slower. */
 static void offer(thread_pool *pool, loop *work) {
     const uint32_t wanted = (uint32_t)min_u64((work->count - 1) / work->run, pool->threads - 1);
@@ -121,12 +137,13 @@ static void offer(thread_pool *pool, loop *work) {
     *last = work;
     while (pool->started < wanted && thread_start(&pool->helpers[pool->started], help, pool))
         pool->started++;
-    const bool wake_all = wanted >= pool->started;
+    const uint32_t woken = min_u32(wanted, pool->threads - min_u32(pool->busy, pool->threads));
+    const bool wake_all = woken >= pool->started;
     pthread_mutex_unlock(&pool->lock);
     if (wake_all)
         pthread_cond_broadcast(&pool->has_work);
     else
-        for (uint32_t i = 0; i < wanted; i++)
+        for (uint32_t i = 0; i < woken; i++)
             pthread_cond_signal(&pool->has_work);
 }
 

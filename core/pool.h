@@ -18,6 +18,11 @@ thread_pool *pool_create(uint32_t threads);
 void pool_destroy(thread_pool *pool);
 uint32_t pool_threads(const thread_pool *pool);
 
+/* Threads that have work of their own count against the pool's number meanwhile, so that fewer
+ * helpers join in loops. */
+void pool_occupy(thread_pool *pool);
+void pool_vacate(thread_pool *pool);
+
 /* Calls the task for each index below `count` and returns when all are done. A NULL pool is the
  * calling thread alone. */
 void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context);

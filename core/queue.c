@@ -15,7 +15,7 @@ void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup) {
 void queue_destroy(queue *q) {
     if (!q)
         return;
-    queue_reset(q, true);
+    queue_release(q);
     pthread_mutex_destroy(&q->lock);
     q->ops->destroy(q);
 }
@@ -129,7 +129,17 @@ static void forget_memory(queue *q, bool keep_lasting, bool release) {
 
 void queue_next_strip(queue *q, bool keep_lasting) { forget_memory(q, keep_lasting, false); }
 
-void queue_reset(queue *q, bool release) {
-    forget_memory(q, false, release);
+void queue_release(queue *q) { forget_memory(q, false, true); }
+
+diagnosis queue_take_fault(queue *q) {
+    pthread_mutex_lock(&q->lock);
+    const diagnosis fault = q->fault;
     q->fault = (diagnosis){0};
+    pthread_mutex_unlock(&q->lock);
+    return fault;
+}
+
+diagnosis queue_reset(queue *q, bool release) {
+    forget_memory(q, false, release);
+    return queue_take_fault(q);
 }

@@ -2,7 +2,8 @@
  *
  * Errors are sticky. The first is kept in `fault`, later calls do nothing and give NULL, and
  * queue_wait reports it. So stage functions return nothing, and callers check once. The calls that
- * take memory or publish may come from several threads at once; the rest from the queue's owner. */
+ * take memory, publish or fail it may come from several threads at once; the rest from the queue's
+ * owner. */
 #ifndef CORE_QUEUE_H
 #define CORE_QUEUE_H
 
@@ -69,6 +70,8 @@ typedef struct { /* any of the pointers may be NULL */
     memory_budget *host_budget, *device_budget;
     gpuj2k_cpu_level cpu_level;
     uint32_t device;
+    void *context;    /* see cuda_place */
+    int32_t priority; /* of the stream */
     bus_turns *bus;
 } queue_setup;
 
@@ -107,8 +110,12 @@ void queue_fail_memory(queue *q);
 void queue_adopt_shortage(queue *q, const diagnosis *why);
 /* Waits and forgets the memory taken, optionally sparing the lasting kind. A fault stays. */
 void queue_next_strip(queue *q, bool keep_lasting);
-/* Waits, forgets the fault and all memory taken, and optionally gives that memory back. */
-void queue_reset(queue *q, bool release);
+/* Gives the fault, and forgets it. */
+diagnosis queue_take_fault(queue *q);
+/* Waits, forgets all memory taken, optionally gives that memory back, and takes the fault. */
+diagnosis queue_reset(queue *q, bool release);
+/* Waits and gives all memory back. A fault stays. */
+void queue_release(queue *q);
 
 /* For the back ends' constructors. */
 void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup);

@@ -3,7 +3,7 @@
 #include <initializer_list>
 #include <stdlib.h>
 
-#include "core/cuda.h"
+#include "core/place_cuda.cuh"
 #include "core/queue_cuda_state.cuh"
 
 cudaStream_t cuda_queue_stream(const queue *q) {
@@ -20,7 +20,7 @@ bool cuda_queue_check(queue *q, cudaError_t result, const char *action) {
 }
 
 static bool bind_thread(queue *q, diagnosis *why) {
-    return cuda_choose_device(as_cuda(q)->device, why);
+    return cuda_choose_device(as_cuda(q)->place, why);
 }
 
 /* For tidying up, which must go on whatever has failed. */
@@ -151,10 +151,12 @@ static void mark_pixels_done(queue *q) {
 }
 
 bool cuda_stream_follow(void *stream, queue *q, diagnosis *why) {
-    const device_scope scope(as_cuda(q)->device);
-    return cuda_check(
-        why, cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), as_cuda(q)->pixels_done, 0),
-        "ordering the caller's stream");
+    const place_scope scope(as_cuda(q)->place);
+    return cuda_check(why, scope.status(), "choosing the device") &&
+           cuda_check(
+               why,
+               cudaStreamWaitEvent(static_cast<cudaStream_t>(stream), as_cuda(q)->pixels_done, 0),
+               "ordering the caller's stream");
 }
 
 static const queue_ops cuda_ops = {
@@ -166,18 +168,19 @@ static bool create_event(cudaEvent_t *event, uint32_t flags, diagnosis *why) {
                       "creating an event");
 }
 
-static bool create_handles(cuda_queue *cuda, diagnosis *why) {
+static bool create_handles(cuda_queue *cuda, int32_t priority, diagnosis *why) {
     int32_t multiprocessors = 0;
     const bool created =
         bind_thread(&cuda->base, why) &&
-        cuda_check(why, cudaStreamCreateWithFlags(&cuda->stream, cudaStreamNonBlocking),
+        cuda_check(why,
+                   cudaStreamCreateWithPriority(&cuda->stream, cudaStreamNonBlocking, priority),
                    "creating a stream") &&
         create_event(&cuda->idle, cudaEventBlockingSync, why) &&
         create_event(&cuda->pixels_done, 0, why) && create_event(&cuda->turn_over[0], 0, why) &&
         create_event(&cuda->turn_over[1], 0, why) &&
         cuda_check(why,
                    cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount,
-                                          static_cast<int32_t>(cuda->device)),
+                                          static_cast<int32_t>(cuda->place.device)),
                    "asking about the device");
     cuda->base.multiprocessors = static_cast<uint32_t>(multiprocessors);
     return created;
@@ -196,9 +199,9 @@ queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     q->working.supplier = q->lasting.supplier = &device_supplier;
     q->working.budget = q->lasting.budget = setup->device_budget;
     q->transfers.supplier = &pinned_supplier;
-    cuda->device = setup->device;
+    cuda->place = {setup->device, setup->context};
     cuda->bus = setup->bus;
-    if (create_handles(cuda, why))
+    if (create_handles(cuda, setup->priority, why))
         return q;
     queue_destroy(q);
     return nullptr;

@@ -2,7 +2,7 @@
 #ifndef CORE_QUEUE_CUDA_CUH
 #define CORE_QUEUE_CUDA_CUH
 
-#include "core/queue.h"
+#include "core/cuda.h"
 #include "core/simt.cuh"
 
 /* Uploads all that was staged since the last launch. False if the queue has failed. */
@@ -17,8 +17,8 @@ cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2
 /* Records a failed call as the queue's fault. */
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
 bool cuda_check(diagnosis *why, cudaError_t result, const char *action);
-/* For the library's own threads. A caller's thread takes a device_scope. */
-bool cuda_choose_device(uint32_t device, diagnosis *why);
+/* For the library's own threads. A caller's thread takes a place_scope. */
+bool cuda_choose_device(cuda_place place, diagnosis *why);
 /* A kernel that touched memory which the current device cannot reach would ruin the caller's
  * context, so that is refused beforehand. */
 bool cuda_check_memory(const void *address, const char *name, diagnosis *why);
@@ -51,27 +51,5 @@ template <typename Item>
 static const Item *publish_list(queue *q, const Item *items, size_t count) {
     return static_cast<const Item *>(cuda_publish_list(q, items, count * sizeof(Item)));
 }
-
-/* Makes a device current for a scope, and then restores the caller's. */
-class device_scope {
-  public:
-    explicit device_scope(uint32_t device) {
-        (void)cudaGetDevice(&previous);
-        changed = previous != static_cast<int32_t>(device);
-        result = changed ? cudaSetDevice(static_cast<int32_t>(device)) : cudaSuccess;
-    }
-    ~device_scope() {
-        if (changed)
-            (void)cudaSetDevice(previous);
-    }
-    device_scope(const device_scope &) = delete;
-    device_scope &operator=(const device_scope &) = delete;
-    cudaError_t status() const { return result; }
-
-  private:
-    int32_t previous = 0;
-    bool changed;
-    cudaError_t result;
-};
 
 #endif

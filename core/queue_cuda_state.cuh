@@ -12,7 +12,7 @@ struct mirror {
 
 struct cuda_queue {
     queue base;
-    uint32_t device;
+    cuda_place place;
     cudaStream_t stream;
     cudaEvent_t idle, pixels_done, turn_over[2];
     bus_turns *bus;

@@ -2,7 +2,7 @@
 #ifndef CORE_STRIPS_H
 #define CORE_STRIPS_H
 
-#include "core/batch.h"
+#include "core/chunk.h"
 #include "core/geometry.h"
 
 typedef struct {

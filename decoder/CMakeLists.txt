@@ -1,2 +1,2 @@
-gpuj2k_sources(block_list.c codewords.c decode.c image.c part.c pipeline.c queries.c request.c resizing.c
+gpuj2k_sources(allocation.c block_list.c codewords.c image.c part.c pipeline.c queries.c request.c resizing.c
   round.c stages.c tile_cache.c tile_plan.c windows.c)

@@ -1,6 +1,5 @@
 #include "decoder/image.h"
 
-#include "core/codec.h"
 #include "core/sized.h"
 
 static bool read_source(gpuj2k_source *source, const gpuj2k_source *theirs, diagnosis *why) {
@@ -28,29 +27,17 @@ static bool read_headers(gpuj2k_image *image, const input_limits *limits, diagno
     return true;
 }
 
-static gpuj2k_image *open_image(const gpuj2k_codec *codec, const gpuj2k_source *source,
-                                diagnosis *why) {
+gpuj2k_image *image_open(const gpuj2k_source *source, const input_limits *limits, diagnosis *why) {
     gpuj2k_image *image = calloc(1, sizeof *image);
     if (!image) {
         (void)fail_memory(why);
         return NULL;
     }
     image->memory.supplier = &heap_supplier;
-    const input_limits limits = codec_limits(codec);
-    if (read_source(&image->source, source, why) && read_headers(image, &limits, why))
+    if (read_source(&image->source, source, why) && read_headers(image, limits, why))
         return image;
     gpuj2k_close(image);
     return NULL;
-}
-
-gpuj2k_status gpuj2k_open(const gpuj2k_codec *codec, const gpuj2k_source *source,
-                          gpuj2k_image **image, gpuj2k_report *report) {
-    diagnosis why = {0};
-    if (image)
-        *image = open_image(codec, source, &why);
-    else
-        record_error(&why, GPUJ2K_E_ARGUMENT, "there is nowhere to put the image");
-    return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
 }
 
 void gpuj2k_close(gpuj2k_image *image) {

@@ -16,6 +16,8 @@ struct gpuj2k_image {
     tile_cache *tiles;
 };
 
+gpuj2k_image *image_open(const gpuj2k_source *source, const input_limits *limits, diagnosis *why);
+
 static inline bool image_is_ht(const gpuj2k_image *image) {
     return image->stream->coding.components[0].style->block_style & STYLE_HT;
 }

@@ -2,7 +2,7 @@
 #ifndef DECODER_PART_H
 #define DECODER_PART_H
 
-#include "core/batch.h"
+#include "core/chunk.h"
 #include "core/rows.h"
 #include "decoder/resizing.h"
 #include "pixel/surface.h"

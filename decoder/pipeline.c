@@ -54,7 +54,17 @@ static bool keep_lists(request *wish, arena *memory, diagnosis *why) {
     return !failed(why);
 }
 
-static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
+/* A rough count of the bytes that a request reads. Each halving leaves about a third of them. */
+static uint64_t share_of_file(const request *wish) {
+    const double part =
+        (double)rect_area(wish->region) / (double)rect_area(wish->image->stream->size.area);
+    uint64_t bytes = (uint64_t)(part * (double)wish->image->source.size);
+    for (uint32_t halving = 0; halving < wish->reduce; halving++)
+        bytes /= 3;
+    return bytes + 1;
+}
+
+static void prepare(void *record, const void *described, job_rules *rules, arena *memory) {
     decode_job *job = record;
     diagnosis *why = &job->state.why;
     gpuj2k_decode_job theirs;
@@ -67,7 +77,9 @@ static void prepare(void *record, const void *described, gpuj2k_codec *codec, ar
     why->warnings = theirs.image->warnings;
     job->state.has_device_pixels = job->pixels.memory == GPUJ2K_DEVICE;
     if (job->state.has_device_pixels)
-        buffers_are_on_device(job->outputs, job->wish.channel_count, codec, why);
+        buffers_are_on_device(job->outputs, job->wish.channel_count, &rules->reach, why);
+    job->state.has_row_callbacks = pixels_are_streamed(&job->pixels);
+    job->state.coded_bytes = share_of_file(&job->wish);
     job->state.is_ht = image_is_ht(theirs.image);
     job->state.samples = checked_add(job->state.samples, resizing_work(&job->wish));
     job->next_row = request_resizes(&job->wish) ? 0 : job->wish.region.y0;
@@ -93,12 +105,13 @@ static bool has_rows_left(const decode_job *job) {
 }
 
 static void decode_together(chunk *work) {
-    decode_job *jobs = work->jobs;
     decode_part *parts = queue_take_host(work->q, work->count * sizeof *parts);
     size_t count = 0;
-    for (size_t i = 0; parts && i < work->count; i++)
-        if (has_rows_left(&jobs[i]))
-            parts[count++] = part_up_to(&jobs[i], end_row_of(&jobs[i]));
+    for (size_t i = 0; parts && i < work->count; i++) {
+        decode_job *job = (decode_job *)work->jobs[i];
+        if (has_rows_left(job))
+            parts[count++] = part_up_to(job, end_row_of(job));
+    }
     if (count)
         decode_round(work, parts, count, true);
 }
@@ -149,15 +162,15 @@ static void report_damage(decode_job *job) {
 }
 
 static void run(chunk *work) {
-    decode_job *jobs = work->jobs;
-    if (prefers_strips(work, jobs[0].state.samples))
-        (request_resizes(&jobs[0].wish) ? resize_in_strips : decode_in_strips)(work, &jobs[0]);
+    decode_job *first = (decode_job *)work->jobs[0];
+    if (prefers_strips(work, first->state.samples))
+        (request_resizes(&first->wish) ? resize_in_strips : decode_in_strips)(work, first);
     else
         decode_together(work);
     if (queue_failed(work->q))
         return;
     for (size_t i = 0; i < work->count; i++)
-        report_damage(&jobs[i]);
+        report_damage((decode_job *)work->jobs[i]);
 }
 
-const pipeline decode_pipeline = {sizeof(decode_job), 10, prepare, run};
+const pipeline decode_pipeline = {sizeof(decode_job), 10, prepare, run, .joins_jobs = true};

@@ -1,8 +1,8 @@
-/* Decoding, as the codec's lanes run it. */
+/* Decoding, as a codec's workers run it. */
 #ifndef DECODER_PIPELINE_H
 #define DECODER_PIPELINE_H
 
-#include "core/batch.h"
+#include "core/chunk.h"
 
 extern const pipeline decode_pipeline;
 

@@ -138,7 +138,7 @@ static void run_stages(round_state *round) {
     RUN_GATHERED(q, stages->decode_mq, decode_block, plans, mq_blocks);
     RUN_GATHERED(q, stages->decode_ht, decode_block, plans, ht_blocks);
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_after);
-    q->ops->await_caller(q, round->work->caller_mark);
+    chunk_await_callers(round->work);
     RUN_GATHERED(q, stages->synthesise, level_job, plans, levels);
     RUN_GATHERED(q, stages->store, pixel_job, plans, stores);
     drop_failed_renders(round);

@@ -1,25 +1,14 @@
-/* The public transforms of gpuj2k/dwt.h. */
+/* Checks a call of gpuj2k/dwt.h, plans its steps, and runs them. */
 #include "dwt/transform.h"
 
 #include <fenv.h>
 #include <inttypes.h>
 
 #include "core/checked.h"
-#include "core/codec.h"
 #include "core/cuda.h"
-#include "core/sized.h"
-#include "dwt/lifting.h"
 #include "dwt/stages.h"
-#include "gpuj2k/dwt.h"
 
 enum { ELEMENT_BYTES = 4, SCRATCH_ALIGNMENT = 256 };
-
-typedef struct {
-    uint8_t *in, *out;
-    uint32_t width, height, levels;
-    wavelet filter;
-    gpuj2k_dwt_options options;
-} request;
 
 static uint64_t image_bytes(uint32_t width, uint32_t height) {
     return checked_multiply((uint64_t)width * height, ELEMENT_BYTES);
@@ -37,7 +26,7 @@ uint64_t gpuj2k_dwt_scratch_size(uint32_t width, uint32_t height, uint32_t level
                        levels > 2 ? low_band_room(width, height, 2) : 0);
 }
 
-static bool check_shape(const request *call, diagnosis *why) {
+static bool check_shape(const transform_request *call, diagnosis *why) {
     const gpuj2k_dwt_options *options = &call->options;
     if (options->flags & ~(uint32_t)GPUJ2K_DWT_HOST)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "unknown wavelet flags 0x%x", options->flags);
@@ -57,7 +46,7 @@ static bool overlap(const void *a, uint64_t a_size, const void *b, uint64_t b_si
     return a_size && b_size && (from_a < a_size || from_b < b_size);
 }
 
-static bool check_buffers(const request *call, diagnosis *why) {
+static bool check_buffers(const transform_request *call, diagnosis *why) {
     const void *scratch = call->options.scratch;
     const uint64_t bytes = image_bytes(call->width, call->height);
     const uint64_t needed =
@@ -76,13 +65,14 @@ static bool check_buffers(const request *call, diagnosis *why) {
 }
 
 /* Where the LL band of a level above the deepest lies in scratch. */
-static void *low_band_in_scratch(const request *call, uint32_t level) {
+static void *low_band_in_scratch(const transform_request *call, uint32_t level) {
     uint8_t *scratch = call->options.scratch;
     return scratch + (level % 2 ? 0 : low_band_room(call->width, call->height, 1));
 }
 
 /* Without scratch, every level goes from the start of `in` to the start of `out`. */
-static transform_step plan_level(const request *call, const window *whole, uint32_t level) {
+static transform_step plan_level(const transform_request *call, const window *whole,
+                                 uint32_t level) {
     const bool is_inverse = call->filter.is_inverse, has_scratch = call->options.scratch;
     uint8_t *samples = is_inverse ? call->out : call->in;
     uint8_t *bands = is_inverse ? call->in : call->out;
@@ -105,7 +95,7 @@ static transform_step plan_level(const request *call, const window *whole, uint3
     return step;
 }
 
-static void make_plan(const request *call, transform_plan *plan) {
+static void make_plan(const transform_request *call, transform_plan *plan) {
     const uint32_t x = call->options.x_origin, y = call->options.y_origin;
     const rect extent = {x, y, x + call->width, y + call->height};
     window whole;
@@ -130,10 +120,8 @@ static void run_steps(queue *q, const transform_plan *plan) {
     }
 }
 
-static void transform_on_host(const transform_plan *plan, const gpuj2k_codec *codec,
-                              diagnosis *why) {
-    queue *q = cpu_queue_create(
-        &(queue_setup){.pool = codec_pool(codec), .cpu_level = codec_cpu_level(codec)}, why);
+static void transform_on_host(const transform_plan *plan, const queue_setup *host, diagnosis *why) {
+    queue *q = cpu_queue_create(host, why);
     if (!q)
         return;
     fenv_t callers_modes; /* this thread takes part, and the bits must not depend on its modes */
@@ -152,42 +140,13 @@ void transform_on_device(const transform_plan *plan, void *stream, diagnosis *wh
 }
 #endif
 
-static gpuj2k_status transform(void *in, void *out, uint32_t width, uint32_t height,
-                               uint32_t levels, const gpuj2k_dwt_options *options, wavelet filter) {
-    request call = {in, out, width, height, levels, filter, {0}};
-    diagnosis why = {0};
-    const bool is_valid =
-        sized_read(&call.options, sizeof call.options, options, "gpuj2k_dwt_options", &why) &&
-        check_shape(&call, &why) && check_buffers(&call, &why);
-    const gpuj2k_backend backend = call.options.flags & GPUJ2K_DWT_HOST ? GPUJ2K_CPU : GPUJ2K_CUDA;
-    if (is_valid) {
-        transform_plan plan;
-        make_plan(&call, &plan);
-        if (backend == GPUJ2K_CPU)
-            transform_on_host(&plan, call.options.codec, &why);
-        else
-            transform_on_device(&plan, call.options.stream, &why);
-    }
-    return diagnosis_report(&why, backend, 0, call.options.report);
-}
-
-gpuj2k_status gpuj2k_fdwt53(int32_t *in, int32_t *out, uint32_t width, uint32_t height,
-                            uint32_t levels, const gpuj2k_dwt_options *options) {
-    return transform(in, out, width, height, levels, options, (wavelet){.is_inverse = false});
-}
-
-gpuj2k_status gpuj2k_rdwt53(int32_t *in, int32_t *out, uint32_t width, uint32_t height,
-                            uint32_t levels, const gpuj2k_dwt_options *options) {
-    return transform(in, out, width, height, levels, options, (wavelet){.is_inverse = true});
-}
-
-gpuj2k_status gpuj2k_fdwt97(float *in, float *out, uint32_t width, uint32_t height, uint32_t levels,
-                            const gpuj2k_dwt_options *options) {
-    return transform(in, out, width, height, levels, options, (wavelet){.is_float = true});
-}
-
-gpuj2k_status gpuj2k_rdwt97(float *in, float *out, uint32_t width, uint32_t height, uint32_t levels,
-                            const gpuj2k_dwt_options *options) {
-    return transform(in, out, width, height, levels, options,
-                     (wavelet){.is_float = true, .is_inverse = true});
+void transform_run(const transform_request *call, const queue_setup *host, diagnosis *why) {
+    if (!check_shape(call, why) || !check_buffers(call, why))
+        return;
+    transform_plan plan;
+    make_plan(call, &plan);
+    if (call->options.flags & GPUJ2K_DWT_HOST)
+        transform_on_host(&plan, host, why);
+    else
+        transform_on_device(&plan, call->options.stream, why);
 }

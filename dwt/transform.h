@@ -2,10 +2,19 @@
 #ifndef DWT_TRANSFORM_H
 #define DWT_TRANSFORM_H
 
-#include "core/diagnosis.h"
+#include "core/queue.h"
 #include "core/work.h"
+#include "dwt/lifting.h"
+#include "gpuj2k/dwt.h"
 
 BEGIN_C_DECLARATIONS
+
+typedef struct {
+    uint8_t *in, *out;
+    uint32_t width, height, levels;
+    wavelet filter;
+    gpuj2k_dwt_options options;
+} transform_request;
 
 typedef struct {
     level_job job;       /* skipped if it has no samples */
@@ -20,6 +29,8 @@ typedef struct {
     transform_step steps[MAX_LEVELS];
 } transform_plan;
 
+/* `host` is for a transform on the CPU. */
+void transform_run(const transform_request *call, const queue_setup *host, diagnosis *why);
 void transform_on_device(const transform_plan *plan, void *stream, diagnosis *why);
 
 END_C_DECLARATIONS

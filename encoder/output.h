@@ -3,7 +3,7 @@
 #define ENCODER_OUTPUT_H
 
 #include "container/tile_writer.h"
-#include "core/batch.h"
+#include "core/chunk.h"
 
 typedef struct {
     const file_plan *plan;

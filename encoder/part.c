@@ -95,7 +95,7 @@ static void run_stages(const chunk *work, const encode_part *parts, size_t count
     const encode_stages *stages = encode_stages_of(q);
     for (size_t i = 0; i < count; i++)
         surfaces_upload(q, &parts[i].surfaces);
-    q->ops->await_caller(q, work->caller_mark);
+    chunk_await_callers(work);
     RUN_GATHERED(q, stages->copy, byte_copy, RECORDS(parts, count), copies_before);
     RUN_GATHERED(q, stages->load, pixel_job, RECORDS(parts, count), loads);
     RUN_GATHERED(q, stages->analyse, level_job, RECORDS(parts, count), levels);

@@ -3,7 +3,6 @@
 #include <fenv.h>
 #include <inttypes.h>
 
-#include "core/codec.h"
 #include "core/sized.h"
 #include "core/strips.h"
 #include "encoder/round.h"
@@ -20,7 +19,7 @@ static bool plan_in_default_modes(recipe *plan, const gpuj2k_encode_job *job, ar
     return is_planned;
 }
 
-static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
+static void prepare(void *record, const void *described, job_rules *rules, arena *memory) {
     encode_job *job = record;
     recipe *plan = &job->plan;
     diagnosis *why = &job->state.why;
@@ -31,17 +30,19 @@ static void prepare(void *record, const void *described, gpuj2k_codec *codec, ar
         return;
     if (pixels_are_streamed(&plan->pixels) && !plan->pixels.read_rows)
         record_error(why, GPUJ2K_E_ARGUMENT, "the pixels have no data, planes or read_rows");
-    const input_limits limits = codec_limits(codec);
+    const input_limits limits = rules->limits;
     if (plan->samples > limits.samples)
         record_limit(why, GPUJ2K_LIMIT_SAMPLES,
                      "the image has more samples than the limit of %" PRIu64, limits.samples);
     const uint32_t components = plan->file.size.component_count;
     if (pixels_bind(&plan->pixels, plan->inputs, components, why) &&
         plan->pixels.memory == GPUJ2K_DEVICE)
-        buffers_are_on_device(plan->inputs, components, codec, why);
+        buffers_are_on_device(plan->inputs, components, &rules->reach, why);
     job->max_work_items = limits.work_items;
     job->state.samples = plan->samples;
     job->state.has_device_pixels = plan->pixels.memory == GPUJ2K_DEVICE;
+    job->state.has_row_callbacks = pixels_are_streamed(&plan->pixels);
+    job->state.coded_bytes = final_goal(plan)->cap < plan->samples / 2 ? final_goal(plan)->cap : 0;
     job->state.is_ht = plan->is_ht;
 }
 
@@ -72,15 +73,15 @@ static bool goes_in_strips(const chunk *work, const recipe *plan) {
 }
 
 static size_t start_encodings(const chunk *work, encoding *owners, arena *memory) {
-    encode_job *jobs = work->jobs;
     size_t count = 0;
     for (size_t i = 0; i < work->count; i++) {
-        if (failed(&jobs[i].state.why))
+        encode_job *job = (encode_job *)work->jobs[i];
+        if (failed(&job->state.why))
             continue;
         encoding *owner = &owners[count++];
-        *owner = (encoding){.job = &jobs[i]};
-        output_init(&owner->file, &jobs[i].plan.file, &jobs[i].sink, work->host_budget);
-        depth_init(&owner->depth, &jobs[i].plan, memory, &owner->file.why);
+        *owner = (encoding){.job = job};
+        output_init(&owner->file, &job->plan.file, &job->sink, work->host_budget);
+        depth_init(&owner->depth, &job->plan, memory, &owner->file.why);
     }
     return count;
 }
@@ -99,22 +100,10 @@ static void run(chunk *work) {
     else if (count)
         encode_together(work, owners, count);
     for (encoding *owner = owners; owner < owners + count; owner++) {
-        if (count == 1)
-            queue_adopt_shortage(work->q, &owner->file.why);
         output_close(&owner->file, work->q, &owner->job->state);
         list_free(&owner->overlap);
     }
     arena_release(&memory);
 }
 
-const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run};
-
-gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs, size_t count,
-                                   void *stream, gpuj2k_batch **batch, gpuj2k_report *report) {
-    return batch_submit(codec, &encode_pipeline, jobs, count, stream, batch, report);
-}
-
-gpuj2k_status gpuj2k_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
-                            gpuj2k_report *report) {
-    return batch_run_one(codec, &encode_pipeline, job, report);
-}
+const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run, .joins_jobs = true};

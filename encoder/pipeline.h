@@ -1,9 +1,9 @@
-/* Encoding, as the codec's lanes run it. */
+/* Encoding and transcoding, as a codec's workers run them. */
 #ifndef ENCODER_PIPELINE_H
 #define ENCODER_PIPELINE_H
 
-#include "core/batch.h"
+#include "core/chunk.h"
 
-extern const pipeline encode_pipeline;
+extern const pipeline encode_pipeline, transcode_pipeline;
 
 #endif

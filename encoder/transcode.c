@@ -1,8 +1,9 @@
-/* Transcoding, as the codec's lanes run it, and the public ways into it. */
+/* Transcoding, as a codec's workers run it. */
 #include "core/sized.h"
 #include "decoder/request.h"
 #include "encoder/delivery.h"
 #include "encoder/layers.h"
+#include "encoder/pipeline.h"
 #include "encoder/transcode_plan.h"
 #include "encoder/transcode_slice.h"
 
@@ -12,8 +13,8 @@ typedef struct {
     gpuj2k_sink sink;
 } transcode_job;
 
-static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
-    (void)codec, (void)memory;
+static void prepare(void *record, const void *described, job_rules *rules, arena *memory) {
+    (void)rules, (void)memory;
     transcode_job *job = record;
     diagnosis *why = &job->state.why;
     gpuj2k_transcode_job theirs;
@@ -34,6 +35,7 @@ static void prepare(void *record, const void *described, gpuj2k_codec *codec, ar
         .image = theirs.image, .flags = theirs.flags, .replaces_metadata = theirs.metadata};
     sized_read(&job->asked.metadata, sizeof(gpuj2k_metadata), theirs.metadata, "gpuj2k_metadata",
                why);
+    job->state.coded_bytes = theirs.image->source.size;
 }
 
 static bool is_going(const transcode_slice *slice) {
@@ -133,22 +135,6 @@ static void transcode(const chunk *work, transcode_job *job) {
     arena_release(&memory);
 }
 
-/* A job has bytes once it is done, so a chunk that is tried again does not repeat it. */
-static void run(chunk *work) {
-    transcode_job *jobs = work->jobs;
-    for (size_t i = 0; i < work->count && !queue_failed(work->q); i++)
-        if (!failed(&jobs[i].state.why) && !jobs[i].state.bytes)
-            transcode(work, &jobs[i]);
-}
+static void run(chunk *work) { transcode(work, (transcode_job *)work->jobs[0]); }
 
-static const pipeline transcode_pipeline = {sizeof(transcode_job), 16, prepare, run};
-
-gpuj2k_status gpuj2k_submit_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *jobs,
-                                      size_t count, gpuj2k_batch **batch, gpuj2k_report *report) {
-    return batch_submit(codec, &transcode_pipeline, jobs, count, NULL, batch, report);
-}
-
-gpuj2k_status gpuj2k_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *job,
-                               gpuj2k_report *report) {
-    return batch_run_one(codec, &transcode_pipeline, job, report);
-}
+const pipeline transcode_pipeline = {sizeof(transcode_job), 16, prepare, run, .joins_jobs = false};

@@ -1,12 +1,12 @@
 /* The public comparison, as a pipeline of one job that goes through its images in strips. */
 #include "metrics/compare.h"
 
-#include "core/batch.h"
 #include "core/checked.h"
 #include "core/sized.h"
 #include "gpuj2k/metrics.h"
 #include "metrics/channels.h"
 #include "pixel/surface.h"
+#include "scheduler/submit.h"
 
 enum { IMAGE_A, IMAGE_B, IMAGE_MAP, IMAGES };
 enum { MOST_STRIP_SAMPLES = 1 << 24, LONGEST_SIDE = 1 << 30, BYTES_PER_SAMPLE = 48 };
@@ -50,7 +50,7 @@ static bool clear_result(gpuj2k_difference *theirs, diagnosis *why) {
                 "gpuj2k_difference has no valid struct_size: use GPUJ2K_INIT");
 }
 
-static bool read_images(compare_job *job, const gpuj2k_compare_job *theirs, gpuj2k_codec *codec,
+static bool read_images(compare_job *job, const gpuj2k_compare_job *theirs, job_rules *rules,
                         arena *memory) {
     static const char *const names[] = {"the first image", "the second image", "the map"};
     const gpuj2k_pixels *pixels[] = {theirs->a, theirs->b, theirs->map};
@@ -60,19 +60,20 @@ static bool read_images(compare_job *job, const gpuj2k_compare_job *theirs, gpuj
             !check_shapes(job->images, &job->images[i], names[i], why))
             return false;
         const channel_set *image = &job->images[i];
-        if (image->is_on_device && !buffers_are_on_device(image->buffers, image->count, codec, why))
+        if (image->is_on_device &&
+            !buffers_are_on_device(image->buffers, image->count, &rules->reach, why))
             return false;
         job->state.has_device_pixels |= image->is_on_device;
     }
     return true;
 }
 
-static void prepare(void *record, const void *described, gpuj2k_codec *codec, arena *memory) {
+static void prepare(void *record, const void *described, job_rules *rules, arena *memory) {
     compare_job *job = record;
     diagnosis *why = &job->state.why;
     gpuj2k_compare_job theirs;
     if (!sized_read_reserving(&theirs, sizeof theirs, described, "gpuj2k_compare_job", why) ||
-        !read_images(job, &theirs, codec, memory) || !clear_result(theirs.overall, why))
+        !read_images(job, &theirs, rules, memory) || !clear_result(theirs.overall, why))
         return;
     job->overall = theirs.overall;
     job->channels = theirs.channels;
@@ -198,16 +199,14 @@ static void write_results(const compare_job *job) {
 }
 
 static void run(chunk *work) {
-    compare_job *job = work->jobs;
-    if (failed(&job->state.why))
-        return;
+    compare_job *job = (compare_job *)work->jobs[0];
     uint32_t tallest = 1;
     for (uint32_t c = 0; c < job->images->count; c++)
         tallest = max_u32(tallest, job->images->buffers[c].area.y1);
     const uint64_t strips =
         (job->state.samples - 1) / min_u64(work->strip_samples, MOST_STRIP_SAMPLES) + 1;
     memset(job->totals, 0, job->images->count * sizeof *job->totals);
-    work->q->ops->await_caller(work->q, work->caller_mark);
+    chunk_await_callers(work);
     for (strip part = {0, min_u64(strips, tallest)};
          part.index < part.count && !queue_failed(work->q); part.index++)
         compare_strip(work, job, part);
@@ -217,6 +216,7 @@ static void run(chunk *work) {
 
 gpuj2k_status gpuj2k_compare(gpuj2k_codec *codec, const gpuj2k_compare_job *job,
                              gpuj2k_report *report) {
-    static const pipeline steps = {sizeof(compare_job), BYTES_PER_SAMPLE, prepare, run};
-    return batch_run_one(codec, &steps, job, report);
+    static const pipeline steps = {sizeof(compare_job), BYTES_PER_SAMPLE, prepare, run,
+                                   .joins_jobs = false};
+    return submit_and_wait(codec, &steps, job, NULL, report);
 }

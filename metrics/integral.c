@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#include "core/codec.h"
 #include "core/cuda.h"
 #include "core/sized.h"
 #include "gpuj2k/metrics.h"
 #include "metrics/channels.h"
+#include "scheduler/codec.h"
 
 /* Large blocks leave less to scan between the stages, and small ones fill the device sooner.
  * bench/integral sweeps the shapes. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "core/checked.h"
-#include "core/codec.h"
 #include "core/sized.h"
 
 bool sample_type_is_signed(uint32_t type) {
@@ -138,11 +137,10 @@ bool pixels_bind(const gpuj2k_pixels *pixels, channel_buffer *buffers, uint32_t 
     return (pixels->planes ? bind_planes : bind_together)(pixels, buffers, count, why);
 }
 
-bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, gpuj2k_codec *codec,
+bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, device_reach *reach,
                            diagnosis *why) {
     for (const channel_buffer *buffer = buffers; buffer < buffers + count; buffer++)
-        if (!rect_is_empty(buffer->area) &&
-            !codec_check_device_memory(codec, buffer->channel.data, why))
+        if (!rect_is_empty(buffer->area) && !cuda_check_pixels(reach, buffer->channel.data, why))
             return false;
     return true;
 }

@@ -2,7 +2,7 @@
 #ifndef PIXEL_LAYOUT_H
 #define PIXEL_LAYOUT_H
 
-#include "core/diagnosis.h"
+#include "core/cuda.h"
 #include "pixel/convert.h"
 
 typedef struct {
@@ -34,7 +34,7 @@ bool pixels_plane(const gpuj2k_pixels *pixels, uint32_t index, gpuj2k_plane *pla
 bool pixels_bind(const gpuj2k_pixels *pixels, channel_buffer *buffers, uint32_t count,
                  diagnosis *why);
 /* Checks bound buffers that are said to be in device memory. */
-bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, gpuj2k_codec *codec,
+bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, device_reach *reach,
                            diagnosis *why);
 
 #endif

@@ -11,7 +11,7 @@ add_library(gpuj2k_test_support STATIC)
 gpuj2k_target_sources(gpuj2k_test_support ${support_sources})
 target_link_libraries(gpuj2k_test_support PUBLIC gpuj2k_inner PkgConfig::criterion)
 
-foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder encoder metrics)
+foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder encoder scheduler metrics)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cu)
   if(sources)
     get_filename_component(name ${folder} NAME)

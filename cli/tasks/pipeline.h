@@ -1,4 +1,4 @@
-/* Runs a plan: worker threads read and write files, while each device has batches in flight. */
+/* Runs a plan: worker threads read and write files, and submit a job for each to a codec. */
 #ifndef CLI_TASKS_PIPELINE_H
 #define CLI_TASKS_PIPELINE_H
 

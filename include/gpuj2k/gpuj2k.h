@@ -41,7 +41,7 @@ extern "C" {
 typedef enum gpuj2k_status {
     GPUJ2K_OK = 0,
     GPUJ2K_PARTIAL = 1,        /* data was missing or damaged, and the view accepts that */
-    GPUJ2K_PENDING = 2,        /* the batch is still running */
+    GPUJ2K_PENDING = 2,        /* the batch, or the job, has not ended yet */
     GPUJ2K_E_ARGUMENT = -1,    /* the call itself is wrong */
     GPUJ2K_E_CORRUPT = -2,     /* the input breaks the standard */
     GPUJ2K_E_TRUNCATED = -3,   /* the input ends before data that the request needs */
@@ -51,7 +51,8 @@ typedef enum gpuj2k_status {
     GPUJ2K_E_CAPACITY = -7, /* the sink is too small; see gpuj2k_report.bytes */
     GPUJ2K_E_IO = -8,       /* a read or write callback failed */
     GPUJ2K_E_DEVICE = -9,   /* no usable GPU, or a CUDA call failed */
-    GPUJ2K_E_INTERNAL = -10
+    GPUJ2K_E_INTERNAL = -10,
+    GPUJ2K_E_CANCELLED = -11
 } gpuj2k_status;
 
 /* bits; gpuj2k_warning_text describes each */
@@ -143,6 +144,10 @@ typedef struct gpuj2k_config { /* limits are checked before allocating; UINT64_M
     uint64_t max_host_bytes;     /* the codec's working memory; default: half of the machine's */
     uint64_t max_device_bytes;   /* likewise; default: half of what is free on the device */
     uint64_t max_metadata_bytes; /* per image */
+    /* Of the codec's CUDA streams, as for cudaStreamCreateWithPriority: lower is more urgent. Small
+     * jobs may run one step more urgently, to get past the codec's own large ones. */
+    int32_t stream_priority;
+    uint32_t reserved_too;
 } gpuj2k_config;
 
 typedef struct gpuj2k_usage {
@@ -154,14 +159,21 @@ typedef struct gpuj2k_usage {
     uint64_t device_bytes, peak_device_bytes;
 } gpuj2k_usage;
 
-/* Threads and working memory, for one caller at a time. A codec does not survive fork: the child
- * gets GPUJ2K_E_ARGUMENT from it, and makes its own. */
+/* Threads and working memory. Any number of threads may share a codec, which runs their jobs
+ * together. A callback that it calls must not wait for other work of the same codec.
+ *
+ * If the creating thread has a CUDA context on the device, the codec works in that one, which must
+ * outlive it. A codec does not survive fork: the child gets GPUJ2K_E_ARGUMENT from it, and makes
+ * its own. */
 typedef struct gpuj2k_codec gpuj2k_codec;
 
 GPUJ2K_API gpuj2k_status gpuj2k_codec_create(const gpuj2k_config *config, gpuj2k_codec **codec,
                                              gpuj2k_report *report);
 GPUJ2K_API void gpuj2k_codec_destroy(gpuj2k_codec *codec); /* destroy its batches first */
 GPUJ2K_API gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage);
+/* Gives working memory back to the system and the device: what is idle before it returns, and the
+ * rest as its jobs end. Later jobs take it again. */
+GPUJ2K_API void gpuj2k_codec_trim(gpuj2k_codec *codec);
 
 /* Tells a GPUJ2K_AUTO codec that about this many samples are coming, so that it can start CUDA in
  * the background if that will pay. coding_flags holds GPUJ2K_HT or not. Never changes a result. */
@@ -534,6 +546,11 @@ typedef struct gpuj2k_transcode_job { /* swaps the block coder; no sample change
 GPUJ2K_API gpuj2k_status gpuj2k_decode(gpuj2k_codec *codec, const void *data, size_t size,
                                        const gpuj2k_view *view, gpuj2k_pixels *pixels,
                                        gpuj2k_report *report);
+/* The same for an open image. Device pixels are written after the work that is on `stream`, a
+ * cudaStream_t, and are final when it returns. */
+GPUJ2K_API gpuj2k_status gpuj2k_decode_image(gpuj2k_codec *codec, const gpuj2k_image *image,
+                                             const gpuj2k_view *view, gpuj2k_pixels *pixels,
+                                             void *stream, gpuj2k_report *report);
 GPUJ2K_API gpuj2k_status gpuj2k_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
                                        gpuj2k_report *report);
 GPUJ2K_API gpuj2k_status gpuj2k_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *job,
@@ -544,7 +561,7 @@ GPUJ2K_API void gpuj2k_free(void *data);
 
 /* ---- Batches -------------------------------------------------------------------------------- */
 
-typedef struct gpuj2k_batch gpuj2k_batch; /* work in flight */
+typedef struct gpuj2k_batch gpuj2k_batch; /* some jobs in flight, and a way to wait for them */
 
 /* `stream` is a cudaStream_t of the codec's device. Submitting returns once all work on device
  * pixels is ordered on that stream, and may block while earlier chunks drain; with host pixels
@@ -569,6 +586,26 @@ GPUJ2K_API gpuj2k_status gpuj2k_batch_wait(gpuj2k_batch *batch, int32_t timeout_
 GPUJ2K_API gpuj2k_status gpuj2k_batch_report(const gpuj2k_batch *batch, size_t index,
                                              gpuj2k_report *report);
 GPUJ2K_API void gpuj2k_batch_destroy(gpuj2k_batch *batch); /* waits first */
+
+/* Waits for one job, with a timeout as above, and gives its status or GPUJ2K_PENDING. Once a job
+ * has ended, its buffers are final and nothing of it is borrowed any more. */
+GPUJ2K_API gpuj2k_status gpuj2k_job_wait(gpuj2k_batch *batch, size_t index, int32_t timeout_ms,
+                                         gpuj2k_report *report);
+
+/* Called once for each job, on the thread that ends it: one of the codec's, or one that cancels it.
+ * It may get the job's report from gpuj2k_job_wait, cancel jobs, and submit jobs with host pixels.
+ * It must not wait for anything else of the codec, nor destroy the batch. */
+typedef void gpuj2k_job_ended(void *user, gpuj2k_batch *batch, size_t index);
+/* Sets the batch's one callback, and calls it at once for the jobs that have ended already. The
+ * batch ends when the last call has returned. */
+GPUJ2K_API gpuj2k_status gpuj2k_batch_on_job_end(gpuj2k_batch *batch, gpuj2k_job_ended *callback,
+                                                 void *user);
+
+/* A job that has not started ends at once with GPUJ2K_E_CANCELLED, untouched. One that runs in
+ * strips ends so within a strip, and leaves its output unfinished. Any other may still get its
+ * usual outcome. Neither call waits. */
+GPUJ2K_API gpuj2k_status gpuj2k_job_cancel(gpuj2k_batch *batch, size_t index);
+GPUJ2K_API void gpuj2k_batch_cancel(gpuj2k_batch *batch);
 
 #ifdef __cplusplus
 }

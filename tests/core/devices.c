@@ -111,8 +111,8 @@ static void *release_memory(void *q) {
     return NULL;
 }
 
-/* As the CPU's lane does when it runs short of memory. */
-Test(devices, freeing_another_lanes_memory_starts_no_other_gpu) {
+/* As a worker of the CPU does when it runs short of memory. */
+Test(devices, freeing_another_workers_memory_starts_no_other_gpu) {
     queue *q = queue_on(SECOND);
     cr_assert(queue_take(q, 1) && queue_take_transfer(q, 1));
     pthread_t other;

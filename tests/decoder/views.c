@@ -188,11 +188,9 @@ Test(views, length_markers_let_a_region_read_little) {
         cr_assert_eq(gpuj2k_open(NULL, &source, &image, NULL), GPUJ2K_OK);
         const gpuj2k_view view = {
             .struct_size = sizeof view, .x = 200, .y = 200, .width = 20, .height = 20};
-        const gpuj2k_pixels pixels = {
+        gpuj2k_pixels pixels = {
             .struct_size = sizeof pixels, .user = &original, .write_rows = check_rows};
-        const gpuj2k_decode_job job = {
-            .struct_size = sizeof job, .image = image, .view = &view, .to = &pixels};
-        cr_assert_eq(batch_run_one(NULL, &decode_pipeline, &job, NULL), GPUJ2K_OK);
+        cr_assert_eq(gpuj2k_decode_image(NULL, image, &view, &pixels, NULL, NULL), GPUJ2K_OK);
         cr_assert_lt(counter.bytes_read, file.count / 12, "%zu of %zu", (size_t)counter.bytes_read,
                      file.count);
         gpuj2k_close(image);

@@ -48,7 +48,7 @@ static void check_encoder(queue *q) {
                                                  .from = &pixels,
                                                  .coding = &one_level,
                                                  .to = &sink},
-                            NULL, &memory);
+                            &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
     encoding owner = {.job = &job};
     output_init(&owner.file, &job.plan.file, &job.sink, NULL);
     cr_assert(output_open_group(&owner.file, NULL, 0, 1, job.max_work_items));
@@ -76,7 +76,7 @@ static void check_decoder(queue *q) {
                             &(gpuj2k_decode_job){.struct_size = sizeof(gpuj2k_decode_job),
                                                  .image = open,
                                                  .to = &pixels},
-                            NULL, &memory);
+                            &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
     decode_part part = {.job = &job,
                         .area = job.wish.region,
                         .targets = job.outputs,

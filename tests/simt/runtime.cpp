@@ -32,6 +32,9 @@ thread_local cudaError_t last_error;
 thread_local int32_t current_device;
 std::atomic<bool> has_started[DEVICES];
 std::atomic<uint64_t> device_choices;
+thread_local cudaStreamCaptureMode capture_mode;
+std::atomic<cudaStream_t> captured_stream;
+std::atomic<bool> is_capture_spoilt;
 
 std::map<uintptr_t, allocation> &registry() {
     static std::map<uintptr_t, allocation> allocations;
@@ -42,6 +45,14 @@ cudaError_t outcome(bool is_valid, cudaError_t error = cudaErrorInvalidValue) {
     if (is_valid && !(simt_call_fails && simt_call_fails()))
         return cudaSuccess;
     return last_error = error;
+}
+
+/* For the calls that CUDA forbids during a capture, to any thread that has not opted out. */
+bool spares_capture() {
+    const bool is_allowed = !captured_stream || capture_mode == cudaStreamCaptureModeRelaxed;
+    if (!is_allowed)
+        is_capture_spoilt = true;
+    return is_allowed;
 }
 
 bool exists(int32_t device) { return device >= 0 && device < DEVICES; }
@@ -77,7 +88,7 @@ bool lies_in(const void *address, bool is_device_memory, cudaStream_t stream) {
 cudaError_t allocate(void **memory, size_t size, cudaMemoryType type) {
     *memory = nullptr;
     if (const cudaError_t error =
-            outcome_on_device(size <= DEVICE_BYTES, cudaErrorMemoryAllocation))
+            outcome_on_device(size <= DEVICE_BYTES && spares_capture(), cudaErrorMemoryAllocation))
         return error;
     *memory = simt::allocate_unwritten(size);
     const std::lock_guard<std::mutex> guard(registry_lock);
@@ -86,6 +97,7 @@ cudaError_t allocate(void **memory, size_t size, cudaMemoryType type) {
 }
 
 cudaError_t release(void *memory) {
+    (void)spares_capture();
     start_current_device();
     const std::lock_guard<std::mutex> guard(registry_lock);
     registry().erase(reinterpret_cast<uintptr_t>(memory));
@@ -138,9 +150,12 @@ cudaError_t cudaGetLastError() {
     return error;
 }
 
+cudaError_t cudaPeekAtLastError() { return last_error; }
+
 const char *cudaGetErrorString(cudaError_t error) {
-    static const char *const texts[] = {"no error", "invalid argument", "out of memory",
-                                        "invalid configuration argument", "insufficient driver"};
+    static const char *const texts[] = {"no error",      "invalid argument",
+                                        "out of memory", "invalid configuration argument",
+                                        "not ready",     "insufficient driver"};
     return texts[error];
 }
 
@@ -226,7 +241,38 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
     return outcome_on_device(is_valid);
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, uint32_t) { return create(stream); }
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, uint32_t, int32_t) {
+    return create(stream);
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    (void)spares_capture();
+    return stream ? last_error = cudaErrorNotReady : cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
+    *status = stream && stream == captured_stream ? cudaStreamCaptureStatusActive
+                                                  : cudaStreamCaptureStatusNone;
+    return outcome_on_device(true);
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode) {
+    std::swap(*mode, capture_mode);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
+    is_capture_spoilt = false;
+    captured_stream = stream;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t *graph) {
+    *graph = nullptr;
+    captured_stream = nullptr;
+    return outcome(!is_capture_spoilt);
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return outcome_on_device(true); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t event, uint32_t) {
@@ -237,4 +283,6 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     return outcome_on_device(event && event->device == device_of(stream));
 }
-cudaError_t cudaEventSynchronize(cudaEvent_t event) { return outcome_on_device(event); }
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return outcome_on_device(event && spares_capture());
+}

@@ -18,12 +18,15 @@ enum cudaError_t {
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeRelaxed };
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
 constexpr uint32_t cudaHostAllocPortable = 1, cudaStreamNonBlocking = 1, cudaEventBlockingSync = 1,
                    cudaEventDisableTiming = 2;
 
 using cudaStream_t = struct simt_handle *;
 using cudaEvent_t = struct simt_handle *;
+using cudaGraph_t = struct simt_handle *;
 
 struct cudaPointerAttributes {
     cudaMemoryType type;
@@ -38,6 +41,7 @@ struct cudaDeviceProp {
 };
 
 cudaError_t cudaGetLastError();
+cudaError_t cudaPeekAtLastError();
 const char *cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetDeviceCount(int32_t *count);
 cudaError_t cudaGetDevice(int32_t *device);
@@ -59,7 +63,15 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
                               size_t row_bytes, size_t rows, cudaMemcpyKind kind,
                               cudaStream_t stream);
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, uint32_t flags);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, uint32_t flags, int32_t priority);
+/* Says "not ready" of all but the default stream, so that both answers are met. */
+cudaError_t cudaStreamQuery(cudaStream_t stream);
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status);
+/* One stream at a time can capture. It records nothing, and ends in an error if it was spoilt. */
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
+inline cudaError_t cudaGraphDestroy(cudaGraph_t /*graph*/) { return cudaSuccess; }
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, uint32_t flags);

@@ -277,9 +277,9 @@ diagnosis run_in_strips(queue *q, const pipeline *steps, const void *job, uint64
     diagnosis why = {0};
     job_state *record = arena_take_zeroed(&memory, 1, steps->job_size, &why);
     cr_assert_not_null(record);
-    steps->prepare(record, job, NULL, &memory);
+    steps->prepare(record, job, &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
     cr_assert(!failed(&record->why), "%s", record->why.message);
-    steps->run(&(chunk){q, record, 1, strip_samples, strip_samples, &budget, NULL, NULL});
+    steps->run(&(chunk){q, &record, 1, strip_samples, strip_samples, &budget, 0});
     cr_assert(queue_wait(q), "%s", q->fault.message);
     queue_reset(q, false);
     why = record->why;

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_PICTURE_H
 #define TESTS_SUPPORT_PICTURE_H
 
-#include "core/batch.h"
+#include "core/chunk.h"
 #include "core/geometry.h"
 #include "core/list.h"
 #include "tests/support/random.h"

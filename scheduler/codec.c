@@ -1,0 +1,182 @@
+#include "scheduler/codec.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/cpu.h"
+#include "core/sized.h"
+
+enum { MOST_THREADS = 4096 };
+
+thread_pool *codec_pool(const gpuj2k_codec *codec) {
+    return codec && codec->process == getpid() ? codec->pool : NULL;
+}
+
+gpuj2k_cpu_level codec_cpu_level(const gpuj2k_codec *codec) {
+    return cpu_level_for(codec ? (gpuj2k_cpu_level)codec->config.cpu_level : GPUJ2K_CPU_BEST);
+}
+
+job_rules codec_rules(const gpuj2k_codec *codec) {
+    if (!codec)
+        return (job_rules){.limits = limits_of(&(gpuj2k_config){0})};
+    const queue_setup *setup = &codec->workers.setup;
+    return (job_rules){limits_of(&codec->config),
+                       {.place = {setup->device, setup->context},
+                        .has_device = codec->config.backend != GPUJ2K_CPU}};
+}
+
+bool codec_is_usable(const gpuj2k_codec *codec, diagnosis *why) {
+    return codec->process == getpid() ||
+           fail(why, GPUJ2K_E_ARGUMENT, "the codec was made before a fork: make one in the child");
+}
+
+static void *start_cuda(void *argument) {
+    gpuj2k_codec *codec = argument;
+    worker_set *set = &codec->workers;
+    const uint64_t limit = codec->config.max_device_bytes;
+    diagnosis why = {0};
+    uint64_t free_bytes;
+    const bool works = cuda_start_device(codec_rules(codec).reach.place, &free_bytes, &why) &&
+                       workers_add_cuda(set, limit ? limit : free_bytes / 2, &why);
+    pthread_mutex_lock(&set->lock);
+    codec->cuda_failure = why;
+    workers_set_cuda_state(set, works ? CUDA_READY : CUDA_UNAVAILABLE);
+    pthread_mutex_unlock(&set->lock);
+    return NULL;
+}
+
+/* This and the next are called with the workers' lock held. */
+static bool launch_starter(gpuj2k_codec *codec) {
+    if (!codec->has_starter && thread_start(&codec->starter, start_cuda, codec)) {
+        codec->has_starter = true;
+        workers_set_cuda_state(&codec->workers, CUDA_STARTING);
+    }
+    return codec->has_starter;
+}
+
+static void start_cuda_if_it_pays(gpuj2k_codec *codec, uint64_t cost) {
+    if (codec->config.backend == GPUJ2K_AUTO && cost / pool_threads(codec->pool) >= CUDA_START_TIME)
+        (void)launch_starter(codec);
+}
+
+/* The state is stored atomically, so that once it is final, callers need not take the lock. */
+static cuda_state state_of_cuda(const gpuj2k_codec *codec) {
+    return __atomic_load_n(&codec->workers.cuda_state, __ATOMIC_ACQUIRE);
+}
+
+bool codec_require_cuda(gpuj2k_codec *codec, diagnosis *why) {
+    worker_set *set = &codec->workers;
+    if (state_of_cuda(codec) == CUDA_READY)
+        return true;
+    pthread_mutex_lock(&set->lock);
+    if (!launch_starter(codec))
+        (void)fail_thread(why);
+    while (set->cuda_state == CUDA_STARTING)
+        pthread_cond_wait(&set->changed, &set->lock);
+    diagnosis_merge(why, &codec->cuda_failure);
+    pthread_mutex_unlock(&set->lock);
+    return !failed(why);
+}
+
+void codec_note_work(gpuj2k_codec *codec, uint64_t cost) {
+    if (codec->config.backend != GPUJ2K_AUTO || state_of_cuda(codec) != CUDA_UNUSED)
+        return;
+    pthread_mutex_lock(&codec->workers.lock);
+    codec->submitted_cost = checked_add(codec->submitted_cost, cost);
+    start_cuda_if_it_pays(codec, codec->submitted_cost);
+    pthread_mutex_unlock(&codec->workers.lock);
+}
+
+void gpuj2k_codec_expect(gpuj2k_codec *codec, uint64_t samples, uint32_t coding_flags) {
+    diagnosis why = {0};
+    if (!codec || !codec_is_usable(codec, &why))
+        return;
+    pthread_mutex_lock(&codec->workers.lock);
+    start_cuda_if_it_pays(codec, job_cost(samples, 0, coding_flags & GPUJ2K_HT));
+    pthread_mutex_unlock(&codec->workers.lock);
+}
+
+static bool read_config(gpuj2k_config *config, const gpuj2k_config *theirs, diagnosis *why) {
+    if (!sized_read(config, sizeof *config, theirs, "gpuj2k_config", why))
+        return false;
+    if (config->backend > GPUJ2K_CUDA || config->cpu_level > GPUJ2K_CPU_AVX512 || config->reserved)
+        return fail(why, GPUJ2K_E_ARGUMENT, "gpuj2k_config has an unknown back end or CPU level");
+    if (config->reserved_too)
+        return fail(why, GPUJ2K_E_UNSUPPORTED, "gpuj2k_config sets a field of a later release");
+    return config->threads <= MOST_THREADS ||
+           fail(why, GPUJ2K_E_ARGUMENT, "a codec has at most %d threads", MOST_THREADS);
+}
+
+static bool start_codec(gpuj2k_codec *codec, diagnosis *why) {
+    const gpuj2k_config *config = &codec->config;
+    codec->pool = pool_create(config->threads ? config->threads : cpu_usable_threads());
+    const queue_setup setup = {
+        .pool = codec->pool,
+        .cpu_level = (gpuj2k_cpu_level)config->cpu_level,
+        .device = config->device,
+        .context = config->backend == GPUJ2K_CPU ? NULL : cuda_callers_context(config->device),
+        .priority = config->stream_priority};
+    const uint64_t host_bytes =
+        config->max_host_bytes ? config->max_host_bytes : cpu_memory_bytes() / 2;
+    const bool needs_cuda = config->backend == GPUJ2K_CUDA;
+    return workers_init(&codec->workers, &setup, host_bytes, !needs_cuda, why) &&
+           (codec->pool || fail_memory(why)) && (!needs_cuda || codec_require_cuda(codec, why));
+}
+
+static gpuj2k_codec *make_codec(const gpuj2k_config *config, diagnosis *why) {
+    gpuj2k_codec *codec = calloc(1, sizeof *codec);
+    if (!codec) {
+        (void)fail_memory(why);
+        return NULL;
+    }
+    codec->config = *config;
+    codec->process = getpid();
+    if (start_codec(codec, why))
+        return codec;
+    gpuj2k_codec_destroy(codec);
+    return NULL;
+}
+
+gpuj2k_status gpuj2k_codec_create(const gpuj2k_config *config, gpuj2k_codec **codec,
+                                  gpuj2k_report *report) {
+    diagnosis why = {0};
+    gpuj2k_config ours = {0};
+    if (!codec)
+        record_error(&why, GPUJ2K_E_ARGUMENT, "there is nowhere to put the codec");
+    else
+        *codec = read_config(&ours, config, &why) ? make_codec(&ours, &why) : NULL;
+    return diagnosis_report(&why, failed(&why) ? GPUJ2K_AUTO : (gpuj2k_backend)ours.backend, 0,
+                            report);
+}
+
+void gpuj2k_codec_destroy(gpuj2k_codec *codec) {
+    diagnosis why = {0};
+    if (!codec || !codec_is_usable(codec, &why))
+        return;
+    if (codec->has_starter)
+        pthread_join(codec->starter, NULL);
+    workers_destroy(&codec->workers);
+    pool_destroy(codec->pool);
+    free(codec);
+}
+
+void gpuj2k_codec_trim(gpuj2k_codec *codec) {
+    diagnosis why = {0};
+    if (codec && codec_is_usable(codec, &why))
+        workers_trim(&codec->workers);
+}
+
+gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage) {
+    if (!codec)
+        return GPUJ2K_E_ARGUMENT;
+    const memory_budget *host = &codec->workers.memory.host,
+                        *device = &codec->workers.memory.device;
+    const gpuj2k_usage ours = {.threads = pool_threads(codec->pool),
+                               .cpu_level = codec_cpu_level(codec),
+                               .host_bytes = __atomic_load_n(&host->held, __ATOMIC_RELAXED),
+                               .peak_host_bytes = __atomic_load_n(&host->peak, __ATOMIC_RELAXED),
+                               .device_bytes = __atomic_load_n(&device->held, __ATOMIC_RELAXED),
+                               .peak_device_bytes =
+                                   __atomic_load_n(&device->peak, __ATOMIC_RELAXED)};
+    return sized_write(usage, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
+}

@@ -1,0 +1,52 @@
+#include "scheduler/sizes.h"
+
+enum {
+    /* Eight chunks of four 4K frames give a large GPU a thread for every code-block it can hold. */
+    LARGEST_CUDA_CHUNK = 100 * MEGASAMPLE,
+    PINNED_BYTES_PER_SAMPLE = 6,
+    /* On the CPU, small strips reuse warm memory where large ones would fault fresh pages in. */
+    CPU_STRIP_PER_THREAD = MEGASAMPLE,
+    LARGEST_CPU_STRIP = 12 * MEGASAMPLE,
+    LARGEST_CPU_CHUNK =
+        28 * MEGASAMPLE, /* a 4K frame, which a size cap would code twice in strips */
+    THREADS_PER_BULK_WORKER = 4
+};
+
+uint32_t cpu_bulk_workers(uint32_t threads) {
+    return ceil_divide(threads, THREADS_PER_BULK_WORKER);
+}
+
+static uint64_t most_cpu_samples(const pipeline *steps, const budgets *memory) {
+    const uint64_t affordable = memory->host.limit / 2 / steps->bytes_per_sample;
+    return max_u64(min_u64(affordable, LARGEST_CPU_CHUNK), 1);
+}
+
+static uint64_t most_cuda_samples(const pipeline *steps, const budgets *memory) {
+    const uint64_t affordable = min_u64(memory->device.limit / steps->bytes_per_sample,
+                                        memory->host.limit / PINNED_BYTES_PER_SAMPLE);
+    return max_u64(min_u64(affordable / CUDA_BULK_WORKERS, LARGEST_CUDA_CHUNK), 1);
+}
+
+chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory) {
+    chunk work = {.q = q, .host_budget = &memory->host};
+    if (q->backend == GPUJ2K_CUDA) {
+        work.strip_samples = work.most_samples = most_cuda_samples(steps, memory);
+    } else {
+        const uint64_t warm = (uint64_t)pool_threads(q->pool) * CPU_STRIP_PER_THREAD;
+        work.most_samples = most_cpu_samples(steps, memory);
+        work.strip_samples = min_u64(work.most_samples, min_u64(warm, LARGEST_CPU_STRIP));
+    }
+    return work;
+}
+
+uint64_t chunk_room(const chunk *work, uint64_t samples_to_share) {
+    const uint64_t room =
+        work->q->backend == GPUJ2K_CUDA
+            ? max_u64(samples_to_share / CUDA_BULK_WORKERS + 1, SMALLEST_CUDA_CHUNK)
+            : min_u64(samples_to_share / pool_threads(work->q->pool), CPU_STRIP_PER_THREAD);
+    return min_u64(room, work->strip_samples);
+}
+
+uint64_t cpu_chunk_bytes(const pipeline *steps, const budgets *memory, uint64_t samples) {
+    return min_u64(samples, most_cpu_samples(steps, memory)) * steps->bytes_per_sample;
+}

@@ -1,0 +1,32 @@
+/* How many workers there are, and how much each takes at a time. */
+#ifndef SCHEDULER_SIZES_H
+#define SCHEDULER_SIZES_H
+
+#include "core/chunk.h"
+
+enum {
+    MEGASAMPLE = 1 << 20,
+    /* Tiles, slices and photographs for a model: what callers wait for one by one. */
+    SMALL_SAMPLES = 2 * MEGASAMPLE,
+    /* CUDA gives a process eight hardware queues unless it is told otherwise. */
+    CUDA_BULK_WORKERS = 8,
+    CUDA_EXPRESS_WORKERS = 2,
+    CUDA_WORKERS = CUDA_BULK_WORKERS + CUDA_EXPRESS_WORKERS,
+    /* A smaller chunk takes as long as its slowest block, so it would only tie up a worker. */
+    SMALLEST_CUDA_CHUNK = 12 * MEGASAMPLE
+};
+
+typedef struct {
+    memory_budget host, device;
+} budgets;
+
+/* How many of the CPU's workers take large jobs. Each of those keeps several threads busy. */
+uint32_t cpu_bulk_workers(uint32_t threads);
+/* A chunk with its sizes set, and no jobs yet. */
+chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory);
+/* The most samples for that chunk, when so many are to be shared out among the workers. */
+uint64_t chunk_room(const chunk *work, uint64_t samples_to_share);
+/* The host memory that the CPU may need for so many samples in one chunk. */
+uint64_t cpu_chunk_bytes(const pipeline *steps, const budgets *memory, uint64_t samples);
+
+#endif

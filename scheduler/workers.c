@@ -1,0 +1,469 @@
+#include "scheduler/workers.h"
+
+#include <stdlib.h>
+
+#include "scheduler/attempts.h"
+
+enum {
+    PACED_FROM_CHUNKS = 4, /* see earliest_start */
+    LONGEST_PACE = 1 * MILLISECOND
+};
+
+static bool start_worker(worker_set *set, team *crew, queue *q, diagnosis *why);
+
+/* ---- Who takes what. All of this is called with the lock held. ------------------------------- */
+
+static bool is_free(const worker *member) {
+    return member->state == WORKER_ASLEEP || member->state == WORKER_AWAKE;
+}
+
+static bool is_paused(const worker_set *set) {
+    return set->awaiting_solitude || set->has_solitary_worker;
+}
+
+/* The CPU's express workers take small jobs from any batch, since each is a core's worth. */
+static bool suits_express(const gpuj2k_batch *batch, gpuj2k_backend backend) {
+    return backend == GPUJ2K_CPU ? batch_next_job(batch)->job->samples <= SMALL_SAMPLES
+                                 : batch_size_class(batch) == SMALL;
+}
+
+/* The first free worker gets the work, so that a light load keeps using the same warm memory. */
+static worker *first_free(const team *crew, uint32_t first, uint32_t end) {
+    for (uint32_t i = first; i < min_u32(end, crew->count); i++)
+        if (is_free(&crew->members[i]))
+            return &crew->members[i];
+    return NULL;
+}
+
+static uint32_t cpu_workers_for(const worker_set *set, const gpuj2k_batch *batch) {
+    return suits_express(batch, GPUJ2K_CPU) ? set->cpu.most : set->cpu.bulk;
+}
+
+/* Half of the budget is for the chunks that run, and half for what idle workers keep. */
+static uint64_t cpu_bytes_left(const worker_set *set) {
+    return set->memory.host.limit / 2 - min_u64(set->cpu_bytes, set->memory.host.limit / 2);
+}
+
+static bool cpu_can_start(const worker_set *set, const gpuj2k_batch *batch) {
+    const uint32_t workers = cpu_workers_for(set, batch);
+    const uint64_t bytes =
+        cpu_chunk_bytes(batch->steps, &set->memory, batch_next_job(batch)->job->samples);
+    return (set->cpu.count < workers || first_free(&set->cpu, 0, workers)) &&
+           (!set->cpu_bytes || bytes <= cpu_bytes_left(set));
+}
+
+/* Where the batch's next job should start now. GPUJ2K_AUTO means that it should wait. */
+static gpuj2k_backend backend_for(const worker_set *set, const gpuj2k_batch *batch) {
+    const ticket *next = batch_next_job(batch);
+    const size_class size = batch_size_class(batch);
+    const bool has_cpu = !batch->has_device_pixels && cpu_can_start(set, batch);
+    if (set->cuda_state == CUDA_READY)
+        return has_cpu && forecast_favours_cpu(&set->model, size, next->job->is_ht, next->cost,
+                                               set->waiting.waiting[size].cost)
+                   ? GPUJ2K_CPU
+                   : GPUJ2K_CUDA;
+    /* While CUDA starts, the CPU takes only jobs that it will not be stuck with. */
+    const bool awaits_cuda = set->cuda_state == CUDA_STARTING && size == LARGE &&
+                             !forecast_beats_cuda_start(&set->model, next->cost);
+    return has_cpu && !awaits_cuda ? GPUJ2K_CPU : GPUJ2K_AUTO;
+}
+
+/* Beside large chunks, small ones need the express workers' streams to get onto the GPU at all. */
+static worker *cuda_worker_for(const worker_set *set, const gpuj2k_batch *batch) {
+    const team *crew = &set->cuda;
+    worker *bulk = first_free(crew, 0, crew->bulk);
+    worker *express =
+        suits_express(batch, GPUJ2K_CUDA) ? first_free(crew, crew->bulk, crew->most) : NULL;
+    return express && (!bulk || set->model.cuda.chunks[LARGE]) ? express : bulk;
+}
+
+/* They start when first needed. If one cannot, the team stays as it is, which is only slower. */
+static worker *cpu_worker_for(worker_set *set, const gpuj2k_batch *batch) {
+    team *crew = &set->cpu;
+    worker *found = first_free(crew, 0, cpu_workers_for(set, batch));
+    diagnosis ignored = {0};
+    if (!found && !start_worker(set, crew, cpu_queue_create(&set->setup, &ignored), &ignored))
+        crew->most = crew->count, crew->bulk = min_u32(crew->bulk, crew->count);
+    return found;
+}
+
+static void wake(worker *member) {
+    if (member && member->state == WORKER_ASLEEP) {
+        member->state = WORKER_AWAKE;
+        pthread_cond_signal(&member->has_work);
+    }
+}
+
+/* Wakes one worker for each line. That one wakes the next, if it leaves any jobs. */
+static void wake_workers(worker_set *set) {
+    gpuj2k_batch *heads[SIZE_CLASSES];
+    const size_t count = is_paused(set) ? 0 : backlog_heads(&set->waiting, heads);
+    for (size_t i = 0; i < count; i++) {
+        const gpuj2k_backend backend = backend_for(set, heads[i]);
+        if (backend != GPUJ2K_AUTO)
+            wake(backend == GPUJ2K_CPU ? cpu_worker_for(set, heads[i])
+                                       : cuda_worker_for(set, heads[i]));
+    }
+}
+
+static gpuj2k_batch *batch_for(const worker *self) {
+    const gpuj2k_backend backend = self->q->backend;
+    gpuj2k_batch *heads[SIZE_CLASSES];
+    const size_t count = backlog_heads(&self->set->waiting, heads);
+    for (size_t i = 0; i < count; i++)
+        if ((!self->is_express || suits_express(heads[i], backend)) &&
+            backend_for(self->set, heads[i]) == backend)
+            return heads[i];
+    return NULL;
+}
+
+/* The callers of one chunk come back in a burst. If the first few of them each took a worker, all
+ * the rest would wait for a whole chunk's time. So once the GPU is busy with several small chunks,
+ * further ones start at even intervals, and a worker comes free just as often. */
+static uint64_t earliest_start(const worker *self, const gpuj2k_batch *batch) {
+    const forecast *model = &self->set->model;
+    if (self->q->backend != GPUJ2K_CUDA || batch_size_class(batch) != SMALL ||
+        !batch->steps->joins_jobs || model->cuda.chunks[SMALL] < PACED_FROM_CHUNKS ||
+        self->set->waiting.waiting[SMALL].samples >= SMALLEST_CUDA_CHUNK)
+        return 0;
+    return model->last_small_start + min_u64(model->small_chunk_time / CUDA_WORKERS, LONGEST_PACE);
+}
+
+static chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
+    worker_set *set = self->set;
+    const size_class size = batch_size_class(head);
+    const uint64_t waiting = set->waiting.waiting[size].samples;
+    const workload *on_gpu = set->model.cuda.running;
+    chunk work = empty_chunk(self->q, head->steps, &set->memory);
+    if (self->q->backend == GPUJ2K_CUDA) {
+        const uint64_t shared =
+            head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
+        const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
+        backlog_take(&set->waiting, head, chunk_room(&work, shared), taken);
+        self->q->company = (uint32_t)min_u64(pending / checked_add(taken->work.samples, 1),
+                                             CUDA_BULK_WORKERS - 1) +
+                           1;
+        work.queue_bit = 1U << (self - set->cuda.members);
+    } else { /* beside a GPU, each job's place is a choice of its own */
+        const uint64_t room = set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, waiting);
+        backlog_take(&set->waiting, head,
+                     min_u64(room, cpu_bytes_left(set) / head->steps->bytes_per_sample), taken);
+    }
+    work.jobs = taken->jobs;
+    work.count = taken->count;
+    return work;
+}
+
+/* ---- Running a chunk ------------------------------------------------------------------------- */
+
+static void record_cancellation(diagnosis *why) {
+    record_error(why, GPUJ2K_E_CANCELLED, "the job was cancelled");
+}
+
+static void release_team(const team *crew, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        queue_release(crew->members[i].q);
+}
+
+/* Waits until no other worker runs, and takes back the memory that all of them hold. */
+static void enter_solitude(worker_set *set) {
+    pthread_mutex_lock(&set->lock);
+    set->running--;
+    set->awaiting_solitude++;
+    pthread_cond_broadcast(&set->changed);
+    while (set->running)
+        pthread_cond_wait(&set->changed, &set->lock);
+    set->awaiting_solitude--;
+    set->running++;
+    set->has_solitary_worker = true;
+    const uint32_t on_cpu = set->cpu.count, on_cuda = set->cuda.count;
+    pthread_mutex_unlock(&set->lock);
+    release_team(&set->cpu, on_cpu);
+    release_team(&set->cuda, on_cuda);
+}
+
+/* A job that has a queue to itself is cancelled by failing that queue, which ends every loop over
+ * strips. A fault that came too late for the job must not reach the next one. */
+static void set_own_queue(ticket *entry, queue *q) {
+    if (entry->own_queue)
+        (void)queue_take_fault(entry->own_queue);
+    entry->own_queue = q;
+}
+
+static void run_alone(worker_set *set, chunk work, ticket *entry) {
+    work.jobs = &entry->job;
+    work.count = 1;
+    work.queue_bit = 0;
+    pthread_mutex_lock(&set->lock);
+    set_own_queue(entry, work.q);
+    const bool is_cancelled = entry->is_cancelled;
+    pthread_mutex_unlock(&set->lock);
+    if (is_cancelled)
+        record_cancellation(&entry->job->why);
+    else
+        attempt_alone(&work, entry->batch->steps);
+    pthread_mutex_lock(&set->lock);
+    set_own_queue(entry, NULL);
+    pthread_mutex_unlock(&set->lock);
+}
+
+/* Says whether the jobs ran just once, and to their end. */
+static bool run_jobs(worker_set *set, chunk *work, const job_group *taken) {
+    const diagnosis fault = attempt_chunk(work, taken->tickets[0]->batch->steps);
+    bool is_alone = false;
+    for (size_t i = 0; i < taken->count; i++) {
+        taken->jobs[i]->backend = work->q->backend;
+        if (settle_job(taken->jobs[i], &fault, taken->count > 1))
+            continue;
+        if (!is_alone)
+            enter_solitude(set);
+        is_alone = true;
+        run_alone(set, *work, taken->tickets[i]);
+    }
+    chunk_leave_fences(work);
+    return !is_alone && !failed(&fault) && !failed(&taken->jobs[0]->why);
+}
+
+static bool run_on_cpu(worker_set *set, chunk *work, const job_group *taken) {
+    pool_occupy(work->q->pool);
+    const bool went_well = run_jobs(set, work, taken);
+    pool_vacate(work->q->pool);
+    if (!budget_is_half_empty(&set->memory.host))
+        queue_release(work->q);
+    return went_well;
+}
+
+static void start_running(worker *self, worker_state state) {
+    self->state = state;
+    self->set->running++;
+    wake_workers(self->set);
+}
+
+static void stop_running(worker *self, worker_state next) {
+    worker_set *set = self->set;
+    self->state = next;
+    set->running--;
+    set->has_solitary_worker = false;
+    if (set->awaiting_solitude || set->is_stopping)
+        pthread_cond_broadcast(&set->changed);
+    wake_workers(set);
+}
+
+/* The worker counts as free before its last caller hears, whose next job then finds it so. */
+static void report(worker *self, const job_group *taken) {
+    worker_set *set = self->set;
+    for (size_t i = 0; i < taken->count; i++) {
+        if (i && i + 1 == taken->count) {
+            pthread_mutex_lock(&set->lock);
+            self->state = WORKER_AWAKE;
+            pthread_mutex_unlock(&set->lock);
+        }
+        batch_end_job(taken->tickets[i]);
+    }
+}
+
+/* This and the next are called, and return, with the lock held. */
+static void serve(worker *self, gpuj2k_batch *head) {
+    worker_set *set = self->set;
+    const bool is_cpu = self->q->backend == GPUJ2K_CPU;
+    job_group taken;
+    chunk work = take_chunk(self, head, &taken);
+    forecast_entry entry = {self->q->backend, batch_size_class(head), taken.jobs[0]->is_ht,
+                            .work = taken.work};
+    const uint64_t bytes =
+        is_cpu ? cpu_chunk_bytes(head->steps, &set->memory, taken.work.samples) : 0;
+    forecast_start(&set->model, &entry);
+    set->cpu_bytes += bytes;
+    set_own_queue(taken.tickets[0], taken.count == 1 ? self->q : NULL);
+    start_running(self, WORKER_RUNNING);
+    pthread_mutex_unlock(&set->lock);
+
+    const bool went_well = (is_cpu ? run_on_cpu : run_jobs)(set, &work, &taken);
+
+    pthread_mutex_lock(&set->lock);
+    set_own_queue(taken.tickets[0], NULL);
+    set->cpu_bytes -= bytes;
+    forecast_end(&set->model, &entry, went_well && !head->has_row_callbacks && !head->fence.mark);
+    stop_running(self, taken.count > 1 ? WORKER_REPORTING : WORKER_AWAKE);
+    pthread_mutex_unlock(&set->lock);
+    report(self, &taken);
+    pthread_mutex_lock(&set->lock);
+}
+
+static void trim(worker *self) {
+    worker_set *set = self->set;
+    start_running(self, WORKER_TRIMMING);
+    pthread_mutex_unlock(&set->lock);
+    queue_release(self->q);
+    pthread_mutex_lock(&set->lock);
+    self->must_trim = false;
+    pthread_cond_broadcast(&set->changed);
+    stop_running(self, WORKER_AWAKE);
+}
+
+static void *work_until_stopped(void *argument) {
+    worker *self = argument;
+    worker_set *set = self->set;
+    pthread_mutex_lock(&set->lock);
+    while (!set->is_stopping) {
+        gpuj2k_batch *head = is_paused(set) ? NULL : batch_for(self);
+        const uint64_t start = head ? earliest_start(self, head) : NEVER;
+        if (self->must_trim && !is_paused(set)) {
+            trim(self);
+        } else if (head && (!start || start <= clock_now())) {
+            serve(self, head);
+        } else {
+            self->state = head ? WORKER_AWAKE : WORKER_ASLEEP;
+            wake_workers(set);
+            (void)clock_wait(&self->has_work, &set->lock, start);
+            self->state = WORKER_AWAKE;
+        }
+    }
+    /* A worker that still runs may use this queue's events, or take back its memory. */
+    while (set->running || set->awaiting_solitude)
+        pthread_cond_wait(&set->changed, &set->lock);
+    pthread_mutex_unlock(&set->lock);
+    queue_destroy(self->q); /* on this thread: see cuda_start_device */
+    return NULL;
+}
+
+/* ---- The set --------------------------------------------------------------------------------- */
+
+/* Gives the queue a worker, or destroys it. Called with the lock held. */
+static bool start_worker(worker_set *set, team *crew, queue *q, diagnosis *why) {
+    if (!q)
+        return false;
+    worker *member = &crew->members[crew->count];
+    *member = (worker){
+        .set = set, .q = q, .state = WORKER_AWAKE, .is_express = crew->count >= crew->bulk};
+    clock_init_condition(&member->has_work);
+    if (thread_start(&member->thread, work_until_stopped, member)) {
+        crew->count++;
+        return true;
+    }
+    pthread_cond_destroy(&member->has_work);
+    queue_destroy(q);
+    return fail_thread(why);
+}
+
+static bool add_worker(worker_set *set, team *crew, queue *q, diagnosis *why) {
+    pthread_mutex_lock(&set->lock);
+    const bool has_started = start_worker(set, crew, q, why);
+    pthread_mutex_unlock(&set->lock);
+    return has_started;
+}
+
+bool workers_init(worker_set *set, const queue_setup *setup, uint64_t host_bytes, bool uses_cpu,
+                  diagnosis *why) {
+    const uint32_t threads = pool_threads(setup->pool), on_cpu = uses_cpu ? threads : 0;
+    set->memory = (budgets){{.limit = host_bytes, .name = GPUJ2K_LIMIT_HOST_BYTES},
+                            {.name = GPUJ2K_LIMIT_DEVICE_BYTES}};
+    set->setup = *setup;
+    set->setup.host_budget = &set->memory.host;
+    set->setup.device_budget = &set->memory.device;
+    set->setup.bus = &set->bus;
+    pthread_mutex_init(&set->bus.lock, NULL);
+    pthread_mutex_init(&set->lock, NULL);
+    pthread_cond_init(&set->changed, NULL);
+    backlog_init(&set->waiting);
+    forecast_init(&set->model, threads);
+    worker *all = calloc(CUDA_WORKERS + on_cpu, sizeof *all);
+    if (!all)
+        return fail_memory(why);
+    set->cuda = (team){all, 0, CUDA_BULK_WORKERS, CUDA_WORKERS};
+    set->cpu = (team){all + CUDA_WORKERS, 0, cpu_bulk_workers(on_cpu), on_cpu};
+    return !uses_cpu || add_worker(set, &set->cpu, cpu_queue_create(&set->setup, why), why);
+}
+
+bool workers_add_cuda(worker_set *set, uint64_t device_bytes, diagnosis *why) {
+    set->memory.device.limit = device_bytes;
+    for (uint32_t i = 0; i < CUDA_WORKERS; i++) {
+        queue_setup setup = set->setup;
+        if (i >= CUDA_BULK_WORKERS) { /* a turn on the bus would be behind the large chunks */
+            setup.priority = max_i32(setup.priority, INT32_MIN + 1) - 1;
+            setup.bus = NULL;
+        }
+        if (!add_worker(set, &set->cuda, cuda_queue_create(&setup, why), why))
+            return false;
+    }
+    return true;
+}
+
+void workers_set_cuda_state(worker_set *set, cuda_state state) {
+    __atomic_store_n(&set->cuda_state, state, __ATOMIC_RELEASE);
+    if (state == CUDA_READY)
+        set->model.multiprocessors = set->cuda.members[0].q->multiprocessors;
+    pthread_cond_broadcast(&set->changed);
+    wake_workers(set);
+}
+
+static worker *worker_at(const worker_set *set, uint32_t index) {
+    if (index < set->cpu.count)
+        return &set->cpu.members[index];
+    return index - set->cpu.count < set->cuda.count ? &set->cuda.members[index - set->cpu.count]
+                                                    : NULL;
+}
+
+void workers_destroy(worker_set *set) {
+    worker *member;
+    pthread_mutex_lock(&set->lock);
+    set->is_stopping = true;
+    for (uint32_t i = 0; (member = worker_at(set, i)); i++)
+        pthread_cond_signal(&member->has_work);
+    pthread_mutex_unlock(&set->lock);
+    for (uint32_t i = 0; (member = worker_at(set, i)); i++) {
+        pthread_join(member->thread, NULL);
+        pthread_cond_destroy(&member->has_work);
+    }
+    free(set->cuda.members);
+    pthread_cond_destroy(&set->changed);
+    pthread_mutex_destroy(&set->lock);
+    pthread_mutex_destroy(&set->bus.lock);
+}
+
+void workers_add_batch(worker_set *set, gpuj2k_batch *batch) {
+    pthread_mutex_lock(&set->lock);
+    backlog_add(&set->waiting, batch);
+    wake_workers(set);
+    pthread_mutex_unlock(&set->lock);
+}
+
+void workers_cancel(worker_set *set, ticket *entry) {
+    diagnosis why = {0};
+    record_cancellation(&why);
+    pthread_mutex_lock(&set->lock);
+    const bool was_waiting = entry->is_waiting;
+    entry->is_cancelled = true;
+    if (was_waiting) {
+        backlog_remove(&set->waiting, entry);
+        wake_workers(set);
+    } else if (entry->own_queue) {
+        queue_fail(entry->own_queue, &why);
+    }
+    pthread_mutex_unlock(&set->lock);
+    if (was_waiting) {
+        diagnosis_merge(&entry->job->why, &why);
+        batch_end_job(entry);
+    }
+}
+
+/* A worker that is alone has taken the others' memory back already, and gives back its own. */
+static bool is_about_to_trim(const worker *member) {
+    return member->state == WORKER_TRIMMING ||
+           (member->must_trim && member->state != WORKER_RUNNING && !is_paused(member->set));
+}
+
+void workers_trim(worker_set *set) {
+    worker *member;
+    pthread_mutex_lock(&set->lock);
+    for (uint32_t i = 0; (member = worker_at(set, i)); i++) {
+        member->must_trim = true;
+        pthread_cond_signal(&member->has_work);
+    }
+    for (uint32_t i = 0; (member = worker_at(set, i)); i++)
+        while (is_about_to_trim(member)) {
+            pthread_cond_signal(&member->has_work);
+            pthread_cond_wait(&set->changed, &set->lock);
+        }
+    pthread_mutex_unlock(&set->lock);
+}
