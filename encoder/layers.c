@@ -1,7 +1,13 @@
+/* All blocks' truncation points are rungs of one ladder, the most useful first (quant/ladder.h),
+ * and a layer is a stretch of it. The caller may say where each layer ends, by a size or a PSNR.
+ * Otherwise the layers are spread from the first rung to the last cap, or to the ladder's end, so
+ * that each one adds something. Exact channels are not on the ladder: the first layer holds them.
+ */
 #include "encoder/layers.h"
 
 #include <inttypes.h>
 
+#include "quant/gains.h"
 #include "quant/ladder.h"
 
 static void take_all(const tile_group *group, uint8_t *passes) {
@@ -19,20 +25,78 @@ static void send_exact_blocks(const tile_group *group, uint8_t *passes) {
             passes[i] = group->blocks[i].passes;
 }
 
-/* With no target each layer doubles a tile's bytes, so that tiles need not wait for each other. */
-static void double_each_layer(output_file *file) {
+typedef struct { /* how layers with no targets of their own share a ladder */
+    uint32_t layers;
+    uint64_t total; /* the bytes of the rungs in all layers */
+    size_t useful;  /* the rungs that lower the distortion */
+    size_t quota;   /* the rungs that each layer takes, however few bytes it has */
+    uint64_t least; /* the bytes of the first layer's quota */
+} layer_spread;
+
+/* The first rungs are of the deepest bands, which are far from orthogonal, so one alone can make
+ * the image worse. The quota is several where that leaves half of the rungs to share by size. */
+static layer_spread spread_over(const ladder *steps, uint64_t most_bytes, uint32_t layers) {
+    enum { LARGEST_QUOTA = 8 };
+    layer_spread spread = {layers, min_u64(most_bytes, ladder_bytes(steps, 0, steps->count)),
+                           ladder_useful_count(steps), 0, 0};
+    size_t affordable = 0;
+    for (uint64_t bytes = 0; affordable < spread.useful && bytes <= spread.total; affordable++)
+        bytes += ladder_bytes(steps, affordable, affordable + 1);
+    spread.quota = min_u64(max_u64(affordable / 2 / layers, 1), LARGEST_QUOTA);
+    spread.least = max_u64(ladder_bytes(steps, 0, min_u64(spread.quota, spread.useful)), 1);
+    return spread;
+}
+
+/* The bytes up to a layer that has `later` layers after it. Each layer doubles them, unless the
+ * first would then get less than its least: in that case they grow by the factor that starts there.
+ */
+static uint64_t share_of(const layer_spread *spread, uint32_t later) {
+    uint32_t octaves = 0;
+    while (octaves + 1 < spread->layers && spread->total >> (octaves + 1) >= spread->least)
+        octaves++;
+    return (uint64_t)((double)spread->total *
+                      power_of_two(-(double)(later * octaves) / (spread->layers - 1)));
+}
+
+/* Where a layer ends at the latest: it leaves a rung for each later one, while there are any. */
+static size_t latest_end(const layer_spread *spread, size_t taken, uint32_t later) {
+    const size_t useful = spread->useful;
+    return min_u64(max_u64(useful - min_u64(later, useful), taken + 1), useful);
+}
+
+static void spread_tile(const tile_group *group, const coded_tile *tile, const ladder *steps) {
+    const layer_spread spread = spread_over(steps, NO_CAP, group->layers);
+    uint64_t bytes = 0;
+    size_t end = 0;
+    for (uint32_t layer = 0; layer + 1 < group->layers; layer++) {
+        const uint32_t later = group->layers - 1 - layer;
+        const uint64_t share = share_of(&spread, later);
+        uint8_t *passes = group_layer(group, layer);
+        if (layer)
+            memcpy(passes + tile->first_block, group_layer(group, layer - 1) + tile->first_block,
+                   tile->block_count);
+        for (const size_t first = end, latest = latest_end(&spread, end, later); end < latest;
+             end++) {
+            const uint64_t more = bytes + ladder_bytes(steps, end, end + 1);
+            if (end >= first + spread.quota && more > share)
+                break;
+            bytes = more;
+            passes[steps->rungs[end].block] = steps->rungs[end].to;
+        }
+    }
+}
+
+/* With no target each tile has layers of its own, so that tiles need not wait for each other. */
+static void spread_each_tile(output_file *file) {
     const tile_group *group = &file->group;
+    send_exact_blocks(group, group_layer(group, 0));
     for (const coded_tile *tile = group->tiles; tile < group->tiles + group->tile_count; tile++) {
         ladder steps;
         if (!ladder_build(&steps, group->blocks, tile->first_block, tile->block_count,
                           &file->memory, &file->why))
             return;
-        for (uint32_t layer = 0; layer + 1 < group->layers; layer++)
-            ladder_climb(&steps, ladder_reach_bytes(&steps, group->layers - 1 - layer),
-                         group_layer(group, layer));
+        spread_tile(group, tile, &steps);
     }
-    for (uint32_t layer = 0; layer + 1 < group->layers; layer++)
-        send_exact_blocks(group, group_layer(group, layer));
     send_every_pass(file);
 }
 
@@ -45,6 +109,10 @@ typedef struct {
     uint64_t overhead, component_overhead, empty_layer;
     /* By component: the layers so far, one empty layer, and the file as the trial would make it. */
     uint64_t *settled, *empty, *trial;
+    /* For layers with no targets of their own. */
+    layer_spread spread;
+    uint64_t base; /* the size of the file with no rung in it */
+    size_t taken;  /* the first rung that no layer has */
 } layer_fitter;
 
 /* Later layers count as empty, so that there is always room for them. */
@@ -94,6 +162,15 @@ static void settle_layer(layer_fitter *fit) {
     packet_writer_save(&fit->file->packets);
 }
 
+static size_cap cap_at(layer_fitter *fit, uint64_t bytes) {
+    return (size_cap){min_u64(bytes, final_goal(fit->plan)->cap),
+                      fit->goal->component_cap,
+                      fit->components,
+                      fit->trial,
+                      measure_trial,
+                      fit};
+}
+
 static bool has_exact_channel(const recipe *plan) { return plan->lossy_samples < plan->samples; }
 
 /* For a layer that is over a cap before any rung has been climbed. */
@@ -121,17 +198,10 @@ static void refuse_cap(layer_fitter *fit, uint64_t cap) {
 
 /* An early layer whose cap leaves no room for the headers is empty. The exact channels cannot wait
  * for a later layer, so with them the caller's first cap must hold as well as the last. */
-static void fit_layer(layer_fitter *fit, size_t end, double error) {
+static void fit_layer(layer_fitter *fit, uint64_t bytes, size_t end, double error) {
     const tile_group *group = &fit->file->group;
     const uint32_t layer = fit->layer, later = group->layers - 1 - layer;
-    const uint64_t last_cap = fit->goal->layers[group->layers - 1].cap;
-    const size_cap cap = {
-        min_u64(checked_add(fit->goal->layers[layer].cap, later * fit->empty_layer), last_cap),
-        fit->goal->component_cap,
-        fit->components,
-        fit->trial,
-        measure_trial,
-        fit};
+    const size_cap cap = cap_at(fit, bytes);
     const uint8_t *earlier = layer ? group_layer(group, layer - 1) : NULL;
     uint8_t *passes = group_layer(group, layer);
     if (cap.total == NO_CAP && cap.each_component == NO_CAP) {
@@ -144,7 +214,64 @@ static void fit_layer(layer_fitter *fit, size_t end, double error) {
                 (!layer && fit->goal->has_layer_targets && has_exact_channel(fit->plan)))) {
         refuse_cap(fit, cap.total);
     }
-    settle_layer(fit);
+}
+
+static void fit_to_goal(layer_fitter *fit, double uncoded_error) {
+    const layer_goal *goal = &fit->goal->layers[fit->layer];
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    const double error = goal->coding_error - uncoded_error;
+    fit_layer(fit, checked_add(goal->cap, later * fit->empty_layer),
+              error > 0 ? ladder_reach_error(&fit->steps, error) : fit->steps.count, error);
+}
+
+/* Once the exact blocks are in the first layer. */
+static void start_spreading(layer_fitter *fit) {
+    const uint64_t cap = min_u64(final_goal(fit->plan)->cap,
+                                 checked_multiply(fit->goal->component_cap, fit->components));
+    fit->base = measure_trial(fit);
+    fit->spread = spread_over(&fit->steps, cap - min_u64(fit->base, cap), fit->file->group.layers);
+}
+
+/* The cap of an early layer that has no target, with the later layers counted as empty. It is half
+ * of the next layer's on the whole file, if that leaves something for the first and for the last.
+ */
+static uint64_t spread_cap(const layer_fitter *fit, uint32_t later) {
+    const uint32_t halvings = fit->spread.layers - 1;
+    const uint64_t whole = final_goal(fit->plan)->cap;
+    const uint64_t first = (whole >> min_u32(halvings, 63)) + halvings * fit->empty_layer;
+    if (whole / 2 < fit->spread.total && first >= fit->base + fit->spread.least)
+        return (whole >> later) + later * fit->empty_layer;
+    return fit->base + share_of(&fit->spread, later);
+}
+
+/* Gives a layer the next rungs whatever its own share, as far as the last caps allow. */
+static void take_quota(layer_fitter *fit, size_t end) {
+    const tile_group *group = &fit->file->group;
+    const size_cap cap = cap_at(fit, NO_CAP);
+    const rung *rungs = fit->steps.rungs + fit->taken;
+    uint8_t *passes = group_layer(group, fit->layer);
+    for (size_t count = min_u64(fit->spread.quota, end - fit->taken); count; count /= 2) {
+        ladder_climb(&fit->steps, fit->taken + count, passes);
+        if (size_cap_holds(&cap, measure_trial(fit)))
+            return;
+        for (size_t i = 0; i < count; i++)
+            passes[rungs[i].block] =
+                fit->layer ? group_layer(group, fit->layer - 1)[rungs[i].block] : 0;
+    }
+}
+
+static void fit_spread_layer(layer_fitter *fit) {
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    const uint8_t *passes = group_layer(&fit->file->group, fit->layer);
+    const rung *rungs = fit->steps.rungs;
+    if (!fit->layer)
+        start_spreading(fit);
+    while (fit->taken < fit->spread.useful &&
+           passes[rungs[fit->taken].block] >= rungs[fit->taken].to)
+        fit->taken++;
+    const size_t end = latest_end(&fit->spread, fit->taken, later);
+    take_quota(fit, end);
+    fit_layer(fit, spread_cap(fit, later), end, 0);
 }
 
 void assign_layers(output_file *file, const recipe *plan, double uncoded_error) {
@@ -152,7 +279,7 @@ void assign_layers(output_file *file, const recipe *plan, double uncoded_error) 
     const tile_group *group = &file->group;
     memset(group->passes_sent, 0, (size_t)group->block_count * group->layers);
     if (!goal->has_targets) {
-        (goal->needs_slopes ? double_each_layer : send_every_pass)(file);
+        (goal->needs_slopes ? spread_each_tile : send_every_pass)(file);
         return;
     }
     layer_fitter fit = {.file = file, .plan = plan, .goal = goal};
@@ -163,10 +290,13 @@ void assign_layers(output_file *file, const recipe *plan, double uncoded_error) 
         ladder_join_tails(&fit.steps);
     send_exact_blocks(group, group_layer(group, 0));
     for (; fit.layer < group->layers && !failed(&file->why); fit.layer++) {
-        const double error = goal->layers[fit.layer].coding_error - uncoded_error;
         if (fit.layer)
             memcpy(group_layer(group, fit.layer), group_layer(group, fit.layer - 1),
                    group->block_count);
-        fit_layer(&fit, error > 0 ? ladder_reach_error(&fit.steps, error) : fit.steps.count, error);
+        if (goal->has_layer_targets || fit.layer + 1 == group->layers)
+            fit_to_goal(&fit, uncoded_error);
+        else
+            fit_spread_layer(&fit);
+        settle_layer(&fit);
     }
 }

@@ -9,14 +9,11 @@ enum { HIGHEST_PSNR = 300, BISECTIONS = 32 };
 static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *coding,
                       diagnosis *why) {
     const uint64_t whole = coding->target_bytes ? coding->target_bytes : NO_CAP;
-    const bool halves = coding->target_bytes && !coding->layer_bytes && !coding->layer_psnr;
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t own = coding->layer_bytes ? coding->layer_bytes[i] : 0;
         if (coding->layer_bytes && (own ? i && own < coding->layer_bytes[i - 1] : i + 1 < count))
             return fail(why, GPUJ2K_E_ARGUMENT, "the layers' sizes must not fall");
-        layers[i].cap = halves ? whole >> min_u32(count - 1 - i, 63)
-                        : own  ? min_u64(own, whole)
-                               : whole;
+        layers[i].cap = own ? min_u64(own, whole) : whole;
     }
     return true;
 }

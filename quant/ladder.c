@@ -87,15 +87,19 @@ void ladder_join_tails(ladder *steps) {
     steps->count = kept;
 }
 
-size_t ladder_reach_bytes(const ladder *steps, uint32_t halvings) {
-    int64_t left = 0;
-    for (size_t i = 0; i < steps->count; i++)
-        left += steps->rungs[i].bytes;
-    left >>= min_u32(halvings, 62);
-    size_t end = 0;
-    while (end < steps->count && (left -= steps->rungs[end].bytes) >= 0)
-        end++;
-    return end;
+/* The rungs after a hull's end have the least slope, and save nothing. */
+size_t ladder_useful_count(const ladder *steps) {
+    size_t count = steps->count;
+    while (count && steps->rungs[count - 1].slope == 1)
+        count--;
+    return count;
+}
+
+uint64_t ladder_bytes(const ladder *steps, size_t first, size_t end) {
+    uint64_t bytes = 0;
+    for (size_t i = first; i < end; i++)
+        bytes += (uint64_t)max_i32(steps->rungs[i].bytes, 0);
+    return bytes;
 }
 
 static double saving_of(const rung *step) {
@@ -177,12 +181,16 @@ static bool advance(climb *c, bool is_orderly) {
     return has_moved;
 }
 
+bool size_cap_holds(const size_cap *cap, uint64_t total) {
+    bool holds = total <= cap->total;
+    for (uint32_t i = 0; i < cap->components; i++)
+        holds &= cap->component_bytes[i] <= cap->each_component;
+    return holds;
+}
+
 static bool measure_fits(climb *c) {
     c->total = c->cap->measure(c->cap->context);
-    bool fits = c->total <= c->cap->total;
-    for (uint32_t i = 0; i < c->cap->components; i++)
-        fits &= c->cap->component_bytes[i] <= c->cap->each_component;
-    return fits;
+    return size_cap_holds(c->cap, c->total);
 }
 
 static void retreat(climb *c) {

@@ -28,8 +28,10 @@ bool ladder_build(ladder *steps, const coded_block *blocks, uint32_t first, uint
  * a block of a few samples that may be the estimate's fault, and such blocks weigh the most. */
 void ladder_join_tails(ladder *steps);
 
-/* How many rungs make up this share of all their bytes, or leave at most this much distortion. */
-size_t ladder_reach_bytes(const ladder *steps, uint32_t halvings);
+/* How many rungs, from the first on, lower the distortion. */
+size_t ladder_useful_count(const ladder *steps);
+uint64_t ladder_bytes(const ladder *steps, size_t first, size_t end);
+/* How many rungs leave at most this much distortion. */
 size_t ladder_reach_error(const ladder *steps, double error);
 /* Raises `passes` by every rung below `end`. */
 void ladder_climb(const ladder *steps, size_t end, uint8_t *passes);
@@ -46,6 +48,9 @@ typedef struct {
     uint64_t (*measure)(void *context);
     void *context;
 } size_cap;
+
+/* For a total that `measure` has just given. */
+bool size_cap_holds(const size_cap *cap, uint64_t total);
 
 /* Climbs as far below `end` as the cap allows, and then fills what is left with smaller rungs.
  * False if the passes were over the cap to begin with. The last measurement is of the result. */

@@ -407,7 +407,8 @@ typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer
     uint64_t target_bytes;    /* a hard cap on the whole file */
     uint64_t component_bytes; /* a hard cap on each component's tile-parts */
     /* One of these may give each layer a target: a cap on the file up to that layer, or a PSNR in
-     * dB. The last may be 0, for all that remains. Without them, each layer doubles the bytes. */
+     * dB. The last may be 0, for all that remains. Without them, each layer doubles the bytes,
+     * or grows them by less where the first layers would otherwise be empty. */
     const uint64_t *layer_bytes;
     const double *layer_psnr;
     const char *comment;
