@@ -1,7 +1,7 @@
 #include "container/marker_writer.h"
 
 enum { CCAP_IRREVERSIBLE = 1 << 5, CCAP_HETEROGENEOUS = 1 << 11, CCAP_ROI = 1 << 12 };
-enum { CCAP_BOUND = 0x1F, TLM_ENTRIES = (LONGEST_SEGMENT_FIELDS - 2) / 6, BOX_HEADER = 8 };
+enum { CCAP_BOUND = 0x1F, TLM_ENTRIES = (LONGEST_SEGMENT_FIELDS - 2) / 6 };
 
 size_t begin_segment(field_writer *out, marker code) {
     put_u16(out, code);
@@ -181,7 +181,7 @@ void write_file_header(field_writer *out, const file_plan *plan, const part_leng
     put_bytes(out, plan->boxes, plan->box_bytes);
     const size_t box = out->bytes.count;
     if (plan->box_bytes)
-        put_bytes(out, "\0\0\0\0jp2c", BOX_HEADER);
+        put_bytes(out, "\0\0\0\0jp2c", CODESTREAM_BOX_HEADER);
     put_u16(out, MARKER_SOC);
     write_size(out, &plan->size);
     write_capabilities(out, plan);

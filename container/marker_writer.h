@@ -4,7 +4,7 @@
 
 #include "container/codestream.h"
 
-enum { LONGEST_SEGMENT_FIELDS = 65533 };
+enum { LONGEST_SEGMENT_FIELDS = 65533, CODESTREAM_BOX_HEADER = 8 };
 
 typedef struct {          /* all that a file says before its packets */
     const uint8_t *boxes; /* those before the codestream's; none for a bare codestream */

@@ -126,9 +126,11 @@ bool retain_points(const block_run *run, bool keeps_all, arena *memory) {
         coded_block *entry = entry_of(run, i);
         if (!entry->passes)
             continue;
-        entry->first_point = keeps_all ? 0 : (uint8_t)(entry->passes - 1);
-        const size_t points = entry->passes - entry->first_point;
-        entry->points = memcpy(kept, entry->points + entry->first_point, points * sizeof *kept);
+        const uint32_t first = keeps_all ? 0 : entry->passes - 1U;
+        const size_t points = entry->passes - first;
+        entry->points =
+            memcpy(kept, entry->points + (first - entry->first_point), points * sizeof *kept);
+        entry->first_point = (uint8_t)first;
         kept += points;
     }
     return kept != NULL;

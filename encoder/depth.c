@@ -67,10 +67,12 @@ static uint64_t coded_bytes(const tile_group *group, bool of_exact) {
 }
 
 /* Cutting blocks costs the least quality just before the end of a cleanup pass. So the step is
- * scaled to end one at the size given, and the two passes after it cover a high forecast. */
+ * scaled to end one at the size given, and the two passes after it cover a high forecast. A
+ * cinema frame keeps its step, since a package declares one QCD for all its frames. */
 static bool aim_at(coding_depth *depth, recipe *plan, double bytes) {
     const double exact = coarseness_for_bytes(&depth->sizes, bytes);
-    const bool scales = !plan->is_reversible && !aims_at_error(plan) && exact > 0;
+    const bool scales = !plan->is_reversible && !aims_at_error(plan) &&
+                        !is_cinema_profile(plan->file.size.capabilities) && exact > 0;
     depth->coarseness = (uint32_t)exact + scales;
     depth->more_passes = scales ? 2 : 0;
     depth->ht_sets = scales ? AIMED_HT_SETS : WIDE_HT_SETS;

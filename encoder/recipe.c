@@ -3,6 +3,7 @@
 #include "container/box_writer.h"
 #include "container/colour_writer.h"
 #include "core/sized.h"
+#include "encoder/cinema.h"
 #include "encoder/output.h"
 
 enum { DEFAULT_LEVELS = 5, DEFAULT_BLOCK_SIDE = 64, LARGEST_PRECINCT = 1 << 15 };
@@ -95,6 +96,14 @@ static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diag
     return true;
 }
 
+static bool claim_profile(file_plan *file, uint32_t profile, arena *memory, diagnosis *why) {
+    if (profile == GPUJ2K_PROFILE_NONE)
+        return true;
+    const char *fault = cinema_fault(file, profile);
+    return fault ? fail(why, GPUJ2K_E_ARGUMENT, "%s needs %s", cinema_name(profile), fault)
+                 : cinema_claim(file, profile, memory, why);
+}
+
 static bool says_nothing(const gpuj2k_metadata *metadata) {
     return !metadata->box_count && !metadata->icc_profile && !metadata->enumerated_colour_space &&
            metadata->capture_x == 0 && metadata->display_x == 0;
@@ -126,7 +135,7 @@ bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diag
         !sized_read(&plan->metadata, sizeof plan->metadata, job->metadata, "gpuj2k_metadata", why))
         return false;
     plan->is_ht = coding.flags & GPUJ2K_HT;
-    if (!pixels_read(&plan->pixels, job->from, why) ||
+    if (!cinema_complete_options(&coding, why) || !pixels_read(&plan->pixels, job->from, why) ||
         !read_organisation(&plan->file, &coding, why) ||
         !recipe_read_image(plan, &coding, memory, why) ||
         !recipe_read_goals(plan, &coding, memory, why) || !read_style(plan, &coding, style, why))
@@ -134,7 +143,7 @@ bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diag
     plan->file.coding.uses_colour_transform =
         !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan);
     return recipe_choose_steps(plan, &coding, style, memory, why) &&
-           recipe_apply_profile(plan, &coding, memory, why) &&
+           claim_profile(&plan->file, coding.profile, memory, why) &&
            plan_keep_comments(&plan->file, coding.comment, &plan->metadata, memory, why) &&
            read_boxes(plan, coding.flags & GPUJ2K_BOXED, memory, why);
 }

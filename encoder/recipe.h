@@ -73,6 +73,5 @@ bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, arena *memory,
 bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
 bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
                          arena *memory, diagnosis *why);
-bool recipe_apply_profile(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
 
 #endif

@@ -108,7 +108,7 @@ static void transcode_blocks(const chunk *work, const transcode_job *job, output
         transcode_tile(work, &slice, job->asked.image->stream, &file->group.tiles[i]);
     slice_flush(&slice);
     send_every_pass(file);
-    if (is_going(&slice) && output_lay_out(file))
+    if (is_going(&slice) && output_lay_out(file) && keeps_profile_caps(file, job->asked.image))
         deliver_retained(work->q, file, file->layout.pieces.items, file->layout.pieces.count);
     slice_free(&slice);
     arena_release(&retained);

@@ -1,6 +1,9 @@
 #include "encoder/transcode_plan.h"
 
+#include <inttypes.h>
+
 #include "container/box_writer.h"
+#include "encoder/cinema.h"
 
 enum { LARGEST_HT_ROI_SHIFT = 37, PROFILE_BITS = 0x0FFF, HIGHEST_PLAIN_PROFILE = 2 };
 
@@ -127,12 +130,65 @@ static bool plan_boxes(file_plan *plan, const transcode_request *asked, arena *m
     return plan_keep_boxes(plan, &boxes, memory, why);
 }
 
-/* Profiles 0 and 1 survive one layer and a plain block style. The later ones fix much more. */
-static void plan_profile(file_plan *plan, const codestream *stream, bool is_ht) {
-    const uint32_t profile = profile_of(stream);
-    const uint32_t kept = profile <= HIGHEST_PLAIN_PROFILE ? profile : 0;
-    plan->size.capabilities = is_ht ? CAPABILITY_HT : kept;
-    plan->source_profile = is_ht ? kept : 0;
+static uint64_t codestream_bytes(const gpuj2k_image *image) {
+    return image->file.codestream.end - image->file.codestream.start;
+}
+
+/* The source's cinema profile holds if the file would meet it with Part 1 blocks, in the profile's
+ * own tile-parts. A source that is itself over the cap has no profile to keep. */
+static bool cinema_holds(const gpuj2k_image *image, const file_plan *plan, const tile_coding *tile,
+                         arena *memory, diagnosis *why) {
+    file_plan part_1 = {
+        .size = plan->size, .tile_parts = GPUJ2K_PARTS_BY_COMPONENT, .has_part_lengths = true};
+    return tile == &plan->coding &&
+           (image_is_ht(image) || codestream_bytes(image) <= CINEMA_FRAME_BYTES) &&
+           convert_coding(&part_1.coding, tile, plan->size.component_count, false, memory, why) &&
+           !cinema_fault(&part_1, profile_of(image->stream));
+}
+
+/* Profiles 0 and 1 survive one layer and a plain block style. Those for broadcast and IMF have caps
+ * that depend on a frame rate, which a codestream does not state. An HT file meets no profile, but
+ * notes in CPF the one that it has again once it is transcoded back (T.814 A.6). */
+static bool plan_profile(file_plan *plan, const gpuj2k_image *image, const tile_coding *first_tile,
+                         arena *memory, diagnosis *why) {
+    const uint32_t profile = profile_of(image->stream);
+    const bool is_cinema = is_cinema_profile(profile);
+    if (is_cinema ? !cinema_holds(image, plan, first_tile, memory, why)
+                  : profile > HIGHEST_PLAIN_PROFILE)
+        return !failed(why);
+    if (plan->size.capabilities & CAPABILITY_HT) {
+        plan->source_profile = profile;
+        return true;
+    }
+    plan->size.capabilities = profile;
+    if (!is_cinema)
+        return true;
+    plan->tile_parts = GPUJ2K_PARTS_BY_COMPONENT;
+    plan->has_part_lengths = true;
+    return cinema_claim(plan, profile, memory, why);
+}
+
+static bool is_within_cap(uint64_t bytes, uint64_t cap, const char *what, output_file *file) {
+    return bytes <= cap || fail(&file->why, GPUJ2K_E_UNSUPPORTED,
+                                "%s would take %" PRIu64 " bytes, but the cap of %s is %" PRIu64,
+                                what, bytes, cinema_name(file->plan->size.capabilities), cap);
+}
+
+bool keeps_profile_caps(output_file *file, const gpuj2k_image *source) {
+    const file_plan *plan = file->plan;
+    if (!is_cinema_profile(plan->size.capabilities))
+        return true;
+    const uint64_t boxes = plan->box_bytes ? plan->box_bytes + CODESTREAM_BOX_HEADER : 0;
+    /* A 2K frame that would do for 48 frames a second may be meant for that. */
+    const bool suits_48 = plan->size.capabilities == GPUJ2K_PROFILE_CINEMA_2K &&
+                          !image_is_ht(source) &&
+                          codestream_bytes(source) <= CINEMA_FRAME_BYTES / 2;
+    bool keeps =
+        is_within_cap(file->size - boxes, CINEMA_FRAME_BYTES >> suits_48, "the frame", file);
+    for (uint32_t c = 0; keeps && c < CINEMA_COMPONENTS; c++)
+        keeps =
+            is_within_cap(file->parts.items[c].length, CINEMA_COMPONENT_BYTES, "a component", file);
+    return keeps;
 }
 
 bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
@@ -145,7 +201,7 @@ bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
                         .comments = stream->comments.items,
                         .comment_count = stream->comments.count,
                         .registration = stream->registration};
-    plan_profile(plan, stream, is_ht);
+    plan->size.capabilities = is_ht ? CAPABILITY_HT : 0;
     if (!convert_coding(&plan->coding, &stream->coding, stream->size.component_count, is_ht, memory,
                         why))
         return false;
@@ -153,7 +209,8 @@ bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
     for (uint32_t tile = 0; tile < tile_count(&plan->size); tile++)
         if (!(codings[tile] = plan_tile(plan, image, tile, memory, why)))
             return false;
-    return (!asked->replaces_metadata ||
+    return plan_profile(plan, image, codings[0], memory, why) &&
+           (!asked->replaces_metadata ||
             plan_keep_comments(plan, NULL, &asked->metadata, memory, why)) &&
            plan_boxes(plan, asked, memory, why);
 }

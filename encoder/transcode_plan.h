@@ -15,5 +15,7 @@ typedef struct {
 /* `codings` receives each tile's own, which is the plan's where the tile has none. */
 bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
                           const transcode_request *asked, arena *memory, diagnosis *why);
+/* For a file that has been laid out. */
+bool keeps_profile_caps(output_file *file, const gpuj2k_image *source);
 
 #endif

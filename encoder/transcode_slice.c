@@ -79,6 +79,34 @@ static void keep_last_passes(encode_block *block, const block_survey *survey, bo
     block->cost = coding_cost(survey, top, plane);
 }
 
+/* A Part 1 block that stays one, in the same style, keeps its very bytes. Coded again, a block that
+ * was cut to size could come out a byte longer, and the file could pass a cap that it had met. */
+static bool keeps_codeword(const transcode_slice *slice, const decode_block *block) {
+    return !slice->is_ht && !(block->shape.style & ~(uint32_t)GPUJ2K_CAUSAL) &&
+           block->length < LENGTH_OVERFLOW;
+}
+
+/* Enters those blocks in the group. The run begins with the slice's Part 1 blocks. */
+static bool record_kept_blocks(const transcode_slice *slice, block_run *run) {
+    const size_t count = slice->blocks[0].count;
+    coding_point *points = queue_take_host(slice->q, count * sizeof *points);
+    for (size_t i = 0; points && i < count; i++) {
+        const decode_block *block = &slice->blocks[0].items[i];
+        if (!keeps_codeword(slice, block))
+            continue;
+        coded_block *entry = &slice->file->group.blocks[run->origins[i].place];
+        points[i] = (coding_point){.length = (uint16_t)block->length};
+        entry->data = block->data;
+        entry->points = &points[i];
+        entry->passes = block->shape.passes;
+        entry->first_point = (uint8_t)(entry->passes - 1);
+        entry->zero_planes =
+            (uint8_t)(block->shape.magnitude_planes - 1 - block->shape.first_plane);
+        run->coded_count++;
+    }
+    return !queue_failed(slice->q);
+}
+
 static void code_again(transcode_slice *slice, block_run *run) {
     queue *q = slice->q;
     decode_indices(slice, run);
@@ -90,7 +118,10 @@ static void code_again(transcode_slice *slice, block_run *run) {
         return;
     }
     for (uint32_t i = 0; i < run->count; i++)
-        keep_last_passes(&run->blocks[i], &run->surveys[i], slice->is_ht);
+        if (i < slice->blocks[0].count && keeps_codeword(slice, &slice->blocks[0].items[i]))
+            run->blocks[i].shape.passes = 0;
+        else
+            keep_last_passes(&run->blocks[i], &run->surveys[i], slice->is_ht);
     code_runs(q, run, 1);
     if (!queue_wait(q))
         return;
@@ -98,7 +129,7 @@ static void code_again(transcode_slice *slice, block_run *run) {
     if (run->has_overflow)
         record_error(&slice->file->why, GPUJ2K_E_UNSUPPORTED,
                      "a code-block is too long for the other block coder");
-    else if (retain_points(run, slice->is_ht, slice->retained))
+    else if (record_kept_blocks(slice, run) && retain_points(run, slice->is_ht, slice->retained))
         retain_data(q, run, slice->retained);
 }
 
