@@ -5,6 +5,8 @@
 #include "container/bytes.h"
 
 enum { SHORT_HEADER = 8, LONG_HEADER = 16 };
+/* Stray text after a file reads as a box of at least this length, and is not one that was cut. */
+enum { LEAST_TEXT_AS_LENGTH = '\t' << 24 };
 
 const uint8_t jp2_signature[SIGNATURE_BYTES] = {0,   0,   0,    12,   'j',  'P',
                                                 ' ', ' ', 0x0D, 0x0A, 0x87, 0x0A};
@@ -33,6 +35,22 @@ bool box_has_printable_type(const gpuj2k_box *box) {
         if (box->type[i] < ' ' || box->type[i] > '~')
             return false;
     return true;
+}
+
+const gpuj2k_box *header_search_next(header_search *search, const char type[4]) {
+    while (search->next < search->file->boxes.count) {
+        const gpuj2k_box *box = &search->file->boxes.items[search->next++];
+        if (box->depth && search->is_in_header && box_is(box, type))
+            return box;
+        if (box->depth)
+            continue;
+        search->is_in_header = box_is(box, "jp2h") ||
+                               (box_is(box, "jpch") && !search->met_codestream_header) ||
+                               (box_is(box, "jplh") && !search->met_layer_header);
+        search->met_codestream_header |= box_is(box, "jpch");
+        search->met_layer_header |= box_is(box, "jplh");
+    }
+    return NULL;
 }
 
 /* False if there is no box here. Its size may go beyond the range. */
@@ -90,10 +108,13 @@ static bool read_boxes(box_parser *parser, diagnosis *why) {
             depth--;
         gpuj2k_box box;
         bool is_whole = read_box_header(parser, (byte_range){at, ends[depth]}, &box, why);
+        if (is_whole && !depth && parser->has_codestream && box_is(&box, "jP  "))
+            break; /* another file, whose boxes say nothing of this one */
         if (is_whole && !depth && !parser->has_codestream && box_is(&box, "jp2c"))
             place_codestream(parser, &box, ends[0], why);
         if (is_whole && box.size > ends[depth] - at - box.header_size) {
             parser->is_cut = true;
+            parser->file->is_cut |= !depth && box.size < LEAST_TEXT_AS_LENGTH;
             is_whole = false;
         }
         if (!is_whole) {
@@ -102,6 +123,7 @@ static bool read_boxes(box_parser *parser, diagnosis *why) {
             continue;
         }
         box.depth = depth;
+        parser->file->end = max_u64(parser->file->end, at + box.header_size + box.size);
         keep_box(parser, &box, why);
         at += box.header_size;
         if (!box_is_superbox(&box))

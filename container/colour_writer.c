@@ -90,13 +90,6 @@ void colours_add_box(colour_plan *plan, const gpuj2k_box *colr) {
         add(plan, item);
 }
 
-/* Only chroma is subsampled like this, and some readers refuse it under the name of sRGB. */
-static bool has_subsampled_chroma(const image_size *size) {
-    const component_size *c = size->components;
-    return size->component_count >= 3 && c[1].x_step == c[2].x_step && c[1].y_step == c[2].y_step &&
-           c[1].x_step * c[1].y_step > c[0].x_step * c[0].y_step;
-}
-
 static bool add_other_space(colour_plan *plan, const gpuj2k_metadata *metadata, diagnosis *why) {
     const known_space *space = find_space(metadata->enumerated_colour_space);
     const uint32_t size = metadata->colour_parameter_bytes;

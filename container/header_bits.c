@@ -41,6 +41,7 @@ void header_finish_reading(header_reader *in) {
         in->window_bits -= width_after(in->were_ff >> 1);
         in->range.start--;
     }
+    in->has_odd_padding = !in->ran_out && in->window >> 1 >> (WINDOW_BITS - 1 - in->window_bits);
     if ((in->were_ff & 1) && in->range.start < in->range.end)
         in->range.start++;
     else if (in->were_ff & 1)

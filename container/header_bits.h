@@ -15,6 +15,7 @@ typedef struct { /* past the end it gives zeros and sets `ran_out` */
     uint32_t window_bits;
     uint32_t were_ff; /* a bit for each loaded byte, the latest in bit 0 */
     bool ran_out;
+    bool has_odd_padding; /* once finished: a bit after its last is not the zero of B.10.1 */
 } header_reader;
 
 /* Makes sure of `count` bits, at most 32. The source is asked for more only if they are needed. */

@@ -1,31 +1,23 @@
 #include "container/jp2_header.h"
 
 #include "container/bytes.h"
+#include "container/jp2_colour.h"
 
-enum { UNASSOCIATED = 1 << 16 };
+enum { UNASSOCIATED = 1 << 16, MOST_PALETTE_ENTRIES = 1024, MOST_PALETTE_COLUMNS = 255 };
 
 static field_reader fields_of(const gpuj2k_box *box) {
     return (field_reader){box->data, box->size, false};
 }
 
-/* The next box of a type inside the header, which in a JPX file may be one of three superboxes. */
-static const gpuj2k_box *find_after(const box_list *file, const gpuj2k_box *previous,
-                                    const char type[4]) {
-    if (!file->boxes.items)
-        return NULL;
-    bool is_in_header = previous != NULL;
-    for (const gpuj2k_box *box = previous ? previous + 1 : file->boxes.items;
-         box < file->boxes.items + file->boxes.count; box++) {
-        if (box->depth == 0)
-            is_in_header = box_is(box, "jp2h") || box_is(box, "jpch") || box_is(box, "jplh");
-        else if (is_in_header && box_is(box, type))
-            return box;
-    }
-    return NULL;
+static const gpuj2k_box *find(const box_list *file, const char type[4]) {
+    header_search search = {.file = file};
+    return header_search_next(&search, type);
 }
 
-static const gpuj2k_box *find(const box_list *file, const char type[4]) {
-    return find_after(file, NULL, type);
+static image_channel channel_of_component(const image_size *size, uint32_t component) {
+    return (image_channel){.component = component,
+                           .bits = size->components[component].bits,
+                           .is_signed = size->components[component].is_signed};
 }
 
 static bool header_matches(const box_list *file, const gpuj2k_box *ihdr, const image_size *size) {
@@ -40,39 +32,6 @@ static bool header_matches(const box_list *file, const gpuj2k_box *ihdr, const i
         if ((depth == VARYING_DEPTH ? get_u8(&depths) : depth) != depth_code(&size->components[c]))
             return false;
     return true;
-}
-
-static gpuj2k_colour_space colour_space_of(uint32_t enumerated) {
-    switch (enumerated) {
-    case ENUMERATED_SRGB:
-        return GPUJ2K_COLOUR_SRGB;
-    case ENUMERATED_GREY:
-        return GPUJ2K_COLOUR_GREY;
-    case ENUMERATED_SYCC:
-        return GPUJ2K_COLOUR_SYCC;
-    case ENUMERATED_CMYK:
-        return GPUJ2K_COLOUR_CMYK;
-    default:
-        return GPUJ2K_COLOUR_OTHER;
-    }
-}
-
-/* The first specification that we understand decides. A profile is kept wherever it stands. */
-static void read_colour(jp2_header *header, const gpuj2k_box *colr) {
-    field_reader fields = fields_of(colr);
-    const uint32_t method = get_u8(&fields);
-    get_u16(&fields); /* precedence and approximation */
-    const bool is_open = header->colour_space == GPUJ2K_COLOUR_UNKNOWN ||
-                         header->colour_space == GPUJ2K_COLOUR_OTHER;
-    if (method == METHOD_ENUMERATED && fields.left >= 4 && is_open) {
-        header->enumerated_colour_space = get_u32(&fields);
-        header->colour_space = colour_space_of(header->enumerated_colour_space);
-    } else if ((method == METHOD_RESTRICTED_ICC || method == METHOD_ANY_ICC) && fields.left &&
-               !header->metadata.icc_profile) {
-        header->metadata.icc_profile = fields.next;
-        header->metadata.icc_size = fields.left;
-        header->colour_space = is_open ? GPUJ2K_COLOUR_ICC : header->colour_space;
-    }
 }
 
 static double scaled_ratio(uint32_t numerator, uint32_t denominator, int8_t exponent) {
@@ -107,7 +66,7 @@ static int32_t read_entry(field_reader *fields, const image_channel *column) {
 
 typedef struct {
     uint32_t count;
-    image_channel columns[255];
+    image_channel columns[MOST_PALETTE_COLUMNS];
 } palette_table;
 
 static bool read_palette(jp2_header *header, const gpuj2k_box *pclr, palette_table *table,
@@ -151,24 +110,38 @@ static bool read_mapping(jp2_header *header, const gpuj2k_box *cmap, const palet
     return true;
 }
 
+static bool maps_every_channel_directly(const gpuj2k_box *cmap) {
+    bool is_direct = true;
+    for (uint64_t at = 2; at + 2 <= cmap->size; at += 4)
+        is_direct &= !((const uint8_t *)cmap->data)[at];
+    return is_direct;
+}
+
 static bool map_channels(jp2_header *header, const box_list *file, const image_size *size,
                          arena *memory, diagnosis *why) {
     const gpuj2k_box *pclr = find(file, "pclr"), *cmap = pclr ? find(file, "cmap") : NULL;
     palette_table table;
+    table.count = 0;
     if (pclr && !read_palette(header, pclr, &table, memory, why))
         return false;
     if (cmap && (cmap->size < 4 || cmap->size / 4 > MAX_COMPONENTS))
         return bad_box(cmap, "the number of channels is impossible", why);
-    header->channel_count = cmap   ? (uint32_t)(cmap->size / 4)
-                            : pclr ? table.count
-                                   : size->component_count;
+    why->warnings |= pclr && !cmap ? GPUJ2K_W_BAD_BOX : 0;
+    if (cmap && size->component_count == 1 && maps_every_channel_directly(cmap)) {
+        why->warnings |= GPUJ2K_W_PALETTE_MAPPING;
+        cmap = NULL;
+    }
+    /* A palette with no mapping of use can only be meant for the first component. */
+    const uint32_t first_direct = pclr != NULL;
+    header->channel_count =
+        cmap ? (uint32_t)(cmap->size / 4) : table.count + size->component_count - first_direct;
     header->channels = arena_take(memory, header->channel_count * sizeof(image_channel), why);
     if (!header->channels || cmap)
         return header->channels && read_mapping(header, cmap, &table, size, why);
-    /* A palette with no mapping can only be meant for the first component. */
-    why->warnings |= pclr ? GPUJ2K_W_BAD_BOX : 0;
     for (uint32_t i = 0; i < header->channel_count; i++)
-        header->channels[i] = pclr ? table.columns[i] : channel_of_component(size, i);
+        header->channels[i] = i < table.count
+                                  ? table.columns[i]
+                                  : channel_of_component(size, i - table.count + first_direct);
     return true;
 }
 
@@ -219,6 +192,67 @@ static bool order_channels(jp2_header *header, const gpuj2k_box *cdef, arena *me
     return true;
 }
 
+static bool list_components(jp2_header *header, const image_size *size, arena *memory,
+                            diagnosis *why) {
+    header->components = arena_take(memory, size->component_count * sizeof(image_channel), why);
+    if (!header->components)
+        return false;
+    for (uint32_t c = 0; c < size->component_count; c++)
+        header->components[c] = channel_of_component(size, c);
+    for (uint32_t i = header->channel_count; i-- > 0;) {
+        image_channel *component = &header->components[header->channels[i].component];
+        if (header->channels[i].palette)
+            component->is_index = true;
+        else
+            component->alpha = header->channels[i].alpha;
+    }
+    return true;
+}
+
+/* The palette's channels, if the mapping is one that gpuj2k_palette can describe, or else 0: the
+ * first component gives the colours, and each further one a channel of its own. */
+static uint32_t count_plain_columns(const jp2_header *header, const image_size *size) {
+    uint8_t is_taken[MAX_COMPONENTS / 8] = {1};
+    uint32_t columns = 0;
+    for (uint32_t i = 0; i < header->channel_count; i++) {
+        const image_channel *channel = &header->channels[i];
+        const uint32_t c = channel->component;
+        if (channel->palette ? c || (i > columns && !channel->alpha) : is_taken[c / 8] >> c % 8 & 1)
+            return 0;
+        is_taken[c / 8] |= (uint8_t)(1U << c % 8);
+        columns += channel->palette != NULL;
+    }
+    const bool takes_all = header->channel_count - columns == size->component_count - 1;
+    const bool fits =
+        columns <= MOST_PALETTE_COLUMNS && header->palette_entries <= MOST_PALETTE_ENTRIES;
+    return takes_all && fits ? columns : 0;
+}
+
+/* The columns come in the channels' order, whatever theirs is in the box. */
+static bool describe_palette(jp2_header *header, const image_size *size, arena *memory,
+                             diagnosis *why) {
+    const uint32_t entries = header->palette_entries;
+    const uint32_t columns = entries ? count_plain_columns(header, size) : 0;
+    if (!columns)
+        return true;
+    gpuj2k_channel *kinds = arena_take(memory, columns * sizeof *kinds, why);
+    int32_t *values = arena_take(memory, (uint64_t)columns * entries * sizeof *values, why);
+    if (!kinds || !values)
+        return false;
+    header->palette = (gpuj2k_palette){sizeof(gpuj2k_palette), entries, columns, 0, kinds, values};
+    header->metadata.palette = &header->palette;
+    for (uint32_t i = 0; i < header->channel_count; i++) {
+        const image_channel *channel = &header->channels[i];
+        if (!channel->palette)
+            continue;
+        *kinds++ = (gpuj2k_channel){sizeof *kinds, channel->bits, channel->alpha,
+                                    channel->is_signed ? GPUJ2K_CHANNEL_SIGNED : 0U};
+        memcpy(values, channel->palette, entries * sizeof *values);
+        values += entries;
+    }
+    return true;
+}
+
 static void read_description(jp2_header *header, const box_list *file, const image_size *size,
                              diagnosis *why) {
     gpuj2k_metadata *metadata = &header->metadata;
@@ -232,8 +266,8 @@ static void read_description(jp2_header *header, const box_list *file, const ima
         why->warnings |= GPUJ2K_W_BAD_BOX;
     if (ihdr && !header_matches(file, ihdr, size))
         why->warnings |= GPUJ2K_W_HEADER_MISMATCH;
-    for (const gpuj2k_box *colr = find(file, "colr"); colr; colr = find_after(file, colr, "colr"))
-        read_colour(header, colr);
+    header->colour_space =
+        colour_boxes_read(file, memcmp(header->brand, "jp2 ", sizeof header->brand) != 0, metadata);
     read_resolution(find(file, "resc"), &metadata->capture_x, &metadata->capture_y);
     read_resolution(find(file, "resd"), &metadata->display_x, &metadata->display_y);
 }
@@ -245,5 +279,7 @@ bool jp2_header_read(jp2_header *header, const box_list *file, const image_size 
         read_description(header, file, size, why);
     const gpuj2k_box *cdef = find(file, "cdef");
     return map_channels(header, file, size, memory, why) &&
-           (!cdef || order_channels(header, cdef, memory, why));
+           (!cdef || order_channels(header, cdef, memory, why)) &&
+           list_components(header, size, memory, why) &&
+           describe_palette(header, size, memory, why);
 }

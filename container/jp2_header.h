@@ -11,26 +11,22 @@ typedef struct {
     const int32_t *palette; /* the column that the component indexes, or NULL */
     uint8_t bits, is_signed;
     uint8_t alpha; /* gpuj2k_alpha */
+    bool is_index; /* of a component: a palette's column is looked up by it */
 } image_channel;
 
 typedef struct {
     char brand[4];
     gpuj2k_colour_space colour_space;
-    uint32_t enumerated_colour_space;
     gpuj2k_metadata metadata;
+    gpuj2k_palette palette;
     uint32_t palette_entries;
     uint32_t channel_count;
-    image_channel *channels; /* colours in their order, then the rest */
+    image_channel *channels;   /* colours in their order, then the rest */
+    image_channel *components; /* as they are, but with the alpha of a channel that takes them so */
 } jp2_header;
 
 /* A bare codestream's channels are its components. */
 bool jp2_header_read(jp2_header *header, const box_list *file, const image_size *size,
                      arena *memory, diagnosis *why);
-
-static inline image_channel channel_of_component(const image_size *size, uint32_t component) {
-    return (image_channel){.component = component,
-                           .bits = size->components[component].bits,
-                           .is_signed = size->components[component].is_signed};
-}
 
 #endif

@@ -32,6 +32,12 @@ bool has_colour_triple(const image_size *size) {
            c[0].y_step == c[1].y_step && c[0].y_step == c[2].y_step;
 }
 
+bool has_subsampled_chroma(const image_size *size) {
+    const component_size *c = size->components;
+    return size->component_count >= 3 && c[1].x_step == c[2].x_step && c[1].y_step == c[2].y_step &&
+           c[1].x_step * c[1].y_step > c[0].x_step * c[0].y_step;
+}
+
 bool style_has_precincts(const component_style *style) {
     for (uint32_t resolution = 0; resolution <= style->levels; resolution++)
         if (style->precincts[resolution] != WHOLE_PRECINCT)

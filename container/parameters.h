@@ -116,6 +116,10 @@ static inline rect component_area(const image_size *size, rect area, uint32_t co
                           size->components[component].y_step);
 }
 
+static inline bool coding_is_reversible(const component_coding *coding) {
+    return coding->style->is_reversible && coding->steps->style == QUANTISE_NONE;
+}
+
 /* The place of a band in QCD and in the band layout. */
 static inline uint32_t band_index(uint32_t resolution, uint32_t orientation) {
     return resolution ? 3 * (resolution - 1) + orientation : 0;
@@ -136,6 +140,9 @@ const char *image_size_finish(image_size *size);
 rect tile_area(const image_size *size, uint32_t tile);
 /* Whether the first three components have one subsampling, as the colour transform needs. */
 bool has_colour_triple(const image_size *size);
+/* Whether the second and third components are subsampled alike, and more than the
+ * first. Only chroma is, and some readers refuse it under the name of sRGB. */
+bool has_subsampled_chroma(const image_size *size);
 
 bool style_has_precincts(const component_style *style);
 bool styles_agree(const component_style *a, const component_style *b);

@@ -12,6 +12,14 @@ bool parse_tile_part(const uint8_t bytes[SOT_BYTES], uint64_t offset, tile_part 
     return load_big_endian(bytes, 4) == ((uint64_t)MARKER_SOT << 16 | (SOT_BYTES - 2));
 }
 
+/* Csiz ends the fixed fields, and each component adds three bytes to Lsiz (table A.9). */
+bool starts_codestream(const uint8_t bytes[CODESTREAM_START_BYTES]) {
+    const uint64_t fixed_fields = CODESTREAM_START_BYTES - 4;
+    return load_big_endian(bytes, 4) == ((uint64_t)MARKER_SOC << 16 | MARKER_SIZ) &&
+           load_big_endian(bytes + 4, 2) >=
+               fixed_fields + 3 * load_big_endian(bytes + CODESTREAM_START_BYTES - 2, 2);
+}
+
 static int compare_by_tile(const void *first, const void *second) {
     const tile_part *a = first, *b = second;
     if (a->tile != b->tile)
@@ -52,12 +60,14 @@ static void order_parts(part_index *index, diagnosis *why) {
     }
 }
 
-typedef enum { FOUND_PART, FOUND_END, FOUND_NOTHING } finding;
+typedef enum { FOUND_PART, FOUND_END, FOUND_NEXT_CODESTREAM, FOUND_NOTHING } finding;
 
 static finding identify(const uint8_t *bytes, uint64_t size, uint64_t offset, uint32_t tiles,
                         tile_part *part) {
     if (size >= 2 && load_big_endian(bytes, 2) == MARKER_EOC)
         return FOUND_END;
+    if (size >= CODESTREAM_START_BYTES && starts_codestream(bytes))
+        return FOUND_NEXT_CODESTREAM;
     return size >= SOT_BYTES && parse_tile_part(bytes, offset, part) && part->tile < tiles &&
                    (part->length == 0 || part->length >= SOT_BYTES)
                ? FOUND_PART
@@ -75,7 +85,7 @@ static finding find_marker(source_reader *reader, byte_range data, uint32_t tile
                 identify(bytes + skip, size - skip, data.start + skip, tiles, part);
             if (found == FOUND_NOTHING)
                 continue;
-            why->warnings |= skip ? GPUJ2K_W_STRAY_BYTES : 0;
+            why->warnings |= skip && found != FOUND_NEXT_CODESTREAM ? GPUJ2K_W_STRAY_BYTES : 0;
             return found;
         }
     }
@@ -100,13 +110,19 @@ bool parts_walk(part_index *index, const gpuj2k_source *source, byte_range data,
     tile_part part;
     while (data.start < data.end && !failed(why) &&
            (found = find_marker(&reader, data, tiles, &part, why)) == FOUND_PART) {
+        index->is_open_ended = !part.length;
         if (!part.length)
             part.length =
                 end_of_last_part(&reader, (byte_range){part.offset, data.end}, why) - part.offset;
         part.sequence = (uint32_t)index->parts.count;
         if (!list_push(&index->parts, part))
             (void)fail_memory(why);
+        index->last = part;
         data.start = part.offset + part.length;
+        if (index->is_open_ended) {
+            found = data.start < data.end ? FOUND_END : FOUND_NOTHING;
+            break;
+        }
     }
     reader_close(&reader);
     index->is_cut = found != FOUND_END;
@@ -129,6 +145,7 @@ static bool list_one_segment(part_index *index, field_reader fields, uint64_t *o
                                 .tile = (uint16_t)tile};
         if (tile >= tiles || part.length < SOT_BYTES || !list_push(&index->parts, part))
             return false;
+        index->last = part;
         *offset += part.length;
     }
     return !fields.left && !fields.overrun;
@@ -176,4 +193,11 @@ const tile_part *parts_of_tile(const part_index *index, uint32_t tile, size_t *c
     const size_t first = first_at_or_after(index, tile);
     *count = first_at_or_after(index, tile + 1) - first;
     return *count ? &index->parts.items[first] : NULL;
+}
+
+size_t parts_declared(const tile_part *parts, size_t count) {
+    size_t declared = 0;
+    for (size_t i = 0; i < count; i++)
+        declared = max_u64(declared, parts[i].declared_count);
+    return declared;
 }

@@ -14,6 +14,10 @@ typedef struct {
 typedef struct {
     LIST_OF(tile_part) parts; /* by tile, and within a tile in decoding order */
     bool is_cut;              /* the data ends without EOC */
+    /* The file's last part, which may reach past the data, and whether a walk found its length to
+     * be 0. It is then taken to fill the data, although another codestream may follow. */
+    tile_part last;
+    bool is_open_ended;
 } part_index;
 
 /* `data` runs from the first SOT to the end of the codestream. */
@@ -25,6 +29,12 @@ bool parts_from_lengths(part_index *index, indexed_segments *lengths, byte_range
 bool parts_agree(const part_index *a, const part_index *b);
 /* The first of a tile's parts, and their number. */
 const tile_part *parts_of_tile(const part_index *index, uint32_t tile, size_t *count);
+/* The most parts that any of a tile's parts says that it has, or 0. */
+size_t parts_declared(const tile_part *parts, size_t count);
+
+/* Whether SOC and a SIZ of a possible length start here. */
+enum { CODESTREAM_START_BYTES = 42 };
+bool starts_codestream(const uint8_t bytes[CODESTREAM_START_BYTES]);
 
 /* Reads the SOT segment at `bytes`. False if it is not one. */
 bool parse_tile_part(const uint8_t bytes[SOT_BYTES], uint64_t offset, tile_part *part);

@@ -1,9 +1,32 @@
+/* Without PLT, a packet's end is found only by reading its header, so packets are read in order.
+ * With PLT they are first located, and read when their precinct is asked for. That takes the
+ * lengths of the packets in between on trust, so PLT must have the tile's bytes and its number of
+ * packets, and each packet that is read must end where PLT says, in a well-formed header. At any
+ * misfit the tile is read again without PLT. */
 #include "container/tile_reader.h"
+
+/* Skipping saves nothing in a tile that a disk or a server delivers in one go. */
+enum { MOST_BYTES_CHECKED_WHOLE = 64 << 10 };
+
+static uint64_t packets_promised(const tile_reader *tile) {
+    return (uint64_t)tile->partition.precinct_count * tile->headers.coding.layers;
+}
+
+/* PLT that lists whole layers may be that of a tile that ends early. */
+static void check_count_of_lengths(tile_reader *tile, diagnosis *why) {
+    const uint64_t count = tile->headers.packet_lengths.count;
+    if (!count || tile->headers.may_be_cut || failed(&tile->headers.lost_header) ||
+        (count <= packets_promised(tile) && count % tile->partition.precinct_count == 0))
+        return;
+    tile->headers.packet_lengths.count = 0;
+    why->warnings |= tile->headers.coding.change_count ? 0 : GPUJ2K_W_BAD_LENGTH_INDEX;
+}
 
 static bool divide_tile(tile_reader *tile, const codestream *stream, diagnosis *why) {
     uint64_t bytes = tile->headers.packed_headers.count;
     for (size_t i = 0; i < tile->headers.bodies.count; i++)
         bytes += tile->headers.bodies.items[i].end - tile->headers.bodies.items[i].start;
+    tile->checks_every_length = bytes <= MOST_BYTES_CHECKED_WHOLE;
     const work_allowance allowed = work_allowed(&stream->limits, bytes, tile_count(&stream->size));
     /* Each tile goes through the main header's progressions, so its steps follow its own bytes. */
     const uint64_t resolutions = (MAX_LEVELS + 1ULL) * stream->size.component_count;
@@ -36,6 +59,7 @@ tile_reader *tile_reader_create(codestream *stream, uint32_t index, tile_budget 
     if (!tile->headers.bodies.count && !list_push(&tile->headers.bodies, (byte_range){0}))
         (void)fail_memory(&tile->stop);
     tile->offset = tile->headers.bodies.count ? tile->headers.bodies.items[0].start : 0;
+    check_count_of_lengths(tile, why);
     tile->warnings = why->warnings;
     return tile;
 }
@@ -104,6 +128,9 @@ static bool read_header(tile_reader *tile, source_reader *reader, byte_range *ra
     header_finish_reading(&in);
     if (failed(why) || in.ran_out)
         return data_ran_out(tile, body.end, why);
+    tile->met_odd_padding |= in.has_odd_padding;
+    if (!fault && in.has_odd_padding && tile_reader_uses_lengths(tile))
+        fault = "it may not start where PLT says";
     if (fault)
         return fail_at(why, GPUJ2K_E_CORRUPT, body.start, "bad packet header in tile %u: %s",
                        tile->index, fault);
@@ -136,6 +163,11 @@ static bool take_body(tile_reader *tile, byte_range *body, diagnosis *why) {
             return data_ran_out(tile, body->end, why);
         next->piece.offset = body->start;
         body->start += next->piece.length;
+        if (tile->keeps_last_pieces && next->block->last_piece) {
+            if (next->piece.length)
+                tile->pieces.items[next->block->last_piece - 1] = next->piece;
+            continue;
+        }
         tile->pieces.items[tile->pieces.count++] = next->piece;
         uint32_t *link = next->block->last_piece
                              ? &tile->pieces.items[next->block->last_piece - 1].next
@@ -181,21 +213,24 @@ static bool note_packet(tile_reader *tile, received_precinct *precinct, byte_ran
     return true;
 }
 
-/* Without PLT, the only way to find a packet's end is to read it. */
-static bool locate_next_packet(tile_reader *tile) {
-    precinct_place place;
-    uint32_t layer;
-    if (failed(&tile->stop) || !sequence_next(&tile->sequence, &place, &layer, &tile->stop))
-        return false;
-    received_precinct *precinct = &tile->precincts[place.number];
-    byte_range body = rest_of_body(tile);
-    if (tile_reader_uses_lengths(tile) ? !note_packet(tile, precinct, &body)
-                                       : !read_packet(tile, &place, &body, &tile->stop))
-        return false;
-    tile->offset = body.start;
-    tile->packets_located++;
-    precinct->layers_located++;
-    return true;
+/* A packet that fails has already changed its precinct's state, so it is never read again. */
+static void read_located(tile_reader *tile, const precinct_place *place, uint32_t layers,
+                         diagnosis *why) {
+    received_precinct *precinct = &tile->precincts[place->number];
+    for (; precinct->unread && precinct->layers_read < layers;
+         precinct->unread = precinct->unread->next) {
+        const uint32_t layer = precinct->layers_read;
+        byte_range packet = precinct->unread->range;
+        if (read_packet(tile, place, &packet, why) && packet.start != packet.end)
+            record_error_at(why, GPUJ2K_E_CORRUPT, packet.start,
+                            "a packet is shorter than PLT says");
+        if (failed(why)) {
+            precinct->unread = NULL;
+            precinct->layers_located = layer;
+            diagnosis_merge(&tile->stop, why);
+            return;
+        }
+    }
 }
 
 static bool only_padding_is_left(tile_reader *tile, diagnosis *why) {
@@ -204,6 +239,63 @@ static bool only_padding_is_left(tile_reader *tile, diagnosis *why) {
         if (!byte || *byte)
             return false;
     }
+    return true;
+}
+
+/* Bytes after the last packet are harmless in themselves. Beside a header that is not padded with
+ * zeros, they show that damage has put the reading out of step. */
+static void check_rest_of_tile(tile_reader *tile) {
+    byte_range rest = rest_of_body(tile);
+    if (skip_marker(&tile->reader, &rest, MARKER_EOC, 2, &tile->misfit) ||
+        skip_marker(&tile->reader, &rest, MARKER_SOC, 2, &tile->misfit) ||
+        only_padding_is_left(tile, &tile->misfit))
+        return;
+    if (tile->met_odd_padding)
+        record_error_at(&tile->misfit, GPUJ2K_E_CORRUPT, tile->offset,
+                        "tile %u is damaged: its packets end sooner than its data", tile->index);
+    else
+        tile->warnings |= GPUJ2K_W_STRAY_BYTES;
+}
+
+/* Some writers stop after a layer although COD promises more. Nothing may suggest a cut. */
+static bool ends_before_layer(const tile_reader *tile, byte_range body, uint32_t layer) {
+    const tile_headers *headers = &tile->headers;
+    bool ends = body.start == body.end && layer && !headers->may_be_cut && !headers->lacks_parts &&
+                !failed(&headers->lost_header) &&
+                tile->packed_offset == headers->packed_headers.count;
+    for (uint32_t i = 0; ends && i < tile->partition.precinct_count; i++)
+        ends = tile->precincts[i].layers_located == layer;
+    return ends;
+}
+
+static bool has_blocks(const tile_reader *tile, const precinct_place *place) {
+    for (uint32_t o = first_orientation(place->resolution);
+         o <= last_orientation(place->resolution); o++)
+        if (!rect_is_empty(partition_blocks(&tile->partition, place, o)))
+            return true;
+    return false;
+}
+
+static bool locate_next_packet(tile_reader *tile) {
+    precinct_place place;
+    uint32_t layer;
+    if (failed(&tile->stop) || tile->ends_early ||
+        !sequence_next(&tile->sequence, &place, &layer, &tile->stop))
+        return false;
+    received_precinct *precinct = &tile->precincts[place.number];
+    byte_range body = rest_of_body(tile);
+    tile->ends_early = ends_before_layer(tile, body, layer);
+    const bool uses_lengths = tile_reader_uses_lengths(tile);
+    if (tile->ends_early || (uses_lengths ? !note_packet(tile, precinct, &body)
+                                          : !read_packet(tile, &place, &body, &tile->stop)))
+        return false;
+    tile->offset = body.start;
+    tile->packets_located++;
+    precinct->layers_located++;
+    if (uses_lengths && tile->checks_every_length && has_blocks(tile, &place))
+        read_located(tile, &place, MAX_LAYERS, &tile->stop);
+    if (tile->packets_located == packets_promised(tile) && !failed(&tile->stop))
+        check_rest_of_tile(tile);
     return true;
 }
 
@@ -225,32 +317,16 @@ bool tile_reader_retry(tile_reader **tile, codestream *stream, tile_budget budge
     if (!*tile || why->status != GPUJ2K_E_CORRUPT || !tile_reader_uses_lengths(*tile))
         return false;
     const uint32_t index = (*tile)->index;
+    const bool keeps_last_pieces = (*tile)->keeps_last_pieces;
     tile_reader_destroy(*tile);
     *why = (diagnosis){0};
     *tile = tile_reader_create(stream, index, budget, why);
-    if (*tile && tile_reader_uses_lengths(*tile))
+    if (!*tile)
+        return false;
+    (*tile)->keeps_last_pieces = keeps_last_pieces;
+    if (tile_reader_uses_lengths(*tile))
         read_without_lengths(*tile);
-    return *tile != NULL;
-}
-
-/* A packet that fails has already changed its precinct's state, so it is never read again. */
-static void read_located(tile_reader *tile, const precinct_place *place, uint32_t layers,
-                         diagnosis *why) {
-    received_precinct *precinct = &tile->precincts[place->number];
-    for (; precinct->unread && precinct->layers_read < layers;
-         precinct->unread = precinct->unread->next) {
-        const uint32_t layer = precinct->layers_read;
-        byte_range packet = precinct->unread->range;
-        if (read_packet(tile, place, &packet, why) && packet.start != packet.end)
-            record_error_at(why, GPUJ2K_E_CORRUPT, packet.start,
-                            "a packet is shorter than PLT says");
-        if (failed(why)) {
-            precinct->unread = NULL;
-            precinct->layers_located = layer;
-            diagnosis_merge(&tile->stop, why);
-            return;
-        }
-    }
+    return true;
 }
 
 const received_precinct *tile_read_precinct(tile_reader *tile, const precinct_place *place,
@@ -266,6 +342,7 @@ const received_precinct *tile_read_precinct(tile_reader *tile, const precinct_pl
         /* Progression changes may leave packets out, unless the one that has them was lost. */
         if (tile->headers.may_be_cut || failed(&tile->headers.lost_header))
             data_ran_out(tile, tile->headers.bodies.items[tile->headers.bodies.count - 1].end, why);
+        why->warnings |= failed(why) ? 0 : GPUJ2K_W_MISSING_LAYERS;
     }
     if (failed(&tile->misfit))
         diagnosis_merge(why, &tile->misfit);

@@ -1,9 +1,9 @@
 #include "core/cpu.h"
 
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
+
+#include "core/cgroups.h"
 
 static gpuj2k_cpu_level best_level(void) {
 #ifdef __x86_64__
@@ -24,37 +24,16 @@ gpuj2k_cpu_level cpu_level_for(gpuj2k_cpu_level wish) {
     return wish == GPUJ2K_CPU_BEST || wish > best ? best : wish;
 }
 
-/* The one or two numbers in a cgroup file. A missing one, or "max", is left as 0. */
-static void read_cgroup(const char *path, uint64_t numbers[2]) {
-    char line[64];
-    numbers[0] = numbers[1] = 0;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    if (fgets(line, sizeof line, file)) {
-        char *rest = NULL;
-        numbers[0] = strtoull(line, &rest, 10);
-        numbers[1] = strtoull(rest, NULL, 10);
-    }
-    (void)fclose(file);
-}
-
 uint32_t cpu_usable_threads(void) {
     cpu_set_t allowed;
     const long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : sysconf(_SC_NPROCESSORS_ONLN);
     const uint64_t cores = count > 0 ? (uint64_t)count : 1;
-    uint64_t quota[2];
-    read_cgroup("/sys/fs/cgroup/cpu.max", quota);
-    if (!quota[0] || !quota[1])
-        return (uint32_t)cores;
-    return (uint32_t)min_u64(cores, round_up(quota[0], quota[1]) / quota[1]);
+    return (uint32_t)min_u64(cores, cgroup_limit("", CGROUP_CORES));
 }
 
 uint64_t cpu_memory_bytes(void) {
     const uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t limit[2];
-    read_cgroup("/sys/fs/cgroup/memory.max", limit);
-    return limit[0] ? min_u64(machine, limit[0]) : machine;
+    return min_u64(machine, cgroup_limit("", CGROUP_MEMORY_BYTES));
 }

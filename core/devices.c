@@ -1,4 +1,5 @@
-/* The public questions about GPUs. */
+/* The public questions about the machine and its GPUs. */
+#include "core/cpu.h"
 #include "core/cuda.h"
 #include "core/sized.h"
 
@@ -15,4 +16,10 @@ gpuj2k_status gpuj2k_get_device(uint32_t index, gpuj2k_device *device) {
     if (!cuda_describe_device(index, &ours, &why))
         return why.status;
     return sized_write(device, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
+}
+
+gpuj2k_status gpuj2k_get_machine(gpuj2k_machine *machine) {
+    const gpuj2k_machine ours = {.threads = cpu_usable_threads(),
+                                 .memory_bytes = cpu_memory_bytes()};
+    return sized_write(machine, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
 }

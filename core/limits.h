@@ -10,6 +10,7 @@ typedef struct {
     uint64_t samples, work_items, metadata_bytes;
     /* A default limit is also scaled down for a small file, whose header may claim anything. */
     bool samples_follow_size, work_follows_size;
+    uint64_t host_bytes; /* for work outside a codec; 0 for the default */
 } input_limits;
 
 /* The defaults admit a 100,000 x 100,000 RGB slide, whole and untiled. */
@@ -18,7 +19,9 @@ static inline input_limits limits_of(const gpuj2k_config *config) {
         config->max_samples ? config->max_samples : (uint64_t)1 << 36,
         config->max_work_items ? config->max_work_items : (uint64_t)1 << 25,
         config->max_metadata_bytes ? config->max_metadata_bytes : (uint64_t)256 << 20,
-        !config->max_samples, !config->max_work_items};
+        !config->max_samples,
+        !config->max_work_items,
+        config->max_host_bytes};
     return limits;
 }
 

@@ -124,21 +124,30 @@ typedef struct {     /* level shift and colour transform on their own, between p
     uint8_t element;    /* element_type */
 } pixel_job;
 
-typedef enum { RENDER_COPY, RENDER_PALETTE, RENDER_YCC } render_kind;
-
 typedef struct {            /* decoded samples that a render job reads */
     const int32_t *samples; /* all of `area`, unpadded; may be empty, and then reads as 0 */
+    const int32_t *palette; /* NULL, or the column that they index; an index is clamped into it */
     rect area;
     uint32_t x_step, y_step; /* output (x, y) takes (x / x_step, y / y_step), clamped into area */
+    uint32_t palette_size;
+    /* Unless it is 0, only this many low bits of a value count, and they are signed or not. */
+    uint8_t reread_bits, is_signed;
 } render_source;
 
-typedef struct { /* what follows the codestream: upsampling, a palette's column, sYCC to RGB */
-    render_source sources[3];  /* RENDER_YCC reads all three, the others the first */
+enum { MATRIX_FRACTION_BITS = 24 };
+
+typedef struct { /* a channel is (its offset + its weights times the sources) >> the fraction bits
+                  */
+    int64_t weights[3][3], offsets[3];
+} colour_matrix;
+
+typedef struct { /* what follows the codestream: upsampling, a palette, a new sign, a colour matrix
+                  */
+    render_source sources[3];  /* with no matrix, only the first is read */
     pixel_channel channels[3]; /* likewise written, as they are: with no level shift */
     rect area;                 /* of the output */
-    const int32_t *palette;    /* an index is clamped into it */
-    uint32_t palette_size;
-    uint32_t kind; /* render_kind */
+    colour_matrix matrix;
+    uint32_t has_matrix;
 } render_job;
 
 typedef struct { /* zeroes a channel if its image has failed */

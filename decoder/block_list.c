@@ -4,32 +4,6 @@
 
 enum { LONGEST_CLEANUP = 65534, LONGEST_REFINEMENT = 2046, LONGEST_CODEWORD = 1 << 30 };
 
-static void read_precinct(tile_reader *tile, const precinct_place *place, uint32_t layers,
-                          diagnosis *why) {
-    diagnosis fault;
-    fault.status = GPUJ2K_OK;
-    fault.limit = GPUJ2K_LIMIT_NONE;
-    fault.warnings = 0;
-    tile_read_precinct(tile, place, layers, &fault);
-    diagnosis_merge(why, &fault);
-}
-
-/* Only where the data is cut short do later precincts still have something to give. */
-static bool can_read_on(const tile_reader *tile, const diagnosis *why) {
-    return !failed(why) || why->status == GPUJ2K_E_TRUNCATED ||
-           (why->status == GPUJ2K_E_CORRUPT && !tile_reader_uses_lengths(tile));
-}
-
-void read_band_packets(tile_reader *tile, const band_part *part, uint32_t layers, diagnosis *why) {
-    const rect cells = partition_precincts_over(band_grid(part), part->resolution, part->area);
-    for (uint32_t y = cells.y0; y < cells.y1; y++)
-        for (uint32_t x = cells.x0; x < cells.x1 && can_read_on(tile, why); x++) {
-            const precinct_place place =
-                partition_precinct(&tile->partition, part->component, part->resolution, x, y);
-            read_precinct(tile, &place, layers, why);
-        }
-}
-
 typedef struct {
     block_list *list;
     const band_part *part;
@@ -59,18 +33,15 @@ static void want(const band_lister *band, decode_block *block, const codeword_pi
     block->length += piece->length;
 }
 
-static void refuse(const band_lister *band, const codeword_piece *piece, const char *what) {
-    record_error_at(band->why, GPUJ2K_E_CORRUPT, piece->offset, "a code-block of tile %u %s",
-                    band->part->tile->index, what);
+static const codeword_piece *refuse(const band_lister *band, const codeword_piece *piece,
+                                    const char *what) {
+    refuse_block(band->part, piece, what, band->why);
+    return piece;
 }
 
 /* `planes_in_use` is how many of the band's planes the block's magnitudes may fill. */
 static bool set_passes(const band_lister *band, decode_block *block, const codeword_piece *piece,
                        uint32_t missing, uint32_t passes, uint32_t planes_in_use) {
-    if (missing + planes_below_first(passes - 1) >= band->planes) {
-        refuse(band, piece, "has more bit-planes than its band");
-        return false;
-    }
     if (planes_in_use > MAX_MAGNITUDE_PLANES)
         return fail_at(band->why, GPUJ2K_E_UNSUPPORTED, piece->offset,
                        "a code-block has %u bit-planes; the limit is %d", planes_in_use,
@@ -98,25 +69,28 @@ static void list_segments(const band_lister *band, decode_block *block,
         (void)fail_memory(band->why);
 }
 
-static void describe_mq(const band_lister *band, decode_block *block, const received_block *from) {
+/* Each of the two describers gives the piece that breaks a rule, or NULL. */
+static const codeword_piece *describe_mq(const band_lister *band, decode_block *block,
+                                         const received_block *from) {
     const codeword_piece *first = within_layers(band, from->first_piece);
     uint32_t passes = 0;
     uint64_t length = 0;
     for (const codeword_piece *piece = first; piece; piece = within_layers(band, piece->next)) {
         passes += piece->passes;
         length += piece->length;
+        if (length > LONGEST_CODEWORD)
+            return refuse(band, piece, "is longer than any can be");
+        if (passes > most_passes(from, band->planes))
+            return refuse(band, piece, too_many_planes);
     }
-    if (length > LONGEST_CODEWORD) {
-        refuse(band, first, "is longer than any can be");
-        return;
-    }
-    if (!set_passes(band, block, first, from->zero_planes, passes,
-                    band->planes - from->zero_planes))
-        return;
+    if (!first || !set_passes(band, block, first, from->zero_planes, passes,
+                              band->planes - from->zero_planes))
+        return NULL;
     for (const codeword_piece *piece = first; piece; piece = within_layers(band, piece->next))
         want(band, block, piece);
     if (style_has_segments(band->style))
         list_segments(band, block, first);
+    return NULL;
 }
 
 /* Only the last HT set that has bytes counts (T.814 B.3). */
@@ -134,27 +108,40 @@ static const codeword_piece *next_refinement(const band_lister *band, const code
     return piece && kind_of_pass(piece->first_pass) != PASS_CLEANUP ? piece : NULL;
 }
 
-static void describe_ht(const band_lister *band, decode_block *block, const received_block *from) {
+static const codeword_piece *describe_ht(const band_lister *band, decode_block *block,
+                                         const received_block *from) {
     const codeword_piece *cleanup = last_cleanup(band, from);
     if (!cleanup)
-        return;
-    uint32_t passes = 1;
+        return NULL;
+    uint32_t passes = 0;
     uint64_t refinement = 0;
-    for (const codeword_piece *piece = cleanup; (piece = next_refinement(band, piece));) {
+    for (const codeword_piece *piece = cleanup; piece; piece = next_refinement(band, piece)) {
         passes += piece->passes;
-        refinement += piece->length;
-    }
-    if (cleanup->length < 2 || cleanup->length > LONGEST_CLEANUP ||
-        refinement > LONGEST_REFINEMENT) {
-        refuse(band, cleanup, "has an impossible length");
-        return;
+        refinement += piece == cleanup ? 0 : piece->length;
+        if (cleanup->length < 2 || cleanup->length > LONGEST_CLEANUP ||
+            refinement > LONGEST_REFINEMENT)
+            return refuse(band, piece, "has an impossible length");
+        if (cleanup->first_pass + (refinement ? passes : 1) > most_passes(from, band->planes))
+            return refuse(band, piece, too_many_planes);
     }
     if (!set_passes(band, block, cleanup, from->zero_planes + cleanup->first_pass / 3U,
                     refinement ? passes : 1, band->planes))
-        return;
+        return NULL;
     block->cleanup_length = cleanup->length;
     for (const codeword_piece *piece = cleanup; piece; piece = next_refinement(band, piece))
         want(band, block, piece);
+    return NULL;
+}
+
+/* A block that breaks a rule keeps the layers before the one that does so. */
+static void describe(const band_lister *band, decode_block *block, const received_block *from,
+                     bool is_ht) {
+    const codeword_piece *culprit = (is_ht ? describe_ht : describe_mq)(band, block, from);
+    while (UNLIKELY(culprit != NULL)) {
+        band_lister earlier = *band;
+        earlier.layers = culprit->layer;
+        culprit = (is_ht ? describe_ht : describe_mq)(&earlier, block, from);
+    }
 }
 
 /* In mixed mode, a block's coder shows only in the layer that brings its first bytes. */
@@ -166,8 +153,8 @@ static block_coder coder_within_layers(const band_lister *band, const received_b
     return CODER_UNDECIDED;
 }
 
-static void list_block(const band_lister *band, const received_block *from, uint32_t x,
-                       uint32_t y) {
+static void list_block(void *context, const received_block *from, uint32_t x, uint32_t y) {
+    const band_lister *band = context;
     block_list *list = band->list;
     const block_coder coder = coder_within_layers(band, from);
     const bool is_ht = coder == CODER_UNDECIDED ? band->style & STYLE_HT : coder == CODER_HT;
@@ -185,32 +172,14 @@ static void list_block(const band_lister *band, const received_block *from, uint
     block->crop_width = (uint16_t)rect_width(crop);
     block->crop_height = (uint16_t)rect_height(crop);
     if (coder != CODER_UNDECIDED)
-        (is_ht ? describe_ht : describe_mq)(band, block, from);
-}
-
-static void list_precinct(const band_lister *band, uint32_t x, uint32_t y) {
-    const band_part *part = band->part;
-    const precinct_place place =
-        partition_precinct(&part->tile->partition, part->component, part->resolution, x, y);
-    const received_band *bands = part->tile->precincts[place.number].bands;
-    const received_block *blocks =
-        bands ? bands[part->orientation - first_orientation(part->resolution)].blocks : NULL;
-    const rect all = partition_blocks(&part->tile->partition, &place, part->orientation);
-    const rect cells = rect_intersect(all, band_part_blocks(part));
-    for (uint32_t row = cells.y0; row < cells.y1; row++)
-        for (uint32_t column = cells.x0; column < cells.x1; column++) {
-            const size_t index = (size_t)(row - all.y0) * rect_width(all) + column - all.x0;
-            list_block(band, blocks ? &blocks[index] : NULL, column, row);
-        }
+        describe(band, block, from, is_ht);
 }
 
 void list_band_blocks(block_list *list, const band_part *part, const plane_rows *target,
                       const block_options *options, diagnosis *why) {
     const tile_partition *tile = &part->tile->partition;
     const component_coding *coding = &tile->coding->components[part->component];
-    uint16_t step;
-    if (!band_step(coding->steps, part->resolution, part->orientation, &step))
-        record_error(why, GPUJ2K_E_CORRUPT, "bad header: a band has no quantisation step");
+    const uint16_t step = band_part_step(part, why);
     band_lister band = {list,
                         part,
                         target,
@@ -230,10 +199,7 @@ void list_band_blocks(block_list *list, const band_part *part, const plane_rows 
         /* No magnitude reaches a shift beyond the planes that we decode. */
         .roi_shift = (uint8_t)min_u32(coding->roi_shift, MAX_MAGNITUDE_PLANES),
         .as_indices = options->as_indices};
-    const rect cells = partition_precincts_over(band_grid(part), part->resolution, part->area);
-    for (uint32_t y = cells.y0; y < cells.y1; y++)
-        for (uint32_t x = cells.x0; x < cells.x1; x++)
-            list_precinct(&band, x, y);
+    visit_blocks(part, list_block, &band);
 }
 
 void block_list_free_ranges(block_list *list) {

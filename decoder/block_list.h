@@ -2,8 +2,8 @@
 #ifndef DECODER_BLOCK_LIST_H
 #define DECODER_BLOCK_LIST_H
 
-#include "container/tile_reader.h"
 #include "core/rows.h"
+#include "decoder/bands.h"
 
 typedef struct { /* bytes of the file that a block needs; a block's ranges are listed in order */
     uint64_t offset;
@@ -22,30 +22,14 @@ typedef struct {
     LIST_OF(segmented_block) segmented;
 } block_list;
 
-typedef struct { /* a part of one band */
-    const tile_reader *tile;
-    uint32_t component, resolution, orientation;
-    rect area;
-} band_part;
-
 typedef struct {
     uint32_t layers;
     uint32_t *fault;
     bool as_indices;
 } block_options;
 
-static inline const resolution_partition *band_grid(const band_part *part) {
-    return &part->tile->partition.components[part->component][part->resolution];
-}
-
-static inline rect band_part_blocks(const band_part *part) {
-    return rect_cells(part->area, band_grid(part)->block_x_shift, band_grid(part)->block_y_shift);
-}
-
-/* Reads the packets that hold the part. A failure leaves what could be read. */
-void read_band_packets(tile_reader *tile, const band_part *part, uint32_t layers, diagnosis *why);
-/* Lists the part's blocks, to be decoded into `target`. One that breaks a rule is listed as zeros,
- * beside the error. The list must have room. */
+/* Lists the part's blocks, to be decoded into `target`. One that breaks a rule is listed with its
+ * last sound layer, beside the error. The list must have room. */
 void list_band_blocks(block_list *list, const band_part *part, const plane_rows *target,
                       const block_options *options, diagnosis *why);
 /* Frees what was needed to find the blocks' bytes. The blocks themselves stay. */

@@ -1,5 +1,7 @@
 #include "decoder/part.h"
 
+#include "decoder/colour.h"
+
 static rect output_area(const decode_part *part, uint32_t output) {
     const request *wish = &part->job->wish;
     return request_resizes(wish) ? (rect){0, part->job->next_row, wish->resize.width, part->end_row}
@@ -37,13 +39,14 @@ static void place_decoded(queue *q, decode_part *part) {
 /* How many outputs take a component as it is. A use of any other kind counts as several. */
 static void count_uses(const request *wish, uint8_t *uses) {
     memset(uses, 0, wish->image->stream->size.component_count);
-    for (uint32_t i = 0; i < wish->channel_count; i++) {
-        const image_channel channel = request_output(wish, i);
-        const bool is_plain = !channel.palette && !request_upsamples(wish, channel.component);
-        uses[channel.component] = is_plain && !uses[channel.component] ? 1 : 2;
-        for (uint32_t j = 0; request_output_is_ycc(wish, i) && j < YCC_CHANNELS; j++)
-            uses[request_channel(wish, j).component] = 2;
-    }
+    for (uint32_t i = 0; i < wish->channel_count; i++)
+        for (channel_span in = request_inputs(wish, i); in.first < in.end; in.first++) {
+            const image_channel channel = request_channel(wish, in.first);
+            const bool is_plain = !channel.palette && !request_converts(wish, i) &&
+                                  !request_rereads(wish, in.first) &&
+                                  !request_upsamples(wish, channel.component);
+            uses[channel.component] = is_plain && !uses[channel.component] ? 1 : 2;
+        }
 }
 
 static channel_buffer take_plane(queue *q, const decode_part *part, uint32_t component) {
@@ -60,48 +63,40 @@ static channel_buffer take_plane(queue *q, const decode_part *part, uint32_t com
     return (channel_buffer){channel, area};
 }
 
-static render_source source_of(const decode_part *part, uint32_t component) {
+static render_source source_of(queue *q, const decode_part *part, uint32_t index) {
     const request *wish = &part->job->wish;
-    const component_size *size = &wish->image->stream->size.components[component];
-    const channel_buffer *plane = &part->targets[component];
-    return (render_source){(const int32_t *)plane->channel.data, plane->area,
-                           wish->x_step ? size->x_step / wish->x_step : 1,
-                           wish->x_step ? size->y_step / wish->y_step : 1};
+    const image_channel channel = request_channel(wish, index);
+    const component_size *size = &wish->image->stream->size.components[channel.component];
+    const channel_buffer *plane = &part->targets[channel.component];
+    const uint32_t entries = wish->image->header.palette_entries;
+    return (render_source){
+        .samples = (const int32_t *)plane->channel.data,
+        .palette =
+            channel.palette ? queue_publish(q, channel.palette, entries * sizeof(int32_t)) : NULL,
+        .area = plane->area,
+        .x_step = wish->x_step ? size->x_step / wish->x_step : 1,
+        .y_step = wish->x_step ? size->y_step / wish->y_step : 1,
+        .palette_size = entries,
+        .reread_bits = request_rereads(wish, index) ? channel.bits : 0,
+        .is_signed = channel.is_signed};
 }
 
-static render_job ycc_job(const decode_part *part, rect area) {
-    render_job job = {.area = area, .kind = RENDER_YCC};
-    for (uint32_t i = 0; i < YCC_CHANNELS; i++) {
-        const image_channel channel = request_channel(&part->job->wish, i);
-        job.sources[i] = source_of(part, channel.component);
-        job.channels[i] = (pixel_channel){.bits = channel.bits, .is_signed = channel.is_signed};
-    }
-    return job;
-}
-
-static render_job channel_job(queue *q, const decode_part *part, uint32_t output) {
-    const image_channel channel = request_output(&part->job->wish, output);
-    render_job job = {.sources = {source_of(part, channel.component)},
-                      .channels = {part->decoded[output].channel},
-                      .area = part->decoded[output].area,
-                      .kind = channel.palette ? RENDER_PALETTE : RENDER_COPY};
-    if (channel.palette) {
-        job.palette_size = part->job->wish.image->header.palette_entries;
-        job.palette = queue_publish(q, channel.palette, job.palette_size * sizeof(int32_t));
-    }
-    return job;
-}
-
-/* The colours of one sYCC conversion share a job when they follow one another. */
+/* The colours of one conversion share a job when they follow one another. */
 static bool list_render(queue *q, const decode_part *part, uint32_t output, render_list *renders) {
     const request *wish = &part->job->wish;
-    if (!request_output_is_ycc(wish, output))
-        return list_push(renders, channel_job(q, part, output));
-    const uint32_t colour = request_selects(wish, output);
-    const bool shares = output && request_selects(wish, output - 1) < colour;
-    if (!shares && !list_push(renders, ycc_job(part, part->decoded[output].area)))
-        return false;
-    renders->items[renders->count - 1].channels[colour] = part->decoded[output].channel;
+    const channel_span in = request_inputs(wish, output);
+    const uint32_t own = request_selects(wish, output);
+    const bool converts = request_converts(wish, output);
+    if (!converts || !output || request_selects(wish, output - 1) >= own) {
+        render_job job = {.area = part->decoded[output].area, .has_matrix = converts};
+        for (uint32_t index = in.first; index < in.end; index++)
+            job.sources[index - in.first] = source_of(q, part, index);
+        if (converts)
+            job.matrix = colour_matrix_of(wish);
+        if (!list_push(renders, job))
+            return false;
+    }
+    renders->items[renders->count - 1].channels[own - in.first] = part->decoded[output].channel;
     return true;
 }
 

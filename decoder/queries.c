@@ -6,19 +6,48 @@ static gpuj2k_status answer(void *theirs, const void *ours, size_t size) {
     return sized_write(theirs, ours, size) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
 }
 
-/* PLT shows only in tile-part headers, so this looks at the first tile's. */
-static bool has_packet_lengths(const gpuj2k_image *image) {
+/* The kind of split that gives the tile as many parts as it has, or else the most below that. */
+static gpuj2k_tile_parts split_of(tile_reader *tile, uint64_t parts) {
+    enum { KINDS = GPUJ2K_PARTS_BY_COMPONENT + 1 };
     diagnosis why = {0};
-    arena memory = {.supplier = &heap_supplier};
-    source_reader reader = {.source = &image->source};
-    tile_headers headers;
-    const bool has_lengths =
-        tile_headers_read(&headers, image->stream, 0, &reader, &memory, &why) &&
-        headers.packet_lengths.count;
-    tile_headers_free(&headers);
-    reader_close(&reader);
-    arena_release(&memory);
-    return has_lengths;
+    uint64_t counts[KINDS] = {1};
+    uint32_t keys[KINDS] = {0, UINT32_MAX, UINT32_MAX, UINT32_MAX}, layer;
+    precinct_place place;
+    while (parts > 1 && sequence_next(&tile->sequence, &place, &layer, &why)) {
+        const uint32_t now[KINDS] = {[GPUJ2K_PARTS_BY_RESOLUTION] = place.resolution,
+                                     [GPUJ2K_PARTS_BY_LAYER] = layer,
+                                     [GPUJ2K_PARTS_BY_COMPONENT] = place.component};
+        for (uint32_t kind = 0; kind < KINDS; kind++) {
+            counts[kind] += now[kind] != keys[kind];
+            keys[kind] = now[kind];
+        }
+    }
+    uint32_t best = GPUJ2K_PARTS_NONE;
+    for (uint32_t kind = 0; kind < KINDS; kind++)
+        if (counts[kind] > counts[best] && counts[kind] <= min_u64(parts, UINT8_MAX))
+            best = kind;
+    return (gpuj2k_tile_parts)best;
+}
+
+/* Tile-parts and PLT show only in a tile's own headers, so this asks the one with the most parts.
+ */
+static void add_organisation(codestream *stream, gpuj2k_coding *coding) {
+    diagnosis why = {0};
+    const part_index *index = codestream_parts(stream, false, &why);
+    uint32_t chosen = 0;
+    uint64_t most = 0;
+    for (size_t first = 0, count = 0; first < index->parts.count; first += count) {
+        const tile_part *parts = parts_of_tile(index, index->parts.items[first].tile, &count);
+        const uint64_t promised = max_u64(count, index->is_cut ? parts_declared(parts, count) : 0);
+        chosen = promised > most ? parts->tile : chosen;
+        most = max_u64(most, promised);
+    }
+    tile_reader *tile = tile_reader_create(stream, chosen, (tile_budget){NULL, UINT64_MAX}, &why);
+    if (!tile)
+        return;
+    coding->flags |= tile->headers.packet_lengths.count ? GPUJ2K_PLT : 0U;
+    coding->tile_parts = split_of(tile, most);
+    tile_reader_destroy(tile);
 }
 
 static uint32_t coding_flags_of(const gpuj2k_image *image) {
@@ -26,7 +55,6 @@ static uint32_t coding_flags_of(const gpuj2k_image *image) {
     return (image_is_ht(image) ? GPUJ2K_HT : 0U) | (image->file.boxes.count ? GPUJ2K_BOXED : 0U) |
            (coding->uses_colour_transform ? 0U : GPUJ2K_NO_COLOUR_TRANSFORM) |
            (coding->uses_sop ? GPUJ2K_SOP : 0U) | (coding->uses_eph ? GPUJ2K_EPH : 0U) |
-           (has_packet_lengths(image) ? GPUJ2K_PLT : 0U) |
            (image->stream->has_part_lengths ? GPUJ2K_TLM : 0U);
 }
 
@@ -64,6 +92,7 @@ gpuj2k_status gpuj2k_get_coding(const gpuj2k_image *image, gpuj2k_coding *coding
                           .profile = is_cinema ? size->capabilities : GPUJ2K_PROFILE_NONE,
                           .layers = main->layers};
     list_precincts(style, &ours);
+    add_organisation(image->stream, &ours);
     return answer(coding, &ours, sizeof ours);
 }
 
@@ -80,12 +109,12 @@ gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info) {
                         .reversible = true,
                         .max_reduce = MAX_LEVELS,
                         .palette_entries = image->header.palette_entries,
-                        .enumerated_colour_space = image->header.enumerated_colour_space,
+                        .enumerated_colour_space = image->header.metadata.enumerated_colour_space,
                         .warnings = image->warnings};
     memcpy(ours.brand, image->header.brand, sizeof ours.brand);
     for (uint32_t c = 0; c < ours.components; c++) {
         const component_coding *coding = &stream->coding.components[c];
-        ours.reversible &= coding->style->is_reversible && coding->steps->style == QUANTISE_NONE;
+        ours.reversible &= coding_is_reversible(coding);
         ours.max_reduce = min_u32(ours.max_reduce, coding->style->levels);
     }
     ours.comment_count = (uint32_t)stream->comments.count;

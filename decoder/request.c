@@ -3,12 +3,46 @@
 #include <inttypes.h>
 
 #include "core/sized.h"
+#include "decoder/colour.h"
 #include "decoder/resizing.h"
 #include "pixel/layout.h"
 
+uint32_t request_available_channels(const request *wish) {
+    return wish->is_raw ? wish->image->stream->size.component_count
+                        : wish->image->header.channel_count;
+}
+
+static const image_channel *stored_channel(const request *wish, uint32_t index) {
+    const jp2_header *header = &wish->image->header;
+    return &(wish->is_raw ? header->components : header->channels)[index];
+}
+
+static bool changes_sign(const request *wish, const image_channel *stored) {
+    return wish->sign == (stored->is_signed ? GPUJ2K_UNSIGNED : GPUJ2K_SIGNED);
+}
+
+bool request_rereads(const request *wish, uint32_t index) {
+    return changes_sign(wish, stored_channel(wish, index));
+}
+
 image_channel request_channel(const request *wish, uint32_t index) {
-    return wish->is_raw ? channel_of_component(&wish->image->stream->size, index)
-                        : wish->image->header.channels[index];
+    image_channel channel = *stored_channel(wish, index);
+    channel.is_signed ^= request_rereads(wish, index);
+    return channel;
+}
+
+bool request_needs_exactly(const request *wish, uint32_t component) {
+    const image_channel *stored = &wish->image->header.components[component];
+    return (stored->is_index && !wish->is_raw) || changes_sign(wish, stored);
+}
+
+image_channel request_output(const request *wish, uint32_t output) {
+    image_channel channel = request_channel(wish, request_selects(wish, output));
+    if (request_converts(wish, output)) {
+        channel.bits = request_channel(wish, 0).bits;
+        channel.is_signed = request_channel(wish, 0).is_signed;
+    }
+    return channel;
 }
 
 static bool place_region(request *wish, const gpuj2k_view *view, diagnosis *why) {
@@ -25,8 +59,7 @@ static bool place_region(request *wish, const gpuj2k_view *view, diagnosis *why)
 }
 
 static bool select_channels(request *wish, const gpuj2k_view *view, diagnosis *why) {
-    const uint32_t available = wish->is_raw ? wish->image->stream->size.component_count
-                                            : wish->image->header.channel_count;
+    const uint32_t available = request_available_channels(wish);
     wish->channel_count = view->component_count ? view->component_count : available;
     wish->selection = view->component_count ? view->components : NULL;
     if (view->component_count > MAX_COMPONENTS || (view->component_count && !view->components))
@@ -48,35 +81,14 @@ static uint32_t common_divisor(uint32_t a, uint32_t b) {
     return a;
 }
 
-static void include_in_grid(request *wish, image_channel channel) {
-    const component_size *size = &wish->image->stream->size.components[channel.component];
-    wish->x_step = common_divisor(wish->x_step, size->x_step);
-    wish->y_step = common_divisor(wish->y_step, size->y_step);
-}
-
-static void prepare_for_display(request *wish) {
-    const jp2_header *header = &wish->image->header;
-    wish->converts_ycc = !wish->is_raw && header->colour_space == GPUJ2K_COLOUR_SYCC &&
-                         header->channel_count >= YCC_CHANNELS;
-    for (uint32_t i = 0; wish->converts_ycc && i < YCC_CHANNELS; i++)
-        wish->converts_ycc = !header->channels[i].palette;
-    for (uint32_t i = 0; i < wish->channel_count; i++) {
-        include_in_grid(wish, request_output(wish, i));
-        for (uint32_t j = 0; request_output_is_ycc(wish, i) && j < YCC_CHANNELS; j++)
-            include_in_grid(wish, header->channels[j]);
-    }
-}
-
-static bool check_reduction(const request *wish, diagnosis *why) {
-    for (uint32_t i = 0; wish->reduce && i < wish->channel_count; i++) {
-        const uint32_t component = request_output(wish, i).component;
-        const uint32_t levels = wish->image->stream->coding.components[component].style->levels;
-        if (wish->reduce > levels)
-            return fail(why, GPUJ2K_E_ARGUMENT,
-                        "cannot reduce %u times: component %u has %u wavelet levels", wish->reduce,
-                        component, levels);
-    }
-    return true;
+static void choose_common_grid(request *wish) {
+    const component_size *sizes = wish->image->stream->size.components;
+    for (uint32_t i = 0; i < wish->channel_count; i++)
+        for (channel_span in = request_inputs(wish, i); in.first < in.end; in.first++) {
+            const component_size *size = &sizes[request_channel(wish, in.first).component];
+            wish->x_step = common_divisor(wish->x_step, size->x_step);
+            wish->y_step = common_divisor(wish->y_step, size->y_step);
+        }
 }
 
 bool request_init(request *wish, const gpuj2k_image *image, const gpuj2k_view *theirs,
@@ -88,16 +100,19 @@ bool request_init(request *wish, const gpuj2k_image *image, const gpuj2k_view *t
         return false;
     if (view.flags >= 2 * GPUJ2K_FOR_DISPLAY || view.reserved)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has a flag of a later release");
+    if (view.sign > GPUJ2K_UNSIGNED)
+        return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has an unknown sign");
     *wish = (request){.image = image,
+                      .sign = view.sign,
                       .reduce = view.reduce,
                       .layers = view.layers ? view.layers : MAX_LAYERS,
                       .is_raw = view.flags & GPUJ2K_RAW_COMPONENTS,
                       .accepts_partial = view.flags & GPUJ2K_ACCEPT_PARTIAL};
     if (!place_region(wish, &view, why) || !select_channels(wish, &view, why) ||
-        !check_reduction(wish, why))
+        !colour_init(wish, &view, why))
         return false;
     if (view.flags & GPUJ2K_FOR_DISPLAY)
-        prepare_for_display(wish);
+        choose_common_grid(wish);
     return resizing_init(wish, &view, why);
 }
 
@@ -157,8 +172,9 @@ gpuj2k_plane request_plane(const request *wish, uint32_t output) {
     const image_channel channel = request_output(wish, output);
     const component_size *size = &wish->image->stream->size.components[channel.component];
     const rect area = request_given_area(wish, output);
-    const uint32_t x_step = request_resizes(wish) ? 1 : wish->x_step;
-    const uint32_t y_step = request_resizes(wish) ? 1 : wish->y_step;
+    const bool has_own_grid = request_resizes(wish) && !wish->resize.halvings;
+    const uint32_t x_step = has_own_grid ? 1 : wish->x_step;
+    const uint32_t y_step = has_own_grid ? 1 : wish->y_step;
     const gpuj2k_sample_type type = smallest_sample_type(channel.bits, channel.is_signed);
     const uint32_t sample_bytes = bytes_of_sample(type);
     return (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),
@@ -172,22 +188,11 @@ gpuj2k_plane request_plane(const request *wish, uint32_t output) {
                           .size = checked_multiply(rect_area(area), sample_bytes)};
 }
 
-static gpuj2k_colour_space colour_space_shown(const request *wish) {
-    const jp2_header *header = &wish->image->header;
-    bool keeps_colours = !wish->is_raw || !header->palette_entries;
-    for (uint32_t i = 0; i < min_u32(header->channel_count, YCC_CHANNELS); i++)
-        keeps_colours &=
-            header->channels[i].alpha || (i < wish->channel_count && request_selects(wish, i) == i);
-    if (!keeps_colours)
-        return GPUJ2K_COLOUR_UNKNOWN;
-    return wish->converts_ycc ? GPUJ2K_COLOUR_SRGB : header->colour_space;
-}
-
 gpuj2k_pixels request_shape(const request *wish) {
     const rect first = request_given_area(wish, 0);
     gpuj2k_pixels shape = {.struct_size = sizeof shape,
                            .components = wish->channel_count,
-                           .colour_space = colour_space_shown(wish),
+                           .colour_space = colour_space_given(wish),
                            .alpha = request_output(wish, wish->channel_count - 1).alpha};
     uint32_t signed_bits = 0;
     bool has_sign = false;

@@ -6,7 +6,7 @@
 #include "decoder/request.h"
 #include "pixel/resize.h"
 
-/* Completes a request whose region and channels are set, and may raise its `reduce`. */
+/* Completes a request whose region and channels are set, and checks or changes its `reduce`. */
 bool resizing_init(request *wish, const gpuj2k_view *view, diagnosis *why);
 /* The job that makes `area` of an output from the whole region, lacking only its two channels. */
 resize_job resizing_job(const request *wish, uint32_t output, rect area);

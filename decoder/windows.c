@@ -12,6 +12,7 @@ enum {
 typedef struct { /* components that reach their pixels together: one, or a colour triple */
     uint32_t first, count, element;
     rect area;
+    bool needs_every_layer;
 } component_group;
 
 static bool fits_16_bits(const tile_partition *tile, uint32_t component) {
@@ -29,12 +30,15 @@ static element_type element_of(const tile_partition *tile, uint32_t component) {
 }
 
 static component_group group_at(const decode_part *part, const tile_reader *tile, uint32_t first) {
-    component_group group = {
-        first, !first && tile->headers.coding.uses_colour_transform ? 3 : 1, ELEMENT_INT16, {0}};
+    component_group group = {.first = first,
+                             .count = !first && tile->headers.coding.uses_colour_transform ? 3 : 1,
+                             .element = ELEMENT_INT16};
     for (uint32_t c = first; c < first + group.count && rect_is_empty(group.area); c++)
         group.area = target_in_tile(part, tile->index, c);
-    for (uint32_t c = first; c < first + group.count && !rect_is_empty(group.area); c++)
+    for (uint32_t c = first; c < first + group.count && !rect_is_empty(group.area); c++) {
         group.element = max_u32(group.element, element_of(&tile->partition, c));
+        group.needs_every_layer |= request_needs_exactly(&part->job->wish, c);
+    }
     return group;
 }
 
@@ -97,7 +101,8 @@ static void read_window(const decode_part *part, tile_reader *tile, const compon
         for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
             const band_part band = {tile, component, r, o, window_band(&view, r, o)};
             needs->blocks += rect_area(band_part_blocks(&band));
-            read_band_packets(tile, &band, part->job->wish.layers, why);
+            read_band_packets(tile, &band,
+                              group->needs_every_layer ? MAX_LAYERS : part->job->wish.layers, why);
         }
     }
 }
@@ -140,6 +145,8 @@ static void list_blocks(planner *p, const band_part *band, const plane_rows *tar
     const block_options options = {.layers = part->job->wish.layers, .fault = part->fault};
     diagnosis why = {0};
     list_band_blocks(&p->plan->blocks, band, target, &options, &why);
+    if (p->group.needs_every_layer)
+        check_band_has_every_layer(band, options.layers, &why);
     if (part->job->wish.accepts_partial)
         diagnosis_accept_partial(&why);
     diagnosis_merge(&p->plan->why, &why);

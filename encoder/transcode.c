@@ -62,25 +62,13 @@ static band_part whole_band(const tile_reader *reader, uint32_t component, uint3
                        partition_band(&reader->partition, component, resolution, orientation)};
 }
 
-static void read_bands(tile_reader *reader, diagnosis *why) {
-    const tile_partition *tile = &reader->partition;
-    for (uint32_t c = 0; c < tile->size->component_count; c++)
-        for (uint32_t r = 0; r <= tile->coding->components[c].style->levels; r++)
-            for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
-                const band_part band = whole_band(reader, c, r, o);
-                read_band_packets(reader, &band, MAX_LAYERS, why);
-            }
-}
-
 /* Finds the packets as decoding does, because a faulty file can read differently without PLT. */
 static tile_reader *read_tile(codestream *stream, uint32_t index, tile_budget budget,
                               diagnosis *why) {
     diagnosis own = {0};
     tile_reader *reader = tile_reader_create(stream, index, budget, &own);
     if (reader)
-        read_bands(reader, &own);
-    if (tile_reader_retry(&reader, stream, budget, &own))
-        read_bands(reader, &own);
+        read_tile_packets(&reader, stream, budget, &own);
     diagnosis_merge(why, &own);
     return reader;
 }

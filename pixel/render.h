@@ -17,6 +17,17 @@ SHARED_INLINE int32_t source_sample(const render_source *source, uint32_t x, uin
         ->samples[row * rect_width(area) + nearest_index(x / source->x_step, area.x0, area.x1)];
 }
 
+SHARED_INLINE int32_t source_value(const render_source *source, uint32_t x, uint32_t y) {
+    int32_t value = source_sample(source, x, y);
+    if (source->palette)
+        value =
+            source->palette[nearest_index((uint32_t)max_i32(value, 0), 0, source->palette_size)];
+    if (!source->reread_bits)
+        return value;
+    const uint32_t spare = 32U - source->reread_bits, raised = (uint32_t)value << spare;
+    return (int32_t)(source->is_signed ? shift_down(raised, spare) : raised >> spare);
+}
+
 SHARED_INLINE void write_clipped(const pixel_channel *channel, uint32_t x, uint32_t y,
                                  int64_t value) {
     if (!channel->data)
@@ -28,38 +39,29 @@ SHARED_INLINE void write_clipped(const pixel_channel *channel, uint32_t x, uint3
                  (int32_t)(raised < high ? raised : high));
 }
 
-/* The weights of IEC 61966-2-1 amendment 1, in units of 2^-24. */
-enum {
-    YCC_FRACTION_BITS = 24,
-    YCC_RED_FROM_CR = 23521657,    /* 1.402 */
-    YCC_GREEN_FROM_CB = -5773644,  /* -0.344136 */
-    YCC_GREEN_FROM_CR = -11981214, /* -0.714136 */
-    YCC_BLUE_FROM_CB = 29729227    /* 1.772 */
-};
-
-SHARED_INLINE int64_t round_weighted(int64_t sum) {
-    return (sum + (1 << (YCC_FRACTION_BITS - 1))) >> YCC_FRACTION_BITS;
-}
-
-SHARED_INLINE int64_t centred_chroma(const render_job *job, uint32_t c, uint32_t x, uint32_t y) {
-    return (int64_t)source_sample(&job->sources[c], x, y) - depth_of(&job->channels[c]).shift;
+SHARED_INLINE int64_t apply_matrix(const colour_matrix *matrix, uint32_t row, int64_t first,
+                                   int64_t second, int64_t third) {
+    const int64_t *weights = matrix->weights[row];
+    return (matrix->offsets[row] + weights[0] * first + weights[1] * second + weights[2] * third) >>
+           MATRIX_FRACTION_BITS;
 }
 
 /* The column and row count from the corner of the job's area. */
 SHARED_INLINE void render_pixel(const render_job *job, uint32_t column, uint32_t row) {
     const uint32_t x = job->area.x0 + column, y = job->area.y0 + row;
-    int32_t first = source_sample(&job->sources[0], x, y);
-    if (job->kind == RENDER_PALETTE)
-        first = job->palette[nearest_index((uint32_t)max_i32(first, 0), 0, job->palette_size)];
-    if (job->kind != RENDER_YCC) {
+    const int32_t first = source_value(&job->sources[0], x, y);
+    if (!job->has_matrix) {
         write_clipped(&job->channels[0], column, row, first);
         return;
     }
-    const int64_t blue = centred_chroma(job, 1, x, y), red = centred_chroma(job, 2, x, y);
-    write_clipped(&job->channels[0], column, row, first + round_weighted(YCC_RED_FROM_CR * red));
+    const int32_t second = source_value(&job->sources[1], x, y);
+    const int32_t third = source_value(&job->sources[2], x, y);
+    write_clipped(&job->channels[0], column, row,
+                  apply_matrix(&job->matrix, 0, first, second, third));
     write_clipped(&job->channels[1], column, row,
-                  first + round_weighted(YCC_GREEN_FROM_CB * blue + YCC_GREEN_FROM_CR * red));
-    write_clipped(&job->channels[2], column, row, first + round_weighted(YCC_BLUE_FROM_CB * blue));
+                  apply_matrix(&job->matrix, 1, first, second, third));
+    write_clipped(&job->channels[2], column, row,
+                  apply_matrix(&job->matrix, 2, first, second, third));
 }
 
 SHARED_INLINE bool needs_blanking(const blank_job *job) {

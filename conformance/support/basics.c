@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "gpuj2k/gpuj2k.h"
 
 #define FORMAT_INTO(text, format)                                                                  \
     do {                                                                                           \
@@ -133,8 +134,8 @@ const char *test_data_folder(void) {
 }
 
 uint32_t available_threads(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
+    gpuj2k_machine machine = GPUJ2K_INIT(gpuj2k_machine);
+    return gpuj2k_get_machine(&machine) == GPUJ2K_OK ? machine.threads : 1;
 }
 
 typedef struct {

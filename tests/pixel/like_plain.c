@@ -51,15 +51,34 @@ static render_source random_source(scene *in, rect output) {
     source.area = rect_subsample(output, source.x_step, source.y_step);
     const fill_kind fill = random_one_in(&in->random, 3) ? FILL_WIDE : FILL_MODEST;
     source.samples = scene_elements(in, rect_area(source.area), ELEMENT_INT32, fill, false);
+    if (random_one_in(&in->random, 3)) {
+        source.palette_size = random_between(&in->random, 1, 100);
+        source.palette = scene_elements(in, source.palette_size, ELEMENT_INT32, FILL_MODEST, true);
+    }
+    source.reread_bits =
+        (uint8_t)(random_one_in(&in->random, 3) * random_between(&in->random, 1, 28));
+    source.is_signed = random_one_in(&in->random, 2);
     return source;
+}
+
+static colour_matrix random_matrix(generator *random) {
+    const int64_t two = 2 << MATRIX_FRACTION_BITS;
+    colour_matrix matrix;
+    for (uint32_t row = 0; row < 3; row++) {
+        matrix.offsets[row] = 100 * (random_between(random, 0, 2 * two) - two);
+        for (uint32_t c = 0; c < 3; c++)
+            matrix.weights[row][c] = random_between(random, 0, 2 * two) - two;
+    }
+    return matrix;
 }
 
 static void render(scene *in) {
     render_job jobs[JOBS];
     for (render_job *job = jobs; job < jobs + JOBS; job++) {
         port_wish wish = random_wish(&in->random, false);
-        *job = (render_job){.kind = random_between(&in->random, RENDER_COPY, RENDER_YCC)};
-        wish.components = job->kind == RENDER_YCC ? 3 : 1;
+        *job = (render_job){.matrix = random_matrix(&in->random)};
+        job->has_matrix = random_one_in(&in->random, 2);
+        wish.components = job->has_matrix ? 3 : 1;
         const uint32_t corner = random_one_in(&in->random, 2) ? 5 : UINT32_MAX - 1500;
         job->area = (rect){corner, corner, corner + wish.width, corner + wish.height};
         const pixel_port port = scene_port(in, wish);
@@ -67,8 +86,6 @@ static void render(scene *in) {
             job->channels[c] = port.channels[c];
             job->sources[c] = random_source(in, job->area);
         }
-        job->palette_size = random_between(&in->random, 1, 100);
-        job->palette = scene_elements(in, job->palette_size, ELEMENT_INT32, FILL_MODEST, true);
     }
     STAGE_FOR(in->q, pixel_render)(in->q, jobs, JOBS);
 }

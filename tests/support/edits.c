@@ -39,3 +39,18 @@ void replace_bytes(byte_list *file, size_t at, size_t removed, const void *added
 void add_to_length(byte_list *file, size_t at, int64_t change) {
     store_big_endian(file->items + at, load_big_endian(file->items + at, 4) + (uint64_t)change, 4);
 }
+
+void add_header_box(byte_list *file, const char type[4], const void *contents, size_t size) {
+    const size_t header = find_box(file, "jp2h");
+    const size_t end = header + load_big_endian(file->items + header, 4);
+    uint8_t start[8];
+    store_big_endian(start, sizeof start + size, 4);
+    memcpy(start + 4, type, 4);
+    replace_bytes(file, end, 0, contents, size);
+    replace_bytes(file, end, 0, start, sizeof start);
+    add_to_length(file, header, (int64_t)(sizeof start + size));
+}
+
+void set_colour_space(byte_list *file, uint32_t enumerated) {
+    store_big_endian(file->items + find_box(file, "colr") + 11, enumerated, 4);
+}

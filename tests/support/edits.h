@@ -14,5 +14,9 @@ size_t find_box(const byte_list *file, const char type[4]);
 void replace_bytes(byte_list *file, size_t at, size_t removed, const void *added, size_t count);
 /* Adds to a big-endian field of four bytes, such as a box's or a tile-part's length. */
 void add_to_length(byte_list *file, size_t at, int64_t change);
+/* Appends a box to the file's JP2 header. */
+void add_header_box(byte_list *file, const char type[4], const void *contents, size_t size);
+/* Replaces the EnumCS of the first colr box. */
+void set_colour_space(byte_list *file, uint32_t enumerated);
 
 #endif

@@ -266,6 +266,29 @@ picture must_decode(gpuj2k_codec *codec, const byte_list *file, const gpuj2k_vie
     return image;
 }
 
+gpuj2k_report try_decode_everywhere(const byte_list *file, gpuj2k_view view, picture *image) {
+    view.struct_size = sizeof view;
+    const gpuj2k_report report = try_decode(NULL, file, &view, image);
+    if (gpuj2k_device_count(NULL)) {
+        gpuj2k_codec *codec = test_codec(GPUJ2K_CUDA);
+        picture other;
+        const gpuj2k_report theirs = try_decode(codec, file, &view, &other);
+        cr_assert(theirs.status == report.status && theirs.warnings == report.warnings, "CUDA: %s",
+                  theirs.message);
+        cr_assert(pictures_equal(image, &other), "CUDA gives other samples");
+        picture_free(&other);
+        gpuj2k_codec_destroy(codec);
+    }
+    return report;
+}
+
+picture must_decode_everywhere(const byte_list *file, gpuj2k_view view) {
+    picture image;
+    const gpuj2k_report report = try_decode_everywhere(file, view, &image);
+    cr_assert_eq(report.status, GPUJ2K_OK, "%s", report.message);
+    return image;
+}
+
 bool files_equal(const byte_list *a, const byte_list *b) {
     return a->count == b->count && memcmp(a->items, b->items, a->count) == 0;
 }

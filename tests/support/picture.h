@@ -47,6 +47,9 @@ picture picture_for_view(const gpuj2k_image *image, const gpuj2k_view *view);
 gpuj2k_report try_decode(gpuj2k_codec *codec, const byte_list *file, const gpuj2k_view *view,
                          picture *image);
 picture must_decode(gpuj2k_codec *codec, const byte_list *file, const gpuj2k_view *view);
+/* Decodes on the CPU, and requires the same outcome of CUDA or its emulation, if there is one. */
+gpuj2k_report try_decode_everywhere(const byte_list *file, gpuj2k_view view, picture *image);
+picture must_decode_everywhere(const byte_list *file, gpuj2k_view view);
 bool files_equal(const byte_list *a, const byte_list *b);
 
 /* Runs one job on a queue of the test's own, in strips of about this many samples. */

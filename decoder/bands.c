@@ -1,0 +1,156 @@
+#include "decoder/bands.h"
+
+const char too_many_planes[] = "has more bit-planes than its band";
+
+bool next_band_of_tile(const tile_reader *tile, band_part *band) {
+    if (!band->tile) {
+        band->tile = tile;
+    } else if (band->orientation < last_orientation(band->resolution)) {
+        band->orientation++;
+    } else {
+        const bool is_top =
+            band->resolution == tile->headers.coding.components[band->component].style->levels;
+        band->component += is_top;
+        band->resolution = is_top ? 0 : band->resolution + 1;
+        band->orientation = first_orientation(band->resolution);
+    }
+    if (band->component == tile->partition.size->component_count)
+        return false;
+    band->area =
+        partition_band(&tile->partition, band->component, band->resolution, band->orientation);
+    return true;
+}
+
+static const component_coding *coding_of(const band_part *part) {
+    return &part->tile->headers.coding.components[part->component];
+}
+
+uint16_t band_part_step(const band_part *part, diagnosis *why) {
+    uint16_t step;
+    if (!band_step(coding_of(part)->steps, part->resolution, part->orientation, &step))
+        record_error(why, GPUJ2K_E_CORRUPT, "bad header: a band has no quantisation step");
+    return step;
+}
+
+static void read_precinct(tile_reader *tile, const precinct_place *place, uint32_t layers,
+                          diagnosis *why) {
+    diagnosis fault;
+    fault.status = GPUJ2K_OK;
+    fault.limit = GPUJ2K_LIMIT_NONE;
+    fault.warnings = 0;
+    tile_read_precinct(tile, place, layers, &fault);
+    diagnosis_merge(why, &fault);
+}
+
+/* Only where the data is cut short do later precincts still have something to give. */
+static bool can_read_on(const tile_reader *tile, const diagnosis *why) {
+    return !failed(why) || why->status == GPUJ2K_E_TRUNCATED ||
+           (why->status == GPUJ2K_E_CORRUPT && !tile_reader_uses_lengths(tile));
+}
+
+void read_band_packets(tile_reader *tile, const band_part *part, uint32_t layers, diagnosis *why) {
+    const rect cells = partition_precincts_over(band_grid(part), part->resolution, part->area);
+    for (uint32_t y = cells.y0; y < cells.y1; y++)
+        for (uint32_t x = cells.x0; x < cells.x1 && can_read_on(tile, why); x++) {
+            const precinct_place place =
+                partition_precinct(&tile->partition, part->component, part->resolution, x, y);
+            read_precinct(tile, &place, layers, why);
+        }
+}
+
+void read_tile_packets(tile_reader **tile, codestream *stream, tile_budget budget, diagnosis *why) {
+    do
+        for (band_part band = {0}; next_band_of_tile(*tile, &band);)
+            read_band_packets(*tile, &band, MAX_LAYERS, why);
+    while (tile_reader_retry(tile, stream, budget, why));
+}
+
+static void visit_precinct(const band_part *part, const precinct_place *place, block_visitor *visit,
+                           void *context) {
+    const received_band *bands = part->tile->precincts[place->number].bands;
+    const received_block *blocks =
+        bands ? bands[part->orientation - first_orientation(part->resolution)].blocks : NULL;
+    const rect all = partition_blocks(&part->tile->partition, place, part->orientation);
+    const rect cells = rect_intersect(all, band_part_blocks(part));
+    for (uint32_t row = cells.y0; row < cells.y1; row++)
+        for (uint32_t column = cells.x0; column < cells.x1; column++) {
+            const size_t index = (size_t)(row - all.y0) * rect_width(all) + column - all.x0;
+            visit(context, blocks ? &blocks[index] : NULL, column, row);
+        }
+}
+
+void visit_blocks(const band_part *part, block_visitor *visit, void *context) {
+    const rect cells = partition_precincts_over(band_grid(part), part->resolution, part->area);
+    for (uint32_t y = cells.y0; y < cells.y1; y++)
+        for (uint32_t x = cells.x0; x < cells.x1; x++) {
+            const precinct_place place =
+                partition_precinct(&part->tile->partition, part->component, part->resolution, x, y);
+            visit_precinct(part, &place, visit, context);
+        }
+}
+
+void refuse_block(const band_part *part, const codeword_piece *piece, const char *what,
+                  diagnosis *why) {
+    record_error_at(why, GPUJ2K_E_CORRUPT, piece->offset, "a code-block of tile %u %s",
+                    part->tile->index, what);
+}
+
+typedef struct {
+    const band_part *part;
+    uint32_t planes;
+    diagnosis *why;
+    bool is_complete;
+    uint32_t layers_used;
+} band_census;
+
+/* An MQ pass counts even with no bytes. Of HT sets only those with bytes do, and as the refinement
+ * passes leave out lone samples, it takes a cleanup of the finest plane to complete a block. */
+static void count_block(void *context, const received_block *block, uint32_t x, uint32_t y) {
+    (void)x, (void)y;
+    band_census *census = context;
+    const tile_reader *tile = census->part->tile;
+    const codeword_piece *first = block ? tile_piece(tile, block->first_piece) : NULL, *last = NULL;
+    if (!first)
+        return;
+    for (const codeword_piece *piece = first; piece; piece = tile_piece(tile, piece->next))
+        last = piece->length || block->coder == CODER_MQ ? piece : last;
+    const uint32_t most = most_passes(block, census->planes);
+    const uint32_t passes = !last                      ? min_u32(block->passes, most)
+                            : block->coder == CODER_MQ ? block->passes
+                                                       : (uint32_t)last->first_pass + last->passes;
+    if (passes > most)
+        refuse_block(census->part, last ? last : first, too_many_planes, census->why);
+    census->is_complete &= passes == most;
+    census->layers_used = max_u32(census->layers_used, last ? last->layer + 1U : 0);
+}
+
+static band_census take_census(const band_part *part, diagnosis *why) {
+    band_census census = {.part = part,
+                          .planes = band_planes(coding_of(part), band_part_step(part, why)),
+                          .why = why,
+                          .is_complete = true};
+    visit_blocks(part, count_block, &census);
+    return census;
+}
+
+bool band_is_complete(const band_part *part, diagnosis *why) {
+    return take_census(part, why).is_complete;
+}
+
+void check_band_has_every_layer(const band_part *part, uint32_t layers, diagnosis *why) {
+    const tile_reader *tile = part->tile;
+    if (layers >= tile->headers.coding.layers && !tile->ends_early)
+        return;
+    diagnosis damage = {0}; /* is for the decoding to report, if it lies within its layers */
+    const band_census census = take_census(part, &damage);
+    if (census.layers_used > layers)
+        record_error(why, GPUJ2K_E_ARGUMENT,
+                     "component %u needs more than %u of its %u layers: a palette's indices, and "
+                     "samples that get another sign, must be exact",
+                     part->component, layers, tile->headers.coding.layers);
+    else if (tile->ends_early && !census.is_complete && coding_is_reversible(coding_of(part)))
+        record_error(why, GPUJ2K_E_TRUNCATED,
+                     "tile %u lacks layers that component %u needs: a palette's indices, and "
+                     "samples that get another sign, must be exact",
+                     tile->index, part->component);
+}
