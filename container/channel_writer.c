@@ -164,11 +164,12 @@ void copy_palette(field_writer *out, const gpuj2k_box *pclr, const gpuj2k_box *c
     if (!pclr)
         return;
     put_box(out, pclr);
-    /* A palette with no mapping is read as the first component's, and a valid file says so. */
-    if (cmap)
+    /* A palette with no mapping of use is read as the first component's, and a valid file says so.
+     */
+    if (cmap && !header->implied_columns)
         put_box(out, cmap);
     else
-        write_mapping(out, header->channel_count, header->channel_count);
+        write_mapping(out, header->implied_columns, header->channel_count);
 }
 
 /* JPH has one opacity at most, which is the whole image's (T.814 annex D). */

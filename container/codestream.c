@@ -101,11 +101,18 @@ static bool split_packed_headers(codestream *stream, diagnosis *why) {
     return true;
 }
 
+static bool listing_ends_at_marker(const codestream *stream, diagnosis *why) {
+    const tile_part *last = &stream->listed.last;
+    uint8_t bytes[2];
+    return source_read(stream->source, last->offset + last->length, bytes, sizeof bytes, why) &&
+           load_big_endian(bytes, sizeof bytes) == MARKER_EOC;
+}
+
 static bool index_parts(codestream *stream, indexed_segments *lengths, diagnosis *why) {
     const bool is_listed =
         stream->has_part_lengths &&
         parts_from_lengths(&stream->listed, lengths, stream->data, tile_count(&stream->size));
-    if (is_listed && !stream->source->data)
+    if (is_listed && !stream->source->data && listing_ends_at_marker(stream, why))
         return true;
     const part_index *walked = codestream_parts(stream, true, why);
     if (walked && stream->has_part_lengths && !walked->is_cut &&

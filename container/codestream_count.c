@@ -5,26 +5,6 @@
 
 #include "container/tile_parts.h"
 
-enum { FIRST_SEARCH_BYTES = 1 << 10, MOST_SEARCH_BYTES = 1 << 20 };
-
-/* Moves the range's start to that of a codestream. False if it holds none. */
-static bool find_codestream(source_reader *reader, byte_range *range, diagnosis *why) {
-    for (uint64_t reach = FIRST_SEARCH_BYTES; range->start + CODESTREAM_START_BYTES <= range->end;
-         reach = min_u64(2 * reach, MOST_SEARCH_BYTES)) {
-        const size_t size = min_u64(reach, range->end - range->start);
-        const uint8_t *bytes = reader_view(reader, range->start, size, range->end, NULL, why);
-        if (!bytes)
-            return false;
-        const uint8_t *end = bytes + size - CODESTREAM_START_BYTES + 1, *at = bytes;
-        while ((at = memchr(at, 0xFF, (size_t)(end - at))) && !starts_codestream(at))
-            at++;
-        range->start += (uint64_t)((at ? at : end) - bytes);
-        if (at)
-            return true;
-    }
-    return false;
-}
-
 /* Gives the offset from which to search on. A last tile-part of length 0 has to be searched. */
 static uint64_t step_over_codestream(source_reader *reader, byte_range range, diagnosis *why) {
     segment next = {.end = range.start + 2};

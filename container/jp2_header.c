@@ -133,6 +133,7 @@ static bool map_channels(jp2_header *header, const box_list *file, const image_s
     }
     /* A palette with no mapping of use can only be meant for the first component. */
     const uint32_t first_direct = pclr != NULL;
+    header->implied_columns = cmap ? 0 : table.count;
     header->channel_count =
         cmap ? (uint32_t)(cmap->size / 4) : table.count + size->component_count - first_direct;
     header->channels = arena_take(memory, header->channel_count * sizeof(image_channel), why);

@@ -20,6 +20,7 @@ typedef struct {
     gpuj2k_metadata metadata;
     gpuj2k_palette palette;
     uint32_t palette_entries;
+    uint32_t implied_columns; /* the palette's, if no cmap box says how to use them; else 0 */
     uint32_t channel_count;
     image_channel *channels;   /* colours in their order, then the rest */
     image_channel *components; /* as they are, but with the alpha of a channel that takes them so */

@@ -2,6 +2,10 @@
 
 /* How far to look for the next marker, and how much padding may follow EOC. */
 enum { MOST_STRAY_BYTES = 4096 };
+/* Zeros at the end of a part are its last packets, if those are empty. A run this long that also
+ * covers the place of the next marker is filling. */
+enum { MOST_ZEROS_IN_DATA = 16 };
+enum { FIRST_SEARCH_BYTES = 1 << 10, MOST_SEARCH_BYTES = 1 << 20 };
 
 bool parse_tile_part(const uint8_t bytes[SOT_BYTES], uint64_t offset, tile_part *part) {
     *part = (tile_part){.offset = offset,
@@ -12,12 +16,32 @@ bool parse_tile_part(const uint8_t bytes[SOT_BYTES], uint64_t offset, tile_part 
     return load_big_endian(bytes, 4) == ((uint64_t)MARKER_SOT << 16 | (SOT_BYTES - 2));
 }
 
-/* Csiz ends the fixed fields, and each component adds three bytes to Lsiz (table A.9). */
-bool starts_codestream(const uint8_t bytes[CODESTREAM_START_BYTES]) {
+enum { CODESTREAM_START_BYTES = 42 };
+
+/* SOC, and SIZ with a possible length. Csiz ends the fixed fields, and each component adds three
+ * bytes to Lsiz (table A.9). */
+static bool starts_codestream(const uint8_t bytes[CODESTREAM_START_BYTES]) {
     const uint64_t fixed_fields = CODESTREAM_START_BYTES - 4;
     return load_big_endian(bytes, 4) == ((uint64_t)MARKER_SOC << 16 | MARKER_SIZ) &&
            load_big_endian(bytes + 4, 2) >=
                fixed_fields + 3 * load_big_endian(bytes + CODESTREAM_START_BYTES - 2, 2);
+}
+
+bool find_codestream(source_reader *reader, byte_range *range, diagnosis *why) {
+    for (uint64_t reach = FIRST_SEARCH_BYTES; range->start + CODESTREAM_START_BYTES <= range->end;
+         reach = min_u64(2 * reach, MOST_SEARCH_BYTES)) {
+        const size_t size = min_u64(reach, range->end - range->start);
+        const uint8_t *bytes = reader_view(reader, range->start, size, range->end, NULL, why);
+        if (!bytes)
+            return false;
+        const uint8_t *end = bytes + size - CODESTREAM_START_BYTES + 1, *at = bytes;
+        while ((at = memchr(at, 0xFF, (size_t)(end - at))) && !starts_codestream(at))
+            at++;
+        range->start += (uint64_t)((at ? at : end) - bytes);
+        if (at)
+            return true;
+    }
+    return false;
 }
 
 static int compare_by_tile(const void *first, const void *second) {
@@ -74,19 +98,22 @@ static finding identify(const uint8_t *bytes, uint64_t size, uint64_t offset, ui
                : FOUND_NOTHING;
 }
 
+/* `met_junk` says whether anything but zeros was passed over. */
 static finding find_marker(source_reader *reader, byte_range data, uint32_t tiles, tile_part *part,
-                           diagnosis *why) {
+                           bool *met_junk, diagnosis *why) {
     const uint64_t reaches[] = {SOT_BYTES, MOST_STRAY_BYTES};
     for (size_t attempt = 0; attempt < COUNT_OF(reaches); attempt++) {
         const uint64_t size = min_u64(reaches[attempt], data.end - data.start);
         const uint8_t *bytes = reader_view(reader, data.start, size, data.start + size, NULL, why);
+        *met_junk = false;
         for (uint64_t skip = 0; bytes && skip < (attempt ? size : 1); skip++) {
             const finding found =
                 identify(bytes + skip, size - skip, data.start + skip, tiles, part);
-            if (found == FOUND_NOTHING)
-                continue;
-            why->warnings |= skip && found != FOUND_NEXT_CODESTREAM ? GPUJ2K_W_STRAY_BYTES : 0;
-            return found;
+            if (found != FOUND_NOTHING) {
+                why->warnings |= skip && found != FOUND_NEXT_CODESTREAM ? GPUJ2K_W_STRAY_BYTES : 0;
+                return found;
+            }
+            *met_junk |= bytes[skip] && size > SOT_BYTES;
         }
     }
     return FOUND_NOTHING;
@@ -103,13 +130,63 @@ static uint64_t end_of_last_part(source_reader *reader, byte_range data, diagnos
     return has_marker ? data.end - size + used - 2 : data.end;
 }
 
+/* Where the run of zeros that ends the range starts. */
+static uint64_t start_of_last_zeros(source_reader *reader, byte_range range, diagnosis *why) {
+    for (uint64_t left = 0; !left && range.start < range.end;) {
+        const uint64_t size = min_u64(range.end - range.start, MOST_STRAY_BYTES);
+        const uint8_t *bytes = reader_view(reader, range.end - size, size, range.end, NULL, why);
+        if (!bytes)
+            break;
+        for (left = size; left && !bytes[left - 1];)
+            left--;
+        range.end -= size - left;
+    }
+    return range.end;
+}
+
+static void shorten_last_part(part_index *index, uint64_t end) {
+    index->last.length = index->parts.items[index->parts.count - 1].length =
+        end - index->last.offset;
+    index->is_open_ended = true;
+}
+
+/* A part that no marker follows may have been cut, and its length filled by what came next. That
+ * would pass for data, so the part ends where it starts: at another codestream, ... */
+static bool end_at_next_codestream(source_reader *reader, part_index *index, uint64_t data_end,
+                                   diagnosis *why) {
+    const uint64_t end = index->last.offset + index->last.length;
+    byte_range body = {index->last.offset + SOT_BYTES,
+                       min_u64(end + CODESTREAM_START_BYTES - 1, data_end)};
+    if (!index->parts.count || !find_codestream(reader, &body, why))
+        return false;
+    shorten_last_part(index, body.start);
+    return true;
+}
+
+/* ... or at the zeros of a file that was never written to its end. */
+static void end_at_zeros(source_reader *reader, part_index *index, uint64_t data_end,
+                         diagnosis *why) {
+    const uint64_t end = index->last.offset + index->last.length;
+    const byte_range body = {index->last.offset + SOT_BYTES, index->is_open_ended ? end : end + 2};
+    if (!index->parts.count || body.end > data_end)
+        return;
+    const uint64_t zeros = start_of_last_zeros(reader, body, why);
+    if (zeros + (index->is_open_ended ? MOST_STRAY_BYTES : MOST_ZEROS_IN_DATA) < end)
+        shorten_last_part(index, zeros);
+}
+
 bool parts_walk(part_index *index, const gpuj2k_source *source, byte_range data, uint32_t tiles,
                 diagnosis *why) {
     source_reader reader = {.source = source};
-    finding found = FOUND_NOTHING;
-    tile_part part;
-    while (data.start < data.end && !failed(why) &&
-           (found = find_marker(&reader, data, tiles, &part, why)) == FOUND_PART) {
+    finding found = FOUND_PART;
+    while (found == FOUND_PART && data.start < data.end && !failed(why)) {
+        tile_part part;
+        bool met_junk = false;
+        found = find_marker(&reader, data, tiles, &part, &met_junk, why);
+        if (met_junk && end_at_next_codestream(&reader, index, data.end, why))
+            found = FOUND_NEXT_CODESTREAM;
+        if (found != FOUND_PART)
+            break;
         index->is_open_ended = !part.length;
         if (!part.length)
             part.length =
@@ -119,13 +196,11 @@ bool parts_walk(part_index *index, const gpuj2k_source *source, byte_range data,
             (void)fail_memory(why);
         index->last = part;
         data.start = part.offset + part.length;
-        if (index->is_open_ended) {
-            found = data.start < data.end ? FOUND_END : FOUND_NOTHING;
-            break;
-        }
     }
-    reader_close(&reader);
     index->is_cut = found != FOUND_END;
+    if (index->is_cut && found != FOUND_NEXT_CODESTREAM && !failed(why))
+        end_at_zeros(&reader, index, data.end, why);
+    reader_close(&reader);
     if (index->is_cut)
         why->warnings |= data.start > data.end ? GPUJ2K_W_TRUNCATED : GPUJ2K_W_MISSING_EOC;
     order_parts(index, why);

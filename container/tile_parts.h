@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     LIST_OF(tile_part) parts; /* by tile, and within a tile in decoding order */
     bool is_cut;              /* the data ends without EOC */
-    /* The file's last part, which may reach past the data, and whether a walk found its length to
-     * be 0. It is then taken to fill the data, although another codestream may follow. */
+    /* The file's last part, which may reach past the data, and whether a walk found that only its
+     * packets can tell where it ends: its length is 0, or is not borne out by what follows. */
     tile_part last;
     bool is_open_ended;
 } part_index;
@@ -32,9 +32,8 @@ const tile_part *parts_of_tile(const part_index *index, uint32_t tile, size_t *c
 /* The most parts that any of a tile's parts says that it has, or 0. */
 size_t parts_declared(const tile_part *parts, size_t count);
 
-/* Whether SOC and a SIZ of a possible length start here. */
-enum { CODESTREAM_START_BYTES = 42 };
-bool starts_codestream(const uint8_t bytes[CODESTREAM_START_BYTES]);
+/* Moves the range's start to that of the first codestream in it. False if it holds none. */
+bool find_codestream(source_reader *reader, byte_range *range, diagnosis *why);
 
 /* Reads the SOT segment at `bytes`. False if it is not one. */
 bool parse_tile_part(const uint8_t bytes[SOT_BYTES], uint64_t offset, tile_part *part);

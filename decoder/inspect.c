@@ -1,9 +1,10 @@
 /* What the whole of a file shows without being decoded.
  *
  * Opening a file has already found its tile-parts, and those nearly always tell whether it is whole
- * and where its first codestream ends. They do not if the last one's length is 0, or if EOC is
- * missing and a tile does not say how many parts it has. Only then are that tile's packet headers
- * read at the first depth, and they are left in the image's cache for the decode that follows. */
+ * and where its first codestream ends. They do not if the last one's length is in doubt, or if EOC
+ * is missing and a tile does not say how many parts it has. Only then are that tile's packet
+ * headers read at the first depth, and they are left in the image's cache for the decode that
+ * follows. */
 #include "container/codestream_count.h"
 #include "core/cpu.h"
 #include "core/sized.h"

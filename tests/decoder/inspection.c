@@ -148,6 +148,23 @@ Test(inspection, finds_a_cut_between_parts_that_are_not_counted) {
     list_free(&file);
 }
 
+Test(inspection, finds_a_cut_that_zeros_or_another_file_have_filled) {
+    for (size_t row = 0; row < 2 * COUNT_OF(codings); row++) {
+        byte_list file = make(codings[row / 2]), next = make(codings[0]);
+        const size_t missing = 30;
+        if (row % 2)
+            replace_bytes(&file, file.count - missing, missing, next.items, next.count);
+        else
+            memset(file.items + file.count - missing, 0, missing);
+        expect(&file, GPUJ2K_E_TRUNCATED, 1 + row % 2, row);
+        picture decoded;
+        cr_assert_eq(try_decode(NULL, &file, NULL, &decoded).status, GPUJ2K_E_TRUNCATED, "case %zu",
+                     row);
+        list_free(&file);
+        list_free(&next);
+    }
+}
+
 Test(inspection, tells_a_cut_box_from_stray_text) {
     byte_list file = make(codings[1]);
     replace_bytes(&file, file.count, 0, "\0\0\0\x0Cxml <a/>", 12);

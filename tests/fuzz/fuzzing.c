@@ -27,7 +27,9 @@ gpuj2k_view view_of_control(control_bytes control, uint32_t *component) {
                          .components = control.component % 2 ? component : NULL,
                          .resize_width = control.resize_width,
                          .resize_height = control.resize_height,
-                         .filter = control.filter};
+                         .filter = control.filter,
+                         .sign = control.meaning % 4,
+                         .colour_space = control.meaning / 4};
 }
 
 subject *fuzz_subject(gpuj2k_backend second) {

@@ -9,6 +9,7 @@ typedef struct {
     uint8_t flags, reduce, layers, component;
     uint8_t x, y, width, height;
     uint8_t resize_width, resize_height, filter;
+    uint8_t meaning; /* the sign in its low two bits, and the colour space above them */
 } control_bytes;
 
 typedef struct {

@@ -24,6 +24,9 @@ static control_bytes random_control(generator *source, const image_recipe *image
     control.reduce = random_one_in(source, 5);
     control.layers = random_one_in(source, 5);
     control.component = random_one_in(source, 5);
+    if (random_one_in(source, 4))
+        control.meaning =
+            (uint8_t)random_between(source, 0, 4 * GPUJ2K_COLOUR_REC709 + GPUJ2K_UNSIGNED);
     return control;
 }
 

@@ -1,4 +1,4 @@
-/* Boxes and the main header, from memory and through a callback, and every query about them. */
+/* Boxes and headers, from memory and through a callback, and every query about them. */
 #include <string.h>
 
 #include "tests/fuzz/fuzzing.h"
@@ -24,6 +24,12 @@ static void ask_everything(const gpuj2k_image *image, const gpuj2k_view *view) {
                 gpuj2k_get_metadata(image, &metadata) == GPUJ2K_OK,
             "an open image can be described", NULL);
     touch(metadata.icc_profile, metadata.icc_size);
+    touch(metadata.colour_parameters, metadata.colour_parameter_bytes);
+    const gpuj2k_palette *palette = metadata.palette;
+    if (palette) {
+        touch(palette->channels, palette->columns * sizeof *palette->channels);
+        touch(palette->values, sizeof *palette->values * palette->columns * palette->entries);
+    }
     for (uint32_t i = 0; i < metadata.box_count; i++)
         touch(metadata.boxes[i].data, metadata.boxes[i].size);
     for (uint32_t i = 0; i < info.comment_count; i++) {
@@ -39,6 +45,15 @@ static void ask_everything(const gpuj2k_image *image, const gpuj2k_view *view) {
             "the last channel exists", NULL);
 }
 
+static bool inspects_as_lossless(const gpuj2k_image *image, uint32_t depth) {
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    gpuj2k_inspection found = GPUJ2K_INIT(gpuj2k_inspection);
+    if (gpuj2k_inspect(image, depth, &found, &report) != GPUJ2K_OK)
+        require_clean_refusal(&report, NULL);
+    require(found.codestreams > 0, "an open image has a codestream", NULL);
+    return found.lossless;
+}
+
 static gpuj2k_status open_and_ask(const gpuj2k_source *source, const gpuj2k_view *view) {
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     gpuj2k_image *image = NULL;
@@ -47,6 +62,9 @@ static gpuj2k_status open_and_ask(const gpuj2k_source *source, const gpuj2k_view
         return report.status;
     }
     ask_everything(image, view);
+    require(!inspects_as_lossless(image, GPUJ2K_INSPECT_TILE_PARTS),
+            "only the packets show that a file is lossless", NULL);
+    (void)inspects_as_lossless(image, GPUJ2K_INSPECT_PACKETS);
     gpuj2k_close(image);
     return GPUJ2K_OK;
 }
