@@ -1,42 +1,39 @@
 #include "container/colour_writer.h"
 
 #include "container/icc_writer.h"
+#include "container/jp2_colour.h"
 
-enum { METHOD_CODE_POINTS = 5 };
-enum { APPROXIMATION_ACCURATE = 1, APPROXIMATION_REASONABLE = 3, APPROXIMATION_POOR = 4 };
 /* Standard flags of the reader requirements (T.801 table M.14). */
 enum { FEATURE_PART_1 = 5, FEATURE_OPACITY = 9, FEATURE_PREMULTIPLIED = 10, FEATURE_ANY_ICC = 44 };
 
 typedef struct {
-    uint8_t enumerated, colour_count;
+    uint8_t enumerated;
     uint8_t feature;         /* 0 for the spaces of JP2. With parameters, the flag after it */
     uint8_t parameter_bytes; /* of EP, unless it is left out */
     bool has_primaries;
 } known_space;
 
-enum { SPACE_BILEVEL = 0, SPACE_REC709 = 1 };
-
 /* T.801 table M.25. */
 static const known_space known_spaces[] = {
-    {SPACE_BILEVEL, 1, 47, 0, false},
-    {SPACE_REC709, 3, 49, 0, false},
-    {3, 3, 50, 0, false}, /* YCbCr(2) */
-    {4, 3, 51, 0, false}, /* YCbCr(3) */
-    {9, 3, 52, 0, false}, /* PhotoYCC */
-    {11, 3, 54, 0, true}, /* CMY */
-    {ENUMERATED_CMYK, 4, 55, 0, true},
-    {13, 4, 53, 0, false},  /* YCCK */
-    {14, 3, 56, 28, false}, /* CIELab */
-    {15, 1, 48, 0, false},  /* bi-level(2) */
-    {ENUMERATED_SRGB, 3, 0, 0, true},
-    {ENUMERATED_GREY, 1, 0, 0, false},
-    {ENUMERATED_SYCC, 3, 0, 0, false},
-    {19, 3, 58, 24, false}, /* CIEJab */
-    {20, 3, 60, 0, true},   /* e-sRGB */
-    {21, 3, 61, 0, true},   /* ROMM-RGB */
-    {22, 3, 73, 0, false},  /* YPbPr(1125/60) */
-    {23, 3, 74, 0, false},  /* YPbPr(1250/50) */
-    {24, 3, 71, 0, false},  /* e-sYCC */
+    {ENUMERATED_WHITE_IS_0, 47, 0, false},
+    {ENUMERATED_REC709, 49, 0, false},
+    {3, 50, 0, false}, /* YCbCr(2) */
+    {4, 51, 0, false}, /* YCbCr(3) */
+    {9, 52, 0, false}, /* PhotoYCC */
+    {11, 54, 0, true}, /* CMY */
+    {ENUMERATED_CMYK, 55, 0, true},
+    {13, 53, 0, false},  /* YCCK */
+    {14, 56, 28, false}, /* CIELab */
+    {15, 48, 0, false},  /* bi-level(2) */
+    {ENUMERATED_SRGB, 0, 0, true},
+    {ENUMERATED_GREY, 0, 0, false},
+    {ENUMERATED_SYCC, 0, 0, false},
+    {19, 58, 24, false}, /* CIEJab */
+    {20, 60, 0, true},   /* e-sRGB */
+    {21, 61, 0, true},   /* ROMM-RGB */
+    {22, 73, 0, false},  /* YPbPr(1125/60) */
+    {23, 74, 0, false},  /* YPbPr(1250/50) */
+    {24, 71, 0, false},  /* e-sYCC */
 };
 
 static const known_space *find_space(uint32_t enumerated) {
@@ -117,7 +114,7 @@ static bool add_stated_space(colour_plan *plan, const box_contents *contents, ui
     if (space == GPUJ2K_COLOUR_OTHER && (metadata->enumerated_colour_space || is_bilevel))
         return add_other_space(plan, metadata, why);
     if (space == GPUJ2K_COLOUR_REC709)
-        add_enumerated(plan, SPACE_REC709);
+        add_enumerated(plan, ENUMERATED_REC709);
     else if (space == GPUJ2K_COLOUR_SYCC && opaque_count >= 3)
         add_enumerated(plan, ENUMERATED_SYCC);
     else if (space == GPUJ2K_COLOUR_CMYK && !metadata->icc_profile)
@@ -128,8 +125,7 @@ static bool add_stated_space(colour_plan *plan, const box_contents *contents, ui
 static uint32_t colours_of(const colour_specification *item) {
     if (item->method != METHOD_ENUMERATED)
         return icc_colour_count(profile_of(item));
-    const known_space *space = find_space(item->enumerated);
-    return space ? space->colour_count : 0;
+    return colours_in_enumerated_space(item->enumerated);
 }
 
 bool colours_describe(colour_plan *plan, const box_contents *contents, uint32_t opaque_count,

@@ -3,8 +3,6 @@
 #include "container/bytes.h"
 #include "container/icc_writer.h"
 
-enum { METHOD_PARAMETERISED = 5, POOR_APPROXIMATION = 4 };
-
 typedef struct { /* one colr box */
     gpuj2k_colour_space space;
     uint32_t enumerated;
@@ -71,7 +69,7 @@ static specification read_specification(const gpuj2k_box *colr) {
     if ((method == METHOD_RESTRICTED_ICC || method == METHOD_ANY_ICC) && read.rest.left)
         read.space = GPUJ2K_COLOUR_ICC;
     else if (method == METHOD_ENUMERATED ||
-             (method == METHOD_PARAMETERISED && read_code_points(&read.rest, &read.enumerated)))
+             (method == METHOD_CODE_POINTS && read_code_points(&read.rest, &read.enumerated)))
         read.space = enumerated_spaces[row_of(read.enumerated)].space;
     return read.rest.overrun || !read.space ? (specification){0} : read;
 }
@@ -85,7 +83,7 @@ static int32_t rank_of(const specification *candidate, bool is_ranked) {
     if (!is_ranked)
         return is_understood;
     const int32_t inexactness = candidate->approximation ? candidate->approximation : 1;
-    const bool is_sound = is_understood && inexactness < POOR_APPROXIMATION;
+    const bool is_sound = is_understood && inexactness < APPROXIMATION_POOR;
     return (is_sound * 256 + candidate->precedence) * 256 - inexactness;
 }
 
@@ -108,7 +106,7 @@ gpuj2k_colour_space colour_boxes_read(const box_list *file, bool are_ranked,
     metadata->enumerated_colour_space = best.enumerated;
     /* A profile that was not chosen is still worth keeping if it is for as many colours. */
     if (best.space == GPUJ2K_COLOUR_ICC ||
-        (profile.approximation != POOR_APPROXIMATION &&
+        (profile.approximation != APPROXIMATION_POOR &&
          colours_in_profile(profile.rest) == colours_in_space(best.space, metadata))) {
         metadata->icc_profile = profile.rest.next;
         metadata->icc_size = profile.rest.left;
@@ -118,6 +116,10 @@ gpuj2k_colour_space colour_boxes_read(const box_list *file, bool are_ranked,
         metadata->colour_parameter_bytes = (uint32_t)min_u64(best.rest.left, UINT32_MAX);
     }
     return best.space;
+}
+
+uint32_t colours_in_enumerated_space(uint32_t enumerated) {
+    return enumerated_spaces[row_of(enumerated)].colours;
 }
 
 uint32_t colours_in_space(gpuj2k_colour_space space, const gpuj2k_metadata *metadata) {
@@ -131,7 +133,7 @@ uint32_t colours_in_space(gpuj2k_colour_space space, const gpuj2k_metadata *meta
     case GPUJ2K_COLOUR_ICC:
         return colours_in_profile((field_reader){metadata->icc_profile, metadata->icc_size, false});
     case GPUJ2K_COLOUR_OTHER:
-        return enumerated_spaces[row_of(metadata->enumerated_colour_space)].colours;
+        return colours_in_enumerated_space(metadata->enumerated_colour_space);
     default:
         return 3;
     }

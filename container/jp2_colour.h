@@ -9,6 +9,7 @@
 gpuj2k_colour_space colour_boxes_read(const box_list *file, bool are_ranked,
                                       gpuj2k_metadata *metadata);
 /* How many channels a colour space describes, or 0 if that is not known. */
+uint32_t colours_in_enumerated_space(uint32_t enumerated);
 uint32_t colours_in_space(gpuj2k_colour_space space, const gpuj2k_metadata *metadata);
 
 #endif

@@ -158,12 +158,16 @@ static int compare_channels(const void *first, const void *second) {
     return (a->index > b->index) - (a->index < b->index);
 }
 
+/* False if an entry is cut or names no channel. The others still say what their channels are. */
 static bool read_definitions(const gpuj2k_box *cdef, ranked_channel *ranked, uint32_t count) {
     field_reader fields = fields_of(cdef);
-    for (uint32_t left = get_u16(&fields); left; left--) {
+    bool is_sound = true;
+    for (uint32_t left = get_u16(&fields); left && !fields.overrun; left--) {
         const uint32_t index = get_u16(&fields), type = get_u16(&fields), colour = get_u16(&fields);
-        if (index >= count || fields.overrun)
-            return false;
+        if (index >= count || fields.overrun) {
+            is_sound = false;
+            continue;
+        }
         if (type == CHANNEL_COLOUR && colour)
             ranked[index].rank = colour;
         if (type == CHANNEL_OPACITY || type == CHANNEL_PREMULTIPLIED) {
@@ -172,7 +176,7 @@ static bool read_definitions(const gpuj2k_box *cdef, ranked_channel *ranked, uin
                 type == CHANNEL_OPACITY ? GPUJ2K_ALPHA_STRAIGHT : GPUJ2K_ALPHA_PREMULTIPLIED;
         }
     }
-    return true;
+    return is_sound;
 }
 
 static bool order_channels(jp2_header *header, const gpuj2k_box *cdef, arena *memory,
@@ -183,10 +187,7 @@ static bool order_channels(jp2_header *header, const gpuj2k_box *cdef, arena *me
         return false;
     for (uint32_t i = 0; i < count; i++)
         ranked[i] = (ranked_channel){UNASSOCIATED, i, header->channels[i]};
-    if (!read_definitions(cdef, ranked, count)) {
-        why->warnings |= GPUJ2K_W_BAD_BOX;
-        return true;
-    }
+    why->warnings |= read_definitions(cdef, ranked, count) ? 0 : GPUJ2K_W_BAD_BOX;
     qsort(ranked, count, sizeof *ranked, compare_channels);
     for (uint32_t i = 0; i < count; i++)
         header->channels[i] = ranked[i].channel;

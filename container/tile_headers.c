@@ -116,7 +116,8 @@ static const tile_part *find_parts(tile_parser *parser, uint32_t tile, size_t *c
         parts = parts_of_tile(index, tile, count);
     }
     parser->headers->may_be_cut = index->is_cut;
-    parser->headers->lacks_parts = parts_declared(parts, *count) > *count;
+    parser->headers->lacks_parts =
+        parts && (parts_declared(parts, *count) > *count || parts[*count - 1].number >= *count);
     if (!parts)
         record_error_at(why, GPUJ2K_E_TRUNCATED, stream->data.end,
                         "the file is truncated: tile %u is missing", tile);

@@ -11,7 +11,7 @@ typedef struct {
     byte_list packed_headers;
     LIST_OF(uint64_t) packet_lengths; /* from PLT; empty unless they account for every body */
     bool may_be_cut;                  /* the codestream ends early, so packets may be missing */
-    bool lacks_parts;                 /* TNsot promises more tile-parts than there are */
+    bool lacks_parts;                 /* TNsot or TPsot tells of more tile-parts than there are */
     diagnosis lost_header;            /* why a later tile-part could not be read */
 } tile_headers;
 

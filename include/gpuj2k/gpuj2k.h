@@ -291,7 +291,7 @@ typedef struct gpuj2k_pixels {
 typedef enum gpuj2k_view_flags {
     GPUJ2K_ACCEPT_PARTIAL = 1 << 0, /* give what a cut or damaged file holds, as GPUJ2K_PARTIAL */
     GPUJ2K_RAW_COMPONENTS = 1 << 1, /* the codestream's components: no palette or channel order */
-    /* Upsample subsampled channels, and turn Y'CbCr into RGB and YCCK into CMYK. */
+    /* Upsample subsampled channels. Turn Y'CbCr into RGB, YCCK into CMYK, bi-level into grey. */
     GPUJ2K_FOR_DISPLAY = 1 << 2
 } gpuj2k_view_flags;
 
@@ -326,7 +326,9 @@ typedef struct gpuj2k_view { /* which part of an image to decode */
     uint32_t reserved;
     const uint32_t *components; /* the channels to give, in this order */
     /* Resamples every channel of the region to this size; one side may be 0, to keep the aspect.
-     * Unless `reduce` is set, it starts from the smallest resolution of at least twice the size. */
+     * Unless `reduce` is set, it starts from the smallest resolution of at least twice the size,
+     * or from the full one for the nearest filter. Palettes, channels of one bit and a changed
+     * sign need the full one in any case. */
     uint32_t resize_width, resize_height;
     uint32_t filter;       /* gpuj2k_filter */
     uint32_t resize_flags; /* gpuj2k_resize_flags */
@@ -500,7 +502,8 @@ GPUJ2K_API gpuj2k_status gpuj2k_get_shape(const gpuj2k_image *image, const gpuj2
 /* The same for one of its channels. The sample type is signed exactly if the channel is. */
 GPUJ2K_API gpuj2k_status gpuj2k_get_plane(const gpuj2k_image *image, const gpuj2k_view *view,
                                           uint32_t channel, gpuj2k_plane *plane);
-/* The main header's coding of the first component. Pointers in any answer live until the close. */
+/* The main header's coding of the first component, and the tile-parts and PLT of the tile with the
+ * most parts. Pointers in any answer live until the close. */
 GPUJ2K_API gpuj2k_status gpuj2k_get_coding(const gpuj2k_image *image, gpuj2k_coding *coding);
 GPUJ2K_API gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info);
 GPUJ2K_API gpuj2k_status gpuj2k_get_metadata(const gpuj2k_image *image, gpuj2k_metadata *metadata);

@@ -70,6 +70,9 @@ Test(layers, a_file_that_was_cut_after_a_layer_is_still_refused) {
     cut_before_part(&file, 1);
     cr_assert_eq(status_of(&file), GPUJ2K_E_CORRUPT); /* TNsot promises a second part */
     file.items[find_tile_part(&file, 0) + 11] = 0;
+    file.items[find_tile_part(&file, 0) + 10] = 1;
+    cr_assert_eq(status_of(&file), GPUJ2K_E_CORRUPT); /* TPsot tells of an earlier part */
+    file.items[find_tile_part(&file, 0) + 10] = 0;
     expect_picture(&file, 0, &first, GPUJ2K_OK, GPUJ2K_W_MISSING_LAYERS);
     add_to_length(&file, find_tile_part(&file, 0) + 6, 1);
     replace_bytes(&file, file.count - 2, 0, "", 1);

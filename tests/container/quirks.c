@@ -254,6 +254,21 @@ Test(quirks, channel_definitions_name_alpha_and_reorder_colours) {
     picture_free(&decoded);
 }
 
+Test(quirks, a_definition_of_no_channel_does_not_undo_the_others) {
+    make(3, boxed);
+    add_header_box(&file, "cdef",
+                   "\0\4"
+                   "\0\3\0\1\0\0"
+                   "\0\0\0\0\0\3"
+                   "\0\1\0\0\0\2"
+                   "\0\2\0\0\0\1",
+                   26);
+    picture decoded;
+    cr_assert_eq(try_decode(NULL, &file, NULL, &decoded).warnings, GPUJ2K_W_BAD_BOX);
+    cr_assert_arr_eq(decoded.planes[0].data, original.planes[2].data, original.planes[2].size);
+    picture_free(&decoded);
+}
+
 Test(quirks, unusual_samples_sizes_and_recipes) {
     const struct {
         uint32_t width, height, count, bits;
