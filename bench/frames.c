@@ -50,7 +50,7 @@ void picture_to_file(const gpuj2k_pixels *image, const char *path) {
                                  .bits = image->bits,
                                  .is_signed = sample_type_is_signed(image->sample_type)};
     remarks notes = {0};
-    if (!picture_save(path, NULL, &shape, image->data, &notes))
+    if (!picture_save(path, OUTPUT_OVERWRITES, &shape, image->data, &notes))
         give_up("%s: %s", path, notes.error);
 }
 

@@ -4,7 +4,7 @@ pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson)
 add_executable(gpuj2k_command
   compare.c convert.c devices.c info.c main.c readable.c signals.c text.c
   options/help.c options/hints.c options/parse.c options/settle.c options/table.c options/values.c
-  tasks/coding.c tasks/decode.c tasks/encode.c tasks/file_list.c
+  tasks/coding.c tasks/decode.c tasks/encode.c tasks/existing.c tasks/file_list.c
   tasks/input_set.c tasks/outcome.c tasks/pipeline.c tasks/plan.c tasks/progress.c tasks/task.c
   tasks/transcode.c tasks/verify.c tasks/write_behind.c)
 set_target_properties(gpuj2k_command PROPERTIES OUTPUT_NAME gpuj2k)

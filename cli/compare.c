@@ -2,7 +2,7 @@
 #include "cli/tasks/input_set.h"
 #include "cli/text.h"
 #include "gpuj2k/metrics.h"
-#include "imageio/jpeg2000/coded.h"
+#include "imageio/jpeg2000/plans.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,9 +11,8 @@ typedef struct {
     const char *path;
     remarks notes;
     coded_file coded;
-    frame decoded;
+    decoding_plan decoding;
     picture loaded;
-    const gpuj2k_pixels *pixels;
 } operand;
 
 static bool has_raw_name(const char *path) {
@@ -22,11 +21,9 @@ static bool has_raw_name(const char *path) {
 
 /* JPEG 2000 is only opened, since how it is decoded depends on the other input. */
 static bool open_operand(operand *self, const settings *asked, const gpuj2k_codec *codec) {
-    read_options options = reading_options(asked);
+    read_options options = reading_options(asked, self->path);
     options.raw_layout = NULL; /* it may be meant for the other input */
     input_file *file = &self->coded.file;
-    self->pixels = &self->loaded.pixels;
-    self->notes.ignores_losses = true;
     if (pgx_set_size(self->path))
         return picture_load(self->path, &options, &self->loaded, &self->notes);
     if (!input_open(self->path, options.max_bytes, file, &self->notes))
@@ -34,7 +31,8 @@ static bool open_operand(operand *self, const settings *asked, const gpuj2k_code
     if (has_raw_name(self->path) || format_of_content(file) == FORMAT_UNKNOWN)
         options.raw_layout = asked->raw_layout;
     if (!options.raw_layout && format_of_content(file) == FORMAT_JPEG2000)
-        return coded_open(&self->coded, codec, &self->notes);
+        return coded_open(&self->coded, codec, &self->notes) &&
+               coded_check_one_image(&self->coded, &self->notes);
     return picture_load_file(file, &options, &self->loaded, &self->notes);
 }
 
@@ -42,27 +40,22 @@ static bool open_operand(operand *self, const settings *asked, const gpuj2k_code
 static bool decode_operand(operand *self, const operand *other, const settings *asked,
                            gpuj2k_codec *codec) {
     const bool for_display = !other->coded.image && !other->loaded.pixels.planes;
-    const gpuj2k_view view = {.struct_size = sizeof view,
-                              .flags = for_display ? GPUJ2K_FOR_DISPLAY : 0};
+    const read_options options = reading_options(asked, self->path);
+    decoding_plan *plan = &self->decoding;
     if (!self->coded.image)
         return true;
-    if (!frame_describe(&self->decoded, self->coded.image, &view, &self->notes))
+    if (!plan_comparing(plan, &self->coded, for_display, &options, &self->notes))
         return false;
-    frame_keep_planes_apart(&self->decoded);
-    if (!frame_allocate(&self->decoded, asked->memory_limit, &self->notes))
-        return false;
-    self->pixels = &self->decoded.pixels;
-    const gpuj2k_decode_job job = {
-        .struct_size = sizeof job, .image = self->coded.image, .view = &view, .to = self->pixels};
-    gpuj2k_batch *batch;
+    frame_keep_planes_apart(&plan->decoded);
+    if (!conversion_is_needed(&plan->rows) && !has_one_depth(&plan->described))
+        frame_make_planar(&plan->decoded);
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
-    (void)gpuj2k_submit_decode(codec, &job, 1, NULL, &batch, &report);
-    if (batch) {
-        (void)gpuj2k_batch_wait(batch, -1);
-        (void)gpuj2k_batch_report(batch, 0, &report);
-        gpuj2k_batch_destroy(batch);
-    }
-    return note_report(&self->notes, &report);
+    if (!frame_allocate(&plan->decoded, asked->memory_limit, &self->notes))
+        return false;
+    (void)gpuj2k_decode_image(codec, self->coded.image, &plan->view, &plan->decoded.pixels, NULL,
+                              &report);
+    self->loaded.pixels = plan->decoded.pixels;
+    return note_report(&self->notes, &report) && picture_convert(&self->loaded, &plan->rows);
 }
 
 static bool start_errors(frame *errors, const gpuj2k_pixels *a, const gpuj2k_pixels *b,
@@ -91,22 +84,24 @@ static void draw_channel(uint8_t *map, const picture_shape *shape, const gpuj2k_
     for (size_t y = 0; y < shape->height; y++) {
         const size_t row = y * errors->height / shape->height * errors->width;
         for (size_t x = 0; x < shape->width && errors->size; x++, map++) {
-            const double error = sample_at(errors->data, row + x * errors->width / shape->width,
-                                           errors->sample_type);
+            const double error = (double)sample_at(
+                errors->data, row + x * errors->width / shape->width, errors->sample_type);
             const uint8_t shade = (uint8_t)(error > 0 ? ceil(255 * sqrt(error / largest)) : 0);
             *map = shade > *map ? shade : *map;
         }
     }
 }
 
-static bool save_map(const char *path, const frame *errors, uint32_t largest, remarks *notes) {
+static bool save_map(const settings *asked, const frame *errors, uint32_t largest, remarks *notes) {
     const gpuj2k_pixels *pixels = &errors->pixels;
     const picture_shape shape = {
         .width = pixels->width, .height = pixels->height, .components = 1, .bits = 8};
     uint8_t *map = calloc(shape.height, shape.width);
     for (uint32_t c = 0; map && c < pixels->components; c++)
         draw_channel(map, &shape, &errors->planes[c], largest);
-    const bool worked = map ? picture_save(path, NULL, &shape, map, notes) : refuse_memory(notes);
+    const bool worked =
+        map ? picture_save(asked->map, asked->output_form.output_flags, &shape, map, notes)
+            : refuse_memory(notes);
     free(map);
     return worked;
 }
@@ -153,7 +148,7 @@ static bool measure(const gpuj2k_pixels *a, const gpuj2k_pixels *b, const settin
     if (worked)
         (void)gpuj2k_compare(codec, &job, &report);
     worked = worked && note_report(&notes, &report) &&
-             (!asked->map || save_map(asked->map, &errors, overall.max_error, &notes));
+             (!asked->map || save_map(asked, &errors, overall.max_error, &notes));
     tell_remarks("compare", &notes, asked->quiet);
     if (worked)
         show(&job, asked->json);
@@ -187,10 +182,10 @@ int run_compare(const settings *asked) {
                   decode_operand(&pair[1], &pair[0], asked, codec);
     for (size_t i = 0; i < 2; i++)
         tell_remarks(pair[i].path, &pair[i].notes, asked->quiet);
-    worked = worked && measure(pair[0].pixels, pair[1].pixels, asked, codec);
+    worked = worked && measure(&pair[0].loaded.pixels, &pair[1].loaded.pixels, asked, codec);
     for (size_t i = 0; i < 2; i++) {
         coded_close(&pair[i].coded);
-        frame_free(&pair[i].decoded);
+        decoding_plan_free(&pair[i].decoding);
         picture_free(&pair[i].loaded);
     }
     codec_end(codec);

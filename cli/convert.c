@@ -2,15 +2,13 @@
 #include "cli/signals.h"
 #include "cli/tasks/pipeline.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t count) {
     gpuj2k_config config = asked->config;
     config.device = asked->devices.count ? (uint32_t)asked->devices.values[index] : 0;
-    cpu_set_t allowed;
-    if (count > 1 && !config.threads && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        config.threads = (uint32_t)CPU_COUNT(&allowed);
+    if (count > 1 && !config.threads)
+        config.threads = asked->machine_threads;
     config.threads = (config.threads + count - 1) / count;
     if (count > 1)
         config.max_host_bytes = asked->memory_limit / count + 1;

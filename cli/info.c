@@ -57,9 +57,9 @@ static void add_colour(cJSON *root, const gpuj2k_image *image, const gpuj2k_info
     if (gpuj2k_get_shape(image, NULL, &shape, NULL) !=
         GPUJ2K_OK) /* the whole may be over a limit */
         (void)gpuj2k_get_shape(image, &corner, &shape, NULL);
-    json_add_text(
-        root, "colour_space",
-        NAME_OF(shape.colour_space, "unknown", "sRGB", "grey", "sYCC", "ICC", "CMYK", "other"));
+    json_add_text(root, "colour_space",
+                  NAME_OF(shape.colour_space, "unknown", "sRGB", "grey", "sYCC", "ICC", "CMYK",
+                          "other", "Rec. 709"));
     if (shape.colour_space == GPUJ2K_COLOUR_OTHER)
         add_number(root, "enumerated_colour_space", info->enumerated_colour_space);
     if (info->palette_entries)
@@ -68,12 +68,14 @@ static void add_colour(cJSON *root, const gpuj2k_image *image, const gpuj2k_info
         add_planes(root, "channels", image, 0);
 }
 
-static void add_coding(cJSON *root, const gpuj2k_coding *coding, const gpuj2k_info *info) {
+static void add_coding(cJSON *root, const gpuj2k_coding *coding, const gpuj2k_info *info,
+                       bool is_lossless) {
     static const char *const styles[] = {"bypass", "reset",  "termall", "causal",
                                          "pterm",  "segsym", NULL};
     static const char *const markers[] = {"SOP", "EPH", "PLT", "TLM", NULL};
     (void)cJSON_AddBoolToObject(root, "ht", (coding->flags & GPUJ2K_HT) != 0);
-    (void)cJSON_AddBoolToObject(root, "lossless", info->reversible != 0);
+    (void)cJSON_AddBoolToObject(root, "lossless", is_lossless);
+    (void)cJSON_AddBoolToObject(root, "reversible", info->reversible != 0);
     json_add_text(root, "wavelet", coding->wavelet == GPUJ2K_WAVELET_53 ? "5/3" : "9/7");
     add_number(root, "levels", coding->resolutions - 1);
     add_number(root, "layers", coding->layers);
@@ -89,6 +91,7 @@ static void add_coding(cJSON *root, const gpuj2k_coding *coding, const gpuj2k_in
     for (uint32_t i = 0; i < coding->precinct_count; i++)
         add_size(precincts, NULL, coding->precinct_widths[i], coding->precinct_heights[i]);
     json_add_text(root, "order", NAME_OF(coding->order, "LRCP", "RLCP", "RPCL", "PCRL", "CPRL"));
+    json_add_text(root, "tile_parts", NAME_OF(coding->tile_parts, "none", "R", "L", "C"));
     add_bit_names(root, "markers", coding->flags / GPUJ2K_SOP, markers);
     add_number(root, "capabilities", info->capabilities);
 }
@@ -123,22 +126,31 @@ static void add_metadata(cJSON *root, const gpuj2k_image *image, const gpuj2k_in
         add_box(boxes, &metadata.boxes[i]);
 }
 
-static void describe(cJSON *root, const coded_file *coded, remarks *notes) {
+/* A file that is cut or damaged is still described, as far as its headers go. */
+static bool describe(cJSON *root, const coded_file *coded, remarks *notes) {
+    gpuj2k_inspection found = GPUJ2K_INIT(gpuj2k_inspection);
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
     gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
     (void)gpuj2k_get_info(coded->image, &info);
     (void)gpuj2k_get_coding(coded->image, &coding);
+    /* Only the packets can show that a reversible file was cut to a size. */
+    (void)gpuj2k_inspect(coded->image,
+                         info.reversible ? GPUJ2K_INSPECT_PACKETS : GPUJ2K_INSPECT_TILE_PARTS,
+                         &found, &report);
     json_add(root, "format",
              info.brand[0] ? json_text(info.brand, sizeof info.brand - (info.brand[3] == ' '))
                            : cJSON_CreateString("codestream"));
     add_number(root, "bytes", coded->file.size);
+    add_number(root, "codestreams", found.codestreams);
     add_number(root, "width", info.width);
     add_number(root, "height", info.height);
     add_planes(root, "components", coded->image, GPUJ2K_RAW_COMPONENTS);
     add_colour(root, coded->image, &info);
-    add_coding(root, &coding, &info);
+    add_coding(root, &coding, &info, found.lossless);
     add_metadata(root, coded->image, &info);
     note_library_warnings(notes, info.warnings);
+    return note_report(notes, &report);
 }
 
 static bool show_file(const settings *asked, const gpuj2k_codec *codec, const char *path) {
@@ -146,17 +158,16 @@ static bool show_file(const settings *asked, const gpuj2k_codec *codec, const ch
     coded_file coded = {0};
     cJSON *root = cJSON_CreateObject();
     json_add_text(root, "file", path);
-    const bool worked = input_open(path, asked->memory_limit, &coded.file, &notes) &&
-                        coded_open(&coded, codec, &notes);
-    if (worked)
-        describe(root, &coded, &notes);
-    else
+    const bool is_open = input_open(path, asked->memory_limit, &coded.file, &notes) &&
+                         coded_open(&coded, codec, &notes);
+    const bool worked = is_open && describe(root, &coded, &notes);
+    if (!worked)
         tell_remarks(path, &notes, true);
     coded_close(&coded);
     add_remarks_to_json(root, &notes);
     if (asked->json)
         json_print(root);
-    else if (worked)
+    else if (is_open)
         table_print(root);
     else
         cJSON_Delete(root);

@@ -1,4 +1,5 @@
 #include "cli/text.h"
+#include "imageio/metadata/text.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -8,26 +9,10 @@
 /* Guarded by the lock of stderr, and atomic only because ThreadSanitizer cannot see that lock. */
 static _Atomic bool status_is_shown;
 
-/* The length of the UTF-8 sequence (RFC 3629) that starts the bytes, or 0 if there is none. */
-static size_t sequence_length(const uint8_t *at, size_t left) {
-    const size_t length = at[0] < 0x80   ? 1
-                          : at[0] < 0xC2 ? 0
-                          : at[0] < 0xE0 ? 2
-                          : at[0] < 0xF0 ? 3
-                          : at[0] < 0xF5 ? 4
-                                         : 0;
-    uint8_t low = at[0] == 0xE0 ? 0xA0 : at[0] == 0xF0 ? 0x90 : 0x80;
-    uint8_t high = at[0] == 0xED ? 0x9F : at[0] == 0xF4 ? 0x8F : 0xBF;
-    for (size_t i = 1; i < length; i++, low = 0x80, high = 0xBF)
-        if (i >= left || at[i] < low || at[i] > high)
-            return 0;
-    return length;
-}
-
 static void print_with_escapes(FILE *stream, const char *text, const char *escape) {
     const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
     for (size_t length; at < end; at += length ? length : 1) {
-        length = sequence_length(at, (size_t)(end - at));
+        length = utf8_sequence_length(at, (size_t)(end - at));
         if (at[0] == 0xC2 && length && at[1] < 0xA0)
             (void)fprintf(stream, "%s%02x", escape, at[1]);
         else if (!length || at[0] < ' ' || at[0] == 0x7F)
@@ -63,25 +48,8 @@ void say(const char *format, ...) {
 }
 
 cJSON *json_text(const void *bytes, size_t size) {
-    const uint8_t *at = bytes, *end = at + size;
-    while (end > at && !end[-1]) /* some writers count a terminator */
-        end--;
-    char *text = malloc(2 * size + 1), *to = text;
-    if (!text)
-        return NULL;
-    for (size_t length; at < end; at += length ? length : 1) {
-        length = sequence_length(at, (size_t)(end - at));
-        if (!*at) {
-            *to++ = ' ';
-        } else if (length) {
-            to = mempcpy(to, at, length);
-        } else {
-            *to++ = (char)(0xC0 | *at >> 6);
-            *to++ = (char)(*at & 0xBF);
-        }
-    }
-    *to = '\0';
-    cJSON *string = cJSON_CreateString(text);
+    char *text = utf8_text(bytes, size);
+    cJSON *string = text ? cJSON_CreateString(text) : NULL;
     free(text);
     return string;
 }
@@ -143,16 +111,4 @@ void add_remarks_to_json(cJSON *object, const remarks *notes) {
         json_add(warnings, NULL, json_text(line, line_length(line)));
     if (notes->error[0])
         json_add_text(object, "error", notes->error);
-}
-
-char *latin_if_possible(const char *text) {
-    const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
-    char *copy = strdup(text), *to = copy;
-    for (size_t length; copy && at <= end; at += length) {
-        length = sequence_length(at, (size_t)(end + 1 - at));
-        if (!length || at[0] > 0xC3)
-            return memcpy(copy, text, strlen(text) + 1);
-        *to++ = (char)(length == 1 ? at[0] : at[0] << 6 | (at[1] & 0x3F));
-    }
-    return copy;
 }

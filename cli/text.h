@@ -29,7 +29,4 @@ void add_advice(remarks *notes, const char *advice);
 void tell_remarks(const char *path, remarks *notes, bool is_quiet);
 void add_remarks_to_json(cJSON *object, const remarks *notes);
 
-/* A copy in Latin-1, as comments are stored, or in UTF-8 if that cannot hold it. */
-char *latin_if_possible(const char *text);
-
 #endif

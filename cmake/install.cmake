@@ -25,7 +25,7 @@ endif()
 configure_file(cmake/gpuj2k.pc.in gpuj2k.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gpuj2k.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-install(FILES LICENSE TYPE DOC)
+install(FILES CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC)
 if(GPUJ2K_CLI)
   install(TARGETS gpuj2k_command)

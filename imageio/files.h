@@ -2,42 +2,17 @@
 #ifndef IMAGEIO_FILES_H
 #define IMAGEIO_FILES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "imageio/memory.h"
+
 #include <sys/types.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef struct {         /* what there is to tell the user about one file; starts as all zeros */
-    char error[512];     /* the first one */
-    char warnings[1536]; /* a line each */
-    bool over_memory_limit;
-    bool ignores_losses; /* set by a caller who drops the metadata anyway */
-} remarks;
-
-__attribute__((format(printf, 2, 3), cold)) void note_error(remarks *notes, const char *format,
-                                                            ...);
-__attribute__((format(printf, 2, 3), cold)) void note_warning(remarks *notes, const char *format,
-                                                              ...);
-/* For `return refuse(...)` in a function that returns whether it worked. */
-#define refuse(...) (note_error(__VA_ARGS__), false)
-#define note_loss(notes, ...) ((notes)->ignores_losses ? (void)0 : note_warning(notes, __VA_ARGS__))
-#define refuse_memory(notes) refuse(notes, "out of memory")
-
-typedef struct {
-    uint8_t *data;
-    size_t size;
-} blob;
-
-bool blob_set(blob *to, const void *data, size_t size, remarks *notes); /* copies */
-/* Memory for samples, in huge pages when there is much of it. Give it back with free. */
-void *allocate_samples(size_t size, remarks *notes);
-
 /* What follows the last dot of the file's name, or the last but one for ".gz"; "" if nothing. */
 const char *path_extension(const char *path);
+int path_folder_length(const char *path); /* up to and with the last slash */
 bool extension_is_gzip(const char *extension);
 static inline bool path_is_standard(const char *path) { return path[0] == '-' && !path[1]; }
 
@@ -72,7 +47,9 @@ typedef struct output_file output_file;
 
 typedef enum {
     OUTPUT_GZIP = 1 << 0,
-    OUTPUT_SEEKS = 1 << 1 /* it will be written out of order or read back, even if it is a pipe */
+    OUTPUT_SEEKS = 1 << 1, /* it will be written out of order or read back, even if it is a pipe */
+    OUTPUT_OVERWRITES = 1 << 2, /* it may take the place of a file that holds something else */
+    OUTPUT_DURABLE = 1 << 3     /* it is on the disk before it gets its name */
 } output_flags;
 
 /* Whether the path is a pipe or a device, where what is written cannot be taken back. */
@@ -83,11 +60,16 @@ output_file *output_open(const char *path, uint32_t flags, remarks *notes);
 bool output_write(output_file *file, const void *data, size_t size);
 /* Reentrant. Leaves the position, at which output_write continues, as it is. */
 bool output_write_at(output_file *file, uint64_t offset, const void *data, size_t size);
+bool output_read_at(output_file *file, uint64_t offset, void *to, size_t size);
 bool output_read_back(output_file *file, input_file *written);
 /* Ends the writing, so that many files can wait to be kept together. */
 bool output_finish(output_file *file);
+/* Whether a finished file could be kept as things stand, which is asked of all files of a set. */
+bool output_may_be_kept(output_file *file);
 /* Gives the file its name or removes it, and says whether it was kept. The file may be NULL. */
 bool output_close(output_file *file, bool keep);
+/* Says that a file is in the way, and why if that is not NULL. Returns false. */
+bool refuse_existing(const char *path, const char *why, remarks *notes);
 /* For a process that is about to die: removes every unfinished file, and blocks all output. */
 void output_abandon_all(void);
 

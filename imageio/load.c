@@ -1,166 +1,90 @@
-/* Readers, and whole pictures read through them. */
+/* Whole pictures in memory. */
 #include "imageio/drivers.h"
+#include "imageio/operations.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-enum { RESIDENT_BYTES = 16 << 20 };
-
-void *allocate_state(void **state, size_t size, remarks *notes) {
-    *state = calloc(1, size);
-    if (!*state)
-        note_error(notes, "out of memory");
-    return *state;
-}
-
-bool check_shape(const picture_shape *shape, remarks *notes) {
-    if (shape->bits < 1 || shape->bits > 32)
-        return refuse(notes, "its depth is %u bits, but must be from 1 to 32", shape->bits);
-    if (!shape->width || !shape->height || !shape->components ||
-        shape->components > MAX_COMPONENTS ||
-        shape_row_bytes(shape) > PTRDIFF_MAX / 4 / shape->height)
-        return refuse(notes, "its size is impossible: %ux%u with %u components", shape->width,
-                      shape->height, shape->components);
-    return true;
-}
-
-bool reader_may_hold(const picture_reader *reader, const char *what, size_t size) {
-    if (!reader->max_bytes || size <= reader->max_bytes)
-        return true;
-    reader->notes->over_memory_limit = true;
-    return refuse(reader->notes, "%s take %zu bytes of memory", what, size);
-}
-
-bool check_sample_count(const gpuj2k_pixels *shape, uint64_t limit, remarks *notes) {
-    const uint64_t samples = (uint64_t)shape->width * shape->height * shape->components;
-    return !limit || samples <= limit ||
-           refuse(notes, "it has %ju samples, over the %ju of --max-samples", (uintmax_t)samples,
-                  (uintmax_t)limit);
-}
-
-static bool check_metadata_size(const picture_reader *reader) {
-    const uint64_t limit = reader->max_metadata_bytes;
-    size_t size = 0;
-    for (uint32_t kind = 0; kind < METADATA_KINDS; kind++)
-        size += reader->metadata.items[kind].size;
-    return !limit || size <= limit ||
-           refuse(reader->notes, "it has %zu bytes of metadata, over the %ju of --max-metadata",
-                  size, (uintmax_t)limit);
-}
-
-static bool check_limits(const picture_reader *reader, const read_options *options) {
-    const gpuj2k_pixels shape = pixels_of_shape(&reader->shape);
-    return check_sample_count(&shape, options->max_samples, reader->notes) &&
-           check_metadata_size(reader);
-}
-
-static bool start_reader(picture_reader *reader) {
-    switch (format_of_content(reader->file)) {
-    case FORMAT_PNG:
-        return start_png_reader(reader);
-    case FORMAT_TIFF:
-        return start_tiff_reader(reader);
-    case FORMAT_PNM:
-        return start_pnm_reader(reader);
-    case FORMAT_PGX:
-        return start_pgx_reader(reader);
-    default:
-        return refuse_content(reader->file, reader->notes);
-    }
-}
-
-picture_reader *reader_open(const input_file *file, const read_options *options, remarks *notes) {
-    void *memory;
-    picture_reader *reader = allocate_state(&memory, sizeof *reader, notes);
-    if (!reader)
-        return NULL;
-    reader->file = file;
-    reader->notes = notes;
-    reader->max_bytes = options->max_bytes;
-    reader->max_metadata_bytes = options->max_metadata_bytes;
-    const bool has_started =
-        options->raw_layout ? start_raw_reader(reader, options->raw_layout) : start_reader(reader);
-    if (has_started && check_limits(reader, options))
-        return reader;
-    reader_close(reader, NULL);
-    return NULL;
-}
-
-const picture_shape *reader_shape(const picture_reader *reader) { return &reader->shape; }
-
-const picture_metadata *reader_metadata(const picture_reader *reader) { return &reader->metadata; }
-
-/* A picture that is read bit by bit may be huge, so what has been read of its file is let go. */
-bool reader_read(picture_reader *reader, void *rows, uint32_t count) {
-    if (count > reader->shape.height - reader->next_row)
-        return refuse(reader->notes, "it has only %u rows", reader->shape.height);
-    const size_t row_bytes = shape_row_bytes(&reader->shape);
-    const bool is_whole = count == reader->shape.height;
-    const uint32_t step = is_whole ? count : (uint32_t)(RESIDENT_BYTES / row_bytes) + 1;
-    for (uint32_t done = 0, taken; done < count; done += taken) {
-        taken = count - done < step ? count - done : step;
-        if (!reader->read(reader, (uint8_t *)rows + done * row_bytes, taken))
-            return false;
-        reader->next_row += taken;
-        reader->resident_bytes += is_whole ? 0 : taken * row_bytes;
-        if (reader->resident_bytes >= RESIDENT_BYTES) {
-            input_evict(reader->file);
-            reader->resident_bytes = 0;
-        }
-    }
-    return check_metadata_size(reader); /* PNG may have more after its rows */
-}
-
-void reader_close(picture_reader *reader, picture_metadata *metadata) {
-    if (reader->release)
-        reader->release(reader);
-    if (metadata)
-        *metadata = reader->metadata;
-    else
-        metadata_free(&reader->metadata);
-    free(reader->state);
-    free(reader);
-}
-
-bool sample_type_is_signed(uint32_t sample_type) {
-    return sample_type == GPUJ2K_S8 || sample_type == GPUJ2K_S16 || sample_type == GPUJ2K_S32;
-}
-
-static gpuj2k_sample_type sample_type_of(const picture_shape *shape) {
-    if (shape->is_signed)
-        return shape->bits <= 8 ? GPUJ2K_S8 : shape->bits <= 16 ? GPUJ2K_S16 : GPUJ2K_S32;
-    return shape->bits <= 8 ? GPUJ2K_U8 : shape->bits <= 16 ? GPUJ2K_U16 : GPUJ2K_U32;
-}
-
-gpuj2k_pixels pixels_of_shape(const picture_shape *shape) {
-    return (gpuj2k_pixels){.struct_size = sizeof(gpuj2k_pixels),
-                           .sample_type = sample_type_of(shape),
-                           .bits = shape->bits,
-                           .width = shape->width,
-                           .height = shape->height,
-                           .components = shape->components,
-                           .colour_space = shape->colour_space,
-                           .alpha = shape->alpha,
-                           .size = shape_row_bytes(shape) * shape->height};
-}
-
-bool read_whole_picture(picture_reader *reader, picture *loaded) {
-    const picture_shape *shape = &reader->shape;
-    loaded->pixels = pixels_of_shape(shape);
-    loaded->pixels.data = (void *)reader->samples_in_place;
-    const size_t size = loaded->pixels.size;
-    if (reader->samples_in_place)
-        return true;
-    if (!reader_may_hold(reader, "its samples", size))
+bool picture_read(picture *loaded, picture_reader *reader) {
+    const picture_shape shape = reader_given_shape(reader);
+    loaded->pixels = pixels_of_shape(&shape);
+    const uint64_t limit = reader->options.max_bytes;
+    if ((!limit || loaded->file.size <= limit) && !input_prefetch(&loaded->file, reader->notes))
         return false;
-    loaded->pixels.data = loaded->memory = allocate_samples(size, reader->notes);
-    return loaded->memory && reader_read(reader, loaded->memory, shape->height);
+    loaded->pixels.data = reader->mask ? NULL : (void *)reader->samples_in_place;
+    if (loaded->pixels.data)
+        return true;
+    if (!reader_may_hold(reader, "its samples", loaded->pixels.size))
+        return false;
+    loaded->pixels.data = loaded->memory = allocate_samples(loaded->pixels.size, reader->notes);
+    return loaded->memory && reader_read(reader, 0, loaded->memory, shape.height);
+}
+
+static void free_samples(picture *loaded) {
+    for (uint32_t c = 0; c < loaded->part_count; c++)
+        picture_free(&loaded->parts[c]);
+    free(loaded->parts);
+    free(loaded->memory);
+    input_close(&loaded->file);
+    *loaded = (picture){.described = loaded->described};
+}
+
+void picture_free(picture *loaded) {
+    free_samples(loaded);
+    description_free(&loaded->described);
+}
+
+static void *allocate_picture(const picture_shape *shape, uint64_t max_bytes, remarks *notes) {
+    return may_hold("its samples", shape_bytes(shape), max_bytes, notes)
+               ? allocate_samples(shape_bytes(shape), notes)
+               : NULL;
+}
+
+static void replace_samples(picture *loaded, const picture_shape *shape, void *samples) {
+    free_samples(loaded);
+    loaded->pixels = pixels_of_shape(shape);
+    loaded->pixels.data = loaded->memory = samples;
+}
+
+bool picture_convert(picture *loaded, conversion *rows) {
+    if (!conversion_is_needed(rows)) {
+        const gpuj2k_pixels converted = pixels_of_shape(&rows->to);
+        loaded->pixels.sample_type = loaded->pixels.planes ? 0 : converted.sample_type;
+        loaded->pixels.bits = loaded->pixels.planes ? 0 : converted.bits;
+        return true;
+    }
+    if (loaded->pixels.planes)
+        return refuse(rows->notes,
+                      "its samples would have to change, and its planes differ in size");
+    void *samples = allocate_picture(&rows->to, rows->max_bytes, rows->notes);
+    const bool worked =
+        samples && convert_rows(rows, loaded->pixels.data, 0, rows->to.height, samples);
+    replace_samples(loaded, &rows->to, samples);
+    return worked;
+}
+
+bool picture_interleave(picture *loaded, uint64_t max_bytes, remarks *notes) {
+    const gpuj2k_pixels *pixels = &loaded->pixels;
+    if (!pixels->planes || loaded->described.is_subsampled)
+        return true;
+    const picture_shape shape = description_shape(&loaded->described);
+    const size_t bytes = bytes_for_bits(shape.bits), area = (size_t)shape.width * shape.height;
+    uint8_t *samples =
+        check_shape(&shape, notes) ? allocate_picture(&shape, max_bytes, notes) : NULL;
+    for (size_t c = 0; samples && c < shape.components; c++)
+        for (size_t i = 0; i < area; i++)
+            put_sample(
+                samples, i * shape.components + c, (uint32_t)bytes,
+                (uint32_t)sample_at(pixels->planes[c].data, i, pixels->planes[c].sample_type));
+    if (samples)
+        replace_samples(loaded, &shape, samples);
+    return samples != NULL;
 }
 
 bool join_parts(picture *whole, uint32_t width, uint32_t height, remarks *notes) {
     gpuj2k_plane *planes =
         allocate_state(&whole->memory, whole->part_count * sizeof *planes, notes);
-    if (!planes)
+    const picture_shape shape = {width, height, whole->part_count, .bits = 1};
+    if (!planes || !description_start(&whole->described, &shape, notes))
         return false;
     whole->pixels = (gpuj2k_pixels){.struct_size = sizeof(gpuj2k_pixels),
                                     .width = width,
@@ -178,16 +102,34 @@ bool join_parts(picture *whole, uint32_t width, uint32_t height, remarks *notes)
                                    .y_subsampling = part->y_subsampling,
                                    .data = part->pixels.data,
                                    .size = part->pixels.size};
+        whole->described.channels[c].bits = part->pixels.bits;
+        whole->described.channels[c].is_signed = sample_type_is_signed(part->pixels.sample_type);
+        whole->described.is_subsampled |= part->x_subsampling > 1 || part->y_subsampling > 1;
     }
     return true;
 }
 
-static bool load_recognised(const read_options *options, picture *loaded, remarks *notes) {
-    picture_reader *reader = reader_open(&loaded->file, options, notes);
-    if (!reader)
-        return false;
-    const bool worked = read_whole_picture(reader, loaded);
-    reader_close(reader, &loaded->metadata);
+static bool make_plain(picture *loaded, uint64_t max_bytes, remarks *notes) {
+    description *described = &loaded->described;
+    survey found = {0};
+    conversion rows;
+    conversion_start(&rows, described, max_bytes, notes);
+    bool worked = (!narrowing_needs_survey(described) ||
+                   (survey_start(&found, described, max_bytes, notes) &&
+                    survey_rows(&found, loaded->pixels.data, 0, described->height))) &&
+                  narrow(described, &rows, &found, true) &&
+                  (!has_palette(described) || expand_palette(described, &rows, notes));
+    conversion_finish(&rows, described);
+    worked = worked && picture_convert(loaded, &rows);
+    survey_free(&found);
+    conversion_free(&rows);
+    return worked;
+}
+
+static bool load_stored(const read_options *options, picture *loaded, remarks *notes) {
+    picture_reader *reader = reader_open(&loaded->file, options, &loaded->described, notes);
+    const bool worked = reader && picture_read(loaded, reader);
+    reader_close(reader);
     if (loaded->memory)
         input_close(&loaded->file);
     return worked;
@@ -200,44 +142,13 @@ bool picture_load_file(input_file *file, const read_options *options, picture *l
     options = options ? options : &default_options;
     *loaded = (picture){.file = *file};
     *file = (input_file){0};
-    const bool fits = !options->max_bytes || loaded->file.size <= options->max_bytes;
-    const bool worked = (!fits || input_prefetch(&loaded->file, notes)) &&
-                        (options->raw_layout ? load_raw(options, loaded, notes)
-                                             : load_recognised(options, loaded, notes));
+    const bool worked =
+        options->raw_layout && !options->is_interleaved
+            ? load_raw_planes(options, loaded, notes)
+            : load_stored(options, loaded, notes) && make_plain(loaded, options->max_bytes, notes);
     if (!worked)
         picture_free(loaded);
     return worked;
-}
-
-static bool load_one_file(const char *path, const read_options *options, picture *loaded,
-                          remarks *notes) {
-    input_file file;
-    return input_open(path, options->max_bytes, &file, notes) &&
-           picture_load_file(&file, options, loaded, notes);
-}
-
-uint32_t pgx_set_size(const char *path) {
-    if (format_of_extension(path_extension(path)) != FORMAT_PGX || access(path, F_OK) == 0)
-        return 0;
-    for (uint32_t count = 0;; count++) {
-        char *name = pgx_component_path(path, count);
-        const bool exists = name && access(name, F_OK) == 0;
-        free(name);
-        if (!exists)
-            return count;
-    }
-}
-
-void pgx_warn_of_strays(const char *path, uint32_t count, remarks *notes) {
-    if (format_of_extension(path_extension(path)) != FORMAT_PGX)
-        return;
-    char *next = pgx_component_path(path, count);
-    if (next && access(next, F_OK) == 0)
-        note_warning(notes, "the older %s would be read as one more component; remove it", next);
-    free(next);
-    if (access(path, F_OK) == 0)
-        note_warning(notes, "the older %s would be read in place of the new files; remove it",
-                     path);
 }
 
 /* The smallest subsampling that gives a plane its size, or 0. */
@@ -249,10 +160,14 @@ static uint32_t infer_subsampling(uint32_t full, uint32_t part) {
 static bool load_pgx_set(const char *path, const read_options *options, picture *whole,
                          remarks *notes) {
     const gpuj2k_pixels *first = &whole->parts[0].pixels;
+    read_options of_part = *options;
+    of_part.path = NULL;
     for (uint32_t c = 0; c < whole->part_count; c++) {
         picture *part = &whole->parts[c];
         char *name = pgx_component_path(path, c);
-        const bool worked = name ? load_one_file(name, options, part, notes) : refuse_memory(notes);
+        const bool worked = name ? input_open(name, options->max_bytes, &part->file, notes) &&
+                                       load_stored(&of_part, part, notes)
+                                 : refuse_memory(notes);
         free(name);
         if (!worked)
             return false;
@@ -270,8 +185,10 @@ bool picture_load(const char *path, const read_options *options, picture *loaded
     options = options ? options : &default_options;
     *loaded = (picture){0};
     const uint32_t count = options->raw_layout ? 0 : pgx_set_size(path);
+    input_file file;
     if (!count)
-        return load_one_file(path, options, loaded, notes);
+        return input_open(path, options->max_bytes, &file, notes) &&
+               picture_load_file(&file, options, loaded, notes);
     loaded->parts = calloc(count, sizeof *loaded->parts);
     if (!loaded->parts)
         return refuse_memory(notes);
@@ -280,18 +197,4 @@ bool picture_load(const char *path, const read_options *options, picture *loaded
     if (!worked)
         picture_free(loaded);
     return worked;
-}
-
-static void free_own_storage(picture *loaded) {
-    metadata_free(&loaded->metadata);
-    input_close(&loaded->file);
-    free(loaded->memory);
-}
-
-void picture_free(picture *loaded) {
-    for (uint32_t c = 0; c < loaded->part_count; c++)
-        free_own_storage(&loaded->parts[c]);
-    free(loaded->parts);
-    free_own_storage(loaded);
-    *loaded = (picture){0};
 }

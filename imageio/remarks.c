@@ -1,4 +1,4 @@
-#include "imageio/files.h"
+#include "imageio/remarks.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -53,6 +53,9 @@ static bool apply(settings *asked, const option_row *row, const char *text) {
     if (row->set == set_constant && asked->command == COMMAND_TRANSCODE && asked->coder &&
         asked->coder != row->low)
         return complain("give only one of --ht and --classic");
+    if (row->field == offsetof(settings, meaning.known.sign) && asked->meaning.known.sign &&
+        asked->meaning.known.sign != row->low)
+        return complain("give only one of --signed and --unsigned");
     if (row->set == set_preset && asked->preset)
         return complain("give only one --preset");
     if (row->letter == 'i' && asked->input)

@@ -2,7 +2,7 @@
 #ifndef CLI_OPTIONS_SETTINGS_H
 #define CLI_OPTIONS_SETTINGS_H
 
-#include "imageio/formats.h"
+#include "imageio/jpeg2000/plans.h"
 
 #include <stdio.h>
 
@@ -26,9 +26,9 @@ typedef struct {
     const char *rules; /* what it does beyond its options, for the help; or NULL */
     const char *extension;
     gpuj2k_profile profile;
-    uint32_t max_width, max_height;
+    uint32_t max_width, max_height, max_frame_rate;
     uint32_t thumbnail_side; /* adds levels until the lowest resolution is this small */
-    bool must_be_bare;
+    bool must_be_bare, must_be_lossless;
 } preset;
 
 typedef struct {
@@ -41,14 +41,15 @@ typedef struct {
     const char **names;
     size_t name_count;
     const char *input, *output, *out_dir, *extension, *files_from, *map;
-    bool skip_existing, verbose, quiet, json, help, version;
+    bool skip_existing, recursive, verbose, quiet, json, help, version;
 
     gpuj2k_config config;
     number_list devices;
     uint64_t memory_limit; /* --max-memory, or its default */
+    uint32_t machine_threads;
 
-    write_options output_form; /* from the extension */
-    bool strip;
+    write_options output_form;
+    meaning_options meaning;
 
     gpuj2k_coding coding; /* all that does not depend on the image */
     uint32_t coder;       /* coder_choice */
@@ -59,21 +60,18 @@ typedef struct {
     uint32_t frame_rate;
     const char *raw_layout;
     char *comment;
-    bool verify;
+    bool verify, states_precincts, wants_colour_transform;
 
     gpuj2k_view view;
     uint32_t *components;
 } settings;
 
-static inline bool resizes(const gpuj2k_view *view) {
-    return view->resize_width || view->resize_height;
-}
-
+bool asks_for_loss(const settings *asked);
 /* Says what is wrong and returns false if the usage is. Free the settings in either case. */
 bool settings_parse(int count, char **words, settings *asked);
 void settings_free(settings *asked);
-/* The limits and the raw layout, for reading a picture. */
-read_options reading_options(const settings *asked);
+/* The limits and the raw layout, for reading the picture at the path, which may be NULL. */
+read_options reading_options(const settings *asked, const char *path);
 void print_help(uint32_t command);
 
 #endif

@@ -12,8 +12,8 @@ static bool settle_files(settings *asked) {
     if (asked->out_dir)
         return (!asked->output || complain("give -o or --out-dir, not both")) &&
                (asked->name_count || asked->files_from || complain("name some inputs"));
-    if (asked->files_from)
-        return complain("--files-from needs --out-dir");
+    if (asked->files_from || asked->recursive)
+        return complain("--%s needs --out-dir", asked->files_from ? "files-from" : "recursive");
     if (!asked->output && asked->name_count == 2)
         asked->output = asked->names[--asked->name_count];
     if (asked->name_count > 1)
@@ -46,7 +46,8 @@ static bool settle_format(settings *asked) {
         asked->extension ? asked->extension + (*asked->extension == '.') : default_extension(asked);
     write_options *form = &asked->output_form;
     form->format = format_of_extension(asked->extension);
-    form->gzip = extension_is_gzip(asked->extension);
+    form->output_flags |= (extension_is_gzip(asked->extension) ? OUTPUT_GZIP : 0U) |
+                          (asked->verify ? OUTPUT_DURABLE : 0U);
     const bool decodes = asked->command == COMMAND_DECODE;
     const char *choices = decodes ? "png, tif, pnm, ppm, pgm, pbm, pam, pgx or raw"
                                   : "jp2, jph, j2k, j2c, jpc or jhc";
@@ -55,6 +56,8 @@ static bool settle_format(settings *asked) {
     if (form->format == FORMAT_UNKNOWN || decodes == (form->format == FORMAT_JPEG2000))
         return complain("cannot write \"%s\"; the extension or --format must be %s",
                         asked->extension, choices);
+    if (form->is_interleaved && !(decodes ? form->format == FORMAT_RAW : asked->raw_layout != NULL))
+        return complain("--interleaved needs %s", decodes ? "raw output" : "--raw");
     const uint32_t compressions = TIFF_FORM_LZW | TIFF_FORM_DEFLATE | TIFF_FORM_PACKBITS;
     if (__builtin_popcount(form->tiff_forms & compressions) > 1)
         return complain("--tiff takes only one of lzw, deflate and packbits");
@@ -83,8 +86,6 @@ static bool settle_layers(settings *asked) {
     gpuj2k_coding *coding = &asked->coding;
     if (asked->target && coding->quality)
         return complain("give only one of --ratio, --bytes, --psnr and --quality");
-    if (asked->frame_rate && !coding->profile)
-        return complain("--fps needs --preset cinema2k or cinema4k");
     if (asked->targets.count > 1 || asked->target == TARGET_PSNR) {
         if (asked->layers && asked->layers != asked->targets.count)
             return complain("--layers asks for %u layers, but the list gives %u", asked->layers,
@@ -95,6 +96,28 @@ static bool settle_layers(settings *asked) {
            complain("HTJ2K is written with one quality layer; give one target, or --layers 1");
 }
 
+bool asks_for_loss(const settings *asked) {
+    const bool ends_whole =
+        asked->target == TARGET_RATIO && asked->targets.values[asked->targets.count - 1] == 1;
+    return asked->coding.wavelet == GPUJ2K_WAVELET_97 || asked->coding.quality ||
+           asked->coding.profile || (asked->target && !ends_whole);
+}
+
+static bool check_claims(const settings *asked) {
+    const preset *rules = asked->preset;
+    if (asked->frame_rate && !asked->coding.profile)
+        return complain("--fps needs --preset cinema2k or cinema4k");
+    if (rules && asked->frame_rate > rules->max_frame_rate)
+        return complain("%s allows at most %u frames a second", rules->name, rules->max_frame_rate);
+    if (rules && rules->must_be_lossless && asks_for_loss(asked))
+        return complain(
+            "the %s preset is for a lossless transfer syntax; for a lossy one, give --ht "
+            "in its place",
+            rules->name);
+    return !asked->wants_colour_transform || !(asked->coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) ||
+           complain("give only one of --mct and --no-mct");
+}
+
 static bool check_map(const settings *asked) {
     const file_format format =
         asked->map ? format_of_extension(path_extension(asked->map)) : FORMAT_PNG;
@@ -102,22 +125,13 @@ static bool check_map(const settings *asked) {
            complain("--map takes the name of a picture, such as map.png");
 }
 
-/* What the machine has, or what its container allows. */
-static uint64_t memory_bytes(void) {
-    const uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    char line[32];
-    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
-    const uint64_t allowed = file && fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
-    if (file)
-        (void)fclose(file);
-    return allowed && allowed < machine ? allowed : machine;
-}
-
-read_options reading_options(const settings *asked) {
+read_options reading_options(const settings *asked, const char *path) {
     /* The library's defaults, which it applies to JPEG 2000 input alone. */
     const uint64_t usual_samples = (uint64_t)64 << 30, usual_metadata_bytes = (uint64_t)256 << 20;
     const gpuj2k_config *config = &asked->config;
-    return (read_options){.raw_layout = asked->raw_layout,
+    return (read_options){.path = path,
+                          .raw_layout = asked->raw_layout,
+                          .is_interleaved = asked->output_form.is_interleaved,
                           .max_bytes = asked->memory_limit,
                           .max_samples = config->max_samples ? config->max_samples : usual_samples,
                           .max_metadata_bytes = config->max_metadata_bytes
@@ -126,8 +140,13 @@ read_options reading_options(const settings *asked) {
 }
 
 bool settle(settings *asked) {
+    gpuj2k_machine machine = GPUJ2K_INIT(gpuj2k_machine);
+    (void)gpuj2k_get_machine(&machine);
+    asked->machine_threads = machine.threads;
     asked->memory_limit =
-        asked->config.max_host_bytes ? asked->config.max_host_bytes : memory_bytes() / 2;
+        asked->config.max_host_bytes ? asked->config.max_host_bytes : machine.memory_bytes / 2;
+    if (asked->meaning.strips && asked->meaning.keeps_metadata)
+        return complain("give only one of --strip and --keep-metadata");
     if (asked->input) {
         memmove((void *)(asked->names + 1), (const void *)asked->names,
                 asked->name_count++ * sizeof *asked->names);
@@ -141,11 +160,11 @@ bool settle(settings *asked) {
     case COMMAND_COMPARE:
         return (asked->name_count == 2 || complain("name two images")) && check_map(asked);
     case COMMAND_DECODE:
-        if (!resizes(&asked->view) && (asked->view.filter || asked->view.resize_flags))
+        if (!view_resizes(&asked->view) && (asked->view.filter || asked->view.resize_flags))
             return complain("--filter and --coarse need --resize");
         return settle_files(asked) && settle_format(asked);
     default:
         return settle_files(asked) && settle_format(asked) && settle_coder(asked) &&
-               settle_layers(asked);
+               settle_layers(asked) && check_claims(asked);
     }
 }

@@ -32,8 +32,9 @@ extern const preset preset_table[];
 
 option_setter set_switch, set_constant, set_bits, clear_bits, set_text, set_number, set_limit,
     set_word, set_word_bits;
-option_setter set_devices, set_targets, set_levels, set_layers, set_block, set_tile, set_precincts,
-    set_comment, set_raw_layout, set_preset, set_region, set_resize, set_components;
+option_setter set_devices, set_targets, set_levels, set_layers, set_block_size, set_tile,
+    set_precincts, set_comment, set_raw_layout, set_preset, set_region, set_resize, set_components,
+    set_colour_space, set_nodata;
 
 /* What to write in place of a flag of OpenJPEG's or OpenJPH's tools, or NULL if it is none. */
 const char *hint_for(const char *word, const char *next_word, uint32_t command);

@@ -1,6 +1,7 @@
 /* From the text of each option to its place in the settings. */
 #include "cli/options/table.h"
 #include "cli/text.h"
+#include "imageio/metadata/text.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -191,7 +192,7 @@ bool set_layers(settings *asked, const option_row *row, const char *text) {
     return worked;
 }
 
-bool set_block(settings *asked, const option_row *row, const char *text) {
+bool set_block_size(settings *asked, const option_row *row, const char *text) {
     (void)row;
     uint32_t *width = &asked->coding.block_width, *height = &asked->coding.block_height;
     return take_binary_size(&text, 1024, width, height) && !*text && *width >= 4 && *height >= 4 &&
@@ -210,6 +211,7 @@ bool set_precincts(settings *asked, const option_row *row, const char *text) {
     (void)row;
     gpuj2k_coding *coding = &asked->coding;
     coding->precinct_count = 0;
+    asked->states_precincts = true;
     if (is_none(text))
         return true;
     do {
@@ -250,7 +252,7 @@ bool set_resize(settings *asked, const option_row *row, const char *text) {
     *width = *height = 0;
     return (tolower((unsigned char)*text) == 'x' || take_whole(&text, 1, UINT32_MAX, width)) &&
            take_character(&text, 'x') && (!*text || take_whole(&text, 1, UINT32_MAX, height)) &&
-           !*text && resizes(&asked->view);
+           !*text && view_resizes(&asked->view);
 }
 
 bool set_components(settings *asked, const option_row *row, const char *text) {
@@ -265,4 +267,17 @@ bool set_components(settings *asked, const option_row *row, const char *text) {
     asked->view.component_count = list.count;
     free(list.values);
     return asked->components != NULL;
+}
+
+bool set_colour_space(settings *asked, const option_row *row, const char *text) {
+    static const gpuj2k_colour_space spaces[] = {GPUJ2K_COLOUR_SRGB, GPUJ2K_COLOUR_SYCC,
+                                                 GPUJ2K_COLOUR_REC709, GPUJ2K_COLOUR_GREY};
+    const int index = find_word(row->value, text, strlen(text));
+    asked->meaning.known.colour_space = index < 0 ? GPUJ2K_COLOUR_UNKNOWN : spaces[index];
+    return index >= 0;
+}
+
+bool set_nodata(settings *asked, const option_row *row, const char *text) {
+    asked->meaning.known.ignores_nodata = is_none(text);
+    return find_word(row->value, text, strlen(text)) >= 0;
 }

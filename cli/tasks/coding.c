@@ -8,10 +8,13 @@ enum { USUAL_LEVELS = 5 };
 enum { CINEMA_BYTE_RATE = 250000000 / 8, COMPONENT_BYTE_RATE = 200000000 / 8, CINEMA_FPS = 24 };
 enum { CINEMA_BITS = 12, CINEMA_PRECINCT = 256 };
 
-static double uncompressed_bytes(const gpuj2k_pixels *source) {
+/* The masks that stand for NoData were not in the input. */
+static double uncompressed_bytes(const task *self) {
+    const uint32_t count =
+        self->source.components - count_role(&self->loaded.described, ROLE_NODATA_MASK);
     double bits = 0;
-    for (uint32_t c = 0; c < source->components; c++) {
-        const gpuj2k_plane plane = channel_of(source, c);
+    for (uint32_t c = 0; c < count; c++) {
+        const gpuj2k_plane plane = channel_of(&self->source, c);
         bits += (double)plane.width * plane.height * plane.bits;
     }
     return bits / 8;
@@ -27,7 +30,7 @@ static bool set_byte_caps(task *self) {
         const double value = targets->values[i];
         if (by_ratio && value == 1)
             break; /* all that remains */
-        caps[i] = (uint64_t)(by_ratio ? uncompressed_bytes(&self->source) / value : value);
+        caps[i] = (uint64_t)(by_ratio ? uncompressed_bytes(self) / value : value);
         if (!caps[i])
             return refuse(&self->notes, "a ratio of %g leaves not one byte for the file", value);
     }
@@ -44,7 +47,9 @@ static bool check_cinema_input(const preset *rules, const gpuj2k_pixels *source,
         const gpuj2k_plane plane = channel_of(source, c);
         const bool is_signed = sample_type_is_signed(plane.sample_type);
         if (plane.bits != CINEMA_BITS || is_signed)
-            return refuse(notes, "%s needs unsigned 12-bit samples, but it has %s%u-bit ones",
+            return refuse(notes,
+                          "%s needs unsigned 12-bit samples, or 16-bit ones as in a DCDM, but it "
+                          "has %s%u-bit ones",
                           rules->name, is_signed ? "signed " : "", plane.bits);
         if (plane.width != source->width || plane.height != source->height)
             return refuse(notes, "%s allows no subsampling", rules->name);
@@ -55,12 +60,12 @@ static bool check_cinema_input(const preset *rules, const gpuj2k_pixels *source,
     return true;
 }
 
-static void apply_cinema_rules(gpuj2k_coding *coding, uint32_t frame_rate) {
-    frame_rate = frame_rate > CINEMA_FPS ? frame_rate : CINEMA_FPS;
+static void apply_cinema_rules(gpuj2k_coding *coding, const settings *asked) {
+    const uint32_t frame_rate = asked->frame_rate > CINEMA_FPS ? asked->frame_rate : CINEMA_FPS;
     if (!coding->target_bytes || coding->target_bytes > CINEMA_BYTE_RATE / frame_rate)
         coding->target_bytes = CINEMA_BYTE_RATE / frame_rate;
     coding->component_bytes = COMPONENT_BYTE_RATE / frame_rate;
-    if (coding->precinct_count)
+    if (asked->states_precincts)
         return;
     coding->precinct_count = coding->resolutions;
     for (uint32_t i = 0; i < coding->resolutions; i++)
@@ -84,13 +89,27 @@ static void keep_origin(gpuj2k_coding *coding, const gpuj2k_image *image) {
     coding->y_origin = coding->tile_y_origin = old.y_origin;
 }
 
+/* A container such as DICOM says whether its codestream has a colour transform, so JPEG 2000 input
+ * keeps its choice. Luma and chroma gain nothing from one. */
+static bool suits_colour_transform(const task *self) {
+    const colour_model colour = self->loaded.described.colour;
+    gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
+    gpuj2k_coding old = GPUJ2K_INIT(gpuj2k_coding);
+    if (self->coded.image && gpuj2k_get_info(self->coded.image, &info) == GPUJ2K_OK &&
+        info.components >= 3 && gpuj2k_get_coding(self->coded.image, &old) == GPUJ2K_OK)
+        return !(old.flags & GPUJ2K_NO_COLOUR_TRANSFORM);
+    return colour != COLOUR_SYCC && colour != COLOUR_REC709 && colour != COLOUR_LAB;
+}
+
 bool choose_coding(task *self) {
     const settings *asked = self->asked;
     const preset *rules = asked->preset;
     gpuj2k_coding *coding = &self->coding;
     *coding = asked->coding;
-    if (self->decoded.is_planar)
+    if (self->decoding.decoded.is_planar)
         keep_origin(coding, self->coded.image);
+    if (!asked->wants_colour_transform && !coding->profile && !suits_colour_transform(self))
+        coding->flags |= GPUJ2K_NO_COLOUR_TRANSFORM;
     if (asked->target == TARGET_PSNR)
         coding->layer_psnr = asked->targets.values;
     else if (asked->target && !set_byte_caps(self))
@@ -99,11 +118,6 @@ bool choose_coding(task *self) {
         coding->resolutions = levels_for_thumbnail(&self->source, rules->thumbnail_side) + 1;
     if (!rules || !rules->profile)
         return true;
-    apply_cinema_rules(coding, asked->frame_rate);
+    apply_cinema_rules(coding, asked);
     return check_cinema_input(rules, &self->source, &self->notes);
-}
-
-bool is_lossless(const gpuj2k_coding *coding) {
-    return coding->wavelet != GPUJ2K_WAVELET_97 && !coding->quality && !coding->target_bytes &&
-           !coding->layer_psnr;
 }

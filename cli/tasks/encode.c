@@ -1,64 +1,110 @@
-/* From a picture, or from another JPEG 2000 file, to JPEG 2000. */
+/* From a picture, or from another JPEG 2000 file, to JPEG 2000:
+ *
+ *   describe the input, and plan at once if its header settles everything;
+ *   wait for memory, and get the samples whole or, if they are many, a reader for them;
+ *   survey them and plan, if that is still to do;
+ *   convert, encode, verify and keep. */
 #include "cli/tasks/task.h"
 
-static bool is_boxed(const task *self) { return self->asked->coding.flags & GPUJ2K_BOXED; }
+#include <stdlib.h>
 
-static void warn_of_bare_alpha(uint32_t alpha, remarks *notes) {
-    if (alpha != GPUJ2K_ALPHA_NONE)
-        note_warning(notes, "a bare codestream cannot say that a channel is %salpha",
-                     alpha == GPUJ2K_ALPHA_PREMULTIPLIED ? "premultiplied " : "");
+enum { STORED_ROW_BYTES = 1 << 20 }; /* read at once, to be surveyed or converted */
+
+encoding_goal goal_of(const settings *asked) {
+    return (encoding_goal){.meaning = &asked->meaning,
+                           .is_boxed = asked->coding.flags & GPUJ2K_BOXED,
+                           .is_lossy = asks_for_loss(asked),
+                           .is_cinema = asked->coding.profile != GPUJ2K_PROFILE_NONE,
+                           .samples_only = asked->output_form.samples_only};
 }
 
-static void warn_of_bare_output(task *self, const picture_metadata *metadata) {
-    const gpuj2k_pixels *source = &self->source;
-    metadata_warn_dropped(metadata, 0, "a bare codestream", &self->notes);
-    if (source->colour_space == GPUJ2K_COLOUR_CMYK || source->colour_space == GPUJ2K_COLOUR_SYCC)
-        note_warning(&self->notes, "a bare codestream cannot say that it is %s",
-                     source->colour_space == GPUJ2K_COLOUR_CMYK ? "CMYK" : "sYCC");
-    warn_of_bare_alpha(source->alpha, &self->notes);
-    for (uint32_t c = 0; source->planes && c < source->components; c++)
-        warn_of_bare_alpha(source->planes[c].alpha, &self->notes);
+/* ---- Planning ------------------------------------------------------------------------------- */
+
+/* --comment may say what the input says already. */
+static bool is_own_comment(const attachment *item, const void *text) {
+    return item->kind == ATTACHED_COMMENT && !strcmp((const char *)item->value.data, text);
 }
 
-static bool take_metadata(task *self) {
-    const picture_metadata *metadata = &self->loaded.metadata;
-    if (self->asked->strip)
-        return true;
-    if (self->coded.image)
-        warn_of_dropped_comments(self->coded.image, self->coding.comment, &self->notes);
-    if (is_boxed(self))
-        return self->coded.image ? boxes_from_coded(&self->boxes, &self->coded, &self->notes)
-                                 : boxes_from_metadata(&self->boxes, metadata, &self->notes);
-    if (self->coded.image && !metadata_from_boxes(&self->metadata, self->coded.image, &self->notes))
+static bool check_nothing_is_lost(task *self) {
+    const remarks *notes = &self->notes;
+    return !self->asked->verify || !notes->has_loss ||
+           refuse(&self->notes,
+                  "verification failed: the output would not hold all that the input "
+                  "does; %s",
+                  !notes->has_needed_loss       ? "--strip accepts that"
+                  : self->asked->meaning.strips ? "--samples-only accepts that"
+                                                : "--strip with --samples-only accepts that");
+}
+
+static bool plan(task *self, const survey *found) {
+    const encoding_goal goal = goal_of(self->asked);
+    description *described = &self->loaded.described;
+    const gpuj2k_plane *planes = described->is_subsampled ? self->source.planes : NULL;
+    if (self->asked->comment)
+        detach_if(described, is_own_comment, self->asked->comment);
+    conversion_start(&self->rows, described, self->asked->memory_limit, &self->notes);
+    if (!plan_encoding(described, &self->rows, found, &goal, &self->notes))
         return false;
-    warn_of_bare_output(self, self->coded.image ? &self->metadata : metadata);
-    return true;
+    self->source = pixels_of_shape(&self->rows.to);
+    self->source.planes = planes;
+    note_size(self, &self->rows.to);
+    return label_pixels(described, &self->source, &self->notes) &&
+           metadata_of(described, goal.is_boxed, &self->metadata, &self->notes) &&
+           choose_coding(self) && check_nothing_is_lost(self) &&
+           check_existing_coded(self, &self->source, !goal.is_lossy);
 }
 
-static void warn_of_late_metadata(task *self) {
-    const picture_metadata *found = reader_metadata(self->reader);
-    for (uint32_t kind = 0; kind < METADATA_KINDS; kind++)
-        if (found->items[kind].size != self->loaded.metadata.items[kind].size)
-            note_loss(&self->notes, "metadata that follows the rows of a large PNG is dropped");
+static bool needs_survey(const task *self) {
+    const encoding_goal goal = goal_of(self->asked);
+    return !self->rows.last && encoding_needs_survey(&self->loaded.described, &goal);
 }
+
+/* With --verify, a file that exists is skipped only once it is known to be this input's. */
+static bool is_done(const task *self) { return self->is_skipped && !self->asked->verify; }
+
+/* ---- Rows of a large picture ---------------------------------------------------------------- */
+
+static bool pass_stored_rows(task *self, conversion *rows, uint32_t y, uint32_t count,
+                             uint8_t *to) {
+    const size_t row_bytes = shape_row_bytes(&rows->from);
+    blob *stored = &self->stored_rows;
+    if (!stored->data) {
+        stored->size = (STORED_ROW_BYTES / row_bytes + 1) * row_bytes;
+        stored->data = allocate_samples(stored->size, &self->notes);
+    }
+    const uint32_t at_once = (uint32_t)(stored->size / row_bytes);
+    bool worked = stored->data != NULL;
+    for (uint32_t done = 0, taken; worked && done < count; done += taken) {
+        taken = count - done < at_once ? count - done : at_once;
+        worked = reader_read(self->reader, y + done, stored->data, taken) &&
+                 convert_rows(rows, stored->data, y + done, taken,
+                              to ? to + done * shape_row_bytes(&rows->to) : NULL);
+    }
+    return worked;
+}
+
+int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to) {
+    task *self = user;
+    count_rows_as_progress(self, y, self->height);
+    return (conversion_is_needed(&self->rows) ? pass_stored_rows(self, &self->rows, y, rows, to)
+                                              : reader_read(self->reader, y, to, rows))
+               ? 0
+               : -1;
+}
+
+/* ---- Encoding ------------------------------------------------------------------------------- */
 
 static bool after_encoding(task *self) {
     self->output_bytes = self->report.bytes;
-    if (self->reader)
-        warn_of_late_metadata(self);
     return self->asked->verify ? begin_verify(self) : keep_output(self);
 }
 
-static bool encode(task *self) {
-    if (!choose_coding(self) || !take_metadata(self))
-        return false;
-    if (self->boxes.metadata.icc_size)
-        self->source.colour_space = GPUJ2K_COLOUR_ICC;
+bool start_encoding(task *self) {
     gpuj2k_encode_job *job = &self->job.encode;
     *job = (gpuj2k_encode_job){.struct_size = sizeof *job,
                                .from = &self->source,
                                .coding = &self->coding,
-                               .metadata = self->boxes.boxes ? &self->boxes.metadata : NULL,
+                               .metadata = &self->metadata,
                                .to = &self->sink};
     /* From memory the writing is left to this thread, and a batch's files are written side by side.
      * An invalid job has no bound, and is sent on for the library to say what is wrong. */
@@ -67,119 +113,159 @@ static bool encode(task *self) {
            await(self, AWAIT_ENCODE, after_encoding);
 }
 
-static picture_reader *open_reader(task *self) {
-    const read_options options = reading_options(self->asked);
-    return reader_open(&self->loaded.file, &options, &self->notes);
+static bool survey_and_plan(task *self) {
+    picture *loaded = &self->loaded;
+    const uint64_t limit = self->asked->memory_limit;
+    const uint32_t height = loaded->described.height;
+    survey found;
+    const bool worked =
+        survey_start(&found, &loaded->described, limit, &self->notes) &&
+        (self->is_in_strips ? pass_stored_rows(self, &found.rows, 0, height, NULL)
+                            : picture_interleave(loaded, limit, &self->notes) &&
+                                  survey_rows(&found, loaded->pixels.data, 0, height)) &&
+        plan(self, &found);
+    survey_free(&found);
+    return worked;
 }
 
-static bool start_reader(task *self) {
-    if (self->reader)
-        reader_close(self->reader, NULL);
-    self->reader = open_reader(self);
-    return self->reader != NULL;
-}
-
-int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to) {
-    task *self = user;
-    if (!self->reader || (y != self->next_row && (y > 0 || !start_reader(self))))
-        return -1;
-    self->next_row = y + rows;
-    count_rows_as_progress(self, y);
-    return reader_read(self->reader, to, rows) ? 0 : -1;
-}
-
-static bool encode_strips(task *self) {
-    self->source.size = 0;
-    self->source.user = self;
-    self->source.read_rows = read_source_rows;
-    return start_reader(self) && encode(self);
-}
-
-static bool load_and_encode(task *self) {
-    const read_options options = reading_options(self->asked);
-    input_file file = self->loaded.file;
-    if (!picture_load_file(&file, &options, &self->loaded, &self->notes))
+static bool point_at_samples(task *self) {
+    picture *loaded = &self->loaded;
+    gpuj2k_pixels *source = &self->source;
+    if (self->is_in_strips) {
+        source->size = 0;
+        source->user = self;
+        source->read_rows = read_source_rows;
+        return true;
+    }
+    if ((conversion_is_needed(&self->rows) &&
+         !picture_interleave(loaded, self->asked->memory_limit, &self->notes)) ||
+        !picture_convert(loaded, &self->rows))
         return false;
-    self->source = self->loaded.pixels;
-    return encode(self);
+    source->data = loaded->pixels.data;
+    source->size = loaded->pixels.size;
+    source->planes = loaded->pixels.planes;
+    return true;
 }
 
-static bool begin_with_picture(task *self) {
-    picture_reader *header = open_reader(self);
-    if (!header)
+static bool encode_samples(task *self) {
+    if (needs_survey(self) && !survey_and_plan(self))
         return false;
-    self->source = pixels_of_shape(reader_shape(header));
-    const bool by_strips = is_large(self->asked, self->source.size);
-    reader_close(header, by_strips ? &self->loaded.metadata : NULL);
-    return await_memory(self, &self->source, self->source.size,
-                        by_strips ? encode_strips : load_and_encode);
+    if (is_done(self))
+        return true;
+    if (!point_at_samples(self))
+        return false;
+    /* A lossy file can be known only by coding it again, and meeting the same bytes. */
+    if (self->is_skipped && !asks_for_loss(self->asked))
+        return begin_verify(self);
+    self->is_skipped &= !(self->asked->output_form.output_flags & OUTPUT_OVERWRITES);
+    return start_encoding(self);
 }
 
-/* Sets of PGX files, and raw files whose planes differ. */
+/* The description is complete, and `source` has any planes. */
+static bool await_samples(task *self, uint64_t bytes, task_step *then) {
+    const encoding_goal goal = goal_of(self->asked);
+    const picture_shape shape = description_shape(&self->loaded.described);
+    const gpuj2k_pixels stored = pixels_of_shape(&shape);
+    if (!prepare_encoding(&self->loaded.described, &goal, &self->notes) ||
+        (!needs_survey(self) && !plan(self, &(survey){0})))
+        return false;
+    return is_done(self) || await_memory(self, &stored, bytes, then);
+}
+
+/* ---- The three kinds of input --------------------------------------------------------------- */
+
+static bool read_and_encode(task *self) {
+    if (!picture_read(&self->loaded, self->reader))
+        return false;
+    reader_close(self->reader);
+    self->reader = NULL;
+    if (self->loaded.memory)
+        input_close(&self->loaded.file);
+    return encode_samples(self);
+}
+
+static bool begin_with_picture(task *self, const read_options *options) {
+    self->reader = reader_open(&self->loaded.file, options, &self->loaded.described, &self->notes);
+    if (!self->reader)
+        return false;
+    const picture_shape shape = description_shape(&self->loaded.described);
+    self->is_in_strips = is_large(self->asked, shape_bytes(&shape));
+    return await_samples(self, shape_bytes(&shape),
+                         self->is_in_strips ? encode_samples : read_and_encode);
+}
+
+/* Sets of PGX files and planar raw files, which the codec takes as they lie. */
 static bool begin_with_planes(task *self) {
-    const read_options options = reading_options(self->asked);
-    if (!picture_load(self->file->input, &options, &self->loaded, &self->notes))
-        return false;
-    self->source = self->loaded.pixels;
+    const gpuj2k_pixels *pixels = &self->loaded.pixels;
     uint64_t bytes = 0;
-    for (uint32_t c = 0; self->source.planes && c < self->source.components; c++)
-        bytes += self->source.planes[c].size;
-    return await_memory(self, &self->source, bytes, encode);
+    for (uint32_t c = 0; c < pixels->components; c++)
+        bytes += pixels->planes[c].size;
+    self->source.planes = pixels->planes;
+    return await_samples(self, bytes, encode_samples);
 }
 
 static bool encode_decoded(task *self) {
-    gpuj2k_pixels *source = &self->source;
-    *source = self->scratch ? pixels_of_shape(&self->shape) : self->decoded.pixels;
-    source->needs_planes = 0;
-    source->colour_space = self->shape.colour_space;
-    if (source->colour_space == GPUJ2K_COLOUR_OTHER) {
-        note_warning(&self->notes, "its colour space is not carried; transcode keeps it");
-        source->colour_space = GPUJ2K_COLOUR_UNKNOWN;
-    }
-    if (source->planes) { /* the grid, which subsampled planes do not fill */
-        gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
-        (void)gpuj2k_get_info(self->coded.image, &info);
-        source->width = info.width;
-        source->height = info.height;
-    }
-    if (!self->scratch)
-        return encode(self);
-    return close_writer(self) && output_read_back(self->scratch, &self->loaded.file) &&
-           encode_strips(self);
+    self->loaded.pixels = self->decoding.decoded.pixels;
+    return encode_samples(self);
 }
 
-/* A large image goes by way of a TIFF file beside the output, which never gets a name. */
+static bool encode_scratch(task *self) {
+    const gpuj2k_pixels *decoded = &self->decoding.decoded.pixels;
+    const picture_shape shape = {decoded->width, decoded->height, decoded->components,
+                                 8 * sample_type_bytes(decoded->sample_type),
+                                 sample_type_is_signed(decoded->sample_type)};
+    if (output_read_back(self->scratch, &self->loaded.file))
+        self->reader = reader_open_rows(&self->loaded.file, &shape, &self->notes);
+    return self->reader && encode_samples(self);
+}
+
+static bool write_scratch(void *user, uint32_t y, const void *rows, uint32_t count) {
+    const task *self = user;
+    (void)y;
+    return output_write(self->scratch, rows, count * self->behind.row_bytes);
+}
+
+/* A large image goes by way of a file beside the output, which never gets a name. */
 static bool decode_source(task *self) {
-    if (!self->decoded.is_planar && is_large(self->asked, self->decoded.bytes)) {
-        const write_options form = {.format = FORMAT_TIFF};
-        self->scratch = output_open_for(self->file->output, &form, &self->notes);
-        return await_strips(self, self->scratch, &form, encode_decoded);
-    }
-    return frame_allocate(&self->decoded, self->asked->memory_limit, &self->notes) &&
-           await_decode(self, &self->coded, &self->decoded.pixels, encode_decoded);
+    if (!self->is_in_strips)
+        return await_whole(self, encode_decoded);
+    self->scratch = output_open(self->file->output, OUTPUT_SEEKS, &self->notes);
+    return self->scratch && await_strips(self, write_scratch, encode_scratch);
 }
 
-static bool begin_with_coded(task *self) {
-    frame *decoded = &self->decoded;
+static bool begin_with_coded(task *self, const read_options *options) {
+    description *described = &self->loaded.described;
+    frame *decoded = &self->decoding.decoded;
+    gpuj2k_view *view = &self->decoding.view;
+    *view = (gpuj2k_view){sizeof *view, .sign = self->asked->meaning.known.sign};
     self->coded.file = self->loaded.file;
     self->loaded.file = (input_file){0};
     if (!coded_open(&self->coded, self->codec, &self->notes) ||
-        !frame_describe(decoded, self->coded.image, &self->view, &self->notes))
+        !coded_check_one_image(&self->coded, &self->notes) ||
+        !coded_describe(&self->coded, view, options, described, NULL, &self->notes))
+        return false;
+    if (!frame_describe(decoded, self->coded.image, view, &self->notes))
         return false;
     frame_keep_planes_apart(decoded);
-    self->shape = frame_shape(decoded, self->coded.image);
-    return await_memory(self, &decoded->pixels, decoded->bytes, decode_source);
+    self->source.planes = decoded->planes;
+    self->is_in_strips = !decoded->is_planar && is_large(self->asked, decoded->bytes);
+    return await_samples(self, decoded->bytes, decode_source);
 }
 
 bool begin_encode(task *self) {
     const char *path = self->file->input, *layout = self->asked->raw_layout;
-    self->view = GPUJ2K_INIT(gpuj2k_view);
-    self->notes.ignores_losses = self->asked->strip;
-    if (layout ? !raw_planes_are_alike(layout) : pgx_set_size(path) > 0)
-        return begin_with_planes(self);
-    if (!input_open(path, self->asked->memory_limit, &self->loaded.file, &self->notes))
+    const read_options options = reading_options(self->asked, path);
+    picture *loaded = &self->loaded;
+    if (!layout && pgx_set_size(path))
+        return picture_load(path, &options, loaded, &self->notes) && begin_with_planes(self);
+    input_file file;
+    if (!input_open(path, self->asked->memory_limit, &file, &self->notes))
         return false;
-    return !layout && format_of_content(&self->loaded.file) == FORMAT_JPEG2000
-               ? begin_with_coded(self)
-               : begin_with_picture(self);
+    if (layout && !options.is_interleaved &&
+        !(raw_planes_are_alike(layout) && is_large(self->asked, file.size)))
+        return picture_load_file(&file, &options, loaded, &self->notes) && begin_with_planes(self);
+    loaded->file = file;
+    return !layout && format_of_content(&file) == FORMAT_JPEG2000
+               ? begin_with_coded(self, &options)
+               : begin_with_picture(self, &options);
 }

@@ -6,17 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static cJSON *start_json(const planned_file *file, const char *status) {
-    cJSON *line = cJSON_CreateObject();
-    json_add_text(line, "input", file->input);
-    json_add_text(line, "output", file->output);
-    json_add_text(line, "status", status);
-    return line;
-}
-
 static void print_json(const task *self, bool worked) {
-    cJSON *line = start_json(self->file, worked ? "ok" : "failed");
-    if (worked) {
+    cJSON *line = cJSON_CreateObject();
+    json_add_text(line, "input", self->file->input);
+    json_add_text(line, "output", self->file->output);
+    json_add_text(line, "status", !worked ? "failed" : self->is_skipped ? "skipped" : "ok");
+    if (worked && !self->is_skipped) {
         json_add_text(line, "backend", backend_name(self->backend));
         (void)cJSON_AddNumberToObject(line, "width", self->width);
         (void)cJSON_AddNumberToObject(line, "height", self->height);
@@ -47,23 +42,23 @@ static void print_timings(const task *self) {
         (seconds_now() - self->started) * 1e3);
 }
 
+static void print_skipping(const task *self) {
+    say("%s: skipped, as %s exists", self->file->input, self->file->output);
+}
+
 static void release(task *self) {
-    if (self->writer)
-        (void)writer_close(self->writer);
-    if (self->planar)
-        (void)planar_close(self->planar, false);
+    (void)writer_close(self->writer, false);
     (void)output_close(self->scratch, false);
-    if (self->reader)
-        reader_close(self->reader, NULL);
+    reader_close(self->reader);
     coded_close(&self->written);
     (void)output_close(self->output, false);
     frame_free(&self->check);
-    frame_free(&self->decoded);
     free(self->check_rows.data);
+    free(self->stored_rows.data);
     free(self->sink.data);
     free(self->layer_bytes);
-    boxes_free(&self->boxes);
-    metadata_free(&self->metadata);
+    conversion_free(&self->rows);
+    decoding_plan_free(&self->decoding);
     picture_free(&self->loaded);
     coded_close(&self->coded);
 }
@@ -82,18 +77,11 @@ void task_end(task *self, bool worked) {
     if (asked->json)
         print_json(self, worked);
     if (worked && asked->verbose && !asked->quiet)
-        print_timings(self);
-    progress_count(self->meter, worked ? FILE_DONE : FILE_FAILED,
+        (self->is_skipped ? print_skipping : print_timings)(self);
+    progress_count(self->meter,
+                   !worked            ? FILE_FAILED
+                   : self->is_skipped ? FILE_SKIPPED
+                                      : FILE_DONE,
                    self->file->size - self->counted_size);
     free(self);
-}
-
-void report_skipped(const settings *asked, const planned_file *file) {
-    if (asked->json) {
-        cJSON *line = start_json(file, "skipped");
-        add_remarks_to_json(line, &(remarks){0});
-        json_print(line);
-    }
-    if (asked->verbose && !asked->quiet)
-        say("%s: skipped, as %s exists", file->input, file->output);
 }

@@ -112,7 +112,7 @@ static bool collect_job(task *coded) {
 
 /* The first header tells how many samples a byte of input stands for. */
 static void give_forecast(pipeline *line, const task *first) {
-    const double files = (double)line->plan->total_size / (double)first->file->size;
+    const double files = (double)line->plan->unfinished_size / (double)first->file->size;
     const double samples = (double)first->samples * files / line->device_count;
     gpuj2k_coding coding = line->asked->coding;
     if (line->asked->command == COMMAND_DECODE)
@@ -160,13 +160,10 @@ static void advance(pipeline *line, task *current, bool was_coded, uint64_t held
 }
 
 static void start_file(pipeline *line, const planned_file *file) {
-    open_file *fresh = file->is_skipped ? NULL : malloc(sizeof *fresh);
+    open_file *fresh = malloc(sizeof *fresh);
     if (!fresh) {
-        if (file->is_skipped)
-            report_skipped(line->asked, file);
-        else
-            say("%s: out of memory", file->input);
-        progress_count(&line->meter, file->is_skipped ? FILE_SKIPPED : FILE_FAILED, 0);
+        say("%s: out of memory", file->input);
+        progress_count(&line->meter, FILE_FAILED, 0);
         return;
     }
     *fresh = (open_file){.line = line};

@@ -1,6 +1,7 @@
 #include "cli/tasks/plan.h"
 #include "cli/tasks/input_set.h"
 #include "cli/text.h"
+#include "imageio/metadata/sidecars.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,7 +14,14 @@
 typedef struct {
     const settings *asked;
     file_plan *plan;
+    size_t passed_files, passed_folders;
 } planner;
+
+typedef struct folder_visit { /* one of the folders that lead to the present one */
+    dev_t device;
+    ino_t inode;
+    const struct folder_visit *outer;
+} folder_visit;
 
 static char *join_path(const char *folder, const char *name, size_t length, const char *extension) {
     char *path;
@@ -23,18 +31,20 @@ static char *join_path(const char *folder, const char *name, size_t length, cons
                : path;
 }
 
-static char *output_for(const settings *asked, const char *input) {
+/* The input's path from `mirrored` on is repeated under the output folder. */
+static char *output_for(const settings *asked, const char *input, size_t mirrored) {
     if (!asked->out_dir)
         return strdup(asked->output);
-    const char *slash = strrchr(input, '/'), *name = slash ? slash + 1 : input;
+    const char *name = input + path_folder_length(input);
     const char *extension = path_extension(name);
     const size_t stem = extension > name + 1 && extension[-1] == '.'
                             ? (size_t)(extension - 1 - name)
                             : strlen(name);
-    return join_path(asked->out_dir, name, stem, asked->extension);
+    return join_path(asked->out_dir, input + mirrored, (size_t)(name - input) + stem - mirrored,
+                     asked->extension);
 }
 
-static bool add_file(const planner *self, const char *input) {
+static bool add_file(const planner *self, const char *input, size_t mirrored) {
     file_plan *plan = self->plan;
     if (plan->count == plan->capacity) {
         planned_file *larger = reallocarray(plan->files, 2 * plan->count + 1, sizeof *larger);
@@ -44,7 +54,8 @@ static bool add_file(const planner *self, const char *input) {
         plan->capacity = 2 * plan->count + 1;
     }
     planned_file *file = &plan->files[plan->count++];
-    *file = (planned_file){.input = strdup(input), .output = output_for(self->asked, input)};
+    *file =
+        (planned_file){.input = strdup(input), .output = output_for(self->asked, input, mirrored)};
     return (file->input && file->output) || complain("out of memory");
 }
 
@@ -57,13 +68,48 @@ static bool is_input_for(const settings *asked, const char *path) {
     const char *extension = path_extension(path);
     const bool is_jpx = !strcasecmp(extension, "jpx") || !strcasecmp(extension, "jpf");
     const file_format format = is_jpx ? FORMAT_JPEG2000 : format_of_extension(extension);
-    return !is_folder(path) && (asked->command == COMMAND_ENCODE ? format != FORMAT_UNKNOWN
-                                                                 : format == FORMAT_JPEG2000);
+    return asked->command == COMMAND_ENCODE ? format != FORMAT_UNKNOWN : format == FORMAT_JPEG2000;
 }
 
 static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
 
-static bool add_folder(const planner *self, const char *folder) {
+static bool is_same_folder(const struct stat *status, const folder_visit *visit) {
+    return status->st_dev == visit->device && status->st_ino == visit->inode;
+}
+
+static void pass_over(const planner *self, size_t *count, const char *path, const char *why) {
+    ++*count;
+    if (!self->asked->quiet)
+        say("%s: warning: passed over, as %s", path, why);
+}
+
+static bool add_folder(planner *self, const char *folder, size_t mirrored,
+                       const folder_visit *visit);
+
+static bool add_entry(planner *self, const char *path, size_t mirrored, const folder_visit *outer) {
+    struct stat status, outputs;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        if (is_input_for(self->asked, path))
+            return add_file(self, path, mirrored);
+        if (!is_sidecar(path))
+            pass_over(self, &self->passed_files, path, "it is not named like an input");
+        return true;
+    }
+    const folder_visit visit = {status.st_dev, status.st_ino, outer};
+    if (stat(self->asked->out_dir, &outputs) == 0 && is_same_folder(&outputs, &visit))
+        return true;
+    while (outer && !is_same_folder(&status, outer))
+        outer = outer->outer;
+    if (self->asked->recursive && !outer)
+        return add_folder(self, path, mirrored, &visit);
+    pass_over(self, &self->passed_folders, path,
+              outer ? "it links back to a folder above it"
+                    : "it is a folder; --recursive goes into it");
+    return true;
+}
+
+static bool add_folder(planner *self, const char *folder, size_t mirrored,
+                       const folder_visit *visit) {
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_visible, versionsort);
     if (count < 0)
@@ -71,12 +117,8 @@ static bool add_folder(const planner *self, const char *folder) {
     bool worked = true;
     for (int i = 0; i < count; i++) {
         char *path = join_path(folder, entries[i]->d_name, strlen(entries[i]->d_name), "");
-        if (!path)
-            worked = complain("out of memory");
-        else if (is_input_for(self->asked, path))
-            worked = worked && add_file(self, path);
-        else if (!self->asked->quiet)
-            say("%s: warning: passed over, as it is not named like an input", path);
+        worked =
+            worked && (path ? add_entry(self, path, mirrored, visit) : complain("out of memory"));
         free(path);
         free(entries[i]);
     }
@@ -85,8 +127,13 @@ static bool add_folder(const planner *self, const char *folder) {
 }
 
 static bool add_name(void *context, const char *name) {
-    const planner *self = context;
-    return self->asked->out_dir && is_folder(name) ? add_folder(self, name) : add_file(self, name);
+    planner *self = context;
+    struct stat status;
+    if (!self->asked->out_dir || stat(name, &status) != 0 || !S_ISDIR(status.st_mode))
+        return add_file(self, name, (size_t)path_folder_length(name));
+    const size_t length = strlen(name);
+    return add_folder(self, name, length + (name[length - 1] != '/'),
+                      &(folder_visit){status.st_dev, status.st_ino, NULL});
 }
 
 static int by_output(const void *left, const void *right) {
@@ -116,66 +163,46 @@ static bool check_output(input_set *inputs, const char *output) {
                               output, input);
 }
 
-static bool check_pgx_component(const file_plan *plan, input_set *inputs, uint32_t component) {
+/* How many files a set will have is not known yet. Those that exist from the first on are checked
+ * here, and so are the usual few after a gap; any other is safe unless --overwrite is given. */
+static bool check_pgx_output(input_set *inputs, const char *output) {
+    enum { USUAL_COMPONENTS = 16 };
+    bool worked = true, exists = true;
+    for (uint32_t c = 0; worked && (exists || c < USUAL_COMPONENTS); c++) {
+        char *path = pgx_component_path(output, c);
+        exists = path && access(path, F_OK) == 0;
+        worked = path ? !exists || check_output(inputs, path) : complain("out of memory");
+        free(path);
+    }
+    return worked;
+}
+
+/* An input that is named as a component of an output would be, whatever its number. */
+static bool check_pgx_input(const file_plan *plan, input_set *inputs, const char *input) {
+    const char *mark = strrchr(input, '_');
+    if (!mark || strcasecmp(path_extension(input), path_extension(plan->files[0].output)) != 0)
+        return true;
     bool worked = true;
     for (size_t i = 0; worked && i < plan->count; i++) {
-        char *path = pgx_component_path(plan->files[i].output, component);
+        char *path =
+            pgx_component_path(plan->files[i].output, (uint32_t)strtoul(mark + 1, NULL, 10));
         worked = path ? check_output(inputs, path) : complain("out of memory");
         free(path);
     }
     return worked;
 }
 
-/* An input that lies among the outputs, and is named as one of their components would be. */
-static bool check_neighbour(const file_plan *plan, input_set *inputs, const char *folder,
-                            const char *name) {
-    const char *mark = strrchr(name, '_');
-    if (!mark || strcasecmp(path_extension(name), path_extension(plan->files[0].output)) != 0)
-        return true;
-    char *path = join_path(folder, name, strlen(name), "");
-    if (!path)
-        return complain("out of memory");
-    const bool is_input = input_set_find(inputs, path) != NULL;
-    free(path);
-    return !is_input || check_pgx_component(plan, inputs, (uint32_t)strtoul(mark + 1, NULL, 10));
-}
-
-static bool check_pgx_folder(const file_plan *plan, input_set *inputs, const char *folder) {
-    enum { USUAL_COMPONENTS = 16 };
-    bool worked = true;
-    DIR *listing = opendir(folder);
-    if (!listing) { /* it may be writable all the same */
-        const bool exists = errno != ENOENT;
-        for (uint32_t c = 0; exists && worked && c < USUAL_COMPONENTS; c++)
-            worked = check_pgx_component(plan, inputs, c);
-        return worked;
-    }
-    for (const struct dirent *entry; worked && (entry = readdir(listing));)
-        worked = check_neighbour(plan, inputs, folder, entry->d_name);
-    (void)closedir(listing);
-    return worked;
-}
-
-/* How many files each set will have is not known yet, so their folder says which numbers matter. */
-static bool check_pgx_outputs(const file_plan *plan, input_set *inputs) {
-    if (!plan->count || path_is_standard(plan->files[0].output))
-        return true;
-    const char *output = plan->files[0].output, *slash = strrchr(output, '/');
-    char *folder = slash ? strndup(output, (size_t)(slash + 1 - output)) : strdup(".");
-    const bool worked = folder ? check_pgx_folder(plan, inputs, folder) : complain("out of memory");
-    free(folder);
-    return worked;
-}
-
 static bool check_inputs_survive(const settings *asked, const file_plan *plan) {
+    const bool writes_sets =
+        asked->output_form.format == FORMAT_PGX && !path_is_standard(plan->files[0].output);
     input_set inputs = {0};
     bool worked = !asked->files_from || input_set_add(&inputs, asked->files_from);
     for (size_t i = 0; worked && i < plan->count; i++)
         worked = input_set_add(&inputs, plan->files[i].input);
-    for (size_t i = 0; worked && i < plan->count; i++)
-        worked = check_output(&inputs, plan->files[i].output);
-    if (worked && asked->output_form.format == FORMAT_PGX)
-        worked = check_pgx_outputs(plan, &inputs);
+    for (const planned_file *file = plan->files; worked && file < plan->files + plan->count; file++)
+        worked = check_output(&inputs, file->output) &&
+                 (!writes_sets || (check_pgx_output(&inputs, file->output) &&
+                                   check_pgx_input(plan, &inputs, file->input)));
     input_set_free(&inputs);
     return worked;
 }
@@ -187,47 +214,64 @@ static bool check_names(const settings *asked, const file_plan *plan) {
     return check_outputs_differ(plan) && check_inputs_survive(asked, plan);
 }
 
-static bool is_finished(const char *output) {
-    return !path_is_standard(output) &&
-           (identify_file(output, STDOUT_FILENO).size > 0 || pgx_set_size(output) > 0);
-}
-
 static void measure_work(const settings *asked, file_plan *plan) {
     for (size_t i = 0; i < plan->count; i++) {
         planned_file *file = &plan->files[i];
         file->size = identify_file(file->input, STDIN_FILENO).size;
         file->size += !file->size;
-        file->is_skipped = asked->skip_existing && is_finished(file->output);
-        plan->total_size += file->is_skipped ? 0 : file->size;
+        plan->total_size += file->size;
+        if (!asked->skip_existing || asked->verify ||
+            !output_exists(file->output, &asked->output_form))
+            plan->unfinished_size += file->size;
     }
 }
 
-static bool make_folders(const char *folder) {
-    char *path = strdup(folder);
-    for (char *slash = path; slash && (slash = strchr(slash + 1, '/'));) {
+static bool make_folders_for(char *path) {
+    char *last = strrchr(path, '/');
+    for (char *slash = path; (slash = strchr(slash + 1, '/')) && slash < last;) {
         *slash = '\0';
         (void)mkdir(path, 0777); /* a failure that matters shows below */
         *slash = '/';
     }
-    free(path);
-    return mkdir(folder, 0777) == 0 || (errno == EEXIST && is_folder(folder)) ||
-           complain("cannot create the folder %s: %m", folder);
+    *last = '\0';
+    const bool worked = last == path || mkdir(path, 0777) == 0 ||
+                        (errno == EEXIST && is_folder(path)) ||
+                        complain("cannot create the folder %s: %m", path);
+    *last = '/';
+    return worked;
+}
+
+static bool make_output_folders(const file_plan *plan) {
+    for (size_t i = 0; i < plan->count; i++) {
+        const char *before = i ? plan->files[i - 1].output : "";
+        char *path = plan->files[i].output;
+        const int length = path_folder_length(path);
+        if ((length != path_folder_length(before) || strncmp(path, before, (size_t)length) != 0) &&
+            !make_folders_for(path))
+            return false;
+    }
+    return true;
 }
 
 int plan_make(const settings *asked, file_plan *plan) {
-    planner self = {asked, plan};
+    planner self = {asked, .plan = plan};
     *plan = (file_plan){0};
     for (size_t i = 0; i < asked->name_count; i++)
         if (!add_name(&self, asked->names[i]))
             return EXIT_FAILURE;
     if (asked->files_from && !read_file_list(asked->files_from, add_name, &self))
         return EXIT_FAILURE;
-    if (!plan->count && !asked->quiet)
-        say("warning: there are no inputs");
+    if (!plan->count) {
+        say("there is nothing to do: no input was found; %zu other files and %zu folders were "
+            "passed over%s",
+            self.passed_files, self.passed_folders,
+            self.passed_folders && !asked->recursive ? ", which --recursive goes into" : "");
+        return EXIT_FAILURE;
+    }
     if (!check_names(asked, plan))
         return EXIT_USAGE;
     measure_work(asked, plan);
-    return !asked->out_dir || make_folders(asked->out_dir) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return !asked->out_dir || make_output_folders(plan) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 void plan_free(file_plan *plan) {

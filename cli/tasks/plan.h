@@ -7,13 +7,13 @@
 typedef struct {
     char *input, *output;
     uint64_t size; /* of the input, or 1 if that is not known */
-    bool is_skipped;
 } planned_file;
 
 typedef struct {
     planned_file *files;
     size_t count, capacity;
-    uint64_t total_size; /* of those that are not skipped */
+    uint64_t total_size;
+    uint64_t unfinished_size; /* leaving out the inputs that will probably be skipped */
 } file_plan;
 
 /* Says what is wrong, and returns an exit status. Free the plan in any case. */

@@ -9,28 +9,31 @@ bool is_large(const settings *asked, uint64_t bytes) {
     return bytes > LARGE_IMAGE_BYTES || bytes > asked->memory_limit / 8;
 }
 
-bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_step *then) {
+void note_size(task *self, const picture_shape *shape) {
     self->width = shape->width;
     self->height = shape->height;
     self->components = shape->components;
+}
+
+bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_step *then) {
     self->samples = count_samples(shape);
     self->memory_bytes = bytes;
     return check_sample_count(shape, self->asked->config.max_samples, &self->notes) &&
            await(self, AWAIT_MEMORY, then);
 }
 
-bool await_decode(task *self, const coded_file *coded, const gpuj2k_pixels *to, task_step *then) {
-    self->job.decode = (gpuj2k_decode_job){.struct_size = sizeof(gpuj2k_decode_job),
-                                           .image = coded->image,
-                                           .view = &self->view,
-                                           .to = to};
+bool await_decode(task *self, const coded_file *coded, const gpuj2k_view *view,
+                  const gpuj2k_pixels *to, task_step *then) {
+    self->job.decode = (gpuj2k_decode_job){
+        .struct_size = sizeof(gpuj2k_decode_job), .image = coded->image, .view = view, .to = to};
     return await(self, AWAIT_DECODE, then);
 }
 
 bool open_coded_input(task *self) {
     const char *path = self->file->input;
     return input_open(path, self->asked->memory_limit, &self->coded.file, &self->notes) &&
-           coded_open(&self->coded, self->codec, &self->notes);
+           coded_open(&self->coded, self->codec, &self->notes) &&
+           coded_check_one_image(&self->coded, &self->notes);
 }
 
 static int write_at(void *user, uint64_t offset, const void *from, size_t size) {
@@ -38,8 +41,7 @@ static int write_at(void *user, uint64_t offset, const void *from, size_t size) 
 }
 
 bool open_sink(task *self, uint64_t capacity) {
-    const uint32_t flags =
-        (self->asked->output_form.gzip ? OUTPUT_GZIP : 0) | (capacity ? 0 : OUTPUT_SEEKS);
+    const uint32_t flags = self->asked->output_form.output_flags | (capacity ? 0 : OUTPUT_SEEKS);
     self->output = output_open(self->file->output, flags, &self->notes);
     if (!self->output)
         return false;
@@ -61,8 +63,8 @@ bool keep_output(task *self) {
                                   output_write(file, self->sink.data, self->output_bytes));
 }
 
-void count_rows_as_progress(task *self, uint32_t rows_done) {
-    const uint64_t size = (uint64_t)((double)self->file->size * rows_done / self->height);
+void count_rows_as_progress(task *self, uint32_t rows_done, uint32_t height) {
+    const uint64_t size = (uint64_t)((double)self->file->size * rows_done / height);
     if (size > self->counted_size) {
         progress_advance(self->meter, size - self->counted_size);
         self->counted_size = size;

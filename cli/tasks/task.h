@@ -6,7 +6,7 @@
 #include "cli/tasks/plan.h"
 #include "cli/tasks/progress.h"
 #include "cli/tasks/write_behind.h"
-#include "imageio/jpeg2000/boxes.h"
+#include "imageio/jpeg2000/plans.h"
 
 #include <sys/queue.h>
 
@@ -18,7 +18,8 @@ typedef enum { AWAIT_MEMORY, AWAIT_DECODE, AWAIT_ENCODE, AWAIT_TRANSCODE } await
 
 typedef struct {          /* the differences between an image and what its file decodes to */
     double squared_error; /* relative to the samples' full range */
-    uint64_t samples;
+    uint64_t samples;     /* not counting those that had to be exact */
+    bool has_inexact;     /* one of those differs */
 } error_tally;
 
 struct task {
@@ -40,34 +41,32 @@ struct task {
     uint64_t samples;
     STAILQ_ENTRY(task) link;
 
-    /* The input, in one of these forms. */
-    coded_file coded;
-    picture loaded;
-    picture_reader *reader; /* of loaded.file, for a large picture */
-    uint32_t next_row;
-
-    gpuj2k_view view;
-    frame decoded;
-    picture_metadata metadata;
-    picture_shape shape; /* of the output picture */
+    coded_file coded; /* JPEG 2000 input */
+    decoding_plan decoding;
     picture_writer *writer;
-    planar_writer *planar;
-    write_behind behind;  /* in front of either, until the codec has finished */
-    output_file *scratch; /* holds the samples of a large JPEG 2000 input of encode */
+    write_behind behind; /* in front of it, until the codec has finished */
 
-    gpuj2k_pixels source; /* what is encoded */
+    picture loaded;         /* what is encoded, and its description */
+    picture_reader *reader; /* of loaded.file */
+    output_file *scratch;   /* holds the samples of a large JPEG 2000 input of encode */
+    bool is_in_strips;
+    conversion rows; /* from the input's samples to those that are coded */
+    blob stored_rows;
+    gpuj2k_pixels source;
     gpuj2k_coding coding;
     uint64_t *layer_bytes;
-    box_set boxes;
+    gpuj2k_metadata metadata;
     gpuj2k_sink sink;
     output_file *output;
 
     coded_file written; /* for --verify */
+    gpuj2k_view check_view;
     frame check;
     blob check_rows;
     error_tally errors;
 
     /* For the outcome. */
+    bool is_skipped; /* the output was there already, or will have been if the task ends well */
     uint32_t width, height, components;
     uint32_t backend;
     uint64_t output_bytes, counted_size; /* the latter has been shown as progress */
@@ -75,37 +74,44 @@ struct task {
 };
 
 task_step begin_encode, begin_decode, begin_transcode;
-task_step begin_verify, keep_output;
+task_step start_encoding, begin_verify, keep_output;
 
 static inline bool await(task *self, awaited_work work, task_step *then) {
     self->awaited = work;
     self->then = then;
     return true;
 }
-/* Notes the image's size, checks it against --max-samples, and waits until the bytes are free. */
+/* The output's, for the outcome. */
+void note_size(task *self, const picture_shape *shape);
+/* Checks the shape against --max-samples, and waits until the bytes are free. */
 bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_step *then);
-bool await_decode(task *self, const coded_file *coded, const gpuj2k_pixels *to, task_step *then);
+bool await_decode(task *self, const coded_file *coded, const gpuj2k_view *view,
+                  const gpuj2k_pixels *to, task_step *then);
 
 bool open_coded_input(task *self);
 /* Gives the sink of an encode or transcode: memory of this capacity, or for 0 the output file. */
 bool open_sink(task *self, uint64_t capacity);
-/* Decodes in strips into a picture file, and then runs a step that must call close_writer. */
-bool await_strips(task *self, output_file *file, const write_options *form, task_step *then);
-bool close_writer(task *self);
+/* These decode the input by its plan: into the plan's frame, or in strips. */
+bool await_whole(task *self, task_step *then);
+bool await_strips(task *self, row_writer *write, task_step *then);
 /* Reads the rows of a large picture, from the top again if y is 0. A gpuj2k_pixels callback. */
 int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to);
-void count_rows_as_progress(task *self, uint32_t rows_done);
+void count_rows_as_progress(task *self, uint32_t rows_done, uint32_t height);
+encoding_goal goal_of(const settings *asked);
 /* Sets the coding for the source, from the options and the preset's rules. */
 bool choose_coding(task *self);
-bool is_lossless(const gpuj2k_coding *coding);
 /* What --verify measured; infinite if the samples are identical. */
 double verified_psnr(const task *self);
+
+/* An output that exists, looked at before any coding. Each refuses if the new file could not take
+ * its name, and sets is_skipped if --skip-existing may leave it. */
+bool check_existing_picture(task *self);
+bool check_existing_coded(task *self, const gpuj2k_pixels *components, bool is_lossless);
 
 /* Whether an image should pass through in strips. */
 bool is_large(const settings *asked, uint64_t bytes);
 
 /* Tells the user how it went, and frees the task. */
 void task_end(task *self, bool worked);
-void report_skipped(const settings *asked, const planned_file *file);
 
 #endif

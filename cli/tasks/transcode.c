@@ -11,16 +11,35 @@ static bool transcode(task *self) {
         (gpuj2k_transcode_job){.struct_size = sizeof(gpuj2k_transcode_job),
                                .flags = self->asked->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED),
                                .image = self->coded.image,
-                               .to = &self->sink};
+                               .to = &self->sink,
+                               .metadata = self->metadata.struct_size ? &self->metadata : NULL};
     return open_sink(self, 0) && await(self, AWAIT_TRANSCODE, keep_transcoded);
 }
 
-bool begin_transcode(task *self) {
-    gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
-    if (!open_coded_input(self))
+/* The library copies every box as it is, unless the description says that something must change. */
+static bool plan_metadata(task *self) {
+    const read_options options = reading_options(self->asked, self->file->input);
+    const encoding_goal goal = goal_of(self->asked);
+    description *described = &self->loaded.described;
+    bool has_sidecar = false;
+    if (!coded_describe(&self->coded, &GPUJ2K_INIT(gpuj2k_view), &options, described, &has_sidecar,
+                        &self->notes))
         return false;
-    (void)gpuj2k_get_info(self->coded.image, &info);
-    const gpuj2k_pixels shape = {
-        .width = info.width, .height = info.height, .components = info.components};
-    return await_memory(self, &shape, 2 * self->coded.file.size, transcode);
+    return (goal.is_boxed && !goal.meaning->strips && !has_sidecar) ||
+           (plan_transcoding(described, &goal, &self->notes) &&
+            metadata_for_transcoding(described, &self->coded, goal.is_boxed, &self->metadata,
+                                     &self->notes));
+}
+
+bool begin_transcode(task *self) {
+    const gpuj2k_view stored = {sizeof stored, .flags = GPUJ2K_RAW_COMPONENTS};
+    frame *components = &self->decoding.decoded;
+    if (!open_coded_input(self) || !plan_metadata(self) ||
+        !frame_describe(components, self->coded.image, &stored, &self->notes))
+        return false;
+    const gpuj2k_pixels *shape = &components->pixels;
+    components->pixels.planes = components->planes;
+    note_size(self, &(picture_shape){shape->width, shape->height, .components = shape->components});
+    return check_existing_coded(self, shape, false) &&
+           (self->is_skipped || await_memory(self, shape, 2 * self->coded.file.size, transcode));
 }

@@ -1,22 +1,29 @@
-/* --verify: the file is decoded and compared with its source before it gets its name. */
+/* --verify: the file is decoded and compared with its source before it gets its name. The same is
+ * done to a file that --skip-existing would leave. */
 #include "cli/tasks/task.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* `count` pixels of `channel_count` interleaved channels. */
 static void tally(error_tally *errors, const void *source, const void *decoded, size_t count,
-                  uint32_t sample_type, uint32_t bits) {
-    errors->samples += count;
-    if (!memcmp(source, decoded, count * sample_type_bytes(sample_type)))
-        return;
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double error = sample_at(source, i, sample_type) - sample_at(decoded, i, sample_type);
-        sum += error * error;
+                  uint32_t sample_type, const gpuj2k_channel *channels, uint32_t channel_count) {
+    const bool is_same =
+        !memcmp(source, decoded, count * channel_count * sample_type_bytes(sample_type));
+    for (uint32_t c = 0; c < channel_count; c++) {
+        double sum = 0;
+        for (size_t i = c; !is_same && i < count * channel_count; i += channel_count) {
+            const double error =
+                (double)(sample_at(source, i, sample_type) - sample_at(decoded, i, sample_type));
+            sum += error * error;
+        }
+        const double range = ldexp(1, (int)channels[c].bits) - 1;
+        const bool is_exact = channels[c].flags & GPUJ2K_CHANNEL_EXACT;
+        errors->has_inexact |= is_exact && sum > 0;
+        errors->samples += is_exact ? 0 : count;
+        errors->squared_error += sum / (range * range);
     }
-    const double range = ldexp(1, (int)bits) - 1;
-    errors->squared_error += sum / (range * range);
 }
 
 double verified_psnr(const task *self) {
@@ -33,8 +40,24 @@ static void warn_of_missed_psnr(task *self) {
                      wanted);
 }
 
+static bool is_of_existing(const task *self) { return !self->output; }
+
+static bool reject_existing(task *self) {
+    self->is_skipped = false;
+    if (!(self->asked->output_form.output_flags & OUTPUT_OVERWRITES))
+        return refuse_existing(self->file->output, "is not a copy of this input", &self->notes);
+    coded_close(&self->written);
+    frame_free(&self->check);
+    self->errors = (error_tally){0};
+    return start_encoding(self);
+}
+
 static bool give_verdict(task *self) {
-    if (is_lossless(&self->coding) && self->errors.squared_error > 0)
+    const bool differs =
+        self->errors.has_inexact || (!asks_for_loss(self->asked) && self->errors.squared_error > 0);
+    if (is_of_existing(self))
+        return !differs || reject_existing(self);
+    if (differs)
         return refuse(&self->notes, "verification failed: the file decodes to other samples");
     if (self->asked->target == TARGET_PSNR)
         warn_of_missed_psnr(self);
@@ -44,12 +67,13 @@ static bool give_verdict(task *self) {
 static bool compare_whole(task *self) {
     const gpuj2k_pixels *source = &self->source;
     if (!source->planes)
-        tally(&self->errors, source->data, self->check.memory, count_samples(source),
-              source->sample_type, source->bits);
+        tally(&self->errors, source->data, self->check.memory,
+              (size_t)source->width * source->height, source->sample_type, source->channels,
+              source->components);
     for (uint32_t c = 0; source->planes && c < source->components; c++) {
         const gpuj2k_plane *plane = &source->planes[c];
         tally(&self->errors, plane->data, self->check.planes[c].data,
-              (size_t)plane->width * plane->height, plane->sample_type, plane->bits);
+              (size_t)plane->width * plane->height, plane->sample_type, &source->channels[c], 1);
     }
     return give_verdict(self);
 }
@@ -61,8 +85,8 @@ static int compare_rows(void *user, uint32_t y, uint32_t rows, const void *from)
     for (uint32_t i = 0; i < rows; i++) {
         if (read_source_rows(self, y + i, 1, row->data) != 0)
             return -1;
-        tally(&self->errors, row->data, (const uint8_t *)from + i * row->size,
-              (size_t)source->width * source->components, source->sample_type, source->bits);
+        tally(&self->errors, row->data, (const uint8_t *)from + i * row->size, source->width,
+              source->sample_type, source->channels, source->components);
     }
     return 0;
 }
@@ -71,39 +95,35 @@ static bool open_written(task *self) {
     coded_file *written = &self->written;
     if (self->sink.data)
         written->file = (input_file){.data = self->sink.data, .size = self->output_bytes};
-    else if (!output_read_back(self->output, &written->file))
+    else if (!(is_of_existing(self) ? input_open(self->file->output, self->asked->memory_limit,
+                                                 &written->file, &self->notes)
+                                    : output_read_back(self->output, &written->file)))
         return false;
-    self->view = (gpuj2k_view){.struct_size = sizeof(gpuj2k_view), .flags = GPUJ2K_RAW_COMPONENTS};
+    self->check_view = (gpuj2k_view){sizeof(gpuj2k_view), .flags = GPUJ2K_RAW_COMPONENTS};
     return coded_open(written, self->codec, &self->notes) &&
-           frame_describe(&self->check, written->image, &self->view, &self->notes);
-}
-
-static bool has_shape_of(const frame *check, const gpuj2k_pixels *source) {
-    bool is_same = check->pixels.components == source->components;
-    for (uint32_t c = 0; is_same && c < source->components; c++) {
-        const gpuj2k_plane *got = &check->planes[c];
-        const gpuj2k_plane wanted = channel_of(source, c);
-        is_same = got->width == wanted.width && got->height == wanted.height &&
-                  got->bits == wanted.bits && got->sample_type == wanted.sample_type;
-    }
-    return is_same;
+           frame_describe(&self->check, written->image, &self->check_view, &self->notes);
 }
 
 bool begin_verify(task *self) {
     frame *check = &self->check;
     if (!open_written(self))
         return false;
-    if (!has_shape_of(check, &self->source))
-        return refuse(&self->notes, "verification failed: the file has another size or depth");
+    if (!coded_has_components(&self->written, &self->source) ||
+        !coded_has_metadata(&self->written, &self->metadata))
+        return is_of_existing(self)
+                   ? reject_existing(self)
+                   : refuse(&self->notes,
+                            "verification failed: the file has another size, depth or metadata");
     if (self->source.planes)
         frame_make_planar(check);
-    if (!self->reader)
+    if (!self->is_in_strips)
         return frame_allocate(check, self->asked->memory_limit, &self->notes) &&
-               await_decode(self, &self->written, &check->pixels, compare_whole);
-    self->check_rows.size = shape_row_bytes(reader_shape(self->reader));
-    self->check_rows.data = allocate_samples(self->check_rows.size, &self->notes);
+               await_decode(self, &self->written, &self->check_view, &check->pixels, compare_whole);
+    self->check_rows.size = shape_row_bytes(&self->rows.to);
+    if (!self->check_rows.data)
+        self->check_rows.data = allocate_samples(self->check_rows.size, &self->notes);
     check->pixels.user = self;
     check->pixels.write_rows = compare_rows;
     return self->check_rows.data &&
-           await_decode(self, &self->written, &check->pixels, give_verdict);
+           await_decode(self, &self->written, &self->check_view, &check->pixels, give_verdict);
 }

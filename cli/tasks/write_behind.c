@@ -10,7 +10,7 @@ enum { SMALLEST_DEFERRED_BYTES = 1 << 20 };
 
 static void *write_copy(void *argument) {
     write_behind *behind = argument;
-    behind->has_failed = !behind->write(behind->user, behind->copy, behind->count);
+    behind->has_failed = !behind->write(behind->user, behind->y, behind->copy, behind->count);
     return NULL;
 }
 
@@ -31,21 +31,22 @@ static bool make_room(write_behind *behind, size_t size) {
     return behind->copy != NULL;
 }
 
-bool write_now(write_behind *behind, const void *rows, uint32_t count) {
-    return await_writing(behind) && behind->write(behind->user, rows, count);
+bool write_now(write_behind *behind, uint32_t y, const void *rows, uint32_t count) {
+    return await_writing(behind) && behind->write(behind->user, y, rows, count);
 }
 
 /* Without the memory or the thread it is only slower. */
-bool write_later(write_behind *behind, const void *rows, uint32_t count) {
+bool write_later(write_behind *behind, uint32_t y, const void *rows, uint32_t count) {
     const size_t size = count * behind->row_bytes;
     if (size < SMALLEST_DEFERRED_BYTES)
-        return write_now(behind, rows, count);
+        return write_now(behind, y, rows, count);
     if (await_writing(behind) && make_room(behind, size)) {
         memcpy(behind->copy, rows, size);
+        behind->y = y;
         behind->count = count;
         behind->is_writing = pthread_create(&behind->thread, NULL, write_copy, behind) == 0;
     }
-    return behind->is_writing || write_now(behind, rows, count);
+    return behind->is_writing || write_now(behind, y, rows, count);
 }
 
 void write_behind_end(write_behind *behind) {

@@ -110,7 +110,7 @@ static void save_grey(const request *asked, const char *name, const float *value
     char path[4096];
     remarks notes = {0};
     (void)snprintf(path, sizeof path, "%s/%s.png", asked->folder, name);
-    require(picture_save(path, NULL, &shape, samples, &notes), path, notes.error);
+    require(picture_save(path, OUTPUT_OVERWRITES, &shape, samples, &notes), path, notes.error);
     free(samples);
 }
 

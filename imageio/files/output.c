@@ -1,4 +1,5 @@
 #include "imageio/files.h"
+#include "imageio/files/naming.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@ struct output_file {
     char *path, *temporary_path; /* NULL for a pipe or a device, which is written in place */
     int target;
     int spool; /* takes the writes if they must be compressed or put in order first; else -1 */
-    bool gzip, failed;
+    bool gzip, overwrites, is_durable, failed;
     remarks *notes;
     LIST_ENTRY(output_file) link;
 };
@@ -53,11 +54,6 @@ static bool note_failure(output_file *file, bool is_in_spool) {
 static bool write_failed(output_file *file) { return note_failure(file, false); }
 static bool receiver_failed(output_file *file) { return note_failure(file, file->spool >= 0); }
 
-static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
 static bool claim_name(output_file *file, const char *name) {
     if (file->target < 0)
         return (file->target = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0;
@@ -76,8 +72,8 @@ static bool take_temporary_name(output_file *file) {
     bool worked;
     pthread_mutex_lock(&unfinished_lock);
     do {
-        (void)snprintf(name, size, "%.*s.gpuj2k-%d-%u.part", folder_length(file->path), file->path,
-                       getpid(), serial++);
+        (void)snprintf(name, size, "%.*s.gpuj2k-%d-%u.part", path_folder_length(file->path),
+                       file->path, getpid(), serial++);
         worked = claim_name(file, name);
     } while (!worked && errno == EEXIST);
     if (worked) {
@@ -94,7 +90,7 @@ static bool take_temporary_name(output_file *file) {
 static bool create_unnamed(output_file *file) {
     char *folder;
     if (access(OWN_DESCRIPTORS, F_OK) != 0 ||
-        asprintf(&folder, "%.*s.", folder_length(file->path), file->path) < 0)
+        asprintf(&folder, "%.*s.", path_folder_length(file->path), file->path) < 0)
         return false;
     file->target = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
     free(folder);
@@ -116,7 +112,8 @@ static bool open_target(output_file *file, const char *path) {
     const bool exists = stat(path, &old) == 0;
     /* A file that is replaced keeps its permissions, and symbolic links to it stay links. */
     file->path = exists ? realpath(path, NULL) : strdup(path);
-    if (!file->path || (exists && access(path, W_OK) != 0) ||
+    const bool replaces = exists && (file->overwrites || !old.st_size);
+    if (!file->path || (replaces && access(path, W_OK) != 0) ||
         !(create_unnamed(file) || take_temporary_name(file)))
         return false;
     if (exists)
@@ -143,8 +140,12 @@ static bool open_spool(output_file *file) {
 output_file *output_open(const char *path, uint32_t flags, remarks *notes) {
     output_file *file = malloc(sizeof *file);
     if (file) {
-        *file = (output_file){
-            .target = -1, .spool = -1, .gzip = (flags & OUTPUT_GZIP) != 0, .notes = notes};
+        *file = (output_file){.target = -1,
+                              .spool = -1,
+                              .gzip = (flags & OUTPUT_GZIP) != 0,
+                              .overwrites = (flags & OUTPUT_OVERWRITES) != 0,
+                              .is_durable = (flags & OUTPUT_DURABLE) != 0,
+                              .notes = notes};
         if (open_target(file, path) &&
             (!(file->gzip || (flags & OUTPUT_SEEKS && !file->path)) || open_spool(file)))
             return file;
@@ -176,6 +177,10 @@ bool output_write(output_file *file, const void *data, size_t size) {
 
 bool output_write_at(output_file *file, uint64_t offset, const void *data, size_t size) {
     return write_all(receiver(file), (off_t)offset, data, size) || receiver_failed(file);
+}
+
+bool output_read_at(output_file *file, uint64_t offset, void *to, size_t size) {
+    return input_read_at(&(input_file){.descriptor = receiver(file)}, offset, to, size);
 }
 
 bool output_read_back(output_file *file, input_file *written) {
@@ -217,10 +222,30 @@ static bool close_descriptors(output_file *file) {
 bool output_finish(output_file *file) {
     if (file->spool >= 0 && !file->failed && !drain_spool(file))
         (void)write_failed(file);
+    if (file->is_durable && file->path && file->target >= 0 && fsync(file->target) != 0)
+        (void)write_failed(file);
     if (file->path && !file->temporary_path && !file->failed && !take_temporary_name(file))
         (void)write_failed(file);
     /* A network file system may report a full disk only now. */
     return (close_descriptors(file) || write_failed(file)) && !file->failed;
+}
+
+bool refuse_existing(const char *path, const char *why, remarks *notes) {
+    return refuse(notes, "%s exists and %s; --overwrite replaces it", path,
+                  why ? why : "holds something else");
+}
+
+bool output_may_be_kept(output_file *file) {
+    return !file->temporary_path || file->overwrites ||
+           name_is_available(file->temporary_path, file->path) ||
+           refuse_existing(file->path, NULL, file->notes);
+}
+
+static bool give_name(output_file *file) {
+    const char *from = file->temporary_path, *to = file->path;
+    if (!(file->overwrites ? rename(from, to) == 0 : rename_unless_taken(from, to)))
+        return errno == EEXIST ? refuse_existing(to, NULL, file->notes) : write_failed(file);
+    return !file->is_durable || make_name_durable(to) || write_failed(file);
 }
 
 bool output_close(output_file *file, bool keep) {
@@ -229,7 +254,7 @@ bool output_close(output_file *file, bool keep) {
     keep = keep && output_finish(file);
     (void)close_descriptors(file);
     if (file->temporary_path) {
-        keep = keep && (rename(file->temporary_path, file->path) == 0 || write_failed(file));
+        keep = keep && give_name(file);
         if (!keep)
             (void)unlink(file->temporary_path);
         pthread_mutex_lock(&unfinished_lock);

@@ -56,6 +56,35 @@ bool coded_open(coded_file *coded, const gpuj2k_codec *codec, remarks *notes) {
     return note_report(notes, &report);
 }
 
+bool coded_check_one_image(const coded_file *coded, remarks *notes) {
+    gpuj2k_inspection found = GPUJ2K_INIT(gpuj2k_inspection);
+    /* Whether it is whole is for the decoding to say, which may not need what is missing. */
+    (void)gpuj2k_inspect(coded->image, GPUJ2K_INSPECT_TILE_PARTS, &found, NULL);
+    return found.codestreams <= 1 ||
+           refuse_several(found.codestreams, "one codestream after another", NULL, notes);
+}
+
+bool coded_has_components(const coded_file *coded, const gpuj2k_pixels *wanted) {
+    const gpuj2k_view stored = {sizeof stored, .flags = GPUJ2K_RAW_COMPONENTS};
+    gpuj2k_plane got = GPUJ2K_INIT(gpuj2k_plane);
+    uint32_t c = 0;
+    for (; gpuj2k_get_plane(coded->image, &stored, c, &got) == GPUJ2K_OK; c++) {
+        const gpuj2k_plane plane =
+            c < wanted->components ? channel_of(wanted, c) : (gpuj2k_plane){0};
+        if (got.width != plane.width || got.height != plane.height || got.bits != plane.bits ||
+            got.sample_type != plane.sample_type)
+            return false;
+    }
+    return c == wanted->components;
+}
+
+bool note_view_refusal(const gpuj2k_image *image, const gpuj2k_view *view, remarks *notes) {
+    gpuj2k_pixels shape = GPUJ2K_INIT(gpuj2k_pixels);
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    (void)gpuj2k_get_shape(image, view, &shape, &report);
+    return note_report(notes, &report) && refuse(notes, "it has no channel to give");
+}
+
 void coded_close(coded_file *coded) {
     if (coded->image)
         gpuj2k_close(coded->image);
@@ -63,35 +92,16 @@ void coded_close(coded_file *coded) {
     *coded = (coded_file){0};
 }
 
-uint32_t sample_type_bytes(uint32_t sample_type) {
-    return sample_type == GPUJ2K_U8 || sample_type == GPUJ2K_S8     ? 1
-           : sample_type == GPUJ2K_U16 || sample_type == GPUJ2K_S16 ? 2
-                                                                    : 4;
-}
-
-double sample_at(const void *samples, size_t index, uint32_t sample_type) {
-    switch (sample_type) {
-    case GPUJ2K_U8:
-        return ((const uint8_t *)samples)[index];
-    case GPUJ2K_S8:
-        return ((const int8_t *)samples)[index];
-    case GPUJ2K_U16:
-        return ((const uint16_t *)samples)[index];
-    case GPUJ2K_S16:
-        return ((const int16_t *)samples)[index];
-    case GPUJ2K_U32:
-        return ((const uint32_t *)samples)[index];
-    default:
-        return ((const int32_t *)samples)[index];
-    }
-}
-
 gpuj2k_plane channel_of(const gpuj2k_pixels *pixels, uint32_t channel) {
     if (pixels->planes)
         return pixels->planes[channel];
+    const gpuj2k_channel *own = pixels->channels ? &pixels->channels[channel] : NULL;
+    const picture_shape shape = {.bits = own ? own->bits : pixels->bits,
+                                 .is_signed = own && own->flags & GPUJ2K_CHANNEL_SIGNED};
     return (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),
-                          .sample_type = pixels->sample_type,
-                          .bits = pixels->bits,
+                          .sample_type =
+                              own ? pixels_of_shape(&shape).sample_type : pixels->sample_type,
+                          .bits = shape.bits,
                           .width = pixels->width,
                           .height = pixels->height};
 }
@@ -107,15 +117,12 @@ bool frame_describe(frame *described, const gpuj2k_image *image, const gpuj2k_vi
     gpuj2k_plane *planes = described->planes = calloc(pixels->components, sizeof *planes);
     if (!planes)
         return refuse_memory(notes);
-    described->is_uniform = !pixels->needs_planes;
     described->bytes = count_samples(pixels) * sample_type_bytes(pixels->sample_type);
     for (uint32_t c = 0; c < pixels->components; c++) {
         planes[c].struct_size = sizeof *planes;
         const gpuj2k_status status = gpuj2k_get_plane(image, view, c, &planes[c]);
         if (status != GPUJ2K_OK)
             return refuse(notes, "channel %u: %s", c, gpuj2k_status_name(status));
-        if (planes[c].bits != pixels->bits || planes[c].sample_type != pixels->sample_type)
-            described->is_uniform = false;
     }
     return true;
 }
@@ -136,17 +143,18 @@ void frame_make_planar(frame *described) {
 }
 
 void frame_keep_planes_apart(frame *described) {
-    const gpuj2k_plane *first = described->planes;
-    if (!described->is_uniform || first->x_subsampling > 1 || first->y_subsampling > 1)
+    bool is_subsampled = described->pixels.needs_planes;
+    for (uint32_t c = 0; c < described->pixels.components; c++)
+        is_subsampled |=
+            described->planes[c].x_subsampling > 1 || described->planes[c].y_subsampling > 1;
+    if (is_subsampled)
         frame_make_planar(described);
 }
 
 bool frame_allocate(frame *described, uint64_t max_bytes, remarks *notes) {
     gpuj2k_pixels *pixels = &described->pixels;
-    if (described->bytes > max_bytes) {
-        notes->over_memory_limit = true;
-        return refuse(notes, "its samples take %ju bytes of memory", (uintmax_t)described->bytes);
-    }
+    if (!may_hold("its samples", described->bytes, max_bytes, notes))
+        return false;
     uint8_t *memory = described->memory = allocate_samples(described->bytes, notes);
     if (!memory)
         return false;

@@ -1,34 +1,39 @@
-/* Keeping a GeoTIFF block true when the picture is cropped or scaled (OGC GeoTIFF 1.1, B.2). */
+#include "imageio/metadata/position.h"
 #include "imageio/tiff/directory.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIXEL_SCALE = 33550, TIE_POINTS = 33922, TRANSFORMATION = 34264, GEO_KEYS = 34735 };
-enum { RATIONAL_POLYNOMIALS = 50844, RASTER_TYPE_KEY = 1025, PIXEL_IS_POINT = 2 };
-enum { SHORT_TYPE = 3, DOUBLE_TYPE = 12 };
+enum { PIXEL_SCALE = 33550, TIE_POINTS = 33922, TRANSFORMATION = 34264 };
+enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, GEO_TEXTS = 34737, RATIONAL_POLYNOMIALS = 50844 };
+enum { MODEL_KEY = 1024, RASTER_KEY = 1025, GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072 };
+enum { PROJECTED_CITATION_KEY = 3073, USER_DEFINED = 32767 };
+enum { MODEL_PROJECTED = 1, MODEL_GEOGRAPHIC = 2, PIXEL_IS_AREA = 1, PIXEL_IS_POINT = 2 };
+/* Where the rational polynomials keep the offset and scale of columns. Those of rows lie before. */
+enum { COLUMN_OFFSET_PLACE = 3, COLUMN_SCALE_PLACE = 8 };
 
-typedef struct {
-    double start, step; /* old position = start + step * new position */
-} axis_map;
-
-static uint16_t get_short(const tiff_field *field, size_t index) {
-    uint16_t value;
-    memcpy(&value, field->values + index * sizeof value, sizeof value);
-    return field->big_endian ? __builtin_bswap16(value) : value;
+static bool is_placing_tag(uint16_t tag) {
+    return tag == PIXEL_SCALE || tag == TIE_POINTS || tag == TRANSFORMATION;
 }
 
-static double get_double(const tiff_field *field, size_t index) {
-    union {
-        uint64_t bits;
-        double value;
-    } number;
-    memcpy(&number.bits, field->values + index * sizeof number, sizeof number);
-    number.bits = field->big_endian ? __builtin_bswap64(number.bits) : number.bits;
-    return number.value;
+static bool is_system_tag(uint16_t tag) { return tag >= GEO_KEYS && tag <= GEO_TEXTS; }
+
+bool is_position_tag(uint16_t tag) {
+    return is_placing_tag(tag) || is_system_tag(tag) || tag == RATIONAL_POLYNOMIALS;
 }
 
-/* The field lies in a block that the metadata owns. */
+static bool counts_from_centres(const tiff_directory *directory) {
+    const tiff_field *keys = find_field(directory, GEO_KEYS);
+    for (size_t i = 4; keys && i + 4 <= keys->count; i += 4)
+        if (field_value(keys, i) == RASTER_KEY)
+            return field_value(keys, i + 3) == PIXEL_IS_POINT;
+    return false;
+}
+
+/* ---- Following a new grid (annex B.2) ------------------------------------------------------- */
+
+/* The field lies in a block that the description owns. */
 static void put_double(const tiff_field *field, size_t index, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
@@ -36,57 +41,133 @@ static void put_double(const tiff_field *field, size_t index, double value) {
     memcpy((uint8_t *)field->values + index * sizeof bits, &bits, sizeof bits);
 }
 
-static const tiff_field *find_field(const tiff_directory *directory, uint16_t tag) {
-    for (uint32_t i = 0; i < directory->count; i++)
-        if (directory->fields[i].tag == tag)
-            return &directory->fields[i];
-    return NULL;
-}
-
-static bool counts_from_centres(const tiff_directory *directory) {
-    const tiff_field *keys = find_field(directory, GEO_KEYS);
-    for (size_t i = 4; keys && keys->type == SHORT_TYPE && i + 4 <= keys->count; i += 4)
-        if (get_short(keys, i) == RASTER_TYPE_KEY)
-            return get_short(keys, i + 3) == PIXEL_IS_POINT;
-    return false;
-}
-
-static void map_axis(const tiff_field *field, size_t axis, axis_map map) {
+static void map_axis(const tiff_field *field, size_t axis, pixel_map map) {
     if (field->tag == PIXEL_SCALE && axis < field->count)
-        put_double(field, axis, get_double(field, axis) * map.step);
+        put_double(field, axis, field_value(field, axis) * map.step);
     for (size_t i = axis; field->tag == TIE_POINTS && i < field->count; i += 6)
-        put_double(field, i, (get_double(field, i) - map.start) / map.step);
+        put_double(field, i, (field_value(field, i) - map.start) / map.step);
     for (size_t row = 0; field->tag == TRANSFORMATION && row + 4 <= field->count; row += 4) {
-        const double slope = get_double(field, row + axis);
-        put_double(field, row + 3, get_double(field, row + 3) + slope * map.start);
+        const double slope = field_value(field, row + axis);
+        put_double(field, row + 3, field_value(field, row + 3) + slope * map.start);
         put_double(field, row + axis, slope * map.step);
+    }
+    if (field->tag == RATIONAL_POLYNOMIALS && field->count > COLUMN_SCALE_PLACE) {
+        const size_t offset = COLUMN_OFFSET_PLACE - axis, scale = COLUMN_SCALE_PLACE - axis;
+        put_double(field, offset, (field_value(field, offset) - map.start) / map.step);
+        put_double(field, scale, field_value(field, scale) / map.step);
     }
 }
 
-static bool map_block(const blob *block, const axis_map maps[2]) {
+bool position_follow_grid(blob *block, const pixel_map maps[2]) {
     tiff_view view;
     tiff_directory directory;
-    if (!read_first_directory(block->data, block->size, &view, &directory) ||
-        find_field(&directory, RATIONAL_POLYNOMIALS))
+    if (!read_first_directory(block->data, block->size, &view, &directory))
         return false;
-    const double centre = counts_from_centres(&directory) ? 0.5 : 0;
-    for (uint32_t i = 0; i < directory.count; i++)
-        for (size_t axis = 0; axis < 2 && directory.fields[i].type == DOUBLE_TYPE; axis++)
+    const bool is_by_centres = counts_from_centres(&directory);
+    for (const tiff_field *field = directory.fields; field < directory.fields + directory.count;
+         field++) {
+        if (is_placing_tag(field->tag) && field->type != TIFF_DOUBLE)
+            return false;
+        const double centre = is_by_centres || field->tag == RATIONAL_POLYNOMIALS ? 0.5 : 0;
+        for (size_t axis = 0; axis < 2 && field->type == TIFF_DOUBLE; axis++)
             map_axis(
-                &directory.fields[i], axis,
-                (axis_map){maps[axis].start + centre * (maps[axis].step - 1), maps[axis].step});
+                field, axis,
+                (pixel_map){maps[axis].start + centre * (maps[axis].step - 1), maps[axis].step});
+    }
     return true;
 }
 
-void metadata_resample(picture_metadata *metadata, double x, double y, double x_step, double y_step,
-                       remarks *notes) {
-    metadata->x_resolution /= x_step;
-    metadata->y_resolution /= y_step;
-    blob *block = &metadata->items[METADATA_GEOTIFF];
-    if (!block->size || (x == 0 && y == 0 && x_step == 1 && y_step == 1) ||
-        map_block(block, (axis_map[]){{x, x_step}, {y, y_step}}))
-        return;
-    note_warning(notes, "the georeferencing is dropped, as it cannot follow the new pixel grid");
-    free(block->data);
-    *block = (blob){0};
+/* ---- Setting it from other statements ------------------------------------------------------- */
+
+static bool read_fields(const description *picture, tiff_directory *fields) {
+    const blob *block = &picture->blocks[BLOCK_GEOTIFF];
+    tiff_view view;
+    fields->count = 0;
+    return read_first_directory(block->data, block->size, &view, fields);
+}
+
+bool position_has_transform(const description *picture) {
+    tiff_directory fields;
+    return read_fields(picture, &fields) &&
+           (find_field(&fields, TIE_POINTS) || find_field(&fields, TRANSFORMATION));
+}
+
+static void add_values(description *picture, tiff_directory *to, uint16_t tag, uint16_t type,
+                       const void *values, size_t count, remarks *notes) {
+    tiff_field field = {.tag = tag, .type = type, .count = (uint32_t)count};
+    field.values = pool_copy(&picture->memory, values, field_bytes(&field), notes);
+    to->unreadable += !field.values;
+    add_field(to, field);
+}
+
+/* `centre` is where in a pixel its coordinates lie: 0 at the corner, or a half. */
+static void add_transform(description *picture, tiff_directory *to, const double t[6],
+                          double centre, remarks *notes) {
+    const double x = t[0] + centre * (t[1] + t[2]), y = t[3] + centre * (t[4] + t[5]);
+    if (t[2] == 0 && t[4] == 0 && t[1] > 0 && t[5] < 0) {
+        add_values(picture, to, PIXEL_SCALE, TIFF_DOUBLE, (double[]){t[1], -t[5], 0}, 3, notes);
+        add_values(picture, to, TIE_POINTS, TIFF_DOUBLE, (double[]){0, 0, 0, x, y, 0}, 6, notes);
+    } else {
+        add_values(picture, to, TRANSFORMATION, TIFF_DOUBLE,
+                   (double[]){t[1], t[2], 0, x, t[4], t[5], 0, y, 0, 0, 0, 0, 0, 0, 0, 1}, 16,
+                   notes);
+    }
+}
+
+static void add_control_points(description *picture, tiff_directory *to,
+                               const stated_position *stated, double centre, remarks *notes) {
+    add_values(picture, to, TIE_POINTS, TIFF_DOUBLE, stated->control_points,
+               6 * stated->control_point_count, notes);
+    const tiff_field *points = find_field(to, TIE_POINTS);
+    for (size_t axis = 0; points && points->values && axis < 2; axis++)
+        map_axis(points, axis, (pixel_map){centre, 1});
+}
+
+/* A system with no code goes as WKT in a citation, which is how GDAL and ArcGIS pass it on. */
+static bool add_system(description *picture, tiff_directory *to, const char *system,
+                       uint16_t raster, remarks *notes) {
+    enum { LONGEST_CITATION = 2399 }; /* that GDAL reads */
+    const uint32_t code = epsg_code_of(system);
+    const system_kind kind = epsg_kind(code);
+    const bool is_geographic = kind == SYSTEM_GEOGRAPHIC || kind == SYSTEM_GEOGRAPHIC_EAST_FIRST;
+    uint16_t keys[4][4] = {{1, 1, 0, 3},
+                           {MODEL_KEY, 0, 1, is_geographic ? MODEL_GEOGRAPHIC : MODEL_PROJECTED},
+                           {RASTER_KEY, 0, 1, raster},
+                           {is_geographic ? GEOGRAPHIC_KEY : PROJECTED_KEY, 0, 1, (uint16_t)code}};
+    if (kind == SYSTEM_UNKNOWN) {
+        char citation[LONGEST_CITATION + 1];
+        const int length = snprintf(citation, sizeof citation, "ESRI PE String = %s|", system);
+        if (length > LONGEST_CITATION || !strchr(system, '['))
+            return attach_unread(picture, ATTACHED_UNREAD, notes, "the coordinate system \"%.60s\"",
+                                 system);
+        keys[1][3] = USER_DEFINED;
+        memcpy(keys[3], (uint16_t[]){PROJECTED_CITATION_KEY, GEO_TEXTS, (uint16_t)length, 0},
+               sizeof keys[3]);
+        add_values(picture, to, GEO_TEXTS, TIFF_ASCII, citation, (size_t)length + 1, notes);
+    }
+    add_values(picture, to, GEO_KEYS, TIFF_SHORT, keys, sizeof keys / sizeof **keys, notes);
+    return true;
+}
+
+bool position_set(description *picture, const stated_position *stated, remarks *notes) {
+    tiff_directory old, fields = {0};
+    (void)read_fields(picture, &old);
+    const bool has_system = stated->reference_system && *stated->reference_system;
+    const bool has_placing = stated->transform || stated->control_point_count;
+    if (has_system &&
+        !add_system(picture, &fields, stated->reference_system,
+                    counts_from_centres(&old) ? PIXEL_IS_POINT : PIXEL_IS_AREA, notes))
+        return false;
+    for (const tiff_field *field = old.fields; field < old.fields + old.count; field++)
+        if (is_position_tag(field->tag) && !(has_system && is_system_tag(field->tag)) &&
+            !(has_placing && is_placing_tag(field->tag)))
+            add_field(&fields, *field);
+    if (fields.unreadable)
+        return false;
+    const double centre = counts_from_centres(&fields) ? 0.5 : 0;
+    if (stated->transform)
+        add_transform(picture, &fields, stated->transform, centre, notes);
+    else if (has_placing)
+        add_control_points(picture, &fields, stated, centre, notes);
+    return !fields.unreadable && set_block_of_fields(picture, BLOCK_GEOTIFF, NULL, &fields, notes);
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-bool start_pgx_reader(picture_reader *reader) {
+bool start_pgx_reader(picture_reader *reader, description *described) {
     const input_file *file = reader->file;
     text_cursor text = {file->data + 2, file->data + file->size};
     picture_shape *shape = &reader->shape;
@@ -14,17 +14,16 @@ bool start_pgx_reader(picture_reader *reader) {
     if (!has_order || !take_number(&text, &shape->bits) || !take_number(&text, &shape->width) ||
         !take_number(&text, &shape->height))
         return refuse(reader->notes, "bad PGX header: expected one like \"PG ML +12 640 480\"");
-    return check_shape(shape, reader->notes) &&
+    return describe_shape(reader, described) &&
            find_samples(&text, shape_row_bytes(shape) * shape->height, reader->notes) &&
            start_plain_reader(reader, (plain_layout){.offset = (size_t)(text.at - file->data),
                                                      .big_endian = big_endian});
 }
 
-bool start_pgx_writer(picture_writer *writer) {
-    const picture_shape *shape = &writer->shape;
+bool write_pgx_header(output_file *file, const picture_shape *plane) {
     char header[64];
     const int length =
-        snprintf(header, sizeof header, "PG ML %c%u %u %u\n", shape->is_signed ? '-' : '+',
-                 shape->bits, shape->width, shape->height);
-    return output_write(writer->file, header, (size_t)length) && start_plain_writer(writer, true);
+        snprintf(header, sizeof header, "PG ML %c%u %u %u\n", plane->is_signed ? '-' : '+',
+                 plane->bits, plane->width, plane->height);
+    return output_write(file, header, (size_t)length);
 }

@@ -1,5 +1,6 @@
 /* The Netpbm family: PBM, PGM and PPM, binary or ASCII, and PAM. */
 #include "imageio/drivers.h"
+#include "imageio/operations.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -9,6 +10,8 @@ typedef struct {
     text_cursor text;
     char kind; /* the digit after the P */
     uint32_t maximum;
+    colour_model colour;
+    bool has_alpha;
 } pnm_header;
 
 static text_cursor whole_text(const input_file *file) {
@@ -27,12 +30,16 @@ static bool is_bitmap(const pnm_header *header) {
     return header->kind == '1' || header->kind == '4';
 }
 
-static void take_tuple_type(text_cursor *text, picture_shape *shape) {
-    if (take_word(text, "CMYK"))
-        shape->colour_space = GPUJ2K_COLOUR_CMYK;
+static void take_tuple_type(pnm_header *header) {
+    text_cursor *text = &header->text;
+    header->colour = take_word(text, "CMYK")  ? COLOUR_CMYK
+                     : take_word(text, "RGB") ? COLOUR_RGB
+                     : take_word(text, "GRAYSCALE") || take_word(text, "BLACKANDWHITE")
+                         ? COLOUR_GREY
+                         : header->colour;
     for (; text->at < text->end && *text->at != '\n' && *text->at != '\r'; text->at++)
         if (text->end - text->at >= 6 && !memcmp(text->at, "_ALPHA", 6))
-            shape->alpha = GPUJ2K_ALPHA_STRAIGHT;
+            header->has_alpha = true;
 }
 
 static bool take_pam_fields(pnm_header *header, picture_shape *shape) {
@@ -44,7 +51,7 @@ static bool take_pam_fields(pnm_header *header, picture_shape *shape) {
                           : take_word(text, "MAXVAL") ? &header->maximum
                                                       : NULL;
         if (!field && take_word(text, "TUPLTYPE"))
-            take_tuple_type(text, shape);
+            take_tuple_type(header);
         else if (!field || !take_number(text, field))
             return false;
     }
@@ -53,6 +60,7 @@ static bool take_pam_fields(pnm_header *header, picture_shape *shape) {
 
 static bool take_pnm_fields(pnm_header *header, picture_shape *shape) {
     shape->components = header->kind == '3' || header->kind == '6' ? 3 : 1;
+    header->colour = shape->components == 3 ? COLOUR_RGB : COLOUR_GREY;
     header->maximum = 1;
     return take_number(&header->text, &shape->width) &&
            take_number(&header->text, &shape->height) &&
@@ -67,10 +75,23 @@ static bool take_header(pnm_header *header, picture_shape *shape, remarks *notes
     if (header->maximum < 1 || header->maximum > UINT16_MAX)
         return refuse(notes, "its maxval is %u, but must be from 1 to 65535", header->maximum);
     shape->bits = 32 - (uint32_t)__builtin_clz(header->maximum);
-    if (header->maximum & (header->maximum + 1))
-        note_warning(notes, "maxval %u is not carried: the samples are kept unscaled, in %u bits",
-                     header->maximum, shape->bits);
-    return check_shape(shape, notes);
+    return true;
+}
+
+/* Planes beyond those that the tuple type names are allowed, and mean nothing. */
+static bool describe_pnm(const pnm_header *header, description *described, remarks *notes) {
+    if (!description_set_colour(described, header->colour, 0))
+        return refuse(notes, "its DEPTH is too small for its TUPLTYPE");
+    const uint32_t alpha =
+        header->colour ? count_role(described, ROLE_COLOUR) : described->channel_count - 1;
+    if (header->has_alpha && alpha > 0 && alpha < described->channel_count) {
+        described->channels[alpha].role = ROLE_ALPHA;
+        (void)description_set_colour(described, header->colour, 0);
+    }
+    for (uint32_t c = 0; header->maximum & (header->maximum + 1) && c < described->channel_count;
+         c++)
+        described->channels[c].maximum = header->maximum;
+    return true;
 }
 
 /* In a bitmap, 1 is black and the digits need no space between them. */
@@ -112,10 +133,11 @@ static bool read_bitmap(picture_reader *reader, uint8_t *rows, uint32_t count) {
     return true;
 }
 
-bool start_pnm_reader(picture_reader *reader) {
+bool start_pnm_reader(picture_reader *reader, description *described) {
     pnm_header header = {.text = whole_text(reader->file)};
     const picture_shape *shape = &reader->shape;
-    if (!take_header(&header, &reader->shape, reader->notes))
+    if (!take_header(&header, &reader->shape, reader->notes) ||
+        !describe_shape(reader, described) || !describe_pnm(&header, described, reader->notes))
         return false;
     const size_t row_bytes = is_bitmap(&header) ? bitmap_row_bytes(shape) : shape_row_bytes(shape);
     if (header.kind >= '4' && !find_samples(&header.text, row_bytes * shape->height, reader->notes))
@@ -144,32 +166,59 @@ static bool write_bitmap(picture_writer *writer, const uint8_t *rows, uint32_t c
     return true;
 }
 
-static int print_pam_header(char *text, size_t size, const picture_shape *shape) {
-    const uint32_t colours = shape->components - (shape->alpha ? 1 : 0);
-    const char *type = shape->colour_space == GPUJ2K_COLOUR_CMYK ? "CMYK"
-                       : colours == 1                            ? "GRAYSCALE"
-                       : colours == 3                            ? "RGB"
-                                                                 : "BANDS";
-    return snprintf(text, size,
-                    "P7\nWIDTH %u\nHEIGHT %u\nDEPTH %u\nMAXVAL %u\nTUPLTYPE %s%s\nENDHDR\n",
-                    shape->width, shape->height, shape->components, (1U << shape->bits) - 1, type,
-                    shape->alpha ? "_ALPHA" : "");
+static int print_header(char *text, size_t size, const picture_writer *writer) {
+    const description *described = writer->described;
+    const picture_shape *shape = &writer->shape;
+    const uint32_t stated = described->channels->maximum;
+    const uint32_t maximum = stated ? stated : (1U << shape->bits) - 1;
+    if (writer->options.format == FORMAT_PBM)
+        return snprintf(text, size, "P4\n%u %u\n", shape->width, shape->height);
+    if (writer->options.format != FORMAT_PAM)
+        return snprintf(text, size, "P%c\n%u %u\n%u\n", shape->components == 1 ? '5' : '6',
+                        shape->width, shape->height, maximum);
+    const uint32_t colours = count_role(described, ROLE_COLOUR);
+    const char *type = described->colour == COLOUR_CMYK ? "CMYK"
+                       : colours == 1                   ? "GRAYSCALE"
+                       : colours == 3                   ? "RGB"
+                                                        : "BANDS";
+    const bool has_alpha =
+        count_role(described, ROLE_ALPHA) && holds_alpha_after_colours(described);
+    return snprintf(
+        text, size, "P7\nWIDTH %u\nHEIGHT %u\nDEPTH %u\nMAXVAL %u\nTUPLTYPE %s%s\nENDHDR\n",
+        shape->width, shape->height, shape->components, maximum, type, has_alpha ? "_ALPHA" : "");
 }
 
-bool start_pnm_writer(picture_writer *writer) {
-    const picture_shape *shape = &writer->shape;
+static bool start_pnm_writer(picture_writer *writer, const char *path) {
     char header[160];
-    if (writer->options.format == FORMAT_PBM) {
-        const int length =
-            snprintf(header, sizeof header, "P4\n%u %u\n", shape->width, shape->height);
-        writer->write = write_bitmap;
-        return output_write(writer->file, header, (size_t)length) &&
-               allocate_state(&writer->state, bitmap_row_bytes(shape), writer->notes);
-    }
-    const int length = writer->options.format == FORMAT_PAM
-                           ? print_pam_header(header, sizeof header, shape)
-                           : snprintf(header, sizeof header, "P%c\n%u %u\n%u\n",
-                                      shape->components == 1 ? '5' : '6', shape->width,
-                                      shape->height, (1U << shape->bits) - 1);
-    return output_write(writer->file, header, (size_t)length) && start_plain_writer(writer, true);
+    const int length = print_header(header, sizeof header, writer);
+    if (!writer_open_file(writer, path, 0) || !output_write(writer->file, header, (size_t)length))
+        return false;
+    if (writer->options.format != FORMAT_PBM)
+        return start_plain_writer(writer, true);
+    writer->write = write_bitmap;
+    return allocate_state(&writer->state, bitmap_row_bytes(&writer->shape), writer->notes);
 }
+
+static uint32_t pnm_holds(const description *described) {
+    for (uint32_t c = 1; c < described->channel_count; c++)
+        if (described->channels[c].maximum != described->channels->maximum ||
+            described->channels[c].bits != described->channels->bits)
+            return 0;
+    return FEATURE_MAXIMUM;
+}
+
+static uint32_t pam_holds(const description *described) {
+    return pnm_holds(described) | holds_alpha_after_colours(described) | FEATURE_BANDS |
+           (described->colour == COLOUR_CMYK ? FEATURE_COLOUR_MODEL : 0);
+}
+
+static bool set_pnm_depths(description *described, conversion *rows, const write_options *options) {
+    (void)options;
+    return clamp_to_stated_range(described, rows) &&
+           widen(described, rows, description_shape(described).bits, WIDEN_COLOURS);
+}
+
+const format_driver pbm_driver = {"PBM", 1, 1, pnm_holds, set_pnm_depths, start_pnm_writer};
+const format_driver pgm_driver = {"PGM", 16, 1, pnm_holds, set_pnm_depths, start_pnm_writer};
+const format_driver pnm_driver = {"PNM", 16, 3, pnm_holds, set_pnm_depths, start_pnm_writer};
+const format_driver pam_driver = {"PAM", 16, 0, pam_holds, set_pnm_depths, start_pnm_writer};

@@ -1,4 +1,4 @@
-/* Raw files: little-endian planes with no header, described by the user. */
+/* Raw files: little-endian planes or pixels with no header, described by the user. */
 #include "imageio/drivers.h"
 
 #include <stdlib.h>
@@ -32,9 +32,9 @@ static bool take_plane_type(raw_layout *layout) {
     return plane->bits >= 1 && plane->bits <= 32 && across <= UINT8_MAX && down <= UINT8_MAX;
 }
 
-static bool start_layout(const char *description, raw_layout *layout) {
-    const uint8_t *start = (const uint8_t *)description;
-    *layout = (raw_layout){.text = {start, start + strlen(description)}};
+static bool start_layout(const char *spelling, raw_layout *layout) {
+    const uint8_t *start = (const uint8_t *)spelling;
+    *layout = (raw_layout){.text = {start, start + strlen(spelling)}};
     text_cursor *text = &layout->text;
     return take_size(text, &layout->width, &layout->height) && take_word(text, "x") &&
            take_number(text, &layout->components) && layout->components &&
@@ -46,10 +46,10 @@ static bool next_plane(raw_layout *layout) {
 }
 
 /* The bytes that the layout describes, or 0 if it is invalid. */
-static size_t described_size(const char *description) {
+static size_t described_size(const char *spelling) {
     raw_layout layout;
     remarks ignored = {0};
-    if (!start_layout(description, &layout))
+    if (!start_layout(spelling, &layout))
         return 0;
     size_t size = 0;
     for (uint32_t c = 0; c < layout.components; c++) {
@@ -63,13 +63,14 @@ static size_t described_size(const char *description) {
 
 bool raw_layout_is_valid(const char *layout) { return described_size(layout) != 0; }
 
-static bool load_planes(raw_layout *layout, uint64_t max_bytes, picture *whole, remarks *notes) {
+static bool load_planes(raw_layout *layout, const read_options *options, picture *whole,
+                        remarks *notes) {
     size_t offset = 0;
     for (uint32_t c = 0; c < layout->components; c++, (void)next_plane(layout)) {
         picture_reader reader = {
-            .file = &whole->file, .notes = notes, .shape = layout->plane, .max_bytes = max_bytes};
+            .file = &whole->file, .notes = notes, .options = *options, .shape = layout->plane};
         const bool worked = start_plain_reader(&reader, (plain_layout){.offset = offset}) &&
-                            read_whole_picture(&reader, &whole->parts[c]);
+                            picture_read(&whole->parts[c], &reader);
         free(reader.state);
         if (!worked)
             return false;
@@ -80,16 +81,16 @@ static bool load_planes(raw_layout *layout, uint64_t max_bytes, picture *whole, 
     return true;
 }
 
-static bool start_on_file(const char *description, const input_file *file, raw_layout *layout,
+static bool start_on_file(const char *spelling, const input_file *file, raw_layout *layout,
                           remarks *notes) {
-    const size_t size = described_size(description);
-    if (!size || !start_layout(description, layout))
-        return refuse(notes, "\"%s\" is not a raw layout like 512x512x1:u12", description);
+    const size_t size = described_size(spelling);
+    if (!size || !start_layout(spelling, layout))
+        return refuse(notes, "\"%s\" is not a raw layout like 512x512x1:u12", spelling);
     return size == file->size ||
-           refuse(notes, "it has %zu bytes, but %s describes %zu", file->size, description, size);
+           refuse(notes, "it has %zu bytes, but %s describes %zu", file->size, spelling, size);
 }
 
-bool load_raw(const read_options *options, picture *loaded, remarks *notes) {
+bool load_raw_planes(const read_options *options, picture *loaded, remarks *notes) {
     raw_layout layout;
     if (!start_on_file(options->raw_layout, &loaded->file, &layout, notes))
         return false;
@@ -101,7 +102,9 @@ bool load_raw(const read_options *options, picture *loaded, remarks *notes) {
     if (!loaded->parts)
         return refuse_memory(notes);
     loaded->part_count = layout.components;
-    return load_planes(&layout, options->max_bytes, loaded, notes) &&
+    const bool fits = !options->max_bytes || loaded->file.size <= options->max_bytes;
+    return (!fits || input_prefetch(&loaded->file, notes)) &&
+           load_planes(&layout, options, loaded, notes) &&
            join_parts(loaded, layout.width, layout.height, notes);
 }
 
@@ -133,16 +136,22 @@ static void release_raw(picture_reader *reader) {
     free(((raw_reading *)reader->state)->plane.state);
 }
 
-bool start_raw_reader(picture_reader *reader, const char *description) {
+bool start_raw_reader(picture_reader *reader, description *described) {
     raw_layout layout;
-    if (!start_on_file(description, reader->file, &layout, reader->notes))
+    if (!start_on_file(reader->options.raw_layout, reader->file, &layout, reader->notes))
         return false;
+    if (!raw_planes_are_alike(reader->options.raw_layout))
+        return refuse(reader->notes, "interleaved samples must all have one type");
+    reader->shape = layout.plane;
+    reader->shape.components = layout.components;
+    if (!describe_shape(reader, described))
+        return false;
+    if (reader->options.is_interleaved || layout.components == 1)
+        return start_plain_reader(reader, (plain_layout){0});
     raw_reading *state = allocate_state(
         &reader->state, sizeof *state + shape_row_bytes(&layout.plane), reader->notes);
     if (!state)
         return false;
-    reader->shape = layout.plane;
-    reader->shape.components = layout.components;
     reader->read = read_interleaved;
     reader->release = release_raw;
     state->plane =

@@ -33,13 +33,30 @@ bool take_number(text_cursor *text, uint32_t *number) {
     return text->at > start && value <= UINT32_MAX;
 }
 
+static uint64_t count_headers(text_cursor text) {
+    if (text.end - text.at <= 2 || text.at[0] != 'P' || !(isdigit(text.at[1]) || text.at[1] == 'G'))
+        return 0;
+    text_cursor header = {text.at + 2, text.end};
+    uint32_t width;
+    if (text.at[1] == 'G' || text.at[1] == '7' || !take_number(&header, &width))
+        header.at = text.at + (text.end - text.at < 6 ? 2 : 6);
+    const size_t size = (size_t)(header.at - text.at);
+    uint64_t count = 0;
+    for (const uint8_t *at = text.at; at; count++)
+        at = memmem(at + size, (size_t)(text.end - at) - size, text.at, size);
+    return count;
+}
+
 bool check_nothing_follows(text_cursor text, remarks *notes) {
     const size_t extra = (size_t)(text.end - text.at);
     skip_space_and_comments(&text);
     if (text.at == text.end)
         return true;
-    if (text.end - text.at > 2 && text.at[0] == 'P' && isdigit(text.at[1]))
-        return refuse(notes, "it holds several images; split it first, with pamsplit for one");
+    /* The images of one file nearly always share their header, so that is what is counted. */
+    const uint64_t further = count_headers(text);
+    if (further)
+        return refuse_several(further + 1, "one file after another",
+                              text.at[1] == 'G' ? NULL : "pamsplit for one", notes);
     return refuse(notes, "it has %zu bytes more than its header accounts for", extra);
 }
 

@@ -1,3 +1,5 @@
+#include "imageio/metadata/text.h"
+#include "imageio/operations.h"
 #include "imageio/png/errors.h"
 
 #include <math.h>
@@ -10,7 +12,7 @@ enum { COMPRESSION_LEVEL = 2, COMPRESSION_BUFFER_BYTES = 256 << 10 };
 typedef struct {
     png_structp png;
     png_infop info;
-    char *xmp; /* with a terminator */
+    char *keyword; /* kept here, as an error jumps past whoever would free it */
 } png_writing;
 
 static void write_bytes(png_structp png, png_bytep data, size_t size) {
@@ -20,65 +22,189 @@ static void write_bytes(png_structp png, png_bytep data, size_t size) {
 
 static void flush_nothing(png_structp png) { (void)png; }
 
+/* ---- What it holds -------------------------------------------------------------------------- */
+
+static bool holds_palette(const description *described) {
+    const picture_palette *palette = &described->palette;
+    bool holds = described->channel_count == 1 && described->channels->bits <= 8 &&
+                 !described->channels->is_signed && described->colour == COLOUR_RGB &&
+                 palette->entries <= PNG_MAX_PALETTE_LENGTH &&
+                 (palette->columns == 3 || palette->columns == 4);
+    for (uint32_t c = 0; holds && c < palette->columns; c++)
+        holds = palette->channels[c].bits == 8 &&
+                !(palette->channels[c].flags & GPUJ2K_CHANNEL_SIGNED) &&
+                palette->channels[c].alpha == (c == 3 ? GPUJ2K_ALPHA_STRAIGHT : GPUJ2K_ALPHA_NONE);
+    return holds;
+}
+
+/* NoData becomes the one transparent colour. */
+static bool holds_nodata(const description *described) {
+    for (uint32_t c = 0; c < described->channel_count; c++)
+        if (!nodata_is_sample(&described->channels[c]))
+            return false;
+    return described->channel_count == 1 ||
+           count_role(described, ROLE_COLOUR) == described->channel_count;
+}
+
 static bool is_storable(double pixels_per_metre) {
     return pixels_per_metre >= 1 && pixels_per_metre <= PNG_UINT_31_MAX;
 }
 
-static void set_xmp(png_writing *state, const blob *xmp) {
-    state->xmp = strndup((const char *)xmp->data, xmp->size);
-    if (!state->xmp)
-        png_error(state->png, "out of memory");
-    const png_text text = {
-        .compression = PNG_ITXT_COMPRESSION_NONE, .key = XMP_KEYWORD, .text = state->xmp};
+static uint32_t png_holds(const description *described) {
+    const pixel_density density = density_of(described);
+    return FEATURE_PROFILE | FEATURE_XMP | FEATURE_EXIF | FEATURE_ORIENTATION | FEATURE_TEXT |
+           FEATURE_ASPECT | holds_alpha_after_colours(described) |
+           (holds_palette(described) ? FEATURE_PALETTE : 0U) |
+           (holds_nodata(described) ? FEATURE_NODATA : 0U) |
+           (is_storable(density.x) && is_storable(density.y) ? FEATURE_RESOLUTION : 0U);
+}
+
+/* PNG has few depths. The others are scaled up, and sBIT tells readers how to undo that. */
+static bool set_png_depths(description *described, conversion *rows, const write_options *options) {
+    (void)options;
+    uint32_t bits = description_shape(described).bits;
+    for (uint32_t c = 0; c < described->channel_count; c++) {
+        const channel_description *channel = &described->channels[c];
+        if (channel->padding <= PADDING_ZEROS && channel->stored_bits > bits &&
+            channel->stored_bits <= 16)
+            bits = channel->stored_bits;
+    }
+    const bool may_be_packed =
+        described->channel_count == 1 && described->palette.entries <= 1U << bits;
+    if (!(may_be_packed && bits <= 4 && bits != 3))
+        bits = 8 * bytes_for_bits(bits);
+    return clamp_to_stated_range(described, rows) && widen(described, rows, bits, WIDEN_COLOURS);
+}
+
+/* ---- Writing -------------------------------------------------------------------------------- */
+
+static void set_text(const png_writing *state, const char *keyword, const blob *value) {
+    bool is_ascii = strcmp(keyword, XMP_KEYWORD) != 0;
+    for (size_t i = 0; i < value->size; i++)
+        is_ascii &= value->data[i] < 0x80;
+    const png_text text = {.compression =
+                               is_ascii ? PNG_TEXT_COMPRESSION_NONE : PNG_ITXT_COMPRESSION_NONE,
+                           .key = (char *)keyword,
+                           .text = (char *)value->data};
     png_set_text(state->png, state->info, &text, 1);
 }
 
-static void set_metadata(picture_writer *writer) {
+static bool is_keyword(const char *text) {
+    const size_t length = strlen(text);
+    for (const uint8_t *at = (const uint8_t *)text; *at; at++)
+        if (*at < ' ' || (*at > '~' && *at < 0xA1))
+            return false;
+    return length && length < 80 && text[0] != ' ' && text[length - 1] != ' ' &&
+           !strstr(text, "  ");
+}
+
+static void set_texts(picture_writer *writer) {
     png_writing *state = writer->state;
-    const picture_metadata *metadata = writer->options.metadata;
-    const blob *icc = &metadata->items[METADATA_ICC], *exif = &metadata->items[METADATA_EXIF];
-    uint32_t kept = 1 << METADATA_XMP | 1 << METADATA_EXIF;
+    const description *described = writer->described;
+    if (described->blocks[BLOCK_XMP].size)
+        set_text(state, XMP_KEYWORD, &described->blocks[BLOCK_XMP]);
+    for (size_t i = 0; i < described->attachment_count; i++) {
+        const attachment *item = &described->attachments[i];
+        free(state->keyword);
+        state->keyword = latin_if_possible(item->name);
+        if (state->keyword && is_keyword(state->keyword) && item->channel == WHOLE_PICTURE &&
+            !item->domain)
+            set_text(state, state->keyword, &item->value);
+        else
+            note_loss(writer->notes, "the text \"%s\" is dropped, as PNG cannot hold it",
+                      item->name);
+    }
+}
+
+static void set_density_chunk(const png_writing *state, const description *described) {
+    pixel_density density = density_of(described);
+    if (!(density.x > 0 && density.y > 0))
+        return;
+    if (described->has_no_unit) {
+        const aspect_ratio ratio = aspect_ratio_of(density);
+        density = (pixel_density){ratio.x, ratio.y};
+    }
+    png_set_pHYs(state->png, state->info, (png_uint_32)lround(density.x),
+                 (png_uint_32)lround(density.y),
+                 described->has_no_unit ? PNG_RESOLUTION_UNKNOWN : PNG_RESOLUTION_METER);
+}
+
+static void set_metadata(picture_writer *writer) {
+    const png_writing *state = writer->state;
+    const blob *icc = &writer->described->blocks[BLOCK_ICC],
+               *exif = &writer->described->blocks[BLOCK_EXIF];
     if (icc->size)
         png_set_iCCP(state->png, state->info, "ICC profile", PNG_COMPRESSION_TYPE_BASE, icc->data,
                      (png_uint_32)icc->size);
-    if (png_get_valid(state->png, state->info, PNG_INFO_iCCP))
-        kept |= 1 << METADATA_ICC;
+    if (icc->size && !png_get_valid(state->png, state->info, PNG_INFO_iCCP) &&
+        !writer->options.samples_only)
+        png_error(state->png,
+                  "it cannot hold this ICC profile; write TIFF, or give --samples-only");
     if (exif->size)
         png_set_eXIf_1(state->png, state->info, (png_uint_32)exif->size, exif->data);
-    if (metadata->items[METADATA_XMP].size)
-        set_xmp(state, &metadata->items[METADATA_XMP]);
-    if (is_storable(metadata->x_resolution) && is_storable(metadata->y_resolution)) {
-        png_set_pHYs(state->png, state->info, (png_uint_32)lround(metadata->x_resolution),
-                     (png_uint_32)lround(metadata->y_resolution), PNG_RESOLUTION_METER);
-        kept |= 1 << METADATA_KINDS;
-    }
-    metadata_warn_dropped(metadata, kept, "this PNG", writer->notes);
+    set_texts(writer);
+    set_density_chunk(state, writer->described);
 }
 
-/* PNG has few depths. libpng scales the others up, and sBIT tells readers how to undo that. */
+static void set_palette(const png_writing *state, const description *described) {
+    const picture_palette *palette = &described->palette;
+    const int32_t *values = palette->values, entries = (int32_t)palette->entries;
+    png_color colours[PNG_MAX_PALETTE_LENGTH] = {0};
+    png_byte alphas[PNG_MAX_PALETTE_LENGTH] = {0};
+    for (int32_t e = 0; e < entries; e++) {
+        colours[e] = (png_color){(png_byte)values[e], (png_byte)values[entries + e],
+                                 (png_byte)values[2 * entries + e]};
+        alphas[e] = palette->columns == 4 ? (png_byte)values[3 * entries + e] : UINT8_MAX;
+    }
+    int32_t count = entries;
+    const bool has_nodata = nodata_is_sample(described->channels);
+    if (has_nodata) {
+        const int32_t missing = (int32_t)described->channels->nodata;
+        alphas[missing] = 0;
+        count = missing < count ? count : 1 << described->channels->bits;
+    }
+    png_set_PLTE(state->png, state->info, colours, count);
+    if (has_nodata || palette->columns == 4)
+        png_set_tRNS(state->png, state->info, alphas, count, NULL);
+}
+
+static void set_channels(const png_writing *state, const description *described) {
+    const channel_description *channels = described->channels;
+    const uint32_t count = described->channel_count, green = count < 3 ? 0 : 1;
+    png_byte bits[4] = {0};
+    bool is_scaled = false;
+    for (uint32_t c = 0; c < count; c++) {
+        const bool has_claim = channels[c].claimed_bits && channels[c].padding != PADDING_ABOVE;
+        bits[c] = (png_byte)(has_claim ? channels[c].claimed_bits : channels[c].bits);
+        is_scaled |= has_claim;
+    }
+    if (is_scaled)
+        png_set_sBIT(
+            state->png, state->info,
+            &(png_color_8){bits[0], bits[green], bits[2 * green], bits[0], bits[count - 1]});
+    if (holds_nodata(described))
+        png_set_tRNS(state->png, state->info, NULL, 0,
+                     &(png_color_16){
+                         0, (png_uint_16)channels[0].nodata, (png_uint_16)channels[green].nodata,
+                         (png_uint_16)channels[2 * green].nodata, (png_uint_16)channels[0].nodata});
+}
+
 static void write_header(picture_writer *writer) {
     static const int types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                 PNG_COLOR_TYPE_RGB_ALPHA};
     const png_writing *state = writer->state;
     const picture_shape *shape = &writer->shape;
-    const bool is_packed = shape->components == 1 && shape->bits <= 4 && shape->bits != 3;
-    const uint32_t depth = is_packed ? shape->bits : 8 * bytes_for_bits(shape->bits);
-    png_byte bits[4];
-    for (size_t c = 0; c < COUNT_OF(bits); c++)
-        bits[c] = shape->channel_bits[c] ? shape->channel_bits[c] : (png_byte)shape->bits;
-    const png_color_8 significant = {bits[0], bits[1], bits[2], bits[0],
-                                     bits[shape->components - 1]};
-    const bool is_scaled = depth != shape->bits || shape->channel_bits[0];
-
-    png_set_IHDR(state->png, state->info, shape->width, shape->height, (int)depth,
-                 types[shape->components - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
-                 PNG_FILTER_TYPE_DEFAULT);
-    if (is_scaled)
-        png_set_sBIT(state->png, state->info, &significant);
+    const description *described = writer->described;
+    png_set_IHDR(state->png, state->info, shape->width, shape->height, (int)shape->bits,
+                 has_palette(described) ? PNG_COLOR_TYPE_PALETTE : types[shape->components - 1],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    (has_palette(described) ? set_palette : set_channels)(state, described);
     set_metadata(writer);
+    png_write_info_before_PLTE(state->png, state->info);
+    if (described->code_points[0])
+        png_write_chunk(state->png, (png_const_bytep) "cICP", described->code_points,
+                        sizeof described->code_points);
     png_write_info(state->png, state->info);
-    if (is_scaled)
-        png_set_shift(state->png, &significant);
     png_set_packing(state->png);
     png_set_swap(state->png);
 }
@@ -103,12 +229,12 @@ static bool finish_png(picture_writer *writer) {
 static void release_png(picture_writer *writer) {
     png_writing *state = writer->state;
     png_destroy_write_struct(&state->png, &state->info);
-    free(state->xmp);
+    free(state->keyword);
 }
 
-bool start_png_writer(picture_writer *writer) {
+static bool start_png_writer(picture_writer *writer, const char *path) {
     png_writing *state = allocate_state(&writer->state, sizeof *state, writer->notes);
-    if (!state)
+    if (!state || !writer_open_file(writer, path, 0))
         return false;
     writer->write = write_png;
     writer->finish = finish_png;
@@ -127,3 +253,5 @@ bool start_png_writer(picture_writer *writer) {
     write_header(writer);
     return true;
 }
+
+const format_driver png_driver = {"PNG", 16, 4, png_holds, set_png_depths, start_png_writer};

@@ -20,9 +20,19 @@ static void on_error(const char *module, const char *format, va_list arguments) 
     relay(error_notes, true, format, arguments);
 }
 
+/* These decoders only warn when their data ends early or makes no sense, and make up the rest. */
+static bool means_damage(const char *module, const char *format) {
+    static const char *const decoders[] = {"JPEGLib", "LibJpeg", "Fax", "PackBitsDecode",
+                                           "LZWDecode"};
+    for (size_t i = 0; module && i < COUNT_OF(decoders); i++)
+        if (!strncmp(module, decoders[i], strlen(decoders[i])))
+            return true;
+    return strstr(format, "Improper JPEG") != NULL;
+}
+
 static void on_warning(const char *module, const char *format, va_list arguments) {
-    (void)module;
-    relay(warning_notes, false, format, arguments);
+    const bool is_error = means_damage(module, format);
+    relay(is_error ? error_notes : warning_notes, is_error, format, arguments);
 }
 
 static void install_handlers(void) {
@@ -37,13 +47,24 @@ void tiff_report_to(remarks *errors, remarks *warnings) {
     warning_notes = warnings;
 }
 
+bool tiff_refuse_damage(uint32_t row, remarks *notes) {
+    char cause[sizeof notes->error];
+    memcpy(cause, notes->error, sizeof cause);
+    notes->error[0] = '\0';
+    return refuse(notes, "its TIFF data is damaged or truncated at row %u%s%.300s%s", row,
+                  *cause ? " (" : "", cause, *cause ? ")" : "");
+}
+
 static tmsize_t stream_read(thandle_t handle, void *to, tmsize_t wanted) {
     tiff_stream *stream = handle;
-    if (!stream->input || stream->position >= stream->size)
+    if (stream->position >= stream->size)
         return 0;
     const uint64_t left = stream->size - stream->position;
     const size_t size = left < (uint64_t)wanted ? left : (size_t)wanted;
-    memcpy(to, stream->input->data + stream->position, size);
+    if (stream->input)
+        memcpy(to, stream->input->data + stream->position, size);
+    else if (!output_read_at(stream->output, stream->position, to, size))
+        return -1;
     stream->position += size;
     return (tmsize_t)size;
 }

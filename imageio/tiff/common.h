@@ -17,6 +17,9 @@ TIFF *tiff_open(tiff_stream *stream, const char *mode);
 /* Where libtiff's messages on this thread go from now on. Either may be NULL. */
 void tiff_report_to(remarks *errors, remarks *warnings);
 
+/* Adds the row to what libtiff has said, if anything. Returns false. */
+bool tiff_refuse_damage(uint32_t row, remarks *notes);
+
 /* A chunk is a strip or a tile. A band is the picture's rows that one row of chunks covers. */
 typedef struct {
     TIFF *tiff;
@@ -25,6 +28,7 @@ typedef struct {
     uint32_t planes;        /* 1, or the number of components if each has its own chunks */
     uint32_t samples, bits; /* of one pixel in a chunk, and of one sample */
     size_t row_bytes;       /* of a chunk */
+    uint32_t flips[3];      /* see tiff_find_flips */
     uint8_t *chunk, *band;
 } tiff_chunks;
 
@@ -41,13 +45,41 @@ static inline size_t tiff_band_bytes(const tiff_chunks *chunks, const picture_sh
 }
 /* Whether a chunk's pixels are byte for byte the picture's. */
 static inline bool chunks_match_memory(const tiff_chunks *chunks) {
-    return chunks->planes == 1 && chunks->bits == 8 * bytes_for_bits(chunks->bits);
+    return chunks->planes == 1 && chunks->bits == 8 * bytes_for_bits(chunks->bits) &&
+           !chunks->flips[0] && !chunks->flips[1];
 }
 
-bool tiff_read_metadata(TIFF *tiff, const input_file *file, picture_metadata *metadata,
-                        remarks *notes);
-void tiff_set_resolution(TIFF *tiff, const picture_metadata *metadata);
+static inline uint16_t tiff_short_field(TIFF *tiff, uint32_t tag, uint16_t otherwise) {
+    uint16_t value;
+    return TIFFGetField(tiff, tag, &value) ? value : otherwise;
+}
+
+/* pages.c. The first leaves libtiff at the first directory, and finds that of a mask, or 0. */
+bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_directory,
+                          remarks *notes);
+uint64_t tiff_data_end(TIFF *tiff); /* of the present directory's strips or tiles */
+
+/* channels.c */
+uint16_t tiff_photometric(TIFF *tiff);
+bool tiff_describe_channels(TIFF *tiff, description *described, remarks *notes);
+bool tiff_set_channels(TIFF *tiff, const description *described, uint32_t samples);
+/* The InkNames field. */
+bool tiff_name_inks(description *described, const blob *names, remarks *notes);
+bool tiff_list_inks(description *described, blob *names, remarks *notes);
+/* The bits of the first three channels that are stored inverted. */
+void tiff_find_flips(const description *described, uint32_t flips[3]);
+
+/* ycbcr.c */
+bool tiff_start_ycbcr(tiff_chunks *chunks, const picture_reader *reader);
+bool tiff_read_ycbcr_band(tiff_chunks *chunks, const picture_shape *shape, uint8_t *band,
+                          uint32_t top, remarks *notes);
+
+/* metadata.c */
+bool tiff_read_metadata(TIFF *tiff, const input_file *file, description *described, remarks *notes);
+/* A GeoJP2 box is a TIFF file, whose fields may be GDAL's as well as GeoTIFF's. */
+bool tiff_read_geojp2(description *described, const blob *box, remarks *notes);
+void tiff_set_resolution(TIFF *tiff, const description *described);
 /* Gives a finished file a new first directory, which has the metadata's fields as well. */
-bool tiff_append_metadata(output_file *file, const picture_metadata *metadata, remarks *notes);
+bool tiff_append_metadata(output_file *file, description *described, remarks *notes);
 
 #endif

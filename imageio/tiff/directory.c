@@ -1,8 +1,8 @@
 #include "imageio/tiff/directory.h"
+#include "imageio/formats.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <tiff.h>
 
 enum { MAX_BUILT_BYTES = 256 << 20, INTEROPERABILITY_TAG = 40965 };
 
@@ -25,6 +25,24 @@ static size_t type_bytes(uint16_t type) {
 }
 
 size_t field_bytes(const tiff_field *field) { return type_bytes(field->type) * field->count; }
+
+const tiff_field *find_field(const tiff_directory *directory, uint16_t tag) {
+    for (uint32_t i = 0; i < directory->count; i++)
+        if (directory->fields[i].tag == tag)
+            return &directory->fields[i];
+    return NULL;
+}
+
+double field_value(const tiff_field *field, size_t index) {
+    if (!field || index >= field->count)
+        return 0;
+    const size_t size = type_bytes(field->type);
+    const union {
+        uint64_t whole;
+        double real;
+    } number = {get_number(field->values + index * size, size, field->big_endian)};
+    return field->type == TIFF_DOUBLE ? number.real : (double)number.whole;
+}
 
 void add_field(tiff_directory *directory, tiff_field field) {
     tiff_field *at = directory->fields, *end = at + directory->count;
@@ -66,7 +84,7 @@ static bool read_field(const tiff_view *view, const uint8_t *entry, tiff_field *
 
 static bool read_directory(const tiff_view *view, uint64_t offset, tiff_directory *directory) {
     const size_t lead = entry_count_bytes(view->is_bigtiff), entry = entry_bytes(view->is_bigtiff);
-    directory->count = directory->unreadable = 0;
+    directory->next = directory->count = directory->unreadable = 0;
     if (offset < 8 || offset > view->size - lead)
         return false;
     const uint64_t count = get_number(view->data + offset, lead, view->big_endian);
@@ -79,6 +97,9 @@ static bool read_directory(const tiff_view *view, uint64_t offset, tiff_director
         else
             directory->unreadable++;
     }
+    const size_t link = offset + lead + count * entry, slot = slot_bytes(view->is_bigtiff);
+    directory->next =
+        view->size - link < slot ? 0 : get_number(view->data + link, slot, view->big_endian);
     return true;
 }
 
@@ -161,6 +182,7 @@ uint64_t append_directory(tiff_builder *builder, const tiff_directory *directory
         put_values(outside_bytes(field, slot) ? outside : at, field, big_endian);
         outside += outside_bytes(field, slot);
     }
+    put_number(at, directory->next, slot, big_endian);
     return offset;
 }
 
@@ -168,6 +190,7 @@ static void read_child(const tiff_view *source, const tiff_field *pointer, tiff_
     const size_t size = pointer->count ? type_bytes(pointer->type) : 0;
     if (!read_directory(source, get_number(pointer->values, size, pointer->big_endian), child))
         child->unreadable++;
+    child->next = 0;
 }
 
 static void append_child(tiff_builder *builder, const tiff_directory *child, tiff_field *pointer) {
@@ -190,4 +213,39 @@ void append_children(tiff_builder *builder, const tiff_view *source, tiff_field 
         }
     }
     append_child(builder, &child, field);
+}
+
+static void add_one_pixel(tiff_directory *directory, tiff_builder *builder) {
+    static const uint16_t ones[] = {
+        TIFFTAG_IMAGEWIDTH,      TIFFTAG_IMAGELENGTH,  TIFFTAG_COMPRESSION,    TIFFTAG_PHOTOMETRIC,
+        TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_ROWSPERSTRIP, TIFFTAG_STRIPBYTECOUNTS};
+    for (size_t i = 0; i < COUNT_OF(ones); i++)
+        add_field(directory, short_field_of(ones[i], 1));
+    add_field(directory, short_field_of(TIFFTAG_BITSPERSAMPLE, 8));
+    add_field(directory, short_field_of(TIFFTAG_STRIPOFFSETS, (uint32_t)builder->bytes.size));
+    append_bytes(builder, "", 1);
+}
+
+bool set_block_of_fields(description *described, block_kind kind, const tiff_view *source,
+                         tiff_directory *fields, remarks *notes) {
+    if (!fields->count) {
+        described->blocks[kind] = (blob){0};
+        return true;
+    }
+    tiff_builder builder = {0};
+    uint8_t header[16];
+    append_bytes(&builder, header, make_header(&builder, 0, header));
+    for (uint32_t i = 0; source && i < fields->count; i++)
+        append_children(&builder, source, &fields->fields[i]);
+    if (kind == BLOCK_GEOTIFF)
+        add_one_pixel(fields, &builder);
+    const size_t header_size = make_header(&builder, append_directory(&builder, fields), header);
+    if (!builder.failed)
+        memcpy(builder.bytes.data, header, header_size);
+    const bool worked = (!builder.failed || refuse(notes, "its metadata is too large")) &&
+                        set_block(described, kind, builder.bytes.data, builder.bytes.size, notes) &&
+                        (!builder.unreadable ||
+                         attach_unread(described, ATTACHED_UNREAD, notes, "a damaged EXIF field"));
+    free(builder.bytes.data);
+    return worked;
 }

@@ -3,7 +3,9 @@
 #ifndef IMAGEIO_TIFF_DIRECTORY_H
 #define IMAGEIO_TIFF_DIRECTORY_H
 
-#include "imageio/drivers.h"
+#include "imageio/description.h"
+
+#include <tiff.h>
 
 enum { MAX_FIELDS = 512 };
 
@@ -25,6 +27,7 @@ typedef struct {
     tiff_field fields[MAX_FIELDS];
     uint32_t count;
     uint32_t unreadable; /* fields that were left out */
+    uint64_t next;       /* the offset of the directory that follows, or 0 */
 } tiff_directory;
 
 typedef struct { /* bytes that will lie at `base` in a TIFF structure */
@@ -37,6 +40,12 @@ typedef struct { /* bytes that will lie at `base` in a TIFF structure */
 /* Reads the header and the first directory, or returns false if they are not there. */
 bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view, tiff_directory *first);
 size_t field_bytes(const tiff_field *field);
+const tiff_field *find_field(const tiff_directory *directory, uint16_t tag);
+/* Value `index` of a field of whole numbers or doubles. 0 if it has none, or the field is NULL. */
+double field_value(const tiff_field *field, size_t index);
+static inline tiff_field short_field_of(uint16_t tag, uint32_t number) {
+    return (tiff_field){.tag = tag, .type = TIFF_SHORT, .count = 1, .number = number};
+}
 /* Keeps the fields in order of tag. A tag that is there already stays as it is. */
 void add_field(tiff_directory *directory, tiff_field field);
 
@@ -44,6 +53,10 @@ void add_field(tiff_directory *directory, tiff_field field);
 void append_children(tiff_builder *builder, const tiff_view *source, tiff_field *field);
 uint64_t append_directory(tiff_builder *builder, const tiff_directory *directory); /* its offset */
 void append_bytes(tiff_builder *builder, const void *data, size_t size);
+/* A structure of one directory, as one of the description's blocks. The directory's children come
+ * from `source`. GeoJP2's block also gets the one grey pixel that makes it a valid image. */
+bool set_block_of_fields(description *described, block_kind kind, const tiff_view *source,
+                         tiff_directory *fields, remarks *notes);
 /* The header for a first directory at this offset. Returns its size. */
 size_t make_header(const tiff_builder *builder, uint64_t first_directory, uint8_t header[16]);
 

@@ -1,4 +1,7 @@
 /* Metadata between the fields of a TIFF file and the blocks that other formats keep it in. */
+#include "imageio/metadata/icc.h"
+#include "imageio/metadata/items.h"
+#include "imageio/metadata/position.h"
 #include "imageio/tiff/common.h"
 #include "imageio/tiff/directory.h"
 
@@ -8,7 +11,15 @@
 
 #define METRES_PER_INCH 0.0254
 
-enum { ROLE_STRUCTURE = METADATA_KINDS, ROLE_UNKNOWN };
+/* Where a field of the first directory goes: into a block_kind, or as below. */
+enum { FIELD_OF_STRUCTURE = BLOCK_KINDS, FIELD_UNKNOWN };
+enum { GDAL_METADATA_TAG = 42112, GDAL_NODATA_TAG = 42113 };
+enum {
+    RATING_TAG = 18246,
+    RATING_PERCENT_TAG = 18249,
+    WINDOWS_TITLE_TAG = 40091,
+    WINDOWS_SUBJECT_TAG = 40095
+};
 
 static bool is_among(uint16_t tag, const uint16_t *tags, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -17,8 +28,7 @@ static bool is_among(uint16_t tag, const uint16_t *tags, size_t count) {
     return false;
 }
 
-/* The metadata_kind that carries a field of the first directory, or a role above. */
-static uint32_t role_of(uint16_t tag) {
+static uint32_t home_of(uint16_t tag) {
     static const uint16_t descriptive[] = {TIFFTAG_DOCUMENTNAME,
                                            TIFFTAG_IMAGEDESCRIPTION,
                                            TIFFTAG_MAKE,
@@ -37,131 +47,151 @@ static uint32_t role_of(uint16_t tag) {
                                            TIFFTAG_EXIFIFD,
                                            TIFFTAG_GPSIFD,
                                            TIFFTAG_TRANSFERFUNCTION,
-                                           TIFFTAG_PRIMARYCHROMATICITIES};
-    /* Pixel scale, tie points, transformation, the three key tables; GDAL's two; RPC. */
-    static const uint16_t geographic[] = {33550, 33922, 34264, 34735, 34736,
-                                          34737, 42112, 42113, 50844};
-    if (is_among(tag, descriptive, COUNT_OF(descriptive)))
-        return METADATA_EXIF;
-    if (is_among(tag, geographic, COUNT_OF(geographic)))
-        return METADATA_GEOTIFF;
+                                           TIFFTAG_PRIMARYCHROMATICITIES,
+                                           TIFFTAG_TARGETPRINTER,
+                                           TIFFTAG_PHOTOSHOP,
+                                           RATING_TAG,
+                                           RATING_PERCENT_TAG};
+    if (is_among(tag, descriptive, COUNT_OF(descriptive)) ||
+        (tag >= WINDOWS_TITLE_TAG && tag <= WINDOWS_SUBJECT_TAG))
+        return BLOCK_EXIF;
+    if (is_position_tag(tag))
+        return BLOCK_GEOTIFF;
     switch (tag) {
     case TIFFTAG_ICCPROFILE:
-        return METADATA_ICC;
+        return BLOCK_ICC;
     case TIFFTAG_XMLPACKET:
-        return METADATA_XMP;
+        return BLOCK_XMP;
     case TIFFTAG_RICHTIFFIPTC:
-        return METADATA_IPTC;
+        return BLOCK_IPTC;
+    case TIFFTAG_GRAYRESPONSECURVE:
+    case TIFFTAG_DOTRANGE:
+        return FIELD_UNKNOWN;
+    case GDAL_METADATA_TAG:
+    case GDAL_NODATA_TAG:
+        return FIELD_OF_STRUCTURE;
     default: /* up to here, TIFF 6's remaining tags say how the samples are stored */
-        return tag <= TIFFTAG_REFERENCEBLACKWHITE ? ROLE_STRUCTURE : ROLE_UNKNOWN;
+        return tag <= TIFFTAG_REFERENCEBLACKWHITE ? FIELD_OF_STRUCTURE : FIELD_UNKNOWN;
     }
 }
 
-static tiff_field number_field(uint16_t tag, uint32_t number) {
-    return (tiff_field){.tag = tag, .type = TIFF_SHORT, .count = 1, .number = number};
-}
+/* ---- Reading -------------------------------------------------------------------------------- */
 
-static void add_fields_of_kind(tiff_directory *to, tiff_builder *builder, const tiff_view *source,
-                               const tiff_directory *from, uint32_t kind) {
-    for (uint32_t i = 0; i < from->count; i++) {
-        tiff_field field = from->fields[i];
-        if (role_of(field.tag) == kind) {
-            append_children(builder, source, &field);
-            add_field(to, field);
-        }
-    }
-}
-
-/* GeoJP2 asks for a valid image of one grey pixel. */
-static void add_one_pixel(tiff_directory *directory, tiff_builder *builder) {
-    static const uint16_t ones[] = {
-        TIFFTAG_IMAGEWIDTH,      TIFFTAG_IMAGELENGTH,  TIFFTAG_COMPRESSION,    TIFFTAG_PHOTOMETRIC,
-        TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_ROWSPERSTRIP, TIFFTAG_STRIPBYTECOUNTS};
-    for (size_t i = 0; i < COUNT_OF(ones); i++)
-        add_field(directory, number_field(ones[i], 1));
-    add_field(directory, number_field(TIFFTAG_BITSPERSAMPLE, 8));
-    add_field(directory, number_field(TIFFTAG_STRIPOFFSETS, (uint32_t)builder->bytes.size));
-    append_bytes(builder, "", 1);
-}
-
-static bool extract_block(const tiff_view *source, const tiff_directory *first, uint32_t kind,
-                          blob *block, remarks *notes) {
-    tiff_builder builder = {0};
+static bool extract_block(const tiff_view *source, const tiff_directory *first, block_kind kind,
+                          description *described, remarks *notes) {
     tiff_directory chosen = {0};
-    uint8_t header[16];
-    append_bytes(&builder, header, make_header(&builder, 0, header));
-    add_fields_of_kind(&chosen, &builder, source, first, kind);
-    const bool is_wanted = chosen.count > 0;
-    if (kind == METADATA_GEOTIFF)
-        add_one_pixel(&chosen, &builder);
-    const size_t header_size = make_header(&builder, append_directory(&builder, &chosen), header);
-    if (builder.failed || !is_wanted) {
-        free(builder.bytes.data);
-        return !builder.failed || refuse(notes, "its metadata is too large");
-    }
-    if (builder.unreadable)
-        note_loss(notes, "damaged EXIF fields are dropped");
-    memcpy(builder.bytes.data, header, header_size);
-    *block = builder.bytes;
-    return true;
+    for (uint32_t i = 0; i < first->count; i++)
+        if (home_of(first->fields[i].tag) == kind)
+            add_field(&chosen, first->fields[i]);
+    return set_block_of_fields(described, kind, source, &chosen, notes);
 }
 
-static void read_resolution(TIFF *tiff, picture_metadata *metadata, remarks *notes) {
+static bool read_gdal_fields(const tiff_directory *first, description *described, remarks *notes) {
+    const tiff_field *items = find_field(first, GDAL_METADATA_TAG),
+                     *nodata = find_field(first, GDAL_NODATA_TAG);
+    return (!items || items->count <= 1 ||
+            items_read(described, items->values, field_bytes(items), notes)) &&
+           (!nodata || nodata_read(described, nodata->values, field_bytes(nodata), notes));
+}
+
+bool tiff_read_geojp2(description *described, const blob *box, remarks *notes) {
+    tiff_view view;
+    tiff_directory first;
+    if (!read_first_directory(box->data, box->size, &view, &first))
+        return attach_unread(described, ATTACHED_UNREAD, notes, "its damaged GeoJP2 box");
+    return read_gdal_fields(&first, described, notes) &&
+           extract_block(&view, &first, BLOCK_GEOTIFF, described, notes);
+}
+
+static void read_resolution(TIFF *tiff, description *described) {
     float across, down;
-    uint16_t unit = RESUNIT_INCH;
     if (!TIFFGetField(tiff, TIFFTAG_XRESOLUTION, &across) ||
-        !TIFFGetField(tiff, TIFFTAG_YRESOLUTION, &down) || !(across > 0 && down > 0))
+        !TIFFGetField(tiff, TIFFTAG_YRESOLUTION, &down))
         return;
-    (void)TIFFGetField(tiff, TIFFTAG_RESOLUTIONUNIT, &unit);
-    if (unit == RESUNIT_NONE) {
-        if (across != down)
-            note_loss(notes, "the pixel aspect ratio is dropped, as it has no unit");
-        return;
-    }
+    const uint16_t unit = tiff_short_field(tiff, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
     const double metres = unit == RESUNIT_CENTIMETER ? 0.01 : METRES_PER_INCH;
-    metadata->x_resolution = across / metres;
-    metadata->y_resolution = down / metres;
+    set_density(described, across / metres, down / metres, unit != RESUNIT_NONE);
 }
 
-static bool take_field(const tiff_field *field, picture_metadata *metadata, remarks *notes) {
-    const uint32_t role = role_of(field->tag);
-    if (role == ROLE_UNKNOWN)
-        note_loss(notes, "TIFF tag %u%s is not carried", field->tag,
-                  field->tag == TIFFTAG_PHOTOSHOP ? " (Photoshop resources)" : "");
-    return (role != METADATA_ICC && role != METADATA_XMP && role != METADATA_IPTC) ||
-           blob_set(&metadata->items[role], field->values, field_bytes(field), notes);
+/* TIFF 6, section 20, can state a colour space without a profile. */
+static bool read_colorimetry(TIFF *tiff, description *described, remarks *notes) {
+    const bool is_grey = described->colour == COLOUR_GREY;
+    if (described->blocks[BLOCK_ICC].size || has_palette(described) ||
+        !(is_grey || described->colour == COLOUR_RGB))
+        return true;
+    chromaticities colours = srgb_chromaticities;
+    transfer_curve curve = {0};
+    const float *stated;
+    for (size_t i = 0; i < 2 && TIFFGetField(tiff, TIFFTAG_WHITEPOINT, &stated); i++)
+        colours.white[i] = stated[i];
+    for (size_t i = 0; i < 6 && TIFFGetField(tiff, TIFFTAG_PRIMARYCHROMATICITIES, &stated); i++)
+        colours.primaries[i / 2][i % 2] = stated[i];
+    const uint16_t **tables = curve.tables;
+    const uint32_t bits = described->channels->bits;
+    if (bits <= 16 && !described->was_white_zero &&
+        TIFFGetField(tiff, TIFFTAG_TRANSFERFUNCTION, &tables[0], &tables[1], &tables[2]) &&
+        tables[0]) {
+        curve.entries = 1U << bits;
+        for (size_t c = 1; c < 3; c++)
+            tables[c] = tables[c] ? tables[c] : tables[0];
+    }
+    return icc_describe(described, &colours, &curve, notes);
 }
 
-bool tiff_read_metadata(TIFF *tiff, const input_file *file, picture_metadata *metadata,
+static bool take_field(const tiff_field *field, description *described, remarks *notes) {
+    const uint32_t home = home_of(field->tag);
+    if (home == FIELD_UNKNOWN)
+        return attach_unread(described, ATTACHED_UNREAD, notes, "TIFF tag %u", field->tag);
+    if (field->tag == TIFFTAG_INKNAMES)
+        return tiff_name_inks(described, &(blob){(uint8_t *)field->values, field_bytes(field)},
+                              notes);
+    if (home == BLOCK_ICC)
+        return icc_take(described, field->values, field_bytes(field), notes);
+    return (home != BLOCK_XMP && home != BLOCK_IPTC) ||
+           set_block(described, (block_kind)home, field->values, field_bytes(field), notes);
+}
+
+bool tiff_read_metadata(TIFF *tiff, const input_file *file, description *described,
                         remarks *notes) {
     tiff_view view;
     tiff_directory first;
-    if (!read_first_directory(file->data, file->size, &view, &first))
-        return refuse(notes, "its TIFF directory is truncated");
-    if (first.unreadable)
-        note_loss(notes, "%u damaged TIFF fields are dropped", first.unreadable);
-    read_resolution(tiff, metadata, notes);
-    for (uint32_t i = 0; i < first.count; i++)
-        if (!take_field(&first.fields[i], metadata, notes))
-            return false;
-    return extract_block(&view, &first, METADATA_EXIF, &metadata->items[METADATA_EXIF], notes) &&
-           extract_block(&view, &first, METADATA_GEOTIFF, &metadata->items[METADATA_GEOTIFF],
-                         notes);
+    bool worked = read_first_directory(file->data, file->size, &view, &first) &&
+                  (!first.unreadable ||
+                   attach_unread(described, ATTACHED_UNREAD, notes, "a damaged TIFF field"));
+    read_resolution(tiff, described);
+    for (uint32_t i = 0; worked && i < first.count; i++)
+        worked = take_field(&first.fields[i], described, notes);
+    return worked && read_gdal_fields(&first, described, notes) &&
+           read_colorimetry(tiff, described, notes) &&
+           extract_block(&view, &first, BLOCK_EXIF, described, notes) &&
+           extract_block(&view, &first, BLOCK_GEOTIFF, described, notes);
 }
+
+/* ---- Writing -------------------------------------------------------------------------------- */
 
 /* Pixels per metre cannot state 300 dpi exactly, so what is that close to a whole number is one. */
 static bool is_whole(double value) { return fabs(value - round(value)) < value * 2e-5; }
 static double tidy(double value) { return is_whole(value) ? round(value) : value; }
 
-void tiff_set_resolution(TIFF *tiff, const picture_metadata *metadata) {
-    const double across = metadata->x_resolution, down = metadata->y_resolution;
-    if (!(across > 0 && down > 0))
+static void set_resolution(TIFF *tiff, uint32_t unit, double across, double down) {
+    (void)TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, unit);
+    (void)TIFFSetField(tiff, TIFFTAG_XRESOLUTION, across);
+    (void)TIFFSetField(tiff, TIFFTAG_YRESOLUTION, down);
+}
+
+void tiff_set_resolution(TIFF *tiff, const description *described) {
+    const pixel_density density = density_of(described);
+    if (!(density.x > 0 && density.y > 0))
         return;
-    const bool is_metric = !is_whole(across * METRES_PER_INCH) && is_whole(across * 0.01);
+    if (described->has_no_unit) {
+        const aspect_ratio ratio = aspect_ratio_of(density);
+        set_resolution(tiff, RESUNIT_NONE, ratio.x, ratio.y);
+        return;
+    }
+    const bool is_metric = !is_whole(density.x * METRES_PER_INCH) && is_whole(density.x * 0.01);
     const double metres = is_metric ? 0.01 : METRES_PER_INCH;
-    (void)TIFFSetField(tiff, TIFFTAG_RESOLUTIONUNIT, is_metric ? RESUNIT_CENTIMETER : RESUNIT_INCH);
-    (void)TIFFSetField(tiff, TIFFTAG_XRESOLUTION, tidy(across * metres));
-    (void)TIFFSetField(tiff, TIFFTAG_YRESOLUTION, tidy(down * metres));
+    set_resolution(tiff, is_metric ? RESUNIT_CENTIMETER : RESUNIT_INCH, tidy(density.x * metres),
+                   tidy(density.y * metres));
 }
 
 static void add_bytes(tiff_directory *directory, uint16_t tag, uint16_t type, const blob *item) {
@@ -172,10 +202,17 @@ static void add_bytes(tiff_directory *directory, uint16_t tag, uint16_t type, co
                                           .values = item->data});
 }
 
-static void add_block(tiff_directory *to, tiff_builder *builder, const picture_metadata *metadata,
-                      uint32_t kind, remarks *notes) {
-    const blob *block = &metadata->items[kind];
-    const char *name = kind == METADATA_EXIF ? "EXIF" : "GeoTIFF";
+/* A transfer function has an entry for each sample value, and the profile says it anyway. */
+static bool fits_directory(const tiff_field *field, const description *described) {
+    const uint64_t entries = (uint64_t)1 << described->channels->bits;
+    return field->tag != TIFFTAG_TRANSFERFUNCTION || field->count == entries ||
+           field->count == entries * count_role(described, ROLE_COLOUR);
+}
+
+static void add_block(tiff_directory *to, tiff_builder *builder, const description *described,
+                      block_kind kind, remarks *notes) {
+    const blob *block = &described->blocks[kind];
+    const char *name = kind == BLOCK_EXIF ? "EXIF" : "GeoTIFF";
     tiff_view view;
     tiff_directory fields;
     if (!block->size)
@@ -184,27 +221,30 @@ static void add_block(tiff_directory *to, tiff_builder *builder, const picture_m
         note_loss(notes, "the %s data is damaged, and is dropped", name);
         return;
     }
-    add_fields_of_kind(to, builder, &view, &fields, kind);
-    for (uint32_t i = 0; i < fields.count; i++)
-        if (role_of(fields.fields[i].tag) == ROLE_UNKNOWN)
-            note_loss(notes, "%s tag %u is not carried", name, fields.fields[i].tag);
+    for (tiff_field *field = fields.fields; field < fields.fields + fields.count; field++) {
+        if (home_of(field->tag) == kind && fits_directory(field, described)) {
+            append_children(builder, &view, field);
+            add_field(to, *field);
+        } else if (home_of(field->tag) != FIELD_OF_STRUCTURE) {
+            note_loss(notes, "%s tag %u is not carried", name, field->tag);
+        }
+    }
     if (fields.unreadable || builder->unreadable)
         note_loss(notes, "damaged %s fields are dropped", name);
 }
 
-static bool append_merged(output_file *file, const input_file *written,
-                          const picture_metadata *metadata, remarks *notes) {
+static bool append_merged(output_file *file, const input_file *written, const tiff_directory *own,
+                          const description *described, remarks *notes) {
     tiff_view view;
     tiff_directory first;
     if (!read_first_directory(written->data, written->size, &view, &first))
         return refuse(notes, "the TIFF output cannot be read back");
     tiff_builder builder = {
         .base = written->size, .big_endian = view.big_endian, .is_bigtiff = view.is_bigtiff};
-    add_bytes(&first, TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, &metadata->items[METADATA_ICC]);
-    add_bytes(&first, TIFFTAG_XMLPACKET, TIFF_BYTE, &metadata->items[METADATA_XMP]);
-    add_bytes(&first, TIFFTAG_RICHTIFFIPTC, TIFF_UNDEFINED, &metadata->items[METADATA_IPTC]);
-    add_block(&first, &builder, metadata, METADATA_GEOTIFF, notes);
-    add_block(&first, &builder, metadata, METADATA_EXIF, notes);
+    for (uint32_t i = 0; i < own->count; i++)
+        add_field(&first, own->fields[i]);
+    add_block(&first, &builder, described, BLOCK_GEOTIFF, notes);
+    add_block(&first, &builder, described, BLOCK_EXIF, notes);
     uint8_t header[16];
     const size_t header_size = make_header(&builder, append_directory(&builder, &first), header);
     const bool worked =
@@ -216,13 +256,30 @@ static bool append_merged(output_file *file, const input_file *written,
     return worked;
 }
 
-bool tiff_append_metadata(output_file *file, const picture_metadata *metadata, remarks *notes) {
-    size_t size = 0;
-    for (uint32_t kind = 0; kind < METADATA_KINDS; kind++)
-        size += metadata->items[kind].size;
+bool tiff_append_metadata(output_file *file, description *described, remarks *notes) {
+    const blob *blocks = described->blocks;
+    blob items, inks;
+    if (!items_write(described, true, &items, notes) || !tiff_list_inks(described, &inks, notes))
+        return false;
+    char number[32];
+    blob nodata = {(uint8_t *)number, 0};
+    if (described->channels->has_nodata)
+        nodata.size =
+            (size_t)snprintf(number, sizeof number, "%.17g", described->channels->nodata) + 1;
+    items.size += items.size > 0; /* the terminator */
+    tiff_directory own = {0};
+    add_bytes(&own, TIFFTAG_ICCPROFILE, TIFF_UNDEFINED, &blocks[BLOCK_ICC]);
+    add_bytes(&own, TIFFTAG_XMLPACKET, TIFF_BYTE, &blocks[BLOCK_XMP]);
+    add_bytes(&own, TIFFTAG_RICHTIFFIPTC, TIFF_UNDEFINED, &blocks[BLOCK_IPTC]);
+    add_bytes(&own, TIFFTAG_INKNAMES, TIFF_ASCII, &inks);
+    add_bytes(&own, GDAL_METADATA_TAG, TIFF_ASCII, &items);
+    add_bytes(&own, GDAL_NODATA_TAG, TIFF_ASCII, &nodata);
+    if (inks.size || described->colour == COLOUR_INKS)
+        add_field(&own, short_field_of(TIFFTAG_NUMBEROFINKS, count_role(described, ROLE_COLOUR)));
     input_file written = {0};
-    const bool worked = !size || (output_read_back(file, &written) &&
-                                  append_merged(file, &written, metadata, notes));
+    const bool worked =
+        !(own.count || blocks[BLOCK_EXIF].size || blocks[BLOCK_GEOTIFF].size) ||
+        (output_read_back(file, &written) && append_merged(file, &written, &own, described, notes));
     input_close(&written);
     return worked;
 }

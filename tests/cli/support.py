@@ -126,7 +126,9 @@ class CommandTest(unittest.TestCase):
     def encode(self, picture: Picture, name: str = "in.jp2", options: str = "") -> str:
         layout = f"{picture.width}x{picture.height}x{picture.components}"
         kind = f"{'s' if picture.signed else 'u'}{picture.bits}"
-        self.call(f"encode - {name} --raw {layout}:{kind} {options}", input=picture.raw())
+        self.call(
+            f"encode - {name} --raw {layout}:{kind} --overwrite {options}", input=picture.raw()
+        )
         return name
 
     def assert_holds(self, name: str, picture: Picture, options: str = "") -> None:
@@ -134,7 +136,7 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(self.call(f"decode {name} - --format raw {options}").stdout, picture.raw())
 
     def assert_reads_as(self, data: bytes, picture: Picture, options: str = "") -> None:
-        self.call(f"encode {write('saved', data)} saved.jp2 {options}")
+        self.call(f"encode {write('saved', data)} saved.jp2 --overwrite {options}")
         info = self.json_of("info saved.jp2")
         self.assertEqual((info["width"], info["height"]), (picture.width, picture.height))
         depths = [(each["bits"], each["signed"]) for each in info["components"]]

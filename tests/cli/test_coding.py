@@ -52,7 +52,8 @@ class Coding(CommandTest):
             SCENE,
             "in.j2k",
             "--levels 3 --no-mct --guard-bits 3 --block 32x16 --block-style segsym,bypass,causal "
-            "--tile 96x64 --precincts 64x64,32x16 --order rpcl --tile-parts R --plt --tlm --sop --eph "
+            "--tile 96x64 --precincts 64x64,32x16 --order rpcl --tile-parts R --plt --tlm "
+            "--sop --eph "
             "--layers 2 --comment café --verify",
         )
         self.assert_holds("in.j2k", SCENE)
@@ -94,8 +95,8 @@ class Coding(CommandTest):
         self.assertLess(low + 3, high)
 
     def test_verify_warns_of_a_missed_psnr(self) -> None:
-        write("deep.ppm", noise_pnm(400, 400, 12))
-        capped = "encode deep.ppm out.j2c --preset cinema2k --fps 240 --psnr 60"
+        write("deep.ppm", noise_pnm(640, 480, 12))
+        capped = "encode deep.ppm out.j2c --preset cinema2k --fps 60 --psnr 60"
         self.assertIn("short of the 60 of --psnr", self.said(f"{capped} --verify"))
         self.assertEqual(self.said(capped), "")
         write("in.ppm", SCENE.pnm())
@@ -105,7 +106,7 @@ class Coding(CommandTest):
         line = self.json_of(f"encode {write('in.ppm', SCENE.pnm())} out.jp2 --ratio 10 --verify")
         self.assertAlmostEqual(line["psnr"], self.psnr("out.jp2"), places=6)
         self.assertEqual((line["status"], line["bytes"]), ("ok", len(read("out.jp2"))))
-        self.assertIsNone(self.json_of("encode in.ppm out.jp2 --verify")["psnr"])
+        self.assertIsNone(self.json_of("encode in.ppm exact.jp2 --verify")["psnr"])
 
     def test_subsampled_planes_of_mixed_depth(self) -> None:
         planes = noise(9, 7, 1, 10).raw() + noise(5, 4, 1, 8).raw() + noise(5, 7, 1, 4, True).raw()
@@ -137,7 +138,7 @@ class Coding(CommandTest):
     def test_resizing(self) -> None:
         self.encode(SCENE)
         for size, expected in {"50x70": (50, 70), "40x": (40, 30), "x240": (320, 240)}.items():
-            line = self.json_of(f"decode in.jp2 out.png --resize {size}")
+            line = self.json_of(f"decode in.jp2 {size}.png --resize {size}")
             self.assertEqual((line["width"], line["height"]), expected)
         part = SCENE.crop(7, 9, 5, 4)
         doubled = [s for y in range(8) for x in range(10) for s in part.pixel(x // 2, y // 2)]
@@ -193,7 +194,7 @@ class Coding(CommandTest):
             ("cinema2k --fps 48", 3, 5, 3, 651041, 520833),
             ("cinema4k", 4, 6, 6, 1302083, 1041666),
         ]:
-            self.call(f"encode in.ppm out.j2c --preset {options}")
+            self.call(f"encode in.ppm out.j2c --overwrite --preset {options}")
             lengths = tile_parts(read("out.j2c"))
             self.assertTrue(0.95 * frame_cap < len(read("out.j2c")) <= frame_cap)
             self.assertEqual(len(lengths), parts)

@@ -38,7 +38,7 @@ class Faults(CommandTest):
             f"decode in.jp2 old.{form}" for form in ["ppm", "png", "tif", "raw.gz"]
         ]:
             name = write(words.split()[-1], b"precious")
-            self.refused(words, "File too large", preexec_fn=small_disk)
+            self.refused(f"{words} --overwrite", "File too large", preexec_fn=small_disk)
             self.assertEqual(read(name), b"precious")
         self.refused("decode in.jp2 /dev/full --format ppm", "No space left")
         self.refused("encode in.ppm absent/out.jp2", "cannot create absent/out.jp2")
@@ -129,7 +129,7 @@ class Faults(CommandTest):
         if subprocess.run([*tracer, "true"], check=False).returncode:
             self.skipTest("tracing is not allowed here")
         untraceable = {"LSAN_OPTIONS": "detect_leaks=0"}
-        command = [*tracer, PROGRAM, *words.split(), "out.ppm"]
+        command = [*tracer, PROGRAM, *words.split(), "out.ppm", "--overwrite"]
         subprocess.run(command, check=True, env={**os.environ, **untraceable})
         here = re.escape(os.getcwdb())  # a build for coverage also writes its counts, elsewhere
         rows = rb"^(\d+) +write\(\d+<" + here + rb"/.*, \d{4,}\b"
@@ -177,7 +177,7 @@ class Faults(CommandTest):
     def test_a_replaced_file_keeps_its_links_and_permissions(self) -> None:
         os.chmod(write("private.ppm", b"old"), 0o600)
         os.symlink("private.ppm", "link.ppm")
-        self.call("decode in.jp2 link.ppm")
+        self.call("decode in.jp2 link.ppm --overwrite")
         self.assertEqual(read("private.ppm"), noise().pnm())
         self.assertEqual(os.stat("private.ppm").st_mode & 0o777, 0o600)
 
@@ -185,7 +185,7 @@ class Faults(CommandTest):
         write("big.ppm", noise_pnm(2048, 2048))
         write("out/big.jp2", b"precious")
         for number in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]:
-            words = "encode big.ppm out/big.jp2 --backend cpu --threads 1".split()
+            words = "encode big.ppm out/big.jp2 --overwrite --backend cpu --threads 1".split()
             with subprocess.Popen(
                 [PROGRAM, *words],
                 stderr=subprocess.PIPE,
@@ -234,7 +234,7 @@ class Faults(CommandTest):
             write("late.png", png(noise(), after=text)),
             write("boxed.jp2", read("in.jp2") + struct.pack(">I4s5000x", 5008, b"xml ")),
         ]:
-            for words in [f"compare {name} in.ppm", f"encode {name} out.jp2"]:
+            for words in [f"compare {name} in.ppm", f"encode {name} {name}.jp2"]:
                 self.refused(f"{words} --max-metadata 4999", "--max-metadata")
                 self.call(f"{words} --max-metadata 6000")
         self.refused("info boxed.jp2 --max-metadata 4999", "--max-metadata")

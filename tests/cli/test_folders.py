@@ -80,9 +80,9 @@ class Folders(CommandTest):
         )
 
     def test_the_json_of_a_skipped_file(self) -> None:
-        write("out/a.jp2", b"finished")
+        self.call(f"encode {write('a.ppm', noise().pnm())} --out-dir out")
         self.assertEqual(
-            self.json_of(f"encode {write('a.ppm', b'unread')} --out-dir out --skip-existing"),
+            self.json_of("encode a.ppm --out-dir out --skip-existing"),
             {"input": "a.ppm", "output": "out/a.jp2", "status": "skipped", "warnings": []},
         )
 
@@ -102,7 +102,7 @@ class Folders(CommandTest):
                 f"encode --files-from {write('list', data)} --out-dir out{index} --format j2k"
             )
             self.assert_all_in(f"out{index}", "j2k")
-        self.assertIn("0 done", self.said("encode --files-from - --out-dir none", input=b""))
+        self.refused("encode --files-from - --out-dir none", "nothing to do", input=b"")
 
     def test_more_files_than_descriptors(self) -> None:
         for i in range(300):

@@ -16,6 +16,11 @@ def mapped(indices: Picture, palette: list[list[int]]) -> Picture:
 
 
 class Reading(CommandTest):
+    def assert_indexed(self, data: bytes, indices: Picture, palette: list[list[int]]) -> None:
+        self.call(f"encode {write('saved', data)} saved.jp2 --overwrite")
+        self.assertEqual(self.json_of("info saved.jp2")["palette_entries"], len(palette))
+        self.assert_holds("saved.jp2", mapped(indices, palette))
+
     def test_png_of_every_colour_type(self) -> None:
         shapes = [(1, 1), (1, 2), (1, 4), *itertools.product([1, 2, 3, 4], [8, 16])]
         for (components, bits), interlaced in itertools.product(shapes, [False, True]):
@@ -27,11 +32,9 @@ class Reading(CommandTest):
         indices, colours = noise(components=1, bits=4), noise(16, 1, 4)
         palette = [colours.pixel(i, 0) for i in range(16)]
         opaque = png_chunk(b"PLTE", bytes(s for entry in palette for s in entry[:3]))
-        self.assert_reads_as(
-            png(indices, 3, before=opaque), mapped(indices, [e[:3] for e in palette])
-        )
+        self.assert_indexed(png(indices, 3, before=opaque), indices, [e[:3] for e in palette])
         clear = opaque + png_chunk(b"tRNS", bytes(colours.plane(3)))
-        self.assert_reads_as(png(indices, 3, before=clear), mapped(indices, palette))
+        self.assert_indexed(png(indices, 3, before=clear), indices, palette)
 
     def test_png_gamma_is_not_applied(self) -> None:
         self.assert_reads_as(
@@ -65,9 +68,10 @@ class Reading(CommandTest):
             self.assert_reads_as(tiff(grey, {262: (SHORT, [0])}), inverse)
         indices, colours = noise(components=1, bits=4), noise(16, 1)
         table = [s * 257 for c in range(3) for s in colours.plane(c)]
-        self.assert_reads_as(
+        self.assert_indexed(
             tiff(indices, {262: (SHORT, [3]), 320: (SHORT, table)}),
-            mapped(indices, [colours.pixel(i, 0) for i in range(16)]),
+            indices,
+            [colours.pixel(i, 0) for i in range(16)],
         )
         bands = noise(components=13, bits=16)
         self.assert_reads_as(tiff(bands, {338: (SHORT, [0] * 12)}, planar=True), bands)
@@ -77,7 +81,7 @@ class Reading(CommandTest):
             self.assert_reads_as(
                 tiff(noise(components=4), {tag: (SHORT, [value])}), noise(components=4)
             )
-            self.call("decode saved.jp2 back.tif")
+            self.call("decode saved.jp2 back.tif --overwrite")
             self.assertEqual(forms.tiff_fields(read("back.tif"))[tag], [value])
 
     def test_pnm_as_people_write_it(self) -> None:
@@ -120,7 +124,7 @@ class Reading(CommandTest):
             (b"\xff\xd8\xff\xe0" + bytes(20), "JPEG"),
             (tiff(noise(bits=32), {339: (SHORT, [3] * 3)}), "floating-point"),
             (tiff(noise(), pages=2), "multi-page"),
-            (noise().pnm() * 2, "several images"),
+            (noise().pnm() * 2, "2 images"),
             (png(noise(), before=png_chunk(b"acTL", struct.pack(">II", 2, 0))), "animated"),
             (noise().pnm()[:-1], "truncated"),
             (png(noise())[:-40], "truncated"),
@@ -145,7 +149,7 @@ class Writing(CommandTest):
             self.call(f"decode in.jp2 out.{extension}")
         self.assertEqual(read("out.ppm"), picture.pnm())
         self.assertEqual(gzip.decompress(read("out.ppm.gz")), picture.pnm())
-        self.assertEqual(forms.tiff_fields(read("out.tif"))[258], [12] * 3)
+        self.assertEqual(forms.tiff_fields(read("out.tif"))[258], [16] * 3)
         chunks = forms.png_chunks(read("out.png"))
         self.assertEqual(chunks[b"sBIT"], bytes([12] * 3))
         stored = struct.unpack(">x3H", zlib.decompress(chunks[b"IDAT"]))  # one pixel has no filter
@@ -157,24 +161,16 @@ class Writing(CommandTest):
             self.assertEqual(self.said("decode in.jph out.pgx"), "")
         third = read("out_2.pgx")
         for option in ["", "--max-memory 12M"]:  # whole, and in strips
-            said = self.said(f"decode in.jph out.pgx --components 0,1 {option}")
-            self.assertIn("out_2.pgx would be read as one more component", said)
+            words = f"decode in.jph out.pgx --components 0,1 --overwrite {option}"
+            self.refused(words, "out_2.pgx would be read as one more component")
         self.assertEqual(read("out_2.pgx"), third)
         write("out.pgx", third)
-        self.assertIn("out.pgx would be read in place", self.said("decode in.jph out.pgx"))
-
-    def test_png_channels_of_different_depths_get_a_warning(self) -> None:
-        for depths in [[5, 6, 5], [6, 6, 6, 5], [5, 6], [6, 6, 6], [6, 6], [6]]:
-            stated = png_chunk(b"sBIT", bytes(depths))
-            write("in.png", png(noise(components=len(depths)), before=stated))
-            for words in ["encode in.png out.jp2 --strip", "compare in.png in.png"]:
-                has_warning = "from 5 to 6 significant bits" in self.said(words)
-                self.assertEqual(has_warning, 5 in depths, (words, depths))
+        self.refused("decode in.jph out.pgx", "out.pgx would be read in place")
 
     def test_outputs_read_back(self) -> None:
         for components, bits in [(1, 1), (1, 3), (2, 5), (3, 8), (4, 12), (3, 16)]:
             picture = noise(components=components, bits=bits)
-            self.encode(picture)
+            self.encode(picture, options="" if components % 2 else "--alpha")
             for form in [
                 "png",
                 "pam",
@@ -190,13 +186,13 @@ class Writing(CommandTest):
     def test_pgx_is_a_file_for_each_component(self) -> None:
         for bits, signed in [(8, False), (12, True), (20, False)]:
             picture = noise(components=2, bits=bits, signed=signed)
-            self.call(f"decode {self.encode(picture)} out.pgx")
+            self.call(f"decode {self.encode(picture)} out.pgx --overwrite")
             header = f"PG ML {'-' if signed else '+'}{bits} 37 21\n".encode()
             for c in range(2):
                 self.assertEqual(
                     read(f"out_{c}.pgx"), header + picture.pack(picture.plane(c), True)
                 )
-            self.call("encode out.pgx again.j2k")
+            self.call("encode out.pgx again.j2k --overwrite")
             self.assert_holds("again.j2k", picture)
 
     def test_a_format_that_cannot_hold_the_image_names_one_that_can(self) -> None:
@@ -206,5 +202,3 @@ class Writing(CommandTest):
         self.refused(f"decode {self.encode(noise(components=5))} out.png", ".tif")
         self.refused(f"decode {self.encode(noise(components=4))} out.ppm", ".png")
         self.refused(f"decode {self.encode(noise(bits=17))} out.ppm", ".pgx")
-        self.call("encode - in.j2k --raw 2x1x2:u8,u4", input=bytes([1, 2, 3, 4]))
-        self.refused("decode in.j2k out.tif", ".pgx")

@@ -18,7 +18,7 @@ class Large(CommandTest):
         self.call("encode in.ppm whole.jph")
         for form in ["ppm", "png", "tif", "tif --tiff tiled,bigtiff,lzw"]:
             with self.subTest(form=form):
-                self.call(f"decode whole.jph picture --format {form} {TIGHT}")
+                self.call(f"decode whole.jph picture --overwrite --format {form} {TIGHT}")
                 self.call(f"encode picture strips.jph {TIGHT}")
                 self.call("decode strips.jph back.ppm")
                 self.assertTrue(read("back.ppm") == read("in.ppm"))

@@ -5,8 +5,21 @@ import os
 import struct
 import subprocess
 
-from saved_forms import ASCII, BYTE, DOUBLE, LONG, RATIONAL, SHORT, UNDEFINED, Fields
-from saved_forms import png, png_chunk, png_chunks, tiff, tiff_fields
+from saved_forms import (
+    ASCII,
+    BYTE,
+    DOUBLE,
+    LONG,
+    RATIONAL,
+    SHORT,
+    UNDEFINED,
+    Fields,
+    png,
+    png_chunk,
+    png_chunks,
+    tiff,
+    tiff_fields,
+)
 from support import CommandTest, noise, read, write
 
 XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/">caf\xc3\xa9</x:xmpmeta>'
@@ -54,7 +67,7 @@ class Metadata(CommandTest):
         write("in.tif", tiff(noise(), {**FIELDS, 34665: (LONG, EXIF)}, order=">"))
 
     def assert_all_there(self, name: str) -> None:
-        self.assertEqual(self.said(f"decode {name} back.tif"), "")
+        self.assertEqual(self.said(f"decode {name} back.tif --overwrite"), "")
         fields = tiff_fields(read("back.tif"))
         for tag, (_, values) in FIELDS.items():
             self.assertEqual(fields[tag], list(values), tag)
@@ -88,32 +101,29 @@ class Metadata(CommandTest):
             self.assertEqual(fields[tag], list(FIELDS[tag][1]), tag)
 
     def test_what_is_dropped_gets_a_warning_unless_stripped(self) -> None:
-        self.assertIn("ICC profile is dropped", self.said("encode in.tif out.j2k"))
+        self.refused("encode in.tif out.j2k", "cannot hold its ICC profile")
+        self.assertIn("XMP data is dropped", self.said("encode in.tif out.j2k --samples-only"))
         self.assertEqual(self.said("encode in.tif out.jp2 --strip"), "")
-        self.assertNotIn(b"uuid", read("out.jp2"))
-        self.assertNotIn(ICC, read("out.jp2"))
+        self.assertNotIn(XMP, read("out.jp2"))
+        self.assertIn(ICC, read("out.jp2"))
         write("in.png", png(noise(), after=png_chunk(b"tEXt", b"Author\0Me")))
-        self.assertIn('"Author" is not carried', self.said("encode in.png out.jp2"))
-        self.assertEqual(self.said("encode in.png out.jp2 --strip"), "")
+        self.assertIn('"Author" is dropped', self.said("encode in.png out.j2k"))
+        self.assertEqual(self.said("encode in.png out.j2k --strip"), "")
         write("xml.jp2", with_box(read("out.jp2"), b"xml ", b"<a/>"))
         self.assertIn('"xml " is dropped', self.said("decode xml.jp2 out.tif"))
 
-    def test_a_bare_codestream_loses_the_meaning_of_its_channels(self) -> None:
-        self.call("encode - ycc.jp2 --raw 9x8x3:u8,u8/2x2", input=noise(112, 1, 1).raw())
-        self.call(f"encode {write('rgba.png', png(noise(components=4)))} rgba.jp2")
-        for name, loss in {"ycc.jp2": "sYCC", "rgba.png": "is alpha", "rgba.jp2": "is alpha"}.items():
-            self.assertIn(loss, self.said(f"encode {name} out.j2k"))
-            self.assertEqual(self.said(f"encode {name} out.j2k --strip"), "")
-            self.assertEqual(self.said(f"encode {name} out.jp2"), "")
-
-    def test_encoding_again_drops_comments_with_a_warning(self) -> None:
+    def test_encoding_again_keeps_comments_but_no_signature(self) -> None:
         self.encode(noise(), "mine.j2k", "--comment mine")
-        for words in ["out.j2k", "out.jp2", "out.j2k --comment min"]:
-            self.assertIn("comment is dropped", self.said(f"encode mine.j2k {words}"))
-        for option in ["--strip", "--comment mine"]:
-            self.assertEqual(self.said(f"encode mine.j2k out.j2k {option}"), "")
-        self.call("encode mine.j2k signed.j2k --comment", "Created by OpenJPEG version 2.5.0")
-        self.assertEqual(self.said("encode signed.j2k out.j2k"), "")
+        self.encode(noise(), "signed.j2k", "--comment Kakadu-v8")
+        for words, expected in {
+            "mine.j2k out.j2k": ["mine"],
+            "mine.j2k out.jp2 --comment mine": ["mine"],
+            "mine.j2k out.j2k --comment more": ["more", "mine"],
+            "mine.j2k out.j2k --strip": [],
+            "signed.j2k out.j2k": [],
+        }.items():
+            self.assertEqual(self.said(f"encode {words} --overwrite --verify"), "")
+            self.assertEqual(self.json_of(f"info {words.split()[1]}")["comments"], expected)
 
     def test_georeferencing_follows_a_region_and_a_reduction(self) -> None:
         self.call("encode in.tif in.jp2")

@@ -123,7 +123,7 @@ class Usage(CommandTest):
     def test_bash_completion(self) -> None:
         for line, expected in {
             "tr": "transcode",
-            "decode --re": "--reduce --region --resize",
+            "decode --re": "--recursive --reduce --region --resize",
             "encode --order R": "RLCP RPCL",
             "encode --block-style se": "segsym",
             "encode --preset c": "cinema2k cinema4k",

@@ -39,27 +39,45 @@ static void write_stream(generator *source, const char *path) {
     blob_free(&stream);
 }
 
+static bool give_meaning(generator *source, description *described, remarks *notes) {
+    static const char xmp[] = "<x:xmpmeta xmlns:x='adobe:ns:meta/'/>";
+    channel_description *first = described->channels, *last = first + described->channel_count - 1;
+    if (last->role == ROLE_OTHER)
+        last->role = random_one_in(source, 2) ? ROLE_MASK : ROLE_ALPHA;
+    first->name = "red";
+    first->scale = random_between(source, 1, 2);
+    first->has_nodata = random_one_in(source, 2);
+    set_density(described, 11811, 23622, random_one_in(source, 2));
+    const bool may_be_index = first == last && first->bits <= 8 && !first->is_signed;
+    return set_block(described, BLOCK_XMP, xmp, sizeof xmp - 1, notes) &&
+           attach_text(described, "Title", "<&>", 3, notes) &&
+           (!may_be_index || start_palette(described, 1U << first->bits, 3, 8, notes));
+}
+
 /* A format that cannot hold the picture refuses it, which leaves one seed fewer. */
 static void write_picture(generator *source, const char *stem) {
     static const char *const EXTENSIONS[] = {"png", "tif", "tif", "pnm",
                                              "pam", "pbm", "pgx", "pnm.gz"};
-    static uint8_t xmp[] = "<x:xmpmeta xmlns:x='adobe:ns:meta/'/>";
     recipe plan = {.image = recipe_at_random(source, MAX_SIDE / 2).image};
     plan.image.has_mixed_depths = false;
     plan.image.x_subsampling = plan.image.y_subsampling = 1;
     planar image = recipe_draw(&plan);
     packed samples = planar_pack(&image);
     const char *extension = EXTENSIONS[random_bits(source) % LENGTH_OF(EXTENSIONS)];
-    const picture_metadata metadata = {
-        .items[METADATA_XMP] = {xmp, sizeof xmp - 1}, .x_resolution = 11811, .y_resolution = 11811};
     const uint32_t compression = 1U << random_between(source, 0, 3) >> 1;
-    const write_options options = {format_of_extension(extension), strchr(extension, '.') != NULL,
-                                   compression | random_between(source, 0, 15) * TIFF_FORM_TILED,
-                                   .metadata = &metadata};
+    const write_options options = {
+        .format = format_of_extension(extension),
+        .output_flags = OUTPUT_OVERWRITES | (strchr(extension, '.') ? OUTPUT_GZIP : 0),
+        .tiff_forms = compression | random_between(source, 0, 31) * TIFF_FORM_TILED,
+        .samples_only = true};
     const picture_shape shape = {image.width, image.height, image.count, plan.image.bits,
                                  .is_signed = plan.image.is_signed};
-    picture_save(phrase_of("%s.%s", stem, extension).chars, &options, &shape, samples.pixels.data,
-                 &(remarks){0});
+    remarks notes = {0};
+    description described = {0};
+    if (description_start(&described, &shape, &notes) && give_meaning(source, &described, &notes))
+        picture_write(phrase_of("%s.%s", stem, extension).chars, &options, &described,
+                      samples.pixels.data, &notes);
+    description_free(&described);
     packed_free(&samples);
     planar_free(&image);
 }

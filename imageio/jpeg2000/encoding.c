@@ -1,0 +1,117 @@
+/* From what a picture is to what JPEG 2000 can hold of it. */
+#include "imageio/features.h"
+#include "imageio/jpeg2000/plans.h"
+
+enum { MOST_PALETTE_ENTRIES = 1024 }; /* T.800 I.5.3.4 */
+enum { CINEMA_BITS = 12, DCDM_STORED_BITS = 16 };
+
+bool prepare_encoding(description *described, const encoding_goal *goal, remarks *notes) {
+    forget_signatures(described);
+    if (goal->is_lossy)
+        forget_statistics(described);
+    return relabel(described, &goal->meaning->known, notes) &&
+           (!goal->meaning->strips || keep_features(described, FEATURES_OF_STRIPPED, notes));
+}
+
+bool encoding_needs_survey(const description *described, const encoding_goal *goal) {
+    return !described->is_subsampled &&
+           (narrowing_needs_survey(described) ||
+            described->palette.entries > MOST_PALETTE_ENTRIES ||
+            (goal->is_lossy && goal->is_boxed && !has_palette(described) &&
+             has_nodata_samples(described)));
+}
+
+/* A 16-bit TIFF file's table has 65536 entries, of which the unused ones at its end are black. */
+static bool shorten_palette(description *described, const survey *found, remarks *notes) {
+    picture_palette *palette = &described->palette;
+    if (palette->entries <= MOST_PALETTE_ENTRIES || !found->channels)
+        return true;
+    uint32_t entries = (uint32_t)found->channels->highest + 1;
+    for (size_t i = 0; i < (size_t)palette->entries * palette->columns; i++)
+        if (palette->values[i] && i % palette->entries >= entries)
+            entries = (uint32_t)(i % palette->entries) + 1;
+    int32_t *values = pool_allocate(&described->memory, (size_t)entries * palette->columns,
+                                    sizeof *values, notes);
+    for (size_t i = 0; values && i < (size_t)entries * palette->columns; i++)
+        values[i] = palette->values[i / entries * palette->entries + i % entries];
+    palette->values = values;
+    palette->entries = entries;
+    return values != NULL;
+}
+
+static bool settle_palette(description *described, conversion *rows, const survey *found,
+                           const encoding_goal *goal, remarks *notes) {
+    if (!has_palette(described) || !shorten_palette(described, found, notes))
+        return !has_palette(described);
+    if (goal->is_boxed && !goal->is_lossy && described->palette.entries <= MOST_PALETTE_ENTRIES)
+        return true;
+    note_expansion(notes, !goal->is_lossy && !goal->samples_only);
+    return expand_palette(described, rows, notes);
+}
+
+/* A DCDM frame is a 16-bit TIFF file whose 12 bits are the high ones. Its X'Y'Z' is called RGB. */
+static bool take_cinema_frame(description *described, conversion *rows) {
+    bool is_stored_wide = !described->is_subsampled;
+    for (uint32_t c = 0; c < described->channel_count; c++)
+        is_stored_wide &=
+            described->channels[c].bits == DCDM_STORED_BITS && !described->channels[c].is_signed;
+    if (described->colour == COLOUR_RGB)
+        described->colour = COLOUR_UNSTATED;
+    return !is_stored_wide || keep_high_bits(described, rows, CINEMA_BITS);
+}
+
+static bool carry_into_coded(description *described, const encoding_goal *goal, remarks *notes) {
+    format_capacity capacity = {.name = "JPEG 2000",
+                                .held = FEATURES_ALL & ~(FEATURE_UNREAD | FEATURE_UNREAD_NEEDED),
+                                .waived = goal->samples_only ? FEATURES_OF_STRIPPED : 0,
+                                .is_coded = true};
+    if (goal->is_boxed)
+        return carry_features(described, &capacity, notes);
+    /* Readers take subsampled planes for sYCC, and whoever names the colours has a container. */
+    const bool is_stated = goal->meaning->known.colour_space != GPUJ2K_COLOUR_UNKNOWN;
+    const bool is_implied = described->is_subsampled && described->colour == COLOUR_SYCC;
+    if (described->is_subsampled && described->colour == COLOUR_RGB && !is_stated &&
+        !goal->samples_only)
+        return refuse(notes,
+                      "a bare codestream's subsampled RGB would be taken for sYCC; write .jp2 "
+                      "or .jph, or give --samples-only if a container will say it");
+    mask_becomes_alpha(described);
+    capacity.name = "a bare codestream";
+    capacity.held = FEATURE_ALPHA | FEATURE_BANDS | FEATURE_COMMENTS |
+                    (is_stated || is_implied ? FEATURE_COLOUR_MODEL : 0U);
+    return carry_features(described, &capacity, notes);
+}
+
+static bool check_depths(const description *described, remarks *notes) {
+    for (uint32_t c = 0; c < described->channel_count; c++)
+        if (described->channels[c].bits > DEEPEST_CODED_BITS)
+            return refuse(notes,
+                          "its %u-bit samples have values that need more than the %d bits that "
+                          "can be coded",
+                          described->channels[c].bits, DEEPEST_CODED_BITS);
+    return true;
+}
+
+bool plan_encoding(description *described, conversion *rows, const survey *found,
+                   const encoding_goal *goal, remarks *notes) {
+    const bool was_indexed = has_palette(described);
+    const survey none = {0}; /* what was found is not true of an expanded palette's channels */
+    const bool worked = narrow(described, rows, found, !goal->is_boxed) &&
+                        reinterpret_sign(described, rows, goal->meaning->known.sign) &&
+
+                        settle_palette(described, rows, found, goal, notes) &&
+                        (!goal->is_cinema || take_cinema_frame(described, rows)) &&
+                        carry_into_coded(described, goal, notes) &&
+                        check_depths(described, notes) &&
+                        mask_nodata(described, rows, was_indexed ? &none : found, goal->is_lossy);
+    conversion_finish(rows, described);
+    return worked &&
+           (!goal->is_lossy || !has_nodata_samples(described) ||
+            refuse(notes, "its NoData value would not survive lossy coding; code it without "
+                          "loss, or give --nodata none"));
+}
+
+bool plan_transcoding(description *described, const encoding_goal *goal, remarks *notes) {
+    return (!goal->meaning->strips || keep_features(described, FEATURES_OF_STRIPPED, notes)) &&
+           carry_into_coded(described, goal, notes);
+}

@@ -1,0 +1,54 @@
+/* What has to happen to a picture on its way into JPEG 2000, out of it, or from one block coder to
+ * the other. A plan is made from descriptions, before any sample moves: it leaves the description
+ * of the result, and a conversion for whatever the codec does not do itself. */
+#ifndef IMAGEIO_JPEG2000_PLANS_H
+#define IMAGEIO_JPEG2000_PLANS_H
+
+#include "imageio/jpeg2000/boxes.h"
+#include "imageio/operations.h"
+
+typedef struct {
+    corrections known;
+    bool strips;         /* keep only what is needed to read the samples */
+    bool keeps_metadata; /* in a crop or a smaller copy too */
+} meaning_options;
+
+static inline bool view_resizes(const gpuj2k_view *view) {
+    return view->resize_width || view->resize_height;
+}
+
+/* ---- decoding.c ----------------------------------------------------------------------------- */
+
+typedef struct {      /* must stay where it is */
+    gpuj2k_view view; /* for the codec, which may have to give more than was asked for */
+    frame decoded;    /* what that gives, with no memory yet */
+    conversion rows;  /* from there to the output */
+    description described;
+} decoding_plan;
+
+bool plan_decoding(decoding_plan *plan, const coded_file *coded, const gpuj2k_view *asked,
+                   const meaning_options *meaning, const read_options *reading,
+                   const write_options *form, remarks *notes);
+/* The same for all the samples as picture_load would give them, in no format. */
+bool plan_comparing(decoding_plan *plan, const coded_file *coded, bool for_display,
+                    const read_options *reading, remarks *notes);
+void decoding_plan_free(decoding_plan *plan);
+
+/* ---- encoding.c ----------------------------------------------------------------------------- */
+
+typedef struct {
+    const meaning_options *meaning;
+    bool is_boxed, is_lossy, is_cinema;
+    bool samples_only; /* as in write_options */
+} encoding_goal;
+
+/* Applies what the user said of the picture. Then a survey, if one is needed, and then the plan. */
+bool prepare_encoding(description *described, const encoding_goal *goal, remarks *notes);
+bool encoding_needs_survey(const description *described, const encoding_goal *goal);
+/* `rows` has been started on the description. */
+bool plan_encoding(description *described, conversion *rows, const survey *found,
+                   const encoding_goal *goal, remarks *notes);
+/* The same where no sample may change. */
+bool plan_transcoding(description *described, const encoding_goal *goal, remarks *notes);
+
+#endif

@@ -1,0 +1,34 @@
+#include "imageio/metadata/exif.h"
+#include "imageio/tiff/directory.h"
+
+#include <string.h>
+
+exif_summary exif_summarise(const blob *block) {
+    tiff_view view;
+    tiff_directory first;
+    if (!read_first_directory(block->data, block->size, &view, &first))
+        return (exif_summary){0};
+    const double stated = field_value(find_field(&first, TIFFTAG_ORIENTATION), 0);
+    const uint32_t orientation =
+        stated >= 1 && stated <= ORIENTATION_LEFTBOT ? (uint32_t)stated : 0;
+    return (exif_summary){orientation, orientation && first.count == 1 && !first.next};
+}
+
+bool exif_set_only_orientation(description *picture, uint32_t orientation, remarks *notes) {
+    tiff_directory fields = {0};
+    add_field(&fields, short_field_of(TIFFTAG_ORIENTATION, orientation));
+    return set_block_of_fields(picture, BLOCK_EXIF, NULL, &fields, notes);
+}
+
+void exif_forget_shape(blob *block) {
+    static const char *const signs[] = {"ImageJ=", "\"shape\": [",
+                                        "openmicroscopy.org/Schemas/OME"};
+    tiff_view view;
+    tiff_directory first;
+    const tiff_field *text = read_first_directory(block->data, block->size, &view, &first)
+                                 ? find_field(&first, TIFFTAG_IMAGEDESCRIPTION)
+                                 : NULL;
+    for (size_t i = 0; text && i < COUNT_OF(signs); i++)
+        if (memmem(text->values, field_bytes(text), signs[i], strlen(signs[i])))
+            memset(block->data + (text->values - block->data), 0, field_bytes(text));
+}

@@ -1,0 +1,17 @@
+/* The few things in EXIF data that bear on the samples. The rest is carried without a look. */
+#ifndef IMAGEIO_METADATA_EXIF_H
+#define IMAGEIO_METADATA_EXIF_H
+
+#include "imageio/description.h"
+
+typedef struct {
+    uint32_t orientation; /* 1 is upright; 0 if it is not stated */
+    bool has_only_orientation;
+} exif_summary;
+
+exif_summary exif_summarise(const blob *block);
+bool exif_set_only_orientation(description *picture, uint32_t orientation, remarks *notes);
+/* Blanks an ImageDescription by which ImageJ, OME or tifffile would arrange the samples. */
+void exif_forget_shape(blob *block);
+
+#endif

@@ -1,0 +1,33 @@
+/* ICC profiles are carried, not applied. They are also the one way that every format has of naming
+ * a colour space, so other statements of one are turned into a profile. */
+#ifndef IMAGEIO_METADATA_ICC_H
+#define IMAGEIO_METADATA_ICC_H
+
+#include "imageio/description.h"
+
+typedef struct {
+    double white[2], primaries[3][2]; /* CIE x and y */
+} chromaticities;
+
+extern const chromaticities srgb_chromaticities;
+
+typedef struct { /* from samples to light: a table, or else a power, or else sRGB's curve */
+    const uint16_t *tables[3];
+    uint32_t entries;
+    double gamma;
+} transfer_curve;
+
+/* These set the profile of a grey or RGB picture, unless what they are given is sRGB. */
+bool icc_describe(description *picture, const chromaticities *colours, const transfer_curve *curve,
+                  remarks *notes);
+/* The primaries, transfer, matrix and range of ITU-T H.273. A profile that is there stays. */
+bool icc_describe_code_points(description *picture, const uint8_t points[4], remarks *notes);
+
+/* COLOUR_UNSTATED if it is no profile of grey, RGB, CMYK or Lab. */
+colour_model icc_colour_model(const blob *profile);
+/* Sets the profile, or notes it as unread if it is not one for the picture's colours. */
+bool icc_take(description *picture, const void *data, size_t size, remarks *notes);
+/* Whether leaving it out would change no colour visibly. */
+bool icc_is_like_srgb(const blob *profile);
+
+#endif

@@ -1,0 +1,43 @@
+/* A picture's position on Earth, kept as GeoTIFF's fields (OGC GeoTIFF 1.1) whatever stated it. */
+#ifndef IMAGEIO_METADATA_POSITION_H
+#define IMAGEIO_METADATA_POSITION_H
+
+#include "imageio/description.h"
+
+bool is_position_tag(uint16_t tag);
+
+typedef struct {
+    double start, step; /* old position = start + step * new position */
+} pixel_map;
+
+/* Keeps the block true when the picture is cropped or scaled. False if it cannot be read. */
+bool position_follow_grid(blob *block, const pixel_map maps[2]);
+
+typedef struct { /* each part may be missing, and then the description keeps its own */
+    /* As GDAL has it: x = t[0] + t[1] * column + t[2] * row, and y likewise from t[3] on, where
+     * (0, 0) is the outer corner of the first pixel. */
+    const double *transform;
+    const double *control_points; /* six numbers each: column, row, 0, x, y, z */
+    size_t control_point_count;
+    const char *reference_system; /* an EPSG code in any of its spellings, or WKT */
+} stated_position;
+
+bool position_set(description *picture, const stated_position *stated, remarks *notes);
+bool position_has_transform(const description *picture);
+
+typedef enum {
+    SYSTEM_UNKNOWN,
+    SYSTEM_GEOGRAPHIC, /* latitude first */
+    SYSTEM_GEOGRAPHIC_EAST_FIRST,
+    SYSTEM_PROJECTED, /* easting first */
+    SYSTEM_PROJECTED_NORTH_FIRST
+} system_kind;
+
+/* The EPSG code that a name such as "urn:ogc:def:crs:EPSG::4326" or WKT gives, or 0. */
+uint32_t epsg_code_of(const char *reference_system);
+system_kind epsg_kind(uint32_t code);
+
+/* Sets the position from the rectified grid of a GMLJP2 document, if it has one. */
+bool position_read_gml(description *picture, const blob *document, bool *is_found, remarks *notes);
+
+#endif

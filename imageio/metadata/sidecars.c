@@ -1,0 +1,227 @@
+#include "imageio/metadata/sidecars.h"
+#include "imageio/files.h"
+#include "imageio/metadata/position.h"
+#include "imageio/metadata/text.h"
+#include "imageio/metadata/xml.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+/* The path of a file that exists, with the ending in small or capital letters, or NULL. */
+static char *find_beside(const char *path, size_t kept_length, const char *ending) {
+    char *name;
+    if (asprintf(&name, "%.*s%s", (int)kept_length, path, ending) < 0)
+        return NULL;
+    for (int pass = 0; pass < 2; pass++) {
+        for (char *at = name + kept_length; *at; at++)
+            *at = (char)(pass ? toupper : tolower)((unsigned char)*at);
+        if (access(name, F_OK) == 0)
+            return name;
+    }
+    free(name);
+    return NULL;
+}
+
+char *sidecar_mask_path(const char *image_path) {
+    return find_beside(image_path, strlen(image_path), ".msk");
+}
+
+static char *find_world_file(const char *path) {
+    const char *extension = path_extension(path);
+    const size_t length = strlen(extension), stem = (size_t)(extension - path);
+    if (length < 2 || length > 4)
+        return NULL;
+    char endings[3][8] = {{extension[0], extension[length - 1], 'w'}, "", "wld"}, *found = NULL;
+    (void)snprintf(endings[1], sizeof endings[1], "%sw", extension);
+    for (size_t i = 0; !found && i < COUNT_OF(endings); i++)
+        found = find_beside(path, stem, endings[i]);
+    return found;
+}
+
+bool is_sidecar(const char *path) {
+    static const char *const endings[] = {".aux.xml", ".msk",  ".wld", ".tfw",  ".tifw", ".tiffw",
+                                          ".pgw",     ".pngw", ".j2w", ".jp2w", ".jhw",  ".jphw"};
+    const size_t length = strlen(path);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (length > strlen(endings[i]) &&
+            !strcasecmp(path + length - strlen(endings[i]), endings[i]))
+            return true;
+    return false;
+}
+
+/* ---- World files: six numbers, which place the centre of the first pixel -------------------- */
+
+static bool read_world_file(description *picture, const input_file *file, const char *name,
+                            remarks *notes) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    char *text = pool_copy(&picture->memory, file->data, file->size, notes);
+    if (!text)
+        return false;
+    if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
+        text += strlen(byte_order_mark);
+    double n[6];
+    for (size_t i = 0; i < COUNT_OF(n); i++) {
+        text += strspn(text, " \t\r\n");
+        char *line = strsep(&text, "\r\n"), *comma = strchr(line, ','), *end;
+        if (comma) /* a line has one number, so this can only be a decimal comma */
+            *comma = '.';
+        n[i] = strtod(line, &end);
+        if (end == line || !is_all_padding((uint8_t *)end, strlen(end)) || (!text && i < 5))
+            return refuse(notes, "its world file %s is not six lines with a number each", name);
+    }
+    const double transform[] = {n[4] - (n[0] + n[2]) / 2, n[0], n[2],
+                                n[5] - (n[1] + n[3]) / 2, n[1], n[3]};
+    return position_set(picture, &(stated_position){.transform = transform}, notes);
+}
+
+/* ---- .aux.xml, which GDAL calls PAM --------------------------------------------------------- */
+
+static bool note_unknown(description *picture, const xml_element *element, remarks *notes) {
+    return attach_unread(picture,
+                         xml_is(element, "ColorTable") ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD,
+                         notes, "the %s of its .aux.xml file", element->name);
+}
+
+/* An item that the image has too is stated twice, and GDAL takes the later. */
+static bool read_items(description *picture, const xml_element *list, uint32_t channel,
+                       remarks *notes) {
+    const char *domain = xml_attribute(list, "domain");
+    if (domain && (!strcmp(domain, "IMAGE_STRUCTURE") || !strcmp(domain, "DERIVED_SUBDATASETS")))
+        return true;
+    if (xml_attribute(list, "format"))
+        return note_unknown(picture, list, notes);
+    bool worked = true;
+    for (const xml_element *item = list->child; worked && item; item = item->next) {
+        const char *key = xml_attribute(item, "key");
+        const blob value = {(uint8_t *)item->text, strlen(item->text)};
+        if (key && strcmp(key, "AREA_OR_POINT") != 0) /* which the position has taken in */
+            worked = attach(picture, (attachment){ATTACHED_TEXT, key, domain, NULL, channel, value},
+                            notes);
+    }
+    return worked;
+}
+
+static bool read_band_child(description *picture, const xml_element *child, uint32_t c,
+                            remarks *notes) {
+    channel_description *channel = &picture->channels[c];
+    const bool is_name = xml_is(child, "Description");
+    if (is_name || xml_is(child, "UnitType")) {
+        const char *text = pool_copy(&picture->memory, child->text, strlen(child->text), notes);
+        *(is_name ? &channel->name : &channel->unit) = text && *text ? text : NULL;
+        return text != NULL;
+    }
+    if (xml_is(child, "Metadata"))
+        return read_items(picture, child, c, notes);
+    if (xml_is(child, "Histograms") || xml_is(child, "ColorInterp")) /* they follow from the rest */
+        return true;
+    double *number = xml_is(child, "NoDataValue") ? &channel->nodata
+                     : xml_is(child, "Scale")     ? &channel->scale
+                     : xml_is(child, "Offset")    ? &channel->offset
+                                                  : NULL;
+    if (!number)
+        return note_unknown(picture, child, notes);
+    char *end;
+    *number = strtod(child->text, &end);
+    channel->has_nodata |= number == &channel->nodata && !role_is_mask(channel->role);
+    return (end != child->text && is_all_padding((uint8_t *)end, strlen(end))) ||
+           refuse(notes, "the %s in its .aux.xml file is no number: \"%.40s\"", child->name,
+                  child->text);
+}
+
+static bool read_band(description *picture, const xml_element *band, remarks *notes) {
+    double number = 0;
+    (void)xml_numbers(xml_attribute(band, "band"), &number, 1);
+    if (number < 1 || number > picture->channel_count)
+        return refuse(notes, "its .aux.xml file describes band %g, which it does not have", number);
+    bool worked = true;
+    for (const xml_element *child = band->child; worked && child; child = child->next)
+        worked = read_band_child(picture, child, (uint32_t)number - 1, notes);
+    return worked;
+}
+
+static bool read_control_points(const xml_element *list, stated_position *stated, memory_pool *pool,
+                                remarks *notes) {
+    static const char *const attributes[] = {"Pixel", "Line", "", "X", "Y", "Z"};
+    size_t count = 0;
+    for (const xml_element *point = list->child; point; point = point->next)
+        count++;
+    double *numbers = pool_allocate(pool, count, sizeof(double[6]), notes);
+    stated->control_points = numbers;
+    stated->control_point_count = count;
+    for (const xml_element *point = list->child; numbers && point; point = point->next)
+        for (size_t i = 0; i < COUNT_OF(attributes); i++)
+            (void)xml_numbers(xml_attribute(point, attributes[i]), numbers++, 1);
+    if (!stated->reference_system)
+        stated->reference_system = xml_attribute(list, "Projection");
+    return numbers != NULL;
+}
+
+static bool read_auxiliary_root(description *picture, const xml_element *root, memory_pool *pool,
+                                remarks *notes) {
+    double transform[6];
+    stated_position stated = {0};
+    bool worked = true;
+    for (const xml_element *child = root->child; worked && child; child = child->next) {
+        if (xml_is(child, "SRS"))
+            stated.reference_system = child->text;
+        else if (xml_is(child, "GeoTransform") && xml_numbers(child->text, transform, 6) == 6)
+            stated.transform = transform;
+        else if (xml_is(child, "GCPList"))
+            worked = read_control_points(child, &stated, pool, notes);
+        else if (xml_is(child, "Metadata"))
+            worked = read_items(picture, child, WHOLE_PICTURE, notes);
+        else if (xml_is(child, "PAMRasterBand"))
+            worked = read_band(picture, child, notes);
+        else
+            worked = note_unknown(picture, child, notes);
+    }
+    if (stated.transform || stated.control_point_count) /* which outrank any GML */
+        detach(picture, ATTACHED_POSITION_BOX);
+    return worked && position_set(picture, &stated, notes);
+}
+
+static bool read_auxiliary(description *picture, const input_file *file, const char *name,
+                           remarks *notes) {
+    memory_pool tree = {0};
+    const xml_element *root = xml_parse(file->data, file->size, &tree);
+    const bool worked = xml_is(root, "PAMDataset")
+                            ? read_auxiliary_root(picture, root, &tree, notes)
+                            : !file->size || refuse(notes, "%s, beside it, is damaged", name);
+    pool_release(&tree);
+    return worked;
+}
+
+/* Frees the name, which may be NULL. */
+static bool read_beside(description *picture, char *name, uint64_t max_bytes, bool *is_found,
+                        bool read(description *, const input_file *, const char *, remarks *),
+                        remarks *notes) {
+    if (!name)
+        return true;
+    if (is_found)
+        *is_found = true;
+    input_file file;
+    remarks opening = {0};
+    const bool worked = (input_open(name, max_bytes, &file, &opening) ||
+                         refuse(notes, "%s, beside it, %s", name, opening.error)) &&
+                        (!max_bytes || file.size <= max_bytes ||
+                         refuse(notes, "%s has more than the %ju bytes of --max-metadata", name,
+                                (uintmax_t)max_bytes)) &&
+                        read(picture, &file, name, notes);
+    input_close(&file);
+    free(name);
+    return worked;
+}
+
+bool sidecars_read(description *picture, const char *image_path, uint64_t max_bytes, bool *is_found,
+                   remarks *notes) {
+    if (!image_path || path_is_standard(image_path))
+        return true;
+    return read_beside(picture, find_beside(image_path, strlen(image_path), ".aux.xml"), max_bytes,
+                       is_found, read_auxiliary, notes) &&
+           (position_has_transform(picture) ||
+            read_beside(picture, find_world_file(image_path), max_bytes, is_found, read_world_file,
+                        notes));
+}

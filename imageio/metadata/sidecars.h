@@ -1,0 +1,16 @@
+/* The files beside an image that GDAL reads with it: world files, .aux.xml and .msk. */
+#ifndef IMAGEIO_METADATA_SIDECARS_H
+#define IMAGEIO_METADATA_SIDECARS_H
+
+#include "imageio/description.h"
+
+/* As in GDAL, .aux.xml outranks what the image says, and a world file does not. `is_found` may be
+ * NULL, and is only ever set. */
+bool sidecars_read(description *picture, const char *image_path, uint64_t max_bytes, bool *is_found,
+                   remarks *notes);
+/* The path of the image's mask file, to be freed, or NULL if it has none. */
+char *sidecar_mask_path(const char *image_path);
+/* By its name alone. */
+bool is_sidecar(const char *path);
+
+#endif

@@ -1,0 +1,30 @@
+/* Small XML documents as trees, read by Expat, and text made safe to write into one. */
+#ifndef IMAGEIO_METADATA_XML_H
+#define IMAGEIO_METADATA_XML_H
+
+#include "imageio/memory.h"
+
+#include <stdio.h>
+
+typedef struct xml_element {
+    const char *name;        /* without any prefix */
+    const char **attributes; /* names and values in turn, up to a NULL */
+    const char *text;        /* of an element that has no children; never NULL */
+    struct xml_element *child, *next;
+} xml_element;
+
+/* The root, which lives in the pool; NULL if the document is not well formed. */
+const xml_element *xml_parse(const void *data, size_t size, memory_pool *pool);
+/* These take NULL, and give NULL for what is not there. */
+const char *xml_attribute(const xml_element *element, const char *name);
+const xml_element *xml_descendant(const xml_element *element, const char *name); /* the first */
+bool xml_is(const xml_element *element, const char *name);
+/* Reads up to `most` finite numbers, apart by blanks or commas, and says how many there were. */
+size_t xml_numbers(const char *text, double *numbers, size_t most);
+
+/* Writes UTF-8 so that a reader which unescapes it `times` times gets it back. */
+void xml_write_text(FILE *out, const char *text, uint32_t times);
+/* One more unescaping, for text that was escaped twice. NULL if memory is short. */
+const char *xml_unescape(const char *text, memory_pool *pool);
+
+#endif

@@ -1,0 +1,175 @@
+/* How many images a TIFF file holds. They may be directories in a chain, directories below one, or
+ * planes that follow a single directory, and whole files may follow each other. */
+#include "imageio/tiff/common.h"
+#include "imageio/tiff/directory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NESTING = 4, METAMORPH_PLANES_TAG = 33629 };
+
+typedef struct {
+    TIFF *tiff;
+    uint32_t width, height; /* of the first image */
+    uint64_t images, mask_directory;
+    uint64_t data_end;       /* of all strips and tiles */
+    size_t directories_left; /* against directories that point back at each other */
+    bool has_thumbnail;
+} page_count;
+
+uint64_t tiff_data_end(TIFF *tiff) {
+    const uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    uint64_t end = 0;
+    int is_missing = 0;
+    for (uint32_t i = 0; i < count && !is_missing; i++) {
+        const uint64_t own =
+            TIFFGetStrileOffsetWithErr(tiff, i, &is_missing) + TIFFGetStrileByteCount(tiff, i);
+        end = own > end ? own : end;
+    }
+    return end;
+}
+
+static uint32_t long_field(TIFF *tiff, uint32_t tag) {
+    uint32_t value;
+    return TIFFGetField(tiff, tag, &value) ? value : 0;
+}
+
+/* Either side of a smaller copy may have been rounded by a pixel. */
+static bool is_smaller_copy(const page_count *pages, uint64_t width, uint64_t height) {
+    const uint64_t one_way = width * pages->height, other_way = height * pages->width;
+    return width <= pages->width && height <= pages->height &&
+           (width < pages->width || height < pages->height) &&
+           (one_way > other_way ? one_way - other_way : other_way - one_way) <
+               (uint64_t)pages->width + pages->height;
+}
+
+static void classify_directory(page_count *pages) {
+    TIFF *tiff = pages->tiff;
+    const uint32_t type = long_field(tiff, TIFFTAG_SUBFILETYPE);
+    const uint32_t width = long_field(tiff, TIFFTAG_IMAGEWIDTH),
+                   height = long_field(tiff, TIFFTAG_IMAGELENGTH);
+    const bool is_full_size = width == pages->width && height == pages->height;
+    /* A page that differs by a few pixels is another scan, not a thumbnail. */
+    const bool is_thumbnail =
+        !(type & (FILETYPE_PAGE | FILETYPE_MASK)) && width <= pages->width / 4 * 3;
+    if (type & FILETYPE_MASK && is_full_size && !pages->mask_directory)
+        pages->mask_directory = TIFFCurrentDirOffset(tiff);
+    else if (!is_smaller_copy(pages, width, height) ||
+             !(type & FILETYPE_REDUCEDIMAGE || is_thumbnail))
+        pages->images++;
+    else
+        pages->has_thumbnail |= !(type & FILETYPE_REDUCEDIMAGE);
+}
+
+static bool visit_chain(page_count *pages, uint64_t offset, uint32_t nesting, bool is_first);
+
+static bool visit_children(page_count *pages, uint32_t nesting) {
+    uint16_t count;
+    uint64_t *listed;
+    if (!TIFFGetField(pages->tiff, TIFFTAG_SUBIFD, &count, &listed) || !count)
+        return true;
+    const uint64_t parent = TIFFCurrentDirOffset(pages->tiff);
+    uint64_t *offsets = nesting < MAX_NESTING ? malloc(count * sizeof *offsets) : NULL;
+    bool worked = offsets && memcpy(offsets, listed, count * sizeof *offsets);
+    for (uint32_t i = 0; worked && i < count; i++)
+        worked = visit_chain(pages, offsets[i], nesting + 1, false);
+    free(offsets);
+    return worked && TIFFSetSubDirectory(pages->tiff, parent);
+}
+
+/* The directories below one are all listed in it, whether or not they are chained too. */
+static bool visit_chain(page_count *pages, uint64_t offset, uint32_t nesting, bool is_first) {
+    if (offset && !TIFFSetSubDirectory(pages->tiff, offset))
+        return false;
+    for (;; is_first = false) {
+        if (!pages->directories_left--)
+            return false;
+        if (!is_first)
+            classify_directory(pages);
+        const uint64_t end = tiff_data_end(pages->tiff);
+        pages->data_end = end > pages->data_end ? end : pages->data_end;
+        if (!visit_children(pages, nesting))
+            return false;
+        if (nesting || TIFFLastDirectory(pages->tiff))
+            return true;
+        if (!TIFFReadDirectory(pages->tiff))
+            return false;
+    }
+}
+
+/* tifffile states the whole array's shape, and may write one directory for all of it. */
+static uint64_t planes_in_shape(const char *text, uint64_t samples) {
+    static const char start[] = "\"shape\": [";
+    const char *shape = strstr(text, start);
+    if (!shape || !strstr(text, "\"truncated\": true"))
+        return 1;
+    double total = 1;
+    for (char *at = (char *)shape + strlen(start) - 1; *at == '[' || *at == ',';)
+        total *= (double)strtoull(at + 1, &at, 10);
+    return total < 0x1p63 && samples ? (uint64_t)total / samples : 1;
+}
+
+static uint64_t count_planes_behind(const page_count *pages, const tiff_directory *first) {
+    const tiff_field *metamorph = find_field(first, METAMORPH_PLANES_TAG);
+    const char *text;
+    if (metamorph)
+        return metamorph->count;
+    if (!TIFFGetField(pages->tiff, TIFFTAG_IMAGEDESCRIPTION, &text))
+        return 1;
+    const char *images = strncmp(text, "ImageJ=", 7) ? NULL : strstr(text, "\nimages=");
+    return images ? strtoull(images + strlen("\nimages="), NULL, 10)
+                  : planes_in_shape(text,
+                                    (uint64_t)pages->width * pages->height *
+                                        tiff_short_field(pages->tiff, TIFFTAG_SAMPLESPERPIXEL, 1));
+}
+
+static uint64_t count_files_after(const input_file *file, const tiff_directory *first,
+                                  uint64_t end) {
+    for (const tiff_field *field = first->fields; field < first->fields + first->count; field++) {
+        const uint64_t own = (uint64_t)(field->values - file->data) + field_bytes(field);
+        end = own > end ? own : end;
+    }
+    uint64_t count = 0;
+    for (uint64_t at = end; at + 1 < file->size; at++) {
+        const uint8_t *start = file->data + at;
+        tiff_view view;
+        tiff_directory other;
+        count +=
+            start[0] == start[1] && (start[0] == 'I' || start[0] == 'M') &&
+            read_first_directory(start, file->size - at, &view, &other) &&
+            find_field(&other, TIFFTAG_IMAGEWIDTH) &&
+            (find_field(&other, TIFFTAG_STRIPOFFSETS) || find_field(&other, TIFFTAG_TILEOFFSETS));
+    }
+    return count;
+}
+
+bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_directory,
+                          remarks *notes) {
+    enum { SMALLEST_DIRECTORY_BYTES = 64 };
+    tiff_view view;
+    tiff_directory first;
+    if (long_field(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)
+        return refuse(notes, "its first TIFF image is only a preview, as in a camera's raw file");
+    if (!read_first_directory(file->data, file->size, &view, &first))
+        return refuse(notes, "its TIFF directory is truncated");
+    page_count pages = {tiff, long_field(tiff, TIFFTAG_IMAGEWIDTH),
+                        long_field(tiff, TIFFTAG_IMAGELENGTH), .images = 1,
+                        .directories_left = file->size / SMALLEST_DIRECTORY_BYTES + 1};
+    const uint64_t planes = count_planes_behind(&pages, &first), start = TIFFCurrentDirOffset(tiff);
+    const uint32_t slices = long_field(tiff, TIFFTAG_IMAGEDEPTH);
+    if (!visit_chain(&pages, 0, 0, true))
+        return refuse(notes, "a later directory of the TIFF file is damaged");
+    if (pages.images > 1)
+        return refuse_several(pages.images, "a multi-page TIFF", "tiffsplit for one", notes);
+    if (planes > 1 || slices > 1)
+        return refuse_several(planes > 1 ? planes : slices, "a stack behind one TIFF directory",
+                              NULL, notes);
+    const uint64_t further = count_files_after(file, &first, pages.data_end);
+    if (further)
+        return refuse_several(further + 1, "one TIFF file after another", NULL, notes);
+    if (pages.has_thumbnail)
+        note_warning(notes,
+                     "a smaller image in the TIFF file is taken for a thumbnail, and left out");
+    *mask_directory = pages.mask_directory;
+    return TIFFCurrentDirOffset(tiff) == start || TIFFSetDirectory(tiff, 0);
+}
