@@ -43,7 +43,7 @@ def measure(command: list[str]) -> Speeds:
 
 
 def measure_changes(old: list[str], new: list[str], rounds: int) -> dict[str, list[float]]:
-    """Per cent of speed gained in each round. The order alternates, to cancel a drifting machine."""
+    """Per cent of speed gained in each round. The order alternates, to cancel a machine's drift."""
     changes: dict[str, list[float]] = {}
     for number in range(rounds):
         if number % 2:
