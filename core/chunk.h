@@ -18,7 +18,9 @@ typedef struct { /* the first member of each pipeline's job record */
     bool has_device_pixels, is_ht;
     bool has_row_callbacks;
 
-    pixel_fence *fence; /* given to a job with device pixels before it runs */
+    /* These are set between the checking and the running. */
+    bool reads_rows_once; /* its rows cannot be had again; the job has no target */
+    pixel_fence *fence;   /* of a job with device pixels */
     bool has_passed_fence;
 } job_state;
 

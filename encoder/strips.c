@@ -73,7 +73,8 @@ static void code_and_retain(sweeper *s, encode_part *part) {
         style_has_segments(plan->file.coding.components[0].style->block_style);
     if (!part_is_sound(part) || !retain_points(part->run, needs_all_points, &s->points))
         return;
-    s->retains_data &= s->data.held + run_data_size(part->run) <= s->data_limit;
+    s->retains_data &= s->owner->job->state.reads_rows_once ||
+                       s->data.held + run_data_size(part->run) <= s->data_limit;
     if (s->retains_data)
         retain_data(s->work->q, part->run, &s->data);
     else

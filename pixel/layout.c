@@ -137,6 +137,50 @@ bool pixels_bind(const gpuj2k_pixels *pixels, channel_buffer *buffers, uint32_t 
     return (pixels->planes ? bind_planes : bind_together)(pixels, buffers, count, why);
 }
 
+static bool are_interleaved(const channel_buffer *buffers, uint32_t count) {
+    const pixel_channel *first = &buffers[0].channel;
+    const size_t size = bytes_of_sample(first->type);
+    bool are = (size_t)first->x_stride == count * size;
+    for (uint32_t c = 1; are && c < count; c++) {
+        const pixel_channel *channel = &buffers[c].channel;
+        are = rect_equals(buffers[c].area, buffers[0].area) && channel->type == first->type &&
+              (uintptr_t)channel->data == (uintptr_t)first->data + c * size &&
+              channel->x_stride == first->x_stride && channel->y_stride == first->y_stride;
+    }
+    return are;
+}
+
+/* A constant size makes each copy one instruction. */
+SHARED_INLINE void copy_row(const pixel_channel *to, const pixel_channel *from, uint32_t width,
+                            size_t size) {
+    for (int64_t x = 0; x < width; x++)
+        memcpy(to->data + x * to->x_stride, from->data + x * from->x_stride, size);
+}
+
+/* `size` is that of a sample, or of a whole pixel if the channels lie side by side. */
+static void copy_channel(const channel_buffer *to, const channel_buffer *from, size_t size) {
+    const rect area = rect_intersect(to->area, from->area);
+    for (uint32_t y = area.y0; !rect_is_empty(area) && y < area.y1; y++) {
+        const pixel_channel target = buffer_at(to, area.x0, y),
+                            source = buffer_at(from, area.x0, y);
+        if ((size_t)target.x_stride == size && (size_t)source.x_stride == size)
+            memcpy(target.data, source.data, size * rect_width(area));
+        else if (size == sizeof(uint8_t))
+            copy_row(&target, &source, rect_width(area), sizeof(uint8_t));
+        else if (size == sizeof(uint16_t))
+            copy_row(&target, &source, rect_width(area), sizeof(uint16_t));
+        else
+            copy_row(&target, &source, rect_width(area), sizeof(uint32_t));
+    }
+}
+
+void buffers_copy(const channel_buffer *to, const channel_buffer *from, uint32_t count) {
+    const uint32_t together =
+        are_interleaved(to, count) && are_interleaved(from, count) ? count : 1;
+    for (uint32_t c = 0; c < count; c += together)
+        copy_channel(&to[c], &from[c], (size_t)together * bytes_of_sample(to[c].channel.type));
+}
+
 bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, device_reach *reach,
                            diagnosis *why) {
     for (const channel_buffer *buffer = buffers; buffer < buffers + count; buffer++)

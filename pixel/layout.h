@@ -33,6 +33,8 @@ bool pixels_plane(const gpuj2k_pixels *pixels, uint32_t index, gpuj2k_plane *pla
  * lies inside the caller's memory. Streamed pixels get strides alone. */
 bool pixels_bind(const gpuj2k_pixels *pixels, channel_buffer *buffers, uint32_t count,
                  diagnosis *why);
+/* Copies the samples that both have, between buffers in host memory whose types are the same. */
+void buffers_copy(const channel_buffer *to, const channel_buffer *from, uint32_t count);
 /* Checks bound buffers that are said to be in device memory. */
 bool buffers_are_on_device(const channel_buffer *buffers, uint32_t count, device_reach *reach,
                            diagnosis *why);

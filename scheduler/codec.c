@@ -78,6 +78,11 @@ bool codec_require_cuda(gpuj2k_codec *codec, diagnosis *why) {
     return !failed(why);
 }
 
+bool codec_awaits_cuda(gpuj2k_codec *codec) {
+    diagnosis ignored = {0};
+    return state_of_cuda(codec) != CUDA_UNUSED && codec_require_cuda(codec, &ignored);
+}
+
 void codec_note_work(gpuj2k_codec *codec, uint64_t cost) {
     if (codec->config.backend != GPUJ2K_AUTO || state_of_cuda(codec) != CUDA_UNUSED)
         return;

@@ -30,5 +30,7 @@ bool codec_is_usable(const gpuj2k_codec *codec, diagnosis *why);
 void codec_note_work(gpuj2k_codec *codec, uint64_t cost);
 /* Starts CUDA if need be, and waits for it. */
 bool codec_require_cuda(gpuj2k_codec *codec, diagnosis *why);
+/* Whether CUDA works. It waits for a start that is under way, but begins none. */
+bool codec_awaits_cuda(gpuj2k_codec *codec);
 
 #endif

@@ -20,6 +20,11 @@ typedef struct {
     memory_budget host, device;
 } budgets;
 
+static inline budgets budgets_of(uint64_t host_bytes, uint64_t device_bytes) {
+    return (budgets){{.limit = host_bytes, .name = GPUJ2K_LIMIT_HOST_BYTES},
+                     {.limit = device_bytes, .name = GPUJ2K_LIMIT_DEVICE_BYTES}};
+}
+
 /* How many of the CPU's workers take large jobs. Each of those keeps several threads busy. */
 uint32_t cpu_bulk_workers(uint32_t threads);
 /* A chunk with its sizes set, and no jobs yet. */

@@ -18,9 +18,8 @@ static bool follow_workers(gpuj2k_batch *batch, diagnosis *why) {
     return true;
 }
 
-/* A caller who waits for the end needs no ordering of its stream after the jobs. */
-static gpuj2k_batch *start_batch(gpuj2k_codec *codec, const pipeline *steps, const void *jobs,
-                                 size_t count, void *stream, bool will_wait, diagnosis *why) {
+gpuj2k_batch *prepare_batch(gpuj2k_codec *codec, const pipeline *steps, const void *jobs,
+                            size_t count, diagnosis *why) {
     job_rules rules = codec_rules(codec);
     gpuj2k_batch *batch =
         codec_is_usable(codec, why) ? batch_create(steps, jobs, count, &rules, why) : NULL;
@@ -30,17 +29,30 @@ static gpuj2k_batch *start_batch(gpuj2k_codec *codec, const pipeline *steps, con
     const bool needs_cuda = batch->has_device_pixels || codec->config.backend == GPUJ2K_CUDA;
     for (size_t i = 0; i < count; i++) /* for those that never reach a worker */
         batch->tickets[i].job->backend = needs_cuda ? GPUJ2K_CUDA : GPUJ2K_CPU;
+    return batch;
+}
+
+void enqueue_batch(gpuj2k_batch *batch) {
+    codec_note_work(batch->codec, batch->whole.cost);
+    workers_add_batch(&batch->codec->workers, batch);
+}
+
+/* A caller who waits for the end needs no ordering of its stream after the jobs. */
+static gpuj2k_batch *start_batch(gpuj2k_codec *codec, const pipeline *steps, const void *jobs,
+                                 size_t count, void *stream, bool will_wait, diagnosis *why) {
+    gpuj2k_batch *batch = prepare_batch(codec, steps, jobs, count, why);
+    if (!batch)
+        return NULL;
     if (batch->has_device_pixels) {
         batch->fence.stream = stream;
         batch->fence.is_awaited = !will_wait;
         if (!codec_require_cuda(codec, why) ||
-            !cuda_mark_stream(rules.reach.place, stream, &batch->fence.mark, why)) {
+            !cuda_mark_stream(place_of(codec), stream, &batch->fence.mark, why)) {
             discard(batch);
             return NULL;
         }
     }
-    codec_note_work(codec, batch->whole.cost);
-    workers_add_batch(&codec->workers, batch);
+    enqueue_batch(batch);
     if (!batch->fence.is_awaited || follow_workers(batch, why))
         return batch;
     gpuj2k_batch_destroy(batch);

@@ -356,8 +356,7 @@ static bool add_worker(worker_set *set, team *crew, queue *q, diagnosis *why) {
 bool workers_init(worker_set *set, const queue_setup *setup, uint64_t host_bytes, bool uses_cpu,
                   diagnosis *why) {
     const uint32_t threads = pool_threads(setup->pool), on_cpu = uses_cpu ? threads : 0;
-    set->memory = (budgets){{.limit = host_bytes, .name = GPUJ2K_LIMIT_HOST_BYTES},
-                            {.name = GPUJ2K_LIMIT_DEVICE_BYTES}};
+    set->memory = budgets_of(host_bytes, 0);
     set->setup = *setup;
     set->setup.host_budget = &set->memory.host;
     set->setup.device_budget = &set->memory.device;

@@ -611,6 +611,30 @@ GPUJ2K_API gpuj2k_status gpuj2k_batch_on_job_end(gpuj2k_batch *batch, gpuj2k_job
 GPUJ2K_API gpuj2k_status gpuj2k_job_cancel(gpuj2k_batch *batch, size_t index);
 GPUJ2K_API void gpuj2k_batch_cancel(gpuj2k_batch *batch);
 
+/* ---- Encoding from rows or tiles that the caller pushes ------------------------------------- */
+
+/* One image on its way into a file, for one thread at a time. The bytes are those of gpuj2k_encode.
+ *
+ * A large image is coded as it arrives, unless it has a size or PSNR target or is described by
+ * planes. Any other is held until the finish. A writer's memory is counted apart from its codec's,
+ * against limits of the same size, so an open writer keeps nobody waiting. */
+typedef struct gpuj2k_writer gpuj2k_writer;
+
+/* job->from only describes the image: it has no data or read_rows, and its planes' data is not
+ * looked at. The sink and the contents of metadata are borrowed until the finish. */
+GPUJ2K_API gpuj2k_status gpuj2k_writer_create(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
+                                              gpuj2k_writer **writer, gpuj2k_report *report);
+/* Copies a piece whose corner is x, y pixels from the image's. Pieces come from left to right and
+ * then from top to bottom, and those side by side have one height. They need not match the file's
+ * tiles. A piece gives its width and height, and host samples of the image's types in any layout.
+ * One that is refused as wrong changes nothing. */
+GPUJ2K_API gpuj2k_status gpuj2k_writer_push(gpuj2k_writer *writer, uint32_t x, uint32_t y,
+                                            const gpuj2k_pixels *piece, gpuj2k_report *report);
+/* After the last piece: completes the file, and gives the job's outcome. */
+GPUJ2K_API gpuj2k_status gpuj2k_writer_finish(gpuj2k_writer *writer, gpuj2k_report *report);
+/* Abandons an unfinished file. Destroy a writer before its codec. */
+GPUJ2K_API void gpuj2k_writer_destroy(gpuj2k_writer *writer);
+
 #ifdef __cplusplus
 }
 #endif
