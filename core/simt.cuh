@@ -62,6 +62,21 @@ DEVICE_INLINE void await_earlier_kernels() {
 #endif
 }
 
+/* Gives the launch's own outcome. The thread's last error may be one that its owner has yet to see.
+ */
+template <typename... Parameters, typename... Arguments>
+static cudaError_t launch_for_caller(cudaStream_t stream, void (*kernel)(Parameters...),
+                                     dim3 blocks, uint32_t threads, const Arguments &...arguments) {
+#ifdef GPUJ2K_SIMT
+    const cudaError_t pending = cudaGetLastError();
+    LAUNCH_ON_STREAM(stream, kernel, blocks, threads, 0, arguments...);
+    return simt::keep_error_unless_failed(pending);
+#else
+    const cudaLaunchConfig_t config = {blocks, threads, 0, stream, nullptr, 0};
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
+#endif
+}
+
 /* Launches such a kernel. The overlap is granted only if its code was built to wait. */
 template <typename... Parameters>
 static cudaError_t launch_overlapping(cudaStream_t stream, void (*kernel)(Parameters...),
@@ -69,8 +84,7 @@ static cudaError_t launch_overlapping(cudaStream_t stream, void (*kernel)(Parame
                                       const Parameters &...arguments) {
 #ifdef GPUJ2K_SIMT
     (void)may_overlap;
-    LAUNCH_ON_STREAM(stream, kernel, blocks, threads, 0, arguments...);
-    return cudaGetLastError();
+    return launch_for_caller(stream, kernel, blocks, threads, arguments...);
 #else
     cudaFuncAttributes built;
     cudaLaunchAttribute overlap = {};

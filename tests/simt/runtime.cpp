@@ -13,7 +13,7 @@
 bool (*simt_call_fails)();
 
 struct simt_handle {
-    int32_t device;
+    int32_t device, priority;
 };
 
 namespace {
@@ -105,10 +105,10 @@ cudaError_t release(void *memory) {
     return cudaSuccess;
 }
 
-cudaError_t create(simt_handle **handle) {
+cudaError_t create(simt_handle **handle, int32_t priority = 0) {
     if (const cudaError_t error = outcome_on_device(true))
         return error;
-    *handle = new simt_handle{current_device};
+    *handle = new simt_handle{current_device, priority};
     return cudaSuccess;
 }
 
@@ -142,6 +142,12 @@ bool simt::accept_stream(cudaStream_t stream) {
 
 bool simt::accept_launch(bool is_valid) {
     return outcome_on_device(is_valid, cudaErrorInvalidConfiguration) == cudaSuccess;
+}
+
+cudaError_t simt::keep_error_unless_failed(cudaError_t pending) {
+    const cudaError_t error = last_error;
+    last_error = error ? error : pending;
+    return error;
 }
 
 cudaError_t cudaGetLastError() {
@@ -241,8 +247,13 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
     return outcome_on_device(is_valid);
 }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, uint32_t, int32_t) {
-    return create(stream);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, uint32_t, int32_t priority) {
+    return create(stream, priority);
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int32_t *priority) {
+    *priority = stream->priority;
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {

@@ -72,6 +72,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
 inline cudaError_t cudaGraphDestroy(cudaGraph_t /*graph*/) { return cudaSuccess; }
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode);
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int32_t *priority);
 cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, uint32_t flags);
@@ -87,6 +88,8 @@ void *allocate_unwritten(size_t size);
 /* Each sets the last error if the launch is not valid. */
 bool accept_stream(cudaStream_t stream);
 bool accept_launch(bool is_valid);
+/* Gives the last error, or success after putting an earlier one back. */
+cudaError_t keep_error_unless_failed(cudaError_t pending);
 } // namespace simt
 
 #endif
