@@ -1,19 +1,12 @@
 /* Damaged streams in batches with good ones. The good ones must be exact, and the damaged ones
  * must end just as they do alone on the CPU. */
 #include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "conformance/support/subject.h"
 #include "tests/stress/stress.h"
 
-enum {
-    MOST_SPECIMENS = 200,
-    BATCH_SIZE = 250,
-    GOOD_ONE_IN = 5,
-    HANG_SECONDS = 600,
-    HEADER_BYTES = 200
-};
+enum { MOST_SPECIMENS = 200, BATCH_SIZE = 250, GOOD_ONE_IN = 5, HANG_SECONDS = 600 };
 
 typedef struct {
     generator source;
@@ -22,40 +15,6 @@ typedef struct {
     gpuj2k_codec *codec, *reference;
     uint64_t damaged, damaged_ht, good, unopened, accepted, partial;
 } campaign;
-
-static void damage_once(generator *source, blob *stream) {
-    const uint32_t last = (uint32_t)stream->size - 1;
-    const uint32_t at =
-        random_between(source, 0, random_one_in(source, 4) ? smaller_of(last, HEADER_BYTES) : last);
-    const uint32_t length = random_between(source, 1, smaller_of(last + 1 - at, 32));
-    switch (random_between(source, 0, 7)) {
-    case 0:
-        stream->size = at + 1;
-        break;
-    case 1:
-        memmove(stream->data + at, stream->data + at + length, stream->size - at - length);
-        stream->size = larger_of(last + 1 - length, 1);
-        break;
-    case 2:
-        memset(stream->data + at, random_one_in(source, 2) ? 0xFF : 0, length);
-        break;
-    case 3:
-        for (uint32_t i = 0; i < length; i++)
-            stream->data[at + i] = (uint8_t)random_bits(source);
-        break;
-    default:
-        stream->data[at] ^= (uint8_t)(1 << random_between(source, 0, 7));
-    }
-}
-
-static blob damaged_copy(generator *source, blob good) {
-    blob stream = {0};
-    blob_write_at(&stream, 0, good.data, good.size);
-    while (blob_equal(stream, good) || random_one_in(source, 3))
-        damage_once(source, &stream);
-    stream.data = reallocate(stream.data, stream.size);
-    return stream;
-}
 
 /* Streams whose headers are refused never reach a batch, so they do not count. */
 static blob add_damaged(campaign *run, const specimen *good, request *item) {

@@ -10,6 +10,7 @@ static const char USAGE[] =
     "  damage    damaged streams in batches with good ones, against the CPU (10000 streams)\n"
     "  faults    each allocation, callback and CUDA call failing in turn (8 images)\n"
     "  threads   four codecs at once on shared open images (500 images)\n"
+    "  shared    64 threads on one codec, with good, damaged and cancelled jobs (40000 jobs)\n"
     "  soak      memory stays flat through decoding and encoding (100000 images)\n"
     "Options:\n"
     "  --backend NAME   cpu or cuda (default: cuda if there is a GPU)\n"
@@ -24,6 +25,7 @@ static const struct {
 } CHECKS[] = {{"damage", check_damage, 10000, 96},
               {"faults", check_faults, 8, 24},
               {"threads", check_threads, 500, 96},
+              {"shared", check_shared, 40000, 96},
               {"soak", check_soak, 100000, 24}};
 
 static gpuj2k_backend backend_named(const char *name) {

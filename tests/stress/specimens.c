@@ -3,7 +3,7 @@
 #include "conformance/support/subject.h"
 #include "tests/stress/stress.h"
 
-enum { MOST_SAMPLES = 1 << 20, UNWRITTEN = 0xA5 };
+enum { MOST_SAMPLES = 1 << 20, UNWRITTEN = 0xA5, HEADER_BYTES = 200 };
 
 gpuj2k_codec *stress_codec(gpuj2k_backend backend, uint32_t threads) {
     return create_codec((gpuj2k_config){.backend = backend,
@@ -126,4 +126,38 @@ void specimens_free(specimen *all, size_t count) {
         blob_free(&item->samples);
     }
     free(all);
+}
+
+static void damage_once(generator *source, blob *stream) {
+    const uint32_t last = (uint32_t)stream->size - 1;
+    const uint32_t at =
+        random_between(source, 0, random_one_in(source, 4) ? smaller_of(last, HEADER_BYTES) : last);
+    const uint32_t length = random_between(source, 1, smaller_of(last + 1 - at, 32));
+    switch (random_between(source, 0, 7)) {
+    case 0:
+        stream->size = at + 1;
+        break;
+    case 1:
+        memmove(stream->data + at, stream->data + at + length, stream->size - at - length);
+        stream->size = larger_of(last + 1 - length, 1);
+        break;
+    case 2:
+        memset(stream->data + at, random_one_in(source, 2) ? 0xFF : 0, length);
+        break;
+    case 3:
+        for (uint32_t i = 0; i < length; i++)
+            stream->data[at + i] = (uint8_t)random_bits(source);
+        break;
+    default:
+        stream->data[at] ^= (uint8_t)(1 << random_between(source, 0, 7));
+    }
+}
+
+blob damaged_copy(generator *source, blob good) {
+    blob stream = {0};
+    blob_write_at(&stream, 0, good.data, good.size);
+    while (blob_equal(stream, good) || random_one_in(source, 3))
+        damage_once(source, &stream);
+    stream.data = reallocate(stream.data, stream.size);
+    return stream;
 }

@@ -14,6 +14,7 @@ typedef struct {
 void check_damage(const stress_options *options);
 void check_faults(const stress_options *options);
 void check_threads(const stress_options *options);
+void check_shared(const stress_options *options);
 void check_soak(const stress_options *options);
 
 typedef struct { /* a good stream, with all that went into it and must come out of it */
@@ -28,6 +29,8 @@ typedef struct { /* a good stream, with all that went into it and must come out 
 /* Random recipes, coded and decoded on the CPU. */
 specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side);
 void specimens_free(specimen *all, size_t count);
+/* A stream with some bytes changed, removed or cut off. */
+blob damaged_copy(generator *source, blob good);
 
 typedef struct { /* one image of a decoding batch */
     gpuj2k_image *image;
