@@ -16,6 +16,7 @@ static const char USAGE[] =
     "  host/      from pinned host memory to pinned host memory, beside the bus\n"
     "  pageable/  the same with pageable memory\n"
     "  memory/    1,000 4K frames in one batch, with a device budget of 4 GiB\n"
+    "  callers/   threads that each decode one image at a time on one codec\n"
     "  wavelet/   the four transforms of dwt.h, beside a device copy\n"
     "  scaling/   the wavelet on 1 to 16 threads, beside the GPU\n"
     "  region/    a small region of a large file\n"
@@ -111,6 +112,7 @@ int main(int count, char **arguments) {
     describe_machine(&run);
     print_heading();
     run_codec_rows(&run);
+    run_caller_rows(&run);
     run_wavelet_rows(&run);
     run_region_rows(&run);
     run_resize_rows(&run);

@@ -5,6 +5,7 @@
 #include "bench/session.h"
 
 void run_codec_rows(session *run);   /* batch/, single/, host/, pageable/, memory/ */
+void run_caller_rows(session *run);  /* callers/ */
 void run_wavelet_rows(session *run); /* wavelet/, scaling/ */
 void run_region_rows(session *run);  /* region/ */
 void run_resize_rows(session *run);  /* resize/ */

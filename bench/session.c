@@ -65,13 +65,16 @@ static gpuj2k_pixels load_source(const session *run, const char *file) {
 }
 
 const gpuj2k_pixels *source_picture(session *run, source_kind kind) {
+    static const char *const files[] = {[PHOTO] = "photo-4k.jp2",
+                                        [CT_SLICE] = "ct-16bit-signed.j2k",
+                                        [RADIOGRAPH] = "xray-12bit.j2k"};
     gpuj2k_pixels *picture = &run->sources[kind];
     if (picture->data)
         return picture;
     if (kind == TILE)
         *picture = picture_cut(source_picture(run, PHOTO), 900, 600, 256, 256);
     else
-        *picture = load_source(run, kind == PHOTO ? "photo-4k.jp2" : "ct-16bit-signed.j2k");
+        *picture = load_source(run, files[kind]);
     return picture;
 }
 

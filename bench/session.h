@@ -7,7 +7,7 @@
 #include "conformance/support/process.h"
 #include "conformance/support/subject.h"
 
-typedef enum { PHOTO, CT_SLICE, TILE, SOURCE_COUNT } source_kind;
+typedef enum { PHOTO, CT_SLICE, TILE, RADIOGRAPH, SOURCE_COUNT } source_kind;
 
 typedef struct {
     bool has_gpu, uses_peers;
