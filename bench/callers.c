@@ -5,7 +5,7 @@
 
 #include "bench/gpu.h"
 
-enum { PASSES = 3 };
+enum { PASSES = 3, LONG_WAIT_SECONDS = 1 };
 
 typedef struct {
     gpuj2k_codec *codec;
@@ -86,11 +86,12 @@ double rate_of_callers(gpuj2k_codec *codec, const bed *images, uint32_t callers)
         (void)gpu_stream(0); /* made here, before the callers share it */
     double rates[PASSES];
     size_t covered;
-    const bool is_long = callers / run_pass(&all, &covered) > 2 * all.seconds;
-    const size_t passes = is_long ? 1 : PASSES;
+    (void)run_pass(&all, &covered);
     bed_clear_outputs(images);
-    for (size_t pass = 0; pass < passes; pass++)
-        rates[pass] = run_pass(&all, &covered);
+    size_t passes = 0;
+    do /* a pass in which each caller waits for so long is its own average */
+        rates[passes++] = run_pass(&all, &covered);
+    while (passes < PASSES && callers / rates[0] < LONG_WAIT_SECONDS);
     pthread_barrier_destroy(&all.start);
     (void)bed_check(images, covered, true);
     return median_of(rates, passes);

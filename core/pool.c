@@ -12,7 +12,7 @@ typedef struct loop {
     size_t count, run;
     size_t shares, turns; /* see take_part */
     atomic_size_t next_turn;
-    uint32_t joined, active; /* helpers that ever took part, and that still do */
+    uint32_t joined, active; /* how often a helper came, and how many are there now */
 } loop;
 
 struct thread_pool {
@@ -20,7 +20,7 @@ struct thread_pool {
     pthread_cond_t has_work, helper_left;
     loop *loops;
     uint32_t threads, started;
-    uint32_t busy; /* helpers in loops, and occupying threads */
+    atomic_uint busy; /* helpers in loops, and occupying threads */
     bool stopping;
     pthread_t helpers[];
 };
@@ -42,10 +42,11 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     return started;
 }
 
-/* Turns go round equal shares of the indices, and take the next run of each. */
-static void take_part(loop *work, uint32_t worker) {
+/* Turns go round equal shares of the indices, and take the next run of each. A helper leaves
+ * early when too many threads are busy: if it lost its core in mid-turn, the loop would wait. */
+static void take_part(const thread_pool *pool, loop *work, uint32_t worker) {
     const size_t runs_in_share = work->turns / work->shares;
-    for (;;) {
+    while (!worker || atomic_load_explicit(&pool->busy, memory_order_relaxed) <= pool->threads) {
         const size_t turn = atomic_fetch_add_explicit(&work->next_turn, 1, memory_order_relaxed);
         if (turn >= work->turns)
             return;
@@ -58,7 +59,8 @@ static void take_part(loop *work, uint32_t worker) {
 
 static loop *find_open_loop(const thread_pool *pool) {
     loop *work = pool->loops;
-    while (work && atomic_load_explicit(&work->next_turn, memory_order_relaxed) >= work->turns)
+    while (work && (work->joined + 1 == pool->threads ||
+                    atomic_load_explicit(&work->next_turn, memory_order_relaxed) >= work->turns))
         work = work->next;
     return work;
 }
@@ -76,7 +78,7 @@ static void *help(void *argument) {
         work->active++;
         pool->busy++;
         pthread_mutex_unlock(&pool->lock);
-        take_part(work, worker);
+        take_part(pool, work, worker);
         pthread_mutex_lock(&pool->lock);
         pool->busy--;
         if (--work->active == 0)
@@ -170,7 +172,7 @@ static void run_loop(thread_pool *pool, size_t count, size_t run, size_t most_sh
     const bool shared = runs > 1 && pool_threads(pool) > 1;
     if (shared)
         offer(pool, &work);
-    take_part(&work, 0);
+    take_part(pool, &work, 0);
     if (shared)
         withdraw(pool, &work);
 }

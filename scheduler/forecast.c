@@ -16,7 +16,7 @@ static const double LARGEST_COST = 0x1p48; /* three days, so that sums do not ov
 static const double CPU_LATENCY = 0.4 * MILLISECOND;
 /* The cores also parse and copy for the GPU. Below this share of the work, they help more by that.
  */
-static const double SMALLEST_CPU_SHARE = 0.25;
+static const double SMALLEST_CPU_SHARE = 0.5;
 
 /* One chunk moves a guess by a small part of its error, since it may have met a busy machine or a
  * first allocation. The other back end's guess drifts back, so that it gets another chance. */
