@@ -3,95 +3,25 @@
 #include <stdlib.h>
 
 #include "scheduler/attempts.h"
-
-enum {
-    PACED_FROM_CHUNKS = 4, /* see earliest_start */
-    LONGEST_PACE = 1 * MILLISECOND
-};
+#include "scheduler/placement.h"
 
 static bool start_worker(worker_set *set, team *crew, queue *q, diagnosis *why);
 
-/* ---- Who takes what. All of this is called with the lock held. ------------------------------- */
-
-static bool is_free(const worker *member) {
-    return member->state == WORKER_ASLEEP || member->state == WORKER_AWAKE;
-}
+/* ---- Waking. All of this is called with the lock held. --------------------------------------- */
 
 static bool is_paused(const worker_set *set) {
     return set->awaiting_solitude || set->has_solitary_worker;
 }
 
-/* The CPU's express workers take small jobs from any batch, since each is a core's worth. */
-static bool suits_express(const gpuj2k_batch *batch, gpuj2k_backend backend) {
-    return backend == GPUJ2K_CPU ? batch_next_job(batch)->job->samples <= SMALL_SAMPLES
-                                 : batch_size_class(batch) == SMALL;
-}
-
-/* The first free worker gets the work, so that a light load keeps using the same warm memory. */
-static worker *first_free(const team *crew, uint32_t first, uint32_t end) {
-    for (uint32_t i = first; i < min_u32(end, crew->count); i++)
-        if (is_free(&crew->members[i]))
-            return &crew->members[i];
-    return NULL;
-}
-
-static uint32_t cpu_workers_for(const worker_set *set, const gpuj2k_batch *batch) {
-    return suits_express(batch, GPUJ2K_CPU) ? set->cpu.most : set->cpu.bulk;
-}
-
-/* Half of the budget is for the chunks that run, and half for what idle workers keep. */
-static uint64_t cpu_bytes_left(const worker_set *set) {
-    return set->memory.host.limit / 2 - min_u64(set->cpu_bytes, set->memory.host.limit / 2);
-}
-
-static bool cpu_can_start(const worker_set *set, const gpuj2k_batch *batch) {
-    const uint32_t workers = cpu_workers_for(set, batch);
-    const uint64_t bytes =
-        cpu_chunk_bytes(batch->steps, &set->memory, batch_next_job(batch)->job->samples);
-    return (set->cpu.count < workers || first_free(&set->cpu, 0, workers)) &&
-           (!set->cpu_bytes || bytes <= cpu_bytes_left(set));
-}
-
-/* Where the batch's next job should start now. GPUJ2K_AUTO means that it should wait. */
-static gpuj2k_backend backend_for(const worker_set *set, const gpuj2k_batch *batch) {
-    const ticket *next = batch_next_job(batch);
-    const size_class size = batch_size_class(batch);
-    const bool has_cpu = !batch->has_device_pixels && cpu_can_start(set, batch);
-    if (set->cuda_state == CUDA_READY)
-        return has_cpu && forecast_favours_cpu(&set->model, size, next->job->is_ht, next->cost,
-                                               set->waiting.waiting[size].cost)
-                   ? GPUJ2K_CPU
-                   : GPUJ2K_CUDA;
-    /* While CUDA starts, the CPU takes only jobs that it will not be stuck with. */
-    const bool awaits_cuda = set->cuda_state == CUDA_STARTING && size == LARGE &&
-                             !forecast_beats_cuda_start(&set->model, next->cost);
-    return has_cpu && !awaits_cuda ? GPUJ2K_CPU : GPUJ2K_AUTO;
-}
-
-/* Beside large chunks, small ones need the express workers' streams to get onto the GPU at all. */
-static worker *cuda_worker_for(const worker_set *set, const gpuj2k_batch *batch) {
-    const team *crew = &set->cuda;
-    worker *bulk = first_free(crew, 0, crew->bulk);
-    worker *express =
-        suits_express(batch, GPUJ2K_CUDA) ? first_free(crew, crew->bulk, crew->most) : NULL;
-    return express && (!bulk || set->model.cuda.chunks[LARGE]) ? express : bulk;
-}
-
-/* They start when first needed. If one cannot, the team stays as it is, which is only slower. */
-static worker *cpu_worker_for(worker_set *set, const gpuj2k_batch *batch) {
+/* The CPU's workers start when first needed. If one cannot, the team stays as it is, which is only
+ * slower. */
+static void grow_cpu_team(worker_set *set) {
     team *crew = &set->cpu;
-    worker *found = first_free(crew, 0, cpu_workers_for(set, batch));
     diagnosis ignored = {0};
-    if (!found && !start_worker(set, crew, cpu_queue_create(&set->setup, &ignored), &ignored))
-        crew->most = crew->count, crew->bulk = min_u32(crew->bulk, crew->count);
-    return found;
-}
-
-static void wake(worker *member) {
-    if (member && member->state == WORKER_ASLEEP) {
-        member->state = WORKER_AWAKE;
-        pthread_cond_signal(&member->has_work);
-    }
+    if (start_worker(set, crew, cpu_queue_create(&set->setup, &ignored), &ignored))
+        return;
+    crew->most = crew->count;
+    crew->bulk = min_u32(crew->bulk, crew->count);
 }
 
 /* Wakes one worker for each line. That one wakes the next, if it leaves any jobs. */
@@ -100,58 +30,14 @@ static void wake_workers(worker_set *set) {
     const size_t count = is_paused(set) ? 0 : backlog_heads(&set->waiting, heads);
     for (size_t i = 0; i < count; i++) {
         const gpuj2k_backend backend = backend_for(set, heads[i]);
-        if (backend != GPUJ2K_AUTO)
-            wake(backend == GPUJ2K_CPU ? cpu_worker_for(set, heads[i])
-                                       : cuda_worker_for(set, heads[i]));
+        worker *member = backend == GPUJ2K_AUTO ? NULL : worker_for(set, heads[i], backend);
+        if (!member && backend == GPUJ2K_CPU) {
+            grow_cpu_team(set);
+        } else if (member && member->state == WORKER_ASLEEP) {
+            member->state = WORKER_AWAKE;
+            pthread_cond_signal(&member->has_work);
+        }
     }
-}
-
-static gpuj2k_batch *batch_for(const worker *self) {
-    const gpuj2k_backend backend = self->q->backend;
-    gpuj2k_batch *heads[SIZE_CLASSES];
-    const size_t count = backlog_heads(&self->set->waiting, heads);
-    for (size_t i = 0; i < count; i++)
-        if ((!self->is_express || suits_express(heads[i], backend)) &&
-            backend_for(self->set, heads[i]) == backend)
-            return heads[i];
-    return NULL;
-}
-
-/* The callers of one chunk come back in a burst. If the first few of them each took a worker, all
- * the rest would wait for a whole chunk's time. So once the GPU is busy with several small chunks,
- * further ones start at even intervals, and a worker comes free just as often. */
-static uint64_t earliest_start(const worker *self, const gpuj2k_batch *batch) {
-    const forecast *model = &self->set->model;
-    if (self->q->backend != GPUJ2K_CUDA || batch_size_class(batch) != SMALL ||
-        !batch->steps->joins_jobs || model->cuda.chunks[SMALL] < PACED_FROM_CHUNKS ||
-        self->set->waiting.waiting[SMALL].samples >= SMALLEST_CUDA_CHUNK)
-        return 0;
-    return model->last_small_start + min_u64(model->small_chunk_time / CUDA_WORKERS, LONGEST_PACE);
-}
-
-static chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
-    worker_set *set = self->set;
-    const size_class size = batch_size_class(head);
-    const uint64_t waiting = set->waiting.waiting[size].samples;
-    const workload *on_gpu = set->model.cuda.running;
-    chunk work = empty_chunk(self->q, head->steps, &set->memory);
-    if (self->q->backend == GPUJ2K_CUDA) {
-        const uint64_t shared =
-            head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
-        const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
-        backlog_take(&set->waiting, head, chunk_room(&work, shared), taken);
-        self->q->company = (uint32_t)min_u64(pending / checked_add(taken->work.samples, 1),
-                                             CUDA_BULK_WORKERS - 1) +
-                           1;
-        work.queue_bit = 1U << (self - set->cuda.members);
-    } else { /* beside a GPU, each job's place is a choice of its own */
-        const uint64_t room = set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, waiting);
-        backlog_take(&set->waiting, head,
-                     min_u64(room, cpu_bytes_left(set) / head->steps->bytes_per_sample), taken);
-    }
-    work.jobs = taken->jobs;
-    work.count = taken->count;
-    return work;
 }
 
 /* ---- Running a chunk ------------------------------------------------------------------------- */

@@ -1,58 +1,8 @@
-/* The workers of a codec: who runs what, where and when.
- *
- * A worker is a thread with a queue. When it is free it takes as many waiting jobs as fit into a
- * chunk, whoever sent them, and sees them through with plain blocking code. Parsing, transfers and
- * kernels overlap because several workers do so.
- *
- * Each back end has a team. Its bulk workers take anything. The others, the express workers, take
- * only small work, which so never waits for a large job to end. */
+/* The workers' threads: starting and waking them, and what each does with a chunk. */
 #ifndef SCHEDULER_WORKERS_H
 #define SCHEDULER_WORKERS_H
 
-#include "scheduler/backlog.h"
-#include "scheduler/sizes.h"
-
-typedef struct worker_set worker_set;
-
-typedef enum {
-    WORKER_ASLEEP,
-    WORKER_AWAKE,    /* free, and will look at the backlog without being told to */
-    WORKER_RUNNING,  /* it has a chunk */
-    WORKER_TRIMMING, /* it gives its memory back */
-    WORKER_REPORTING /* it tells the callers of its last chunk */
-} worker_state;
-
-typedef struct {
-    worker_set *set;
-    queue *q;
-    pthread_t thread;
-    pthread_cond_t has_work;
-    worker_state state;
-    bool is_express, must_trim;
-} worker;
-
-typedef struct {
-    worker *members; /* the bulk workers first */
-    uint32_t count, bulk, most;
-} team;
-
-typedef enum { CUDA_UNUSED, CUDA_STARTING, CUDA_READY, CUDA_UNAVAILABLE } cuda_state;
-
-struct worker_set {
-    queue_setup setup;
-    budgets memory;
-    bus_turns bus;
-
-    pthread_mutex_t lock; /* guards all that follows, and each worker's state */
-    pthread_cond_t changed;
-    team cpu, cuda;
-    cuda_state cuda_state;
-    backlog waiting;
-    forecast model;
-    uint64_t cpu_bytes; /* that the CPU's chunks may need */
-    uint32_t running, awaiting_solitude;
-    bool has_solitary_worker, is_stopping;
-};
+#include "scheduler/worker_set.h"
 
 /* The set supplies the setup's budgets and bus. Even on failure, it must be destroyed. */
 bool workers_init(worker_set *set, const queue_setup *setup, uint64_t host_bytes, bool uses_cpu,

@@ -1,0 +1,115 @@
+#include "scheduler/placement.h"
+
+/* See earliest_start. With 64 callers on an H200, twenty starts in a chunk's time gave 8 to 13%
+ * more than no pacing, and 5 to 10% more than ten. */
+enum { PACED_FROM_CHUNKS = 4, STARTS_IN_CHUNK_TIME = 20, LONGEST_PACE = 1 * MILLISECOND };
+
+static bool is_free(const worker *member) {
+    return member->state == WORKER_ASLEEP || member->state == WORKER_AWAKE;
+}
+
+/* The CPU's express workers take small jobs from any batch, since each is a core's worth. */
+static bool suits_express(const gpuj2k_batch *batch, gpuj2k_backend backend) {
+    return backend == GPUJ2K_CPU ? batch_next_job(batch)->job->samples <= SMALL_SAMPLES
+                                 : batch_size_class(batch) == SMALL;
+}
+
+/* The first free worker gets the work, so that a light load keeps using the same warm memory. */
+static worker *first_free(const team *crew, uint32_t first, uint32_t end) {
+    for (uint32_t i = first; i < min_u32(end, crew->count); i++)
+        if (is_free(&crew->members[i]))
+            return &crew->members[i];
+    return NULL;
+}
+
+static uint32_t cpu_workers_for(const worker_set *set, const gpuj2k_batch *batch) {
+    return suits_express(batch, GPUJ2K_CPU) ? set->cpu.most : set->cpu.bulk;
+}
+
+/* Half of the budget is for the chunks that run, and half for what idle workers keep. */
+static uint64_t cpu_bytes_left(const worker_set *set) {
+    return set->memory.host.limit / 2 - min_u64(set->cpu_bytes, set->memory.host.limit / 2);
+}
+
+static bool cpu_can_start(const worker_set *set, const gpuj2k_batch *batch) {
+    const uint32_t workers = cpu_workers_for(set, batch);
+    const uint64_t bytes =
+        cpu_chunk_bytes(batch->steps, &set->memory, batch_next_job(batch)->job->samples);
+    return (set->cpu.count < workers || first_free(&set->cpu, 0, workers)) &&
+           (!set->cpu_bytes || bytes <= cpu_bytes_left(set));
+}
+
+gpuj2k_backend backend_for(const worker_set *set, const gpuj2k_batch *batch) {
+    const ticket *next = batch_next_job(batch);
+    const size_class size = batch_size_class(batch);
+    const bool has_cpu = !batch->has_device_pixels && cpu_can_start(set, batch);
+    if (set->cuda_state == CUDA_READY)
+        return has_cpu && forecast_favours_cpu(&set->model, size, next->job->is_ht, next->cost,
+                                               set->waiting.waiting[size].cost)
+                   ? GPUJ2K_CPU
+                   : GPUJ2K_CUDA;
+    /* While CUDA starts, the CPU takes only jobs that it will not be stuck with. */
+    const bool awaits_cuda = set->cuda_state == CUDA_STARTING && size == LARGE &&
+                             !forecast_beats_cuda_start(&set->model, next->cost);
+    return has_cpu && !awaits_cuda ? GPUJ2K_CPU : GPUJ2K_AUTO;
+}
+
+worker *worker_for(const worker_set *set, const gpuj2k_batch *batch, gpuj2k_backend backend) {
+    if (backend == GPUJ2K_CPU)
+        return first_free(&set->cpu, 0, cpu_workers_for(set, batch));
+    const team *crew = &set->cuda;
+    worker *bulk = first_free(crew, 0, crew->bulk);
+    worker *express =
+        suits_express(batch, GPUJ2K_CUDA) ? first_free(crew, crew->bulk, crew->most) : NULL;
+    /* Beside large chunks, a small one needs an express worker's stream to get onto the GPU. */
+    return express && (!bulk || set->model.cuda.chunks[LARGE]) ? express : bulk;
+}
+
+gpuj2k_batch *batch_for(const worker *self) {
+    const gpuj2k_backend backend = self->q->backend;
+    gpuj2k_batch *heads[SIZE_CLASSES];
+    const size_t count = backlog_heads(&self->set->waiting, heads);
+    for (size_t i = 0; i < count; i++)
+        if ((!self->is_express || suits_express(heads[i], backend)) &&
+            backend_for(self->set, heads[i]) == backend)
+            return heads[i];
+    return NULL;
+}
+
+/* The callers of one chunk come back in a burst. If the first few of them each took a worker, all
+ * the rest would wait for a whole chunk's time. So once the GPU is busy with several small chunks,
+ * further ones start a little apart, and so the workers come free at different times. */
+uint64_t earliest_start(const worker *self, const gpuj2k_batch *batch) {
+    const forecast *model = &self->set->model;
+    if (self->q->backend != GPUJ2K_CUDA || batch_size_class(batch) != SMALL ||
+        !batch->steps->joins_jobs || model->cuda.chunks[SMALL] < PACED_FROM_CHUNKS ||
+        self->set->waiting.waiting[SMALL].samples >= SMALLEST_CUDA_CHUNK)
+        return 0;
+    return model->last_small_start +
+           min_u64(model->small_chunk_time / STARTS_IN_CHUNK_TIME, LONGEST_PACE);
+}
+
+chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
+    worker_set *set = self->set;
+    const size_class size = batch_size_class(head);
+    const uint64_t waiting = set->waiting.waiting[size].samples;
+    const workload *on_gpu = set->model.cuda.running;
+    chunk work = empty_chunk(self->q, head->steps, &set->memory);
+    if (self->q->backend == GPUJ2K_CUDA) {
+        const uint64_t shared =
+            head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
+        const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
+        backlog_take(&set->waiting, head, chunk_room(&work, shared), taken);
+        self->q->company = (uint32_t)min_u64(pending / checked_add(taken->work.samples, 1),
+                                             CUDA_BULK_WORKERS - 1) +
+                           1;
+        work.queue_bit = 1U << (self - set->cuda.members);
+    } else { /* beside a GPU, each job's place is a choice of its own */
+        const uint64_t room = set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, waiting);
+        backlog_take(&set->waiting, head,
+                     min_u64(room, cpu_bytes_left(set) / head->steps->bytes_per_sample), taken);
+    }
+    work.jobs = taken->jobs;
+    work.count = taken->count;
+    return work;
+}
