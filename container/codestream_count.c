@@ -5,8 +5,9 @@
 
 #include "container/tile_parts.h"
 
-/* Gives the offset from which to search on. A last tile-part of length 0 has to be searched. */
-static uint64_t step_over_codestream(source_reader *reader, byte_range range, diagnosis *why) {
+/* Gives the offset from which to search on: inside the last tile-part, if its end is not known. */
+static uint64_t step_over_codestream(source_reader *reader, byte_range range, bool *is_open_ended,
+                                     diagnosis *why) {
     segment next = {.end = range.start + 2};
     while (next.code != MARKER_SOT && next.code != MARKER_EOC && next.code != MARKER_SOC)
         if (!segment_read(reader, next.end, range.end, &next, why))
@@ -16,6 +17,7 @@ static uint64_t step_over_codestream(source_reader *reader, byte_range range, di
     part_index index = {0};
     parts_walk(&index, reader->source, (byte_range){next.offset, range.end}, MAX_TILES, why);
     list_free(&index.parts);
+    *is_open_ended = index.is_open_ended;
     const uint64_t end = index.last.offset + (index.is_open_ended ? SOT_BYTES : index.last.length);
     if (end > range.end)
         record_error_at(why, GPUJ2K_E_TRUNCATED, range.end,
@@ -23,11 +25,14 @@ static uint64_t step_over_codestream(source_reader *reader, byte_range range, di
     return max_u64(end, next.end);
 }
 
+/* The walk of an open-ended codestream looks at the far end of the range. So that this is not done
+ * again for each, all that follows the first of them is searched. */
 static uint64_t count_in(source_reader *reader, byte_range range, diagnosis *why) {
     uint64_t count = 0;
-    for (; find_codestream(reader, &range, why); count++) {
+    for (bool only_searches = false; find_codestream(reader, &range, why); count++) {
         diagnosis own = {0};
-        range.start = step_over_codestream(reader, range, &own);
+        range.start = only_searches ? range.start + 1
+                                    : step_over_codestream(reader, range, &only_searches, &own);
         own.warnings = 0; /* they would be taken for the first codestream's */
         diagnosis_merge(why, &own);
     }

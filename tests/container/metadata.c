@@ -135,7 +135,7 @@ static byte_list plain_boxed_file(uint32_t components, const char brand[4]) {
     memcpy(file.items + find_box(&file, "ftyp") + 8, brand, 4);
     uint8_t *definitions = memmem(file.items, file.count, "cdef", 4);
     if (definitions)
-        memcpy(definitions, "free", 4);
+        definitions[0] = 'x'; /* a box that means nothing */
     picture_free(&original);
     return file;
 }

@@ -120,3 +120,19 @@ static void check_layers(gpuj2k_backend backend) {
 
 Test(ht_sets, each_layer_decodes_its_last_set_with_bytes) { check_layers(GPUJ2K_CPU); }
 Test(ht_sets, likewise_on_cuda) { check_layers(GPUJ2K_CUDA); }
+
+Test(ht_sets, only_the_last_set_makes_the_file_lossless) {
+    static coded_sets sets;
+    code_sets(&sets);
+    byte_list file = build_file(&sets);
+    for (size_t layers = 1; layers <= COUNT_OF(rows); layers++) {
+        file.items[find_marker(&file, MARKER_COD) + 7] = (uint8_t)layers;
+        gpuj2k_image *image = must_open(&file);
+        gpuj2k_inspection found = GPUJ2K_INIT(gpuj2k_inspection);
+        cr_assert_eq(gpuj2k_inspect(image, GPUJ2K_INSPECT_PACKETS, &found, NULL), GPUJ2K_OK);
+        cr_assert_eq(found.lossless, layers == COUNT_OF(rows), "%zu layers", layers);
+        gpuj2k_close(image);
+    }
+    picture_free(&sets.original);
+    list_free(&file);
+}
