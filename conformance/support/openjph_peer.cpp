@@ -77,7 +77,7 @@ void decode(blob stream, planar &image) {
     image.height = geometry.get_recon_height(0);
     for (uint32_t c = 0; c < geometry.get_num_components(); c++)
         planar_add(&image, {image.width, image.height, geometry.get_bit_depth(c), 1, 1,
-                            geometry.is_signed(c), nullptr});
+                            geometry.is_signed(c), false, nullptr});
     codestream.set_planar(false);
     codestream.create();
     for (size_t y = 0; y < image.height; y++)

@@ -153,11 +153,29 @@ static void interleave(const planar *image, gpuj2k_pixels *pixels) {
             store_sample(to, bytes, image->channels[c].samples[i]);
 }
 
+static gpuj2k_channel *describe_channels(const planar *image) {
+    gpuj2k_channel *channels = allocate_zeroed(image->count, sizeof *channels);
+    bool has_exact = false;
+    for (uint32_t c = 0; c < image->count; c++) {
+        const planar_channel *channel = &image->channels[c];
+        channels[c] = (gpuj2k_channel){.struct_size = sizeof *channels,
+                                       .bits = channel->bits,
+                                       .flags = (channel->is_signed ? GPUJ2K_CHANNEL_SIGNED : 0U) |
+                                                (channel->is_exact ? GPUJ2K_CHANNEL_EXACT : 0U)};
+        has_exact |= channel->is_exact;
+    }
+    if (has_exact)
+        return channels;
+    free(channels);
+    return NULL;
+}
+
 packed planar_pack(const planar *image) {
     packed result = {.pixels = GPUJ2K_INIT(gpuj2k_pixels)};
     result.pixels.width = image->width;
     result.pixels.height = image->height;
     result.pixels.components = image->count;
+    result.pixels.channels = result.channels = describe_channels(image);
     if (can_interleave(image)) {
         interleave(image, &result.pixels);
         return result;
@@ -180,6 +198,7 @@ packed planar_pack(const planar *image) {
 void packed_free(packed *image) {
     free(image->pixels.data);
     free(image->planes);
+    free(image->channels);
     *image = (packed){0};
 }
 
@@ -222,9 +241,10 @@ bool planar_matches(const planar *found, const planar *expected, uint32_t tolera
         if (!channel_has_shape(a, b, why))
             return fail_because(why, "channel %u is %s", c, why->chars);
         const distance error = channel_distance(a, b);
-        if (error.peak > tolerance)
+        const uint32_t allowed = b->is_exact ? 0 : tolerance;
+        if (error.peak > allowed)
             return fail_because(why, "channel %u is off by up to %u (allowed: %u), MSE %.4g", c,
-                                error.peak, tolerance, error.mean_square);
+                                error.peak, allowed, error.mean_square);
     }
     return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
     uint32_t width, height, bits;
     uint32_t x_subsampling, y_subsampling;
     bool is_signed;
+    bool is_exact; /* to be coded without loss, and to be matched with no tolerance */
     int32_t *samples;
 } planar_channel;
 
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct { /* a planar image in the layout that a caller of gpuj2k would have */
     gpuj2k_pixels pixels;
     gpuj2k_plane *planes;
+    gpuj2k_channel *channels; /* if any is exact */
 } packed;
 
 static inline size_t channel_area(const planar_channel *channel) {

@@ -36,7 +36,8 @@ static planar_channel channel_shape(const recipe *plan, uint32_t index) {
                                 image->bits - (image->has_mixed_depths ? index % image->bits : 0),
                             .x_subsampling = across,
                             .y_subsampling = down,
-                            .is_signed = image->is_signed};
+                            .is_signed = image->is_signed,
+                            .is_exact = index < 32 && (image->exact_channels >> index & 1)};
 }
 
 planar recipe_draw(const recipe *plan) {
@@ -134,6 +135,7 @@ phrase recipe_describe(const recipe *plan) {
         if (coding->flags >> i & 1)
             phrase_append(&text, " %s", FLAGS[i]);
     describe_pair(&text, "chroma", image->x_subsampling, image->y_subsampling);
+    describe_number(&text, "exact", image->exact_channels);
     describe_pair(&text, "origin", coding->x_origin, coding->y_origin);
     describe_pair(&text, "tile", coding->tile_width, coding->tile_height);
     describe_pair(&text, "tile-origin", coding->tile_x_origin, coding->tile_y_origin);

@@ -14,6 +14,7 @@ typedef struct {
     bool is_signed;
     bool has_mixed_depths;                 /* each channel is a bit shallower than the one before */
     uint32_t x_subsampling, y_subsampling; /* of the second and third channels */
+    uint32_t exact_channels; /* a bit for each that is coded without loss in any case */
     content_kind content;
     uint64_t seed;
 } image_recipe;

@@ -97,5 +97,9 @@ recipe recipe_at_random(generator *source, uint32_t max_side) {
     choose_targets(source, &plan);
     if (coding->tile_parts && !coding->precinct_count && coding->layers <= 4)
         coding->tile_parts = random_between(source, 1, GPUJ2K_PARTS_BY_COMPONENT);
+    /* The first channel stays lossy, as it is the one whose wavelet COD declares. */
+    if (random_one_in(source, 4))
+        plan.image.exact_channels =
+            2 * random_between(source, 0, (1U << (plan.image.components - 1)) - 1);
     return plan;
 }

@@ -31,7 +31,8 @@ static void set_option(recipe *plan, uint8_t name, uint8_t value) {
                                  &coding->precinct_widths[0],
                                  &coding->precinct_heights[0],
                                  &coding->precinct_widths[1],
-                                 &coding->precinct_heights[1]};
+                                 &coding->precinct_heights[1],
+                                 &plan->image.exact_channels};
     const struct {
         uint32_t *field, most;
     } sizes[] = {{&plan->image.width, 48},
