@@ -187,38 +187,17 @@ static void copy_range(field_writer *out, const box_list *file, size_t first, si
     }
 }
 
-typedef struct { /* the first of each that a reader would go by, or NULL */
-    const gpuj2k_box *header, *image_header, *palette, *mapping, *definitions;
-} header_boxes;
-
-/* A JPX file may spread its header over three kinds of superbox. */
-static header_boxes find_header_boxes(const box_list *file, colour_plan *colours) {
-    header_boxes found = {0};
-    const struct {
-        const char *type;
-        const gpuj2k_box **box;
-    } wanted[] = {{"jp2h", &found.header},
-                  {"ihdr", &found.image_header},
-                  {"pclr", &found.palette},
-                  {"cmap", &found.mapping},
-                  {"cdef", &found.definitions}};
-    bool is_in_header = false;
-    for (const gpuj2k_box *box = file->boxes.items; box < file->boxes.items + file->boxes.count;
-         box++) {
-        is_in_header = box->depth ? is_in_header : box_is_any_of(box, "jp2hjpchjplh");
-        if (is_in_header && box_is(box, "colr"))
-            colours_add_box(colours, box);
-        for (size_t i = 0; is_in_header && i < COUNT_OF(wanted); i++)
-            if (!*wanted[i].box && box_is(box, wanted[i].type))
-                *wanted[i].box = box;
-    }
-    return found;
+static const gpuj2k_box *find_in_header(const box_list *file, const char type[4]) {
+    return header_search_next(&(header_search){.file = file}, type);
 }
 
 /* The colour is guessed, and marked as unknown, if the source does not state it. */
-static bool complete_colours(colour_plan *colours, const box_source *source,
-                             const header_boxes *found, diagnosis *why) {
-    const gpuj2k_box *ihdr = found->image_header;
+static bool read_colours(colour_plan *colours, const box_source *source, diagnosis *why) {
+    const bool is_ranked = memcmp(source->header->brand, "jpx ", 4) == 0;
+    header_search search = {.file = source->file};
+    for (const gpuj2k_box *colr; (colr = header_search_next(&search, "colr"));)
+        colours_add_box(colours, colr, is_ranked);
+    const gpuj2k_box *ihdr = find_in_header(source->file, "ihdr");
     if (colours->count) {
         colours->is_unknown = ihdr && ihdr->size > UNKNOWN_COLOUR_FIELD &&
                               ((const uint8_t *)ihdr->data)[UNKNOWN_COLOUR_FIELD];
@@ -255,20 +234,21 @@ bool copy_boxes(field_writer *out, const box_source *source, bool is_ht, diagnos
     }
     colour_plan colours = {0};
     further_boxes further = {0};
-    const header_boxes found = find_header_boxes(file, &colours);
-    if (complete_colours(&colours, source, &found, why) &&
+    if (read_colours(&colours, source, why) &&
         (!source->replacement || read_further_boxes(&further, source->replacement, why))) {
         const file_traits traits = {
             is_ht, first_alpha_of(source->header),
             source->replacement ? find_box_among(further.items, further.count, "jp2i")
                                 : find_box_among(file->boxes.items, file->boxes.count, "jp2i")};
         const size_t header = begin_header(out, source->size, &colours, &traits);
-        copy_palette(out, found.palette, found.mapping, source->header);
-        copy_definitions(out, found.definitions, colours.brand == BRAND_JPH, why);
+        copy_palette(out, find_in_header(file, "pclr"), find_in_header(file, "cmap"),
+                     source->header);
+        copy_definitions(out, find_in_header(file, "cdef"), colours.brand == BRAND_JPH, why);
         if (source->replacement) {
             end_with_metadata(out, header, source->replacement, &further, why);
         } else {
-            const size_t own = found.header ? (size_t)(found.header - file->boxes.items) : 0;
+            const gpuj2k_box *jp2h = find_box_among(file->boxes.items, file->boxes.count, "jp2h");
+            const size_t own = jp2h ? (size_t)(jp2h - file->boxes.items) : 0;
             copy_range(out, file, own + 1, after_box(file, own), "ihdrbpcccolrpclrcmapcdef", why);
             end_box(out, header);
             copy_range(out, file, 0, file->boxes.count, "jP  ftyprreqjp2h", why);

@@ -17,14 +17,14 @@ typedef struct {
 static const known_space known_spaces[] = {
     {ENUMERATED_WHITE_IS_0, 47, 0, false},
     {ENUMERATED_REC709, 49, 0, false},
-    {3, 50, 0, false}, /* YCbCr(2) */
-    {4, 51, 0, false}, /* YCbCr(3) */
+    {ENUMERATED_FULL_YCC, 50, 0, false},
+    {ENUMERATED_REC601, 51, 0, false},
     {9, 52, 0, false}, /* PhotoYCC */
     {11, 54, 0, true}, /* CMY */
     {ENUMERATED_CMYK, 55, 0, true},
-    {13, 53, 0, false},  /* YCCK */
-    {14, 56, 28, false}, /* CIELab */
-    {15, 48, 0, false},  /* bi-level(2) */
+    {ENUMERATED_YCCK, 53, 0, false},
+    {ENUMERATED_LAB, 56, 28, false},
+    {ENUMERATED_BLACK_IS_0, 48, 0, false},
     {ENUMERATED_SRGB, 0, 0, true},
     {ENUMERATED_GREY, 0, 0, false},
     {ENUMERATED_SYCC, 0, 0, false},
@@ -33,7 +33,7 @@ static const known_space known_spaces[] = {
     {21, 61, 0, true},   /* ROMM-RGB */
     {22, 73, 0, false},  /* YPbPr(1125/60) */
     {23, 74, 0, false},  /* YPbPr(1250/50) */
-    {24, 71, 0, false},  /* e-sYCC */
+    {ENUMERATED_ESYCC, 71, 0, false},
 };
 
 static const known_space *find_space(uint32_t enumerated) {
@@ -75,11 +75,12 @@ static void add_enumerated(colour_plan *plan, uint32_t enumerated) {
     add(plan, (colour_specification){.method = METHOD_ENUMERATED, .enumerated = enumerated});
 }
 
-void colours_add_box(colour_plan *plan, const gpuj2k_box *colr) {
+void colours_add_box(colour_plan *plan, const gpuj2k_box *colr, bool is_ranked) {
     field_reader fields = {colr->data, colr->size, false};
     colour_specification item = {.method = get_u8(&fields)};
-    item.precedence = get_u8(&fields);
-    item.approximation = get_u8(&fields);
+    const uint8_t precedence = get_u8(&fields), approximation = get_u8(&fields);
+    item.precedence = is_ranked ? precedence : 0;
+    item.approximation = is_ranked ? approximation : 0;
     item.enumerated = item.method == METHOD_ENUMERATED ? get_u32(&fields) : 0;
     item.data = fields.next;
     item.size = fields.left;
@@ -184,31 +185,57 @@ static const colour_specification *seen_by_jp2_reader(const colour_plan *plan) {
     return NULL;
 }
 
-/* For readers that ignore a profile with tables: its curves and matrix, or that it is CMYK. */
+/* For readers that ignore a profile with tables: its curves and matrix, or that it is CMYK. The
+ * stand-in never ranks above the profile. */
 static void add_stand_in(colour_plan *plan) {
-    const icc_profile profile = profile_of(&plan->items[0]);
-    if (plan->items[0].method != METHOD_ANY_ICC || seen_by_jp2_reader(plan))
+    colour_specification item = plan->items[0];
+    const icc_profile profile = profile_of(&item);
+    if (item.method != METHOD_ANY_ICC || seen_by_jp2_reader(plan))
         return;
-    if (icc_is_cmyk(profile))
-        add(plan, (colour_specification){.method = METHOD_ENUMERATED,
-                                         .approximation = APPROXIMATION_POOR,
-                                         .enumerated = ENUMERATED_CMYK});
-    else if (write_restricted_profile(&plan->own_profile, profile) && !plan->own_profile.failed)
-        add_profile(plan, plan->own_profile.bytes.items, plan->own_profile.bytes.count);
+    if (icc_is_cmyk(profile)) {
+        item.method = METHOD_ENUMERATED;
+        item.enumerated = ENUMERATED_CMYK;
+        item.approximation = APPROXIMATION_POOR;
+        add(plan, item);
+    } else if (write_restricted_profile(&plan->own_profile, profile) && !plan->own_profile.failed) {
+        item.data = plan->own_profile.bytes.items;
+        item.size = plan->own_profile.bytes.count;
+        item.approximation = (uint8_t)max_u32(item.approximation, APPROXIMATION_REASONABLE);
+        add(plan, item);
+    }
 }
 
+static int32_t rank_of(const colour_specification *item) {
+    const bool is_poor = item->approximation >= APPROXIMATION_POOR;
+    return (!is_poor * 256 + (int8_t)item->precedence) * 256 -
+           max_i32(item->approximation, APPROXIMATION_ACCURATE);
+}
+
+static uint32_t best_of(const colour_plan *plan) {
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < plan->count; i++)
+        best = rank_of(&plan->items[i]) > rank_of(&plan->items[best]) ? i : best;
+    return best;
+}
+
+/* JP2 and JPH have no ranks, so there the best specification moves to the front. */
 void colours_choose_brand(colour_plan *plan, bool is_ht) {
     add_stand_in(plan);
-    const bool is_jph = is_ht && suits_jph(&plan->items[0]);
+    const uint32_t best = best_of(plan);
     bool is_jp2 = !is_ht;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < plan->count; i++) {
+    for (uint32_t i = 0; i < plan->count; i++)
         is_jp2 &= suits_jp2(&plan->items[i]);
-        if (!is_jph || suits_jph(&plan->items[i]))
-            plan->items[kept++] = plan->items[i];
-    }
-    plan->count = kept;
-    plan->brand = is_jph ? BRAND_JPH : is_jp2 ? BRAND_JP2 : BRAND_JPX;
+    plan->brand = is_ht && suits_jph(&plan->items[best]) ? BRAND_JPH
+                  : is_jp2                               ? BRAND_JP2
+                                                         : BRAND_JPX;
+    if (plan->brand == BRAND_JPX)
+        return;
+    const colour_plan all = *plan;
+    plan->items[0] = all.items[best];
+    plan->count = 1;
+    for (uint32_t i = 0; i < all.count; i++)
+        if (i != best && suits_jph(&all.items[i]))
+            plan->items[plan->count++] = all.items[i];
 }
 
 void colours_free(colour_plan *plan) { list_free(&plan->own_profile.bytes); }
@@ -234,7 +261,7 @@ static void write_requirements(field_writer *out, const colour_plan *plan,
         masks[traits->opacity == GPUJ2K_ALPHA_STRAIGHT ? FEATURE_OPACITY : FEATURE_PREMULTIPLIED] =
             FULLY | shown;
     for (uint32_t i = 0; i < plan->count; i++)
-        masks[feature_of(&plan->items[i])] |= i ? FULLY : FULLY | BEST_COLOUR;
+        masks[feature_of(&plan->items[i])] |= i != best_of(plan) ? FULLY : FULLY | BEST_COLOUR;
     uint32_t count = 0;
     for (uint32_t feature = 1; feature <= LAST_FEATURE; feature++)
         count += masks[feature] != 0;

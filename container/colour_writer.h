@@ -20,7 +20,7 @@ typedef struct { /* one colr box */
 typedef enum { BRAND_JP2, BRAND_JPH, BRAND_JPX } file_brand;
 
 typedef struct {                                            /* starts out as zeros */
-    colour_specification items[MOST_COLOUR_SPECIFICATIONS]; /* of one space, the best first */
+    colour_specification items[MOST_COLOUR_SPECIFICATIONS]; /* all of one space */
     uint32_t count;
     uint32_t colour_count; /* set by colours_describe */
     bool is_unknown;       /* the specification is only a guess: UnkC */
@@ -40,7 +40,8 @@ bool starts_with_primaries(uint32_t colour_space, const gpuj2k_metadata *metadat
 /* A plan is filled from a description, for so many channels that are not alpha, or from boxes. */
 bool colours_describe(colour_plan *plan, const box_contents *contents, uint32_t opaque_count,
                       diagnosis *why);
-void colours_add_box(colour_plan *plan, const gpuj2k_box *colr);
+/* Only in a JPX file are the boxes ranked, by their precedence and approximation. */
+void colours_add_box(colour_plan *plan, const gpuj2k_box *colr, bool is_ranked);
 /* Also adds a specification for simpler readers, where a true one can be had. */
 void colours_choose_brand(colour_plan *plan, bool is_ht);
 void colours_free(colour_plan *plan);

@@ -379,7 +379,7 @@ typedef enum gpuj2k_tile_parts {
     GPUJ2K_PARTS_BY_COMPONENT = 3
 } gpuj2k_tile_parts;
 
-/* Rsiz; the other options must meet the profile's rules */
+/* Rsiz. The other options must meet the profile's rules, and its size caps apply unasked. */
 typedef enum gpuj2k_profile {
     GPUJ2K_PROFILE_NONE = 0,
     GPUJ2K_PROFILE_CINEMA_2K = 3,
@@ -452,7 +452,8 @@ typedef struct gpuj2k_metadata {
     uint64_t icc_size;
     double capture_x, capture_y, display_x, display_y; /* resolution in pixels per metre */
     const gpuj2k_palette *palette; /* queries: NULL too if the file maps its palette otherwise */
-    /* For GPUJ2K_COLOUR_OTHER: EnumCS and the EP field that follows it (T.801 M.11.7). */
+    /* For GPUJ2K_COLOUR_OTHER: EnumCS and the EP field that follows it (T.801 M.11.7). Encoding
+     * takes 0 as bi-level for an image of one bit, and otherwise as a space with no name. */
     const void *colour_parameters;
     uint32_t colour_parameter_bytes;
     uint32_t enumerated_colour_space;

@@ -254,6 +254,16 @@ Test(boxes, jp2_readers_get_the_curves_of_a_profile_that_has_more) {
     list_free(&print);
 }
 
+Test(boxes, the_best_colour_of_a_jpx_file_comes_first_where_there_are_no_ranks) {
+    byte_list file = boxed_with_profile("RGB", 0, "mntrRGB XYZ ", "A2B0" MATRIX);
+    contents_of(&file, "colr")[1] = (uint8_t)-1; /* the precedence of the profile with tables */
+    byte_list ht = file_of(transcode_everywhere(&file, GPUJ2K_BOXED | GPUJ2K_HT, NULL));
+    expect_profile(&ht, 0, "\2\0\0", "mntrRGB XYZ ", MATRIX);
+    expect_profile(&ht, 1, "\3\0\0", "mntrRGB XYZ ", "A2B0" MATRIX);
+    list_free(&file);
+    list_free(&ht);
+}
+
 static const gpuj2k_channel columns[] = {{sizeof columns[0], 8, 0, 0},
                                          {sizeof columns[0], 12, 0, GPUJ2K_CHANNEL_SIGNED},
                                          {sizeof columns[0], 3, 0, 0},

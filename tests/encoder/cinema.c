@@ -128,6 +128,41 @@ Test(cinema, transcoding_keeps_the_profile_or_notes_it_for_the_way_back) {
     picture_free(&image);
 }
 
+Test(cinema, the_callers_lower_caps_hold_on_noise) {
+    picture image = picture_of(300, 200, 3, 12, false);
+    picture_fill(&image, NULL, TEXTURE_NOISE, 3);
+    gpuj2k_coding coding = cinema_coding(GPUJ2K_PROFILE_CINEMA_4K, 60000);
+    coding.component_bytes = 20500;
+    byte_list file = must_encode(NULL, &image, &coding);
+    cr_assert(file.count <= 60000 && file.count > 59400, "%zu", file.count);
+    size_t component_bytes[CINEMA_COMPONENTS] = {0};
+    for (uint32_t part = 0; part < 6; part++)
+        component_bytes[part % CINEMA_COMPONENTS] +=
+            find_tile_part(&file, part + 1) - find_tile_part(&file, part);
+    cr_assert_eq(find_tile_part(&file, 6) + 2, file.count);
+    for (size_t c = 0; c < CINEMA_COMPONENTS; c++)
+        cr_assert_leq(component_bytes[c], 20500);
+    picture decoded = must_decode(NULL, &file, NULL);
+    cr_assert_gt(picture_psnr(&image, &decoded), 15);
+    picture_free(&image);
+    picture_free(&decoded);
+    list_free(&file);
+}
+
+Test(cinema, the_coding_that_a_frame_reports_encodes_another) {
+    picture image = smooth_picture(96, 64, 3, 12);
+    byte_list file = file_of(encode(&image, cinema_coding(GPUJ2K_PROFILE_CINEMA_4K, 0)));
+    gpuj2k_image *opened = must_open(&file);
+    gpuj2k_coding found = GPUJ2K_INIT(gpuj2k_coding);
+    cr_assert_eq(gpuj2k_get_coding(opened, &found), GPUJ2K_OK);
+    byte_list again = file_of(encode(&image, found));
+    cr_expect(files_equal(&file, &again));
+    gpuj2k_close(opened);
+    list_free(&file);
+    list_free(&again);
+    picture_free(&image);
+}
+
 Test(cinema, transcoding_drops_a_false_claim) {
     picture image = smooth_picture(96, 64, 3, 12);
     gpuj2k_coding coding = cinema_coding(GPUJ2K_PROFILE_NONE, 4000);

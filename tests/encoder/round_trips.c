@@ -19,6 +19,25 @@ Test(round_trips, lossless_files_decode_exactly) {
     gpuj2k_codec_destroy(codec);
 }
 
+/* With no target, the answer gives the very file again. */
+Test(round_trips, the_coding_that_a_file_reports_encodes_it_again) {
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        gpuj2k_coding coding, found = GPUJ2K_INIT(gpuj2k_coding);
+        picture original = random_picture(&(generator){seed}, 50, &coding);
+        coding.wavelet = coding.quality ? GPUJ2K_WAVELET_97 : 0;
+        coding.quality = 0;
+        byte_list file = must_encode(NULL, &original, &coding);
+        gpuj2k_image *image = must_open(&file);
+        cr_assert_eq(gpuj2k_get_coding(image, &found), GPUJ2K_OK);
+        byte_list again = must_encode(NULL, &original, &found);
+        cr_expect(files_equal(&file, &again), "seed %zu", (size_t)seed);
+        gpuj2k_close(image);
+        picture_free(&original);
+        list_free(&file);
+        list_free(&again);
+    }
+}
+
 static void compare_with_plain(gpuj2k_codec *codec, uint64_t cases) {
     const gpuj2k_config config = {.struct_size = sizeof config,
                                   .backend = GPUJ2K_CPU,

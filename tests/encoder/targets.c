@@ -2,7 +2,6 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "container/bytes.h"
 #include "tests/support/picture.h"
 
 static double psnr_of(const picture *original, const byte_list *file, uint32_t layers) {
@@ -198,35 +197,4 @@ Test(targets, a_higher_quality_is_larger_and_better) {
         list_free(&file);
     }
     picture_free(&image);
-}
-
-Test(targets, cinema_caps_hold_on_noise) {
-    picture image = picture_of(300, 200, 3, 12, false);
-    picture_fill(&image, NULL, TEXTURE_NOISE, 3);
-    const gpuj2k_coding coding = {.struct_size = sizeof coding,
-                                  .flags = GPUJ2K_TLM,
-                                  .resolutions = 3,
-                                  .block_width = 32,
-                                  .block_height = 32,
-                                  .order = GPUJ2K_CPRL,
-                                  .tile_parts = GPUJ2K_PARTS_BY_COMPONENT,
-                                  .profile = GPUJ2K_PROFILE_CINEMA_4K,
-                                  .precinct_count = 3,
-                                  .precinct_widths = {256, 256, 128},
-                                  .precinct_heights = {256, 256, 128},
-                                  .target_bytes = 60000,
-                                  .component_bytes = 20500};
-    byte_list file = must_encode(NULL, &image, &coding);
-    cr_assert(file.count <= 60000 && file.count > 59400, "%zu", file.count);
-    size_t at = 2, parts = 0, component_bytes[3] = {0};
-    while (file.items[at + 1] != 0x90)
-        at += 2 + load_big_endian(file.items + at + 2, 2);
-    for (size_t length; at + 2 < file.count; at += length)
-        component_bytes[parts++ % 3] += length = load_big_endian(file.items + at + 6, 4);
-    cr_assert_eq(parts, 6);
-    for (size_t c = 0; c < 3; c++)
-        cr_assert_leq(component_bytes[c], 20500);
-    cr_assert_gt(psnr_of(&image, &file, 0), 15);
-    picture_free(&image);
-    list_free(&file);
 }
