@@ -1,6 +1,7 @@
 # With libFuzzer in the fuzz preset; elsewhere a target only replays the files that it is given.
+find_package(ZLIB REQUIRED)
 add_library(gpuj2k_fuzzing STATIC fuzzing.c)
-target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_checking gpuj2k_imageio gpuj2k)
+target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_checking gpuj2k_imageio gpuj2k ZLIB::ZLIB)
 add_executable(fuzz_seeds seeds.c)
 target_link_libraries(fuzz_seeds PRIVATE gpuj2k_fuzzing)
 
@@ -14,7 +15,7 @@ if(GPUJ2K_SANITIZE MATCHES fuzzer)
     PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 endif()
 
-foreach(name headers decode transcode readers options kernels)
+foreach(name headers decode transcode readers meanings options kernels)
   add_executable(fuzz_${name} targets/${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE gpuj2k_fuzzing)
   if(GPUJ2K_SANITIZE MATCHES fuzzer)
