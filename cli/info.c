@@ -3,6 +3,7 @@
 #include "cli/text.h"
 #include "imageio/jpeg2000/boxes.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,6 +127,19 @@ static void add_metadata(cJSON *root, const gpuj2k_image *image, const gpuj2k_in
         add_box(boxes, &metadata.boxes[i]);
 }
 
+/* Even if only EOC is gone, which decoding forgives. */
+static bool has_cut_box(const coded_file *coded) {
+    gpuj2k_metadata stored = GPUJ2K_INIT(gpuj2k_metadata);
+    (void)gpuj2k_get_metadata(coded->image, &stored);
+    const uint8_t *end = coded->file.data + coded->file.size;
+    if (!stored.box_count || (end[-2] == 0xFF && end[-1] == 0xD9))
+        return false;
+    const uint64_t offset = stored.boxes[stored.box_count - 1].offset;
+    uint32_t length;
+    memcpy(&length, coded->file.data + offset, sizeof length);
+    return offset + be32toh(length) > coded->file.size;
+}
+
 /* A file that is cut or damaged is still described, as far as its headers go. */
 static bool describe(cJSON *root, const coded_file *coded, remarks *notes) {
     gpuj2k_inspection found = GPUJ2K_INIT(gpuj2k_inspection);
@@ -150,7 +164,9 @@ static bool describe(cJSON *root, const coded_file *coded, remarks *notes) {
     add_coding(root, &coding, &info, found.lossless);
     add_metadata(root, coded->image, &info);
     note_library_warnings(notes, info.warnings);
-    return note_report(notes, &report);
+    return note_report(notes, &report) &&
+           (!has_cut_box(coded) ||
+            refuse(notes, "the file is truncated: its last box passes its end"));
 }
 
 static bool show_file(const settings *asked, const gpuj2k_codec *codec, const char *path) {

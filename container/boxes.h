@@ -18,7 +18,7 @@ extern const uint8_t jp2_signature[SIGNATURE_BYTES];
 /* EnumCS */
 typedef enum {
     ENUMERATED_WHITE_IS_0 = 0, /* bi-level */
-    ENUMERATED_REC709 = 1,     /* YCbCr(1) */
+    ENUMERATED_VIDEO_YCC = 1,  /* YCbCr(1): the primaries of BT.709, with the matrix of BT.601 */
     ENUMERATED_FULL_YCC = 3,   /* YCbCr(2) */
     ENUMERATED_REC601 = 4,     /* YCbCr(3) */
     ENUMERATED_CMYK = 12,
@@ -28,6 +28,7 @@ typedef enum {
     ENUMERATED_SRGB = 16,
     ENUMERATED_GREY = 17,
     ENUMERATED_SYCC = 18,
+    ENUMERATED_REC709 = 22, /* YPbPr(1125/60) */
     ENUMERATED_ESYCC = 24
 } enumerated_colour_space;
 

@@ -16,7 +16,7 @@ typedef struct {
 /* T.801 table M.25. */
 static const known_space known_spaces[] = {
     {ENUMERATED_WHITE_IS_0, 47, 0, false},
-    {ENUMERATED_REC709, 49, 0, false},
+    {ENUMERATED_VIDEO_YCC, 49, 0, false},
     {ENUMERATED_FULL_YCC, 50, 0, false},
     {ENUMERATED_REC601, 51, 0, false},
     {9, 52, 0, false}, /* PhotoYCC */
@@ -31,8 +31,8 @@ static const known_space known_spaces[] = {
     {19, 58, 24, false}, /* CIEJab */
     {20, 60, 0, true},   /* e-sRGB */
     {21, 61, 0, true},   /* ROMM-RGB */
-    {22, 73, 0, false},  /* YPbPr(1125/60) */
-    {23, 74, 0, false},  /* YPbPr(1250/50) */
+    {ENUMERATED_REC709, 73, 0, false},
+    {23, 74, 0, false}, /* YPbPr(1250/50) */
     {ENUMERATED_ESYCC, 71, 0, false},
 };
 
@@ -141,7 +141,7 @@ bool colours_describe(colour_plan *plan, const box_contents *contents, uint32_t 
     const uint32_t usual_count = space == GPUJ2K_COLOUR_GREY || opaque_count < 3 ? 1 : 3;
     if (metadata->icc_profile) {
         add_profile(plan, metadata->icc_profile, metadata->icc_size);
-    } else if (!space && contents->is_cinema) {
+    } else if (space == GPUJ2K_COLOUR_CINEMA_XYZ || (!space && contents->is_cinema)) {
         write_cinema_profile(&plan->own_profile);
         if (plan->own_profile.failed)
             return fail_memory(why);

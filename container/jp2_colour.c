@@ -17,7 +17,7 @@ static const struct {
     bool is_understood;  /* we convert it, or picture formats can hold it */
 } enumerated_spaces[] = {/* T.801 table M.25 */
                          {ENUMERATED_WHITE_IS_0, 1, GPUJ2K_COLOUR_OTHER, true},
-                         {ENUMERATED_REC709, 3, GPUJ2K_COLOUR_REC709, true},
+                         {ENUMERATED_VIDEO_YCC, 3, GPUJ2K_COLOUR_OTHER, true},
                          {ENUMERATED_FULL_YCC, 3, GPUJ2K_COLOUR_OTHER, true},
                          {ENUMERATED_REC601, 3, GPUJ2K_COLOUR_OTHER, true},
                          {9, 3, GPUJ2K_COLOUR_OTHER, false},  /* PhotoYCC */
@@ -32,7 +32,7 @@ static const struct {
                          {19, 3, GPUJ2K_COLOUR_OTHER, false}, /* CIEJab */
                          {20, 3, GPUJ2K_COLOUR_OTHER, false}, /* e-sRGB */
                          {21, 3, GPUJ2K_COLOUR_OTHER, false}, /* ROMM-RGB */
-                         {22, 3, GPUJ2K_COLOUR_OTHER, false}, /* YPbPr(1125/60) */
+                         {ENUMERATED_REC709, 3, GPUJ2K_COLOUR_REC709, true},
                          {23, 3, GPUJ2K_COLOUR_OTHER, false}, /* YPbPr(1250/50) */
                          {ENUMERATED_ESYCC, 3, GPUJ2K_COLOUR_OTHER, true},
                          {UINT8_MAX, 0, GPUJ2K_COLOUR_OTHER, false}}; /* every other */

@@ -27,6 +27,7 @@ static const colour_conversion conversions[] =
      {ENUMERATED_WHITE_IS_0, GPUJ2K_COLOUR_GREY, NULL, false, true},
      {ENUMERATED_BLACK_IS_0, GPUJ2K_COLOUR_GREY, NULL, false, false},
      {ENUMERATED_REC709, GPUJ2K_COLOUR_SRGB, &bt709, true, false},
+     {ENUMERATED_VIDEO_YCC, GPUJ2K_COLOUR_SRGB, &bt601, true, false},
      {ENUMERATED_REC601, GPUJ2K_COLOUR_SRGB, &bt601, true, false},
      {ENUMERATED_FULL_YCC, GPUJ2K_COLOUR_SRGB, &bt601, false, false},
      {ENUMERATED_SYCC, GPUJ2K_COLOUR_SRGB, &bt601, false, false},

@@ -18,7 +18,8 @@ static const image_channel *stored_channel(const request *wish, uint32_t index) 
 }
 
 static bool changes_sign(const request *wish, const image_channel *stored) {
-    return wish->sign == (stored->is_signed ? GPUJ2K_UNSIGNED : GPUJ2K_SIGNED);
+    return !stored->alpha && stored->bits > 1 &&
+           wish->sign == (stored->is_signed ? GPUJ2K_UNSIGNED : GPUJ2K_SIGNED);
 }
 
 bool request_rereads(const request *wish, uint32_t index) {

@@ -86,7 +86,7 @@ void plan_tile(const chunk *work, tile_plan *plan) {
     if (reader)
         reader->own_budget.limit = max_u64(budget.own_bytes, reader->own_budget.held);
     plan_with_reader(work->q, plan, &reader, budget);
-    if (is_finished || failed(&plan->why)) {
+    if (!uses_cache || is_finished || failed(&plan->why)) {
         tile_reader_destroy(reader);
         reader = NULL;
     }

@@ -96,6 +96,16 @@ bool has_one_depth(const description *picture) {
     return true;
 }
 
+uint32_t opacity_channel(const description *picture) {
+    const picture_palette *palette = &picture->palette;
+    uint32_t c = palette->columns && palette->channels[palette->columns - 1].alpha
+                     ? picture->channel_count
+                     : 0;
+    while (c < picture->channel_count && !role_is_alpha(picture->channels[c].role))
+        c++;
+    return c;
+}
+
 uint32_t count_role(const description *picture, channel_role role) {
     uint32_t count = 0;
     for (uint32_t c = 0; c < picture->channel_count; c++)
@@ -166,6 +176,8 @@ bool nodata_is_sample(const channel_description *channel) {
 void follow_inversion(description *picture) {
     channel_description *grey = picture->channels;
     const double sum = (double)(lowest_sample(grey) + highest_sample(grey));
+    if (picture->joint_nodata)
+        picture->joint_nodata[0] = sum - picture->joint_nodata[0];
     if (nodata_is_sample(grey))
         grey->nodata = sum - grey->nodata;
     if (has_scale(grey)) {
@@ -214,7 +226,12 @@ bool set_block(description *picture, block_kind kind, const void *data, size_t s
     const size_t text_size = end ? (size_t)(end - (const uint8_t *)data) : size;
     if (end && is_all_padding(end, size - text_size))
         size = text_size;
-    picture->blocks[kind] = (blob){pool_copy(&picture->memory, data, size, notes), size};
+    /* XMP with no NUL in it is no UTF-16, so it has to be UTF-8. Some writers use Latin-1. */
+    char *text = kind == BLOCK_XMP && size && size == text_size ? utf8_text(data, size) : NULL;
+    size = text ? strlen(text) : size;
+    picture->blocks[kind] =
+        (blob){pool_copy(&picture->memory, text ? text : data, size, notes), size};
+    free(text);
     return picture->blocks[kind].data != NULL;
 }
 

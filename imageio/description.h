@@ -64,6 +64,8 @@ typedef struct {
     bool is_signed;
     bool is_exact; /* it has two levels, which loss would blur */
     const char *name, *unit;
+    const char
+        *interpretation;  /* GDAL's word for a band's colour, where the role does not say it */
     double scale, offset; /* a sample stands for sample * scale + offset */
     uint32_t maximum;     /* the sample that is full brightness, if not the largest; or 0 */
     bool has_nodata;
@@ -133,7 +135,11 @@ typedef struct {
     channel_description *channels;
     bool is_subsampled; /* the channels differ in size, so they have no rows in common */
 
+    /* A value for each channel: a pixel that has them all is missing. It soon becomes a mask. */
+    double *joint_nodata;
+
     colour_model colour;
+    bool is_cinema;             /* so colours that are not stated are X'Y'Z' */
     uint32_t enumerated_colour; /* for COLOUR_OTHER, as in gpuj2k_metadata */
     blob colour_parameters;
     uint8_t code_points[4]; /* ITU-T H.273, as PNG's cICP gives them; or zeros */
@@ -160,6 +166,9 @@ size_t description_metadata_bytes(const description *picture);
  * `count` is for the models that have no number of their own. False if there are too few. */
 bool description_set_colour(description *picture, colour_model colour, uint32_t count);
 bool has_one_depth(const description *picture); /* and one sign */
+/* The first alpha, which is all that JPEG 2000 can mark; none if the palette has one, or if there
+ * is none: then the channel count. */
+uint32_t opacity_channel(const description *picture);
 uint32_t count_role(const description *picture, channel_role role);
 channel_description plain_channel(channel_role role, uint32_t bits);
 bool add_channels(description *picture, channel_description each, uint32_t count, remarks *notes);

@@ -18,7 +18,8 @@ static uint32_t features_of_channel(const channel_description *channel) {
                                        [ROLE_NODATA_MASK] = FEATURE_NODATA};
     return of_role[channel->role] | (nodata_is_sample(channel) ? FEATURE_NODATA : 0U) |
            (has_scale(channel) || channel->unit ? FEATURE_SCALES : 0U) |
-           (channel->name ? FEATURE_NAMES : 0U) | (channel->maximum ? FEATURE_MAXIMUM : 0U);
+           (channel->name || channel->interpretation ? FEATURE_NAMES : 0U) |
+           (channel->maximum ? FEATURE_MAXIMUM : 0U);
 }
 
 static uint32_t feature_of_attachment(const attachment *item) {
@@ -48,7 +49,7 @@ static uint32_t features_of_density(const description *picture) {
 }
 
 uint32_t features_of(const description *picture) {
-    uint32_t found = features_of_density(picture);
+    uint32_t found = features_of_density(picture) | (picture->joint_nodata ? FEATURE_NODATA : 0U);
     for (uint32_t c = 0; c < picture->channel_count; c++)
         found |= features_of_channel(&picture->channels[c]);
     for (size_t i = 0; i < picture->attachment_count; i++)
@@ -74,7 +75,7 @@ static void keep_of_channel(channel_description *channel, uint32_t kept) {
         channel->unit = NULL;
     }
     if (!(kept & FEATURE_NAMES))
-        channel->name = NULL;
+        channel->name = channel->interpretation = NULL;
     if (!(kept & FEATURE_MAXIMUM))
         channel->maximum = 0;
 }
@@ -86,6 +87,7 @@ static bool is_not_among(const attachment *item, const void *kept) {
 bool keep_features(description *picture, uint32_t kept, remarks *notes) {
     for (uint32_t c = 0; c < picture->channel_count; c++)
         keep_of_channel(&picture->channels[c], kept);
+    picture->joint_nodata = kept & FEATURE_NODATA ? picture->joint_nodata : NULL;
     detach_if(picture, is_not_among, &kept);
     const pixel_density density = density_of(picture);
     if (!(kept & FEATURE_RESOLUTION)) {

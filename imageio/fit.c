@@ -41,6 +41,8 @@ static bool restate(description *described, conversion *rows, const format_drive
             return false;
     }
     const uint32_t held = format->holds(described);
+    if (!(held & FEATURE_MAXIMUM) && format->most_bits && !scale_to_full_range(described, rows))
+        return false;
     if (!(held & FEATURE_MASK))
         mask_becomes_alpha(described);
     if (described->is_chosen && described->colour == COLOUR_GREY && !(held & FEATURE_BANDS) &&
@@ -65,6 +67,18 @@ static bool check_hard_limits(const format_driver *format, const picture_shape *
     return true;
 }
 
+/* Even samples that are written without their meaning must not turn a picture transparent. */
+static bool check_no_false_alpha(const format_driver *format, const description *described,
+                                 remarks *notes) {
+    const uint32_t count = described->channel_count;
+    return format != &png_driver || count % 2 ||
+           role_is_alpha(described->channels[count - 1].role) ||
+           refuse(notes,
+                  "PNG would take the last of its %u channels for alpha; write TIFF, or choose "
+                  "with --components",
+                  count);
+}
+
 bool fit_to_format(description *described, conversion *rows, const write_options *options,
                    remarks *notes) {
     const format_driver *format = driver_of(options->format);
@@ -79,6 +93,7 @@ bool fit_to_format(description *described, conversion *rows, const write_options
                                       .is_mute = format_is_for_samples(options->format)};
     const bool worked = check_hard_limits(format, &shape, notes) &&
                         carry_features(described, &capacity, notes) &&
+                        check_no_false_alpha(format, described, notes) &&
                         format->set_depths(described, rows, options);
     conversion_finish(rows, described);
     return worked;

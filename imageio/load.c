@@ -117,7 +117,7 @@ static bool make_plain(picture *loaded, uint64_t max_bytes, remarks *notes) {
     bool worked = (!narrowing_needs_survey(described) ||
                    (survey_start(&found, described, max_bytes, notes) &&
                     survey_rows(&found, loaded->pixels.data, 0, described->height))) &&
-                  narrow(described, &rows, &found, true) &&
+                  mask_joint_nodata(described, &rows) && narrow(described, &rows, &found, true) &&
                   (!has_palette(described) || expand_palette(described, &rows, notes));
     conversion_finish(&rows, described);
     worked = worked && picture_convert(loaded, &rows);

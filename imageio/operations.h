@@ -20,9 +20,9 @@ typedef struct {           /* what the user knows and the file does not say */
 /* All but the sign, which changes samples. */
 bool relabel(description *picture, const corrections *known, remarks *notes);
 bool reinterpret_sign(description *picture, conversion *rows, uint32_t sign);
-/* A mask that is not listed comes along, unless it is to be ignored. `rows` may be NULL. */
+/* A mask that is not listed comes along. `rows` may be NULL if there is none. */
 bool choose_channels(description *picture, conversion *rows, const uint32_t *listed, uint32_t count,
-                     bool keeps_mask, remarks *notes);
+                     remarks *notes);
 /* NoData among the indices becomes a mask. `rows` may be NULL if there is none. */
 bool expand_palette(description *picture, conversion *rows, remarks *notes);
 /* Tells the user of that. It is no loss to one who asked for less than the whole picture. */
@@ -38,6 +38,8 @@ bool narrowing_needs_survey(const description *picture);
 /* Drops the bits that hold nothing. With `spares_nodata`, a NoData value that a pixel has always
  * stays in range; without, the caller must mask such pixels. */
 bool narrow(description *picture, conversion *rows, const survey *found, bool spares_nodata);
+/* For a format whose white is always the depth's largest value. */
+bool scale_to_full_range(description *picture, conversion *rows);
 /* Takes every channel to its highest bits. */
 bool keep_high_bits(description *picture, conversion *rows, uint32_t bits);
 
@@ -54,6 +56,10 @@ bool widen(description *picture, conversion *rows, uint32_t bits, widening how);
 
 /* Whether any channel marks its missing pixels by a value that loss would change. */
 bool has_nodata_samples(const description *picture);
+/* The first step of any conversion: NoData that takes all channels together becomes a mask. */
+bool mask_joint_nodata(description *picture, conversion *rows);
+/* For a user who wants all pixels treated alike. */
+bool drop_masks(description *picture, conversion *rows);
 /* Moves what NoData values say into masks, and fills the holes with values that code cheaply.
  * Without loss, that is needed only for a value that narrowing left out of range. */
 bool mask_nodata(description *picture, conversion *rows, const survey *found, bool is_lossy);

@@ -1,5 +1,6 @@
 /* What every reader does around its format: limits, the files beside it, a mask, starting again. */
 #include "imageio/drivers.h"
+#include "imageio/metadata/gdal_bands.h"
 #include "imageio/metadata/sidecars.h"
 
 #include <stdlib.h>
@@ -116,7 +117,8 @@ static bool open_mask(picture_reader *reader, description *described) {
         return false;
     if (mask->shape.width != reader->shape.width || mask->shape.height != reader->shape.height ||
         mask->shape.components != 1 || mask->shape.bits > 8)
-        return refuse(reader->notes, "its mask is not one plane of its own size");
+        return refuse(reader->notes, "its mask, inside it or in a .msk file, is not one plane of "
+                                     "its own size; masks for each band are not read");
     const size_t size = shape_row_bytes(&reader->shape) + reader->shape.width;
     reader->is_cut |= mask->is_cut;
     reader->unmasked_row = reader_may_hold(reader, "its rows each", size)
@@ -172,6 +174,8 @@ static bool start_reader(picture_reader *reader, description *described) {
     const read_options *options = &reader->options;
     if (!reader->start(reader, described) ||
         !sidecars_read(described, options->path, options->max_metadata_bytes, NULL, reader->notes))
+        return false;
+    if (!settle_gdal_items(described, reader->notes))
         return false;
     if (described->was_white_zero)
         follow_inversion(described);

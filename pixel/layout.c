@@ -29,7 +29,7 @@ bool pixels_read(gpuj2k_pixels *pixels, const gpuj2k_pixels *theirs, diagnosis *
         return fail(why, GPUJ2K_E_ARGUMENT, "the job has no pixels");
     if (!sized_read(pixels, sizeof *pixels, theirs, "gpuj2k_pixels", why))
         return false;
-    if (pixels->memory > GPUJ2K_DEVICE || pixels->colour_space > GPUJ2K_COLOUR_REC709)
+    if (pixels->memory > GPUJ2K_DEVICE || pixels->colour_space > GPUJ2K_COLOUR_CINEMA_XYZ)
         return fail(why, GPUJ2K_E_ARGUMENT, "the pixels' memory or colour space is unknown");
     return true;
 }

@@ -114,6 +114,11 @@ static bool check_claims(const settings *asked) {
             "the %s preset is for a lossless transfer syntax; for a lossy one, give --ht "
             "in its place",
             rules->name);
+    if (rules && rules->must_be_lossless &&
+        (asked->coding.order != GPUJ2K_RPCL || !(asked->coding.flags & GPUJ2K_TLM) ||
+         asked->coder != CODER_HT))
+        return complain("the transfer syntax of the %s preset needs HTJ2K, RPCL and TLM",
+                        rules->name);
     return !asked->wants_colour_transform || !(asked->coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) ||
            complain("give only one of --mct and --no-mct");
 }

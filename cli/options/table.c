@@ -62,7 +62,7 @@ const option_row option_table[] = {
      "the input's colour space, whatever it says", .set = set_colour_space},
     {"alpha", NULL, ENCODE | DECODE, "the input's last channel is alpha",
      SWITCH(meaning.known.last_is_alpha)},
-    {"nodata", "keep|none", ENCODE | DECODE, "none treats missing pixels like any others (keep)",
+    {"nodata", "keep|none", CONVERT, "none treats missing pixels like any others (keep)",
      .set = set_nodata},
 
     {"ratio", "R[,R...]", ENCODE, "cap the file at 1/R of the samples' size; a last 1 is lossless",

@@ -2,6 +2,8 @@
  * then the user is told before any work is done. */
 #include "cli/tasks/task.h"
 
+#include "imageio/metadata/sidecars.h"
+
 #include <stdlib.h>
 
 static bool overwrites(const task *self) {
@@ -15,9 +17,10 @@ static bool is_in_the_way(const task *self) {
 
 static bool judge(task *self, bool fits) {
     self->is_skipped = fits && self->asked->skip_existing;
-    return fits || overwrites(self) ||
-           refuse_existing(self->file->output, "is not a whole image of the same shape and kind",
-                           &self->notes);
+    if (overwrites(self) && !self->is_skipped)
+        return sidecars_check_output(self->file->output, &self->notes);
+    return fits || refuse_existing(self->file->output,
+                                   "is not a whole image of the same shape and kind", &self->notes);
 }
 
 bool check_existing_picture(task *self) {
@@ -27,7 +30,7 @@ bool check_existing_picture(task *self) {
     if (form->format == FORMAT_PGX && !pgx_check_strays(self->file->output, count, &self->notes))
         return false;
     if (!is_in_the_way(self))
-        return true;
+        return sidecars_check_output(self->file->output, &self->notes);
     gpuj2k_plane *planes = calloc(count, sizeof *planes);
     if (!planes)
         return refuse_memory(&self->notes);
@@ -58,7 +61,7 @@ static bool is_whole_and_of_kind(const coded_file *coded, uint32_t flags, bool i
 
 bool check_existing_coded(task *self, const gpuj2k_pixels *components, bool is_lossless) {
     if (!is_in_the_way(self))
-        return true;
+        return sidecars_check_output(self->file->output, &self->notes);
     coded_file old = {0};
     remarks ignored = {0};
     const bool fits =

@@ -71,7 +71,11 @@ static bool is_input_for(const settings *asked, const char *path) {
     return asked->command == COMMAND_ENCODE ? format != FORMAT_UNKNOWN : format == FORMAT_JPEG2000;
 }
 
-static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.'; }
+/* Hidden files are never inputs. A hidden folder may hold some, so the user is told of it. */
+static int is_worth_a_look(const struct dirent *entry) {
+    return entry->d_name[0] != '.' ||
+           (entry->d_type == DT_DIR && entry->d_name[strspn(entry->d_name, ".")]);
+}
 
 static bool is_same_folder(const struct stat *status, const folder_visit *visit) {
     return status->st_dev == visit->device && status->st_ino == visit->inode;
@@ -98,6 +102,11 @@ static bool add_entry(planner *self, const char *path, size_t mirrored, const fo
     const folder_visit visit = {status.st_dev, status.st_ino, outer};
     if (stat(self->asked->out_dir, &outputs) == 0 && is_same_folder(&outputs, &visit))
         return true;
+    if (path[path_folder_length(path)] == '.') {
+        if (self->asked->recursive)
+            pass_over(self, &self->passed_folders, path, "it is hidden");
+        return true;
+    }
     while (outer && !is_same_folder(&status, outer))
         outer = outer->outer;
     if (self->asked->recursive && !outer)
@@ -111,7 +120,7 @@ static bool add_entry(planner *self, const char *path, size_t mirrored, const fo
 static bool add_folder(planner *self, const char *folder, size_t mirrored,
                        const folder_visit *visit) {
     struct dirent **entries;
-    const int count = scandir(folder, &entries, is_visible, versionsort);
+    const int count = scandir(folder, &entries, is_worth_a_look, versionsort);
     if (count < 0)
         return complain("%s: cannot be listed: %m", folder);
     bool worked = true;

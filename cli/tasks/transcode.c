@@ -19,13 +19,15 @@ static bool transcode(task *self) {
 /* The library copies every box as it is, unless the description says that something must change. */
 static bool plan_metadata(task *self) {
     const read_options options = reading_options(self->asked, self->file->input);
-    const encoding_goal goal = goal_of(self->asked);
+    encoding_goal goal = goal_of(self->asked);
+    goal.is_cinema = true; /* if the input is */
     description *described = &self->loaded.described;
     bool has_sidecar = false;
     if (!coded_describe(&self->coded, &GPUJ2K_INIT(gpuj2k_view), &options, described, &has_sidecar,
                         &self->notes))
         return false;
-    return (goal.is_boxed && !goal.meaning->strips && !has_sidecar) ||
+    return (goal.is_boxed && !goal.meaning->strips && !goal.meaning->known.ignores_nodata &&
+            !has_sidecar) ||
            (plan_transcoding(described, &goal, &self->notes) &&
             metadata_for_transcoding(described, &self->coded, goal.is_boxed, &self->metadata,
                                      &self->notes));

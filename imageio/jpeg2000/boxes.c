@@ -34,12 +34,18 @@ static gpuj2k_colour_space colour_space_of(const description *described) {
         [COLOUR_REC709] = GPUJ2K_COLOUR_REC709,    [COLOUR_CMYK] = GPUJ2K_COLOUR_CMYK,
         [COLOUR_LAB] = GPUJ2K_COLOUR_OTHER,        [COLOUR_INKS] = GPUJ2K_COLOUR_GREY,
         [COLOUR_OTHER] = GPUJ2K_COLOUR_OTHER};
-    return described->blocks[BLOCK_ICC].size ? GPUJ2K_COLOUR_ICC : spaces[described->colour];
+    if (described->blocks[BLOCK_ICC].size)
+        return GPUJ2K_COLOUR_ICC;
+    return described->is_cinema && described->colour == COLOUR_UNSTATED ? GPUJ2K_COLOUR_CINEMA_XYZ
+                                                                        : spaces[described->colour];
 }
 
 /* Other programs are told that a mask is opacity, if it alone says which pixels there are. */
 static bool has_one_mask(const description *described) {
     const uint32_t last = described->channel_count - 1;
+    const picture_palette *palette = &described->palette;
+    if (palette->columns && palette->channels[palette->columns - 1].alpha)
+        return false;
     for (uint32_t c = 0; c < last; c++) {
         const channel_description *channel = &described->channels[c];
         if (role_is_alpha(channel->role) || role_is_mask(channel->role) ||
@@ -52,20 +58,22 @@ static bool has_one_mask(const description *described) {
 bool label_pixels(description *described, gpuj2k_pixels *pixels, remarks *notes) {
     gpuj2k_channel *channels =
         pool_allocate(&described->memory, described->channel_count, sizeof *channels, notes);
-    const bool mask_is_opacity = has_one_mask(described);
+    const uint32_t last = described->channel_count - 1;
+    const uint32_t opacity = role_is_mask(described->channels[last].role) && has_one_mask(described)
+                                 ? last
+                                 : opacity_channel(described);
     for (uint32_t c = 0; channels && c < described->channel_count; c++) {
         const channel_description *channel = &described->channels[c];
         const channel_role role = channel->role;
         const bool is_exact = channel->is_exact || (channel->bits == 1 && role != ROLE_COLOUR);
-        channels[c] = (gpuj2k_channel){
-            .struct_size = sizeof *channels,
-            .bits = channel->bits,
-            .alpha = role == ROLE_PREMULTIPLIED_ALPHA ? GPUJ2K_ALPHA_PREMULTIPLIED
-                     : role == ROLE_ALPHA || (role_is_mask(role) && mask_is_opacity)
-                         ? GPUJ2K_ALPHA_STRAIGHT
-                         : GPUJ2K_ALPHA_NONE,
-            .flags = (channel->is_signed ? GPUJ2K_CHANNEL_SIGNED : 0U) |
-                     (is_exact ? GPUJ2K_CHANNEL_EXACT : 0U)};
+        channels[c] = (gpuj2k_channel){.struct_size = sizeof *channels,
+                                       .bits = channel->bits,
+                                       .alpha = c != opacity ? GPUJ2K_ALPHA_NONE
+                                                : role == ROLE_PREMULTIPLIED_ALPHA
+                                                    ? GPUJ2K_ALPHA_PREMULTIPLIED
+                                                    : GPUJ2K_ALPHA_STRAIGHT,
+                                       .flags = (channel->is_signed ? GPUJ2K_CHANNEL_SIGNED : 0U) |
+                                                (is_exact ? GPUJ2K_CHANNEL_EXACT : 0U)};
     }
     pixels->channels = channels;
     pixels->colour_space = colour_space_of(described);

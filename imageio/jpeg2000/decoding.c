@@ -6,7 +6,8 @@
 #include "imageio/jpeg2000/plans.h"
 
 static bool has_masks(const description *described) {
-    return count_role(described, ROLE_MASK) || count_role(described, ROLE_NODATA_MASK);
+    return described->joint_nodata || count_role(described, ROLE_MASK) ||
+           count_role(described, ROLE_NODATA_MASK);
 }
 
 /* Whether a sample that is a little off, or mixed with its neighbours, would mean something else.
@@ -26,7 +27,7 @@ static bool check_layers(const coded_file *coded, const gpuj2k_view *asked,
     (void)gpuj2k_get_coding(coded->image, &coding);
     if (asked->layers >= coding.layers ||
         (coding.wavelet == GPUJ2K_WAVELET_97 && !has_nodata_samples(described) &&
-         !has_palette(described)))
+         !described->joint_nodata && !has_palette(described)))
         return true;
     return has_palette(described)
                ? refuse(notes, "the codes of its palette need all %u layers", coding.layers)
@@ -86,6 +87,7 @@ static bool divide_work(decoding_plan *plan, host_work *host, const gpuj2k_view 
     description *described = &plan->described;
     gpuj2k_view *view = &plan->view;
     const bool picks_pixels = view_resizes(view) && view->filter == GPUJ2K_FILTER_NEAREST;
+    view->reduce = picks_pixels ? 0 : view->reduce; /* a lower resolution has new values */
     const bool is_reduced = view->reduce && !view_resizes(view);
     const bool keeps_palette = !asked->component_count && (!view_resizes(view) || picks_pixels) &&
                                format_holds_palette(format, described);
@@ -103,12 +105,11 @@ static bool divide_work(decoding_plan *plan, host_work *host, const gpuj2k_view 
     if (asked->component_count && !host->chooses_channels) {
         view->components = asked->components;
         view->component_count = asked->component_count;
-        if (!choose_channels(described, NULL, view->components, view->component_count, false,
-                             notes))
+        if (!choose_channels(described, NULL, view->components, view->component_count, notes))
             return false;
     }
-    host->resamples = has_codes(described, meaning) &&
-                      (is_reduced || (view_resizes(view) && (!picks_pixels || view->reduce)));
+    host->resamples =
+        has_codes(described, meaning) && (is_reduced || (view_resizes(view) && !picks_pixels));
     if (host->resamples)
         view->reduce = view->resize_width = view->resize_height = view->filter =
             view->resize_flags = 0;
@@ -134,11 +135,11 @@ static bool do_host_work(decoding_plan *plan, const host_work *host, const gpuj2
                          const new_grid *grid, const meaning_options *meaning, remarks *notes) {
     description *described = &plan->described;
     conversion *rows = &plan->rows;
-    if (!restore_nodata(described, rows) ||
+    if (!mask_joint_nodata(described, rows) ||
+        !(meaning->known.ignores_nodata ? drop_masks : restore_nodata)(described, rows) ||
         (host->expands_palette && !expand_palette(described, rows, notes)) ||
         (host->chooses_channels &&
-         !choose_channels(described, rows, asked->components, asked->component_count,
-                          !meaning->known.ignores_nodata, notes)))
+         !choose_channels(described, rows, asked->components, asked->component_count, notes)))
         return false;
     if (!host->resamples)
         return true;
@@ -195,6 +196,7 @@ bool plan_comparing(decoding_plan *plan, const coded_file *coded, bool for_displ
     if (!coded_describe(coded, &plan->view, reading, described, NULL, notes))
         return false;
     const bool worked = start_rows(plan, coded, reading, notes) &&
+                        mask_joint_nodata(described, &plan->rows) &&
                         restore_nodata(described, &plan->rows) &&
                         (!has_palette(described) || expand_palette(described, &plan->rows, notes));
     conversion_finish(&plan->rows, described);

@@ -1,9 +1,11 @@
 /* From an open JPEG 2000 file to its description. */
 #include "imageio/jpeg2000/conventions.h"
+#include "imageio/metadata/gdal_bands.h"
 #include "imageio/metadata/icc.h"
 #include "imageio/metadata/items.h"
 #include "imageio/metadata/position.h"
 #include "imageio/metadata/sidecars.h"
+#include "imageio/metadata/text.h"
 #include "imageio/tiff/common.h"
 
 #include <string.h>
@@ -22,6 +24,10 @@ static bool describe_channels(const gpuj2k_image *image, const gpuj2k_view *view
         return note_view_refusal(image, view, notes);
     if (!description_start(described, &shape, notes))
         return false;
+    const uint32_t profile =
+        info.capabilities & 0x3FFF; /* the high bits say which parts it needs */
+    described->is_cinema = shape.components == 3 && (profile == GPUJ2K_PROFILE_CINEMA_2K ||
+                                                     profile == GPUJ2K_PROFILE_CINEMA_4K);
     for (uint32_t c = 0; c < shape.components; c++) {
         (void)gpuj2k_get_plane(image, view, c, &plane);
         described->channels[c] =
@@ -111,6 +117,23 @@ static bool describe_colour(gpuj2k_colour_space space, const gpuj2k_metadata *st
                              "its ICC profile of unusual colours");
     return described->colour_parameters.data &&
            (!profile.size || icc_take(described, profile.data, profile.size, notes));
+}
+
+/* A JPH file may give the code points of ITU-T H.273, of which the library knows only a few. */
+static bool describe_code_points(const gpuj2k_metadata *stored, description *described,
+                                 remarks *notes) {
+    enum { METHOD_CODE_POINTS = 5, BOX_BYTES = 10 }; /* T.814 D.4.2 */
+    for (uint32_t i = 0; i < stored->box_count; i++) {
+        const uint8_t *colr = stored->boxes[i].data;
+        if (memcmp(stored->boxes[i].type, "colr", 4) != 0 || stored->boxes[i].size < BOX_BYTES ||
+            !colr || colr[0] != METHOD_CODE_POINTS)
+            continue;
+        if (!has_palette(described))
+            described->colour = count_role(described, ROLE_COLOUR) == 3 ? COLOUR_RGB : COLOUR_GREY;
+        return icc_describe_code_points(
+            described, (uint8_t[]){colr[4], colr[6], colr[8], colr[9] >> 7}, notes);
+    }
+    return true;
 }
 
 /* The table stays the image's, which outlives the description. */
@@ -209,6 +232,12 @@ static bool is_metadata(const gpuj2k_box *box) {
     return box->depth == 0;
 }
 
+/* Some writers put metadata into the header box, where readers that keep to I.5.3 pass over it. */
+static bool is_in_header_box(const gpuj2k_box *box, const gpuj2k_box *top) {
+    return box->depth == 1 && box_is(top, "jp2h") &&
+           (box_is(box, "xml ") || box_is(box, "uuid") || box_is(box, "lbl "));
+}
+
 blob box_contents(const coded_file *coded, const gpuj2k_box *box) {
     const uint64_t start = box->offset + box->header_size;
     const bool is_whole = start <= coded->file.size && box->size <= coded->file.size - start;
@@ -275,11 +304,26 @@ static bool describe_boxes(const coded_file *coded, const gpuj2k_metadata *store
         if (!take_uuid_box(described, kind, (blob){(uint8_t *)box->data, box->size}, notes))
             return false;
     }
-    for (const gpuj2k_box *box = stored->boxes; box < end; box++)
-        if (is_metadata(box) && taken[kind_of(box)] != box &&
+    for (const gpuj2k_box *box = stored->boxes, *top = box; box < end; box++) {
+        top = box->depth ? top : box;
+        if ((is_metadata(box) || is_in_header_box(box, top)) && taken[kind_of(box)] != box &&
             !take_other_box(coded, box, end, described, notes))
             return false;
+    }
     return true;
+}
+
+/* A bare codestream that is whole ends in EOC, but for padding. */
+static bool account_for_tail(const coded_file *coded, description *described, remarks *notes) {
+    const uint8_t *data = coded->file.data, *end = data + coded->file.size;
+    while (end > data + 2 && (end[-1] == 0xFF || is_all_padding(end - 1, 1)))
+        end--;
+    gpuj2k_inspection found = GPUJ2K_INIT(gpuj2k_inspection);
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    return (end[-2] == 0xFF && end[-1] == 0xD9) ||
+           gpuj2k_inspect(coded->image, GPUJ2K_INSPECT_TILE_PARTS, &found, &report) != GPUJ2K_OK ||
+           report.warnings & GPUJ2K_W_MISSING_EOC ||
+           attach_unread(described, ATTACHED_UNREAD, notes, "the data after the codestream's end");
 }
 
 /* A value that was given for the bits as stored names the same bits under the other sign. */
@@ -310,11 +354,14 @@ bool coded_describe(const coded_file *coded, gpuj2k_view *view, const read_optio
     view->flags = whole.flags;
     const bool worked =
         describe_colour(space, &stored, described, notes) &&
+        (space || describe_code_points(&stored, described, notes)) &&
         keep_alpha_in_place(coded->image, view, described, notes) &&
         describe_comments(coded->image, !view->colour_space && !stored.icc_size, described,
                           notes) &&
         describe_boxes(coded, &stored, described, notes) &&
-        sidecars_read(described, options->path, options->max_metadata_bytes, has_sidecar, notes);
+        (stored.box_count || account_for_tail(coded, described, notes)) &&
+        sidecars_read(described, options->path, options->max_metadata_bytes, has_sidecar, notes) &&
+        settle_gdal_items(described, notes);
     if (worked && view->sign)
         follow_sign(described);
     return worked;

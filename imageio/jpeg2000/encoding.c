@@ -75,6 +75,9 @@ static bool carry_into_coded(description *described, const encoding_goal *goal, 
         return refuse(notes,
                       "a bare codestream's subsampled RGB would be taken for sYCC; write .jp2 "
                       "or .jph, or give --samples-only if a container will say it");
+    /* The profile of a cinema frame only repeats what its Rsiz says. */
+    if (described->is_cinema && goal->is_cinema)
+        described->blocks[BLOCK_ICC] = (blob){0};
     mask_becomes_alpha(described);
     capacity.name = "a bare codestream";
     capacity.held = FEATURE_ALPHA | FEATURE_BANDS | FEATURE_COMMENTS |
@@ -96,14 +99,15 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
                    const encoding_goal *goal, remarks *notes) {
     const bool was_indexed = has_palette(described);
     const survey none = {0}; /* what was found is not true of an expanded palette's channels */
-    const bool worked = narrow(described, rows, found, !goal->is_boxed) &&
-                        reinterpret_sign(described, rows, goal->meaning->known.sign) &&
+    const bool worked =
+        (goal->meaning->known.ignores_nodata ? drop_masks : mask_joint_nodata)(described, rows) &&
+        narrow(described, rows, found, !goal->is_boxed) &&
+        reinterpret_sign(described, rows, goal->meaning->known.sign) &&
 
-                        settle_palette(described, rows, found, goal, notes) &&
-                        (!goal->is_cinema || take_cinema_frame(described, rows)) &&
-                        carry_into_coded(described, goal, notes) &&
-                        check_depths(described, notes) &&
-                        mask_nodata(described, rows, was_indexed ? &none : found, goal->is_lossy);
+        settle_palette(described, rows, found, goal, notes) &&
+        (!goal->is_cinema || take_cinema_frame(described, rows)) &&
+        carry_into_coded(described, goal, notes) && check_depths(described, notes) &&
+        mask_nodata(described, rows, was_indexed ? &none : found, goal->is_lossy);
     conversion_finish(rows, described);
     return worked &&
            (!goal->is_lossy || !has_nodata_samples(described) ||
@@ -112,6 +116,9 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
 }
 
 bool plan_transcoding(description *described, const encoding_goal *goal, remarks *notes) {
-    return (!goal->meaning->strips || keep_features(described, FEATURES_OF_STRIPPED, notes)) &&
+    if (goal->meaning->known.ignores_nodata && count_role(described, ROLE_NODATA_MASK))
+        return refuse(notes, "its NoData mask is a component, which only encode can drop");
+    return relabel(described, &goal->meaning->known, notes) &&
+           (!goal->meaning->strips || keep_features(described, FEATURES_OF_STRIPPED, notes)) &&
            carry_into_coded(described, goal, notes);
 }

@@ -1,11 +1,17 @@
 #include "imageio/metadata/icc.h"
 
+#include <endian.h>
 #include <lcms2.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPACE_OFFSET = 16, DATE_OFFSET = 24, CURVE_ENTRIES = 4096 }; /* ICC.1:2022, 7.2 */
+enum {
+    HEADER_BYTES = 128,
+    SPACE_OFFSET = 16,
+    DATE_OFFSET = 24,
+    CURVE_ENTRIES = 4096
+}; /* ICC.1:2022, 7.2 */
 
 const chromaticities srgb_chromaticities = {{0.3127, 0.329},
                                             {{0.64, 0.33}, {0.3, 0.6}, {0.15, 0.06}}};
@@ -158,13 +164,19 @@ colour_model icc_colour_model(const blob *profile) {
 }
 
 bool icc_take(description *picture, const void *data, size_t size, remarks *notes) {
+    /* Some writers pad it, which readers that compare its own length with the box's reject. */
+    uint32_t stated = 0;
+    memcpy(&stated, data, size < sizeof stated ? 0 : sizeof stated);
+    if (be32toh(stated) < HEADER_BYTES || be32toh(stated) > size)
+        return attach_unread(picture, ATTACHED_UNREAD, notes, "a damaged ICC profile");
+    size = be32toh(stated);
     const colour_model model = icc_colour_model(&(blob){(uint8_t *)data, size});
     if (model == picture->colour && model != COLOUR_UNSTATED)
         return set_block(picture, BLOCK_ICC, data, size, notes);
     /* With inks, it may be the only thing that says what they look like. */
-    return attach_unread(
-        picture, picture->colour == COLOUR_INKS ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD, notes,
-        "an ICC profile that is not one of grey, RGB, CMYK or Lab as it is");
+    return attach_unread(picture,
+                         picture->colour == COLOUR_INKS ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD,
+                         notes, "an ICC profile for other channels than its own");
 }
 
 bool icc_is_like_srgb(const blob *profile) {

@@ -1,4 +1,5 @@
 #include "imageio/metadata/items.h"
+#include "imageio/metadata/gdal_bands.h"
 #include "imageio/metadata/xml.h"
 
 #include <math.h>
@@ -57,6 +58,10 @@ static bool read_channel_field(description *picture, channel_description *channe
         channel->role = ROLE_MASK;
         return true;
     }
+    if (!strcmp(name, "alpha") && channel->role == ROLE_OTHER) {
+        channel->role = strcmp(text, "premultiplied") ? ROLE_ALPHA : ROLE_PREMULTIPLIED_ALPHA;
+        return true;
+    }
     if (!strcmp(name, "nodata"))
         return channel->has_nodata = read_real(text, &channel->nodata);
     if (!strcmp(name, "nodata_mask"))
@@ -113,6 +118,8 @@ static bool read_band_property(channel_description *channel, const char *role, c
         channel->name = *text ? text : NULL;
     else if (!strcasecmp(role, "unittype"))
         channel->unit = *text ? text : NULL;
+    else if (!strcasecmp(role, "colorinterp"))
+        channel->interpretation = text;
     else
         return false;
     return true;
@@ -248,13 +255,14 @@ static void end_element(const own_element *element) {
 }
 
 static void write_channel(FILE *out, const channel_description *channel, uint32_t c,
-                          bool is_for_tiff) {
+                          bool is_further_alpha, bool is_for_tiff) {
     if (has_scale(channel)) {
         write_property(out, "OFFSET", "offset", c, numeral_of(channel->offset).text);
         write_property(out, "SCALE", "scale", c, numeral_of(channel->scale).text);
     }
     write_property(out, "UNITTYPE", "unittype", c, channel->unit);
     write_property(out, "DESCRIPTION", "description", c, channel->name);
+    write_property(out, "COLORINTERP", "colorinterp", c, channel->interpretation);
     own_element own = {out, .channel = c};
     write_count(&own, "maximum", channel->maximum);
     write_count(&own, "significant_bits", channel->claimed_bits);
@@ -264,6 +272,8 @@ static void write_channel(FILE *out, const channel_description *channel, uint32_
                     padding_names[channel->padding]);
     if (!is_for_tiff) {
         const numeral mask = numeral_of(channel->nodata_mask);
+        write_field(&own, "alpha", is_further_alpha,
+                    channel->role == ROLE_ALPHA ? "straight" : "premultiplied");
         write_field(&own, "two_levels", channel->is_exact, "yes");
         write_field(&own, "mask", channel->role == ROLE_MASK, "yes");
         write_field(&own, "nodata", channel->has_nodata, numeral_of(channel->nodata).text);
@@ -290,6 +300,15 @@ static void write_picture_fields(FILE *out, const description *picture, bool is_
     end_element(&own);
 }
 
+static void write_joint_nodata(FILE *out, const description *picture) {
+    if (!picture->joint_nodata)
+        return;
+    (void)fputs("<Item name=\"" JOINT_NODATA_ITEM "\">", out);
+    for (uint32_t c = 0; c < picture->channel_count; c++)
+        (void)fprintf(out, "%s%s", c ? " " : "", numeral_of(picture->joint_nodata[c]).text);
+    (void)fputs("</Item>\n", out);
+}
+
 static void write_items(FILE *out, const description *picture, bool is_for_tiff) {
     write_picture_fields(out, picture, is_for_tiff);
     /* In TIFF a mask is an image of its own, and no band. */
@@ -301,8 +320,11 @@ static void write_items(FILE *out, const description *picture, bool is_for_tiff)
             (item->channel == WHOLE_PICTURE || item->channel < bands))
             write_item(out, item, (const char *)item->value.data);
     }
+    const uint32_t opacity = opacity_channel(picture);
     for (uint32_t c = 0; c < bands; c++)
-        write_channel(out, &picture->channels[c], c, is_for_tiff);
+        write_channel(out, &picture->channels[c], c,
+                      role_is_alpha(picture->channels[c].role) && c != opacity, is_for_tiff);
+    write_joint_nodata(out, picture);
 }
 
 bool items_write(description *picture, bool is_for_tiff, blob *xml, remarks *notes) {

@@ -158,6 +158,9 @@ bool position_set(description *picture, const stated_position *stated, remarks *
         !add_system(picture, &fields, stated->reference_system,
                     counts_from_centres(&old) ? PIXEL_IS_POINT : PIXEL_IS_AREA, notes))
         return false;
+    if (stated->polynomials)
+        add_values(picture, &fields, RATIONAL_POLYNOMIALS, TIFF_DOUBLE, stated->polynomials,
+                   POLYNOMIAL_VALUES, notes);
     for (const tiff_field *field = old.fields; field < old.fields + old.count; field++)
         if (is_position_tag(field->tag) && !(has_system && is_system_tag(field->tag)) &&
             !(has_placing && is_placing_tag(field->tag)))

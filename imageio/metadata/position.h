@@ -13,12 +13,15 @@ typedef struct {
 /* Keeps the block true when the picture is cropped or scaled. False if it cannot be read. */
 bool position_follow_grid(blob *block, const pixel_map maps[2]);
 
+enum { POLYNOMIAL_VALUES = 92 };
+
 typedef struct { /* each part may be missing, and then the description keeps its own */
     /* As GDAL has it: x = t[0] + t[1] * column + t[2] * row, and y likewise from t[3] on, where
      * (0, 0) is the outer corner of the first pixel. */
     const double *transform;
     const double *control_points; /* six numbers each: column, row, 0, x, y, z */
     size_t control_point_count;
+    const double *polynomials;    /* POLYNOMIAL_VALUES of them, as GeoTIFF's RPC field has them */
     const char *reference_system; /* an EPSG code in any of its spellings, or WKT */
 } stated_position;
 

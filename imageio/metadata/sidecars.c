@@ -107,15 +107,18 @@ static bool read_items(description *picture, const xml_element *list, uint32_t c
 static bool read_band_child(description *picture, const xml_element *child, uint32_t c,
                             remarks *notes) {
     channel_description *channel = &picture->channels[c];
-    const bool is_name = xml_is(child, "Description");
-    if (is_name || xml_is(child, "UnitType")) {
+    const char **word = xml_is(child, "Description")   ? &channel->name
+                        : xml_is(child, "UnitType")    ? &channel->unit
+                        : xml_is(child, "ColorInterp") ? &channel->interpretation
+                                                       : NULL;
+    if (word) {
         const char *text = pool_copy(&picture->memory, child->text, strlen(child->text), notes);
-        *(is_name ? &channel->name : &channel->unit) = text && *text ? text : NULL;
+        *word = text && *text ? text : NULL;
         return text != NULL;
     }
     if (xml_is(child, "Metadata"))
         return read_items(picture, child, c, notes);
-    if (xml_is(child, "Histograms") || xml_is(child, "ColorInterp")) /* they follow from the rest */
+    if (xml_is(child, "Histograms")) /* they follow from the samples */
         return true;
     double *number = xml_is(child, "NoDataValue") ? &channel->nodata
                      : xml_is(child, "Scale")     ? &channel->scale
@@ -215,6 +218,46 @@ static bool read_beside(description *picture, char *name, uint64_t max_bytes, bo
     return worked;
 }
 
+/* MapInfo's, and the rational polynomials of satellite vendors. */
+static bool note_other_positions(description *picture, const char *path, remarks *notes) {
+    static const char *const endings[] = {".tab", ".rpb", "_rpc.txt"};
+    const char *extension = path_extension(path);
+    const size_t stem = (size_t)(extension - path) - (*extension != '\0');
+    bool worked = true;
+    for (size_t i = position_has_transform(picture) ? 1 : 0; worked && i < COUNT_OF(endings); i++) {
+        char *name = find_beside(path, stem, endings[i]);
+        worked = !name ||
+                 attach_unread(picture, ATTACHED_UNREAD, notes, "the georeferencing in %s", name);
+        free(name);
+    }
+    return worked;
+}
+
+static bool says_what_samples_mean(const char *path) {
+    static const char *const tags[] = {"<GeoTransform", "<SRS",    "<GCPList",    "<NoDataValue",
+                                       "<Scale",        "<Offset", "<ColorTable", "<ColorInterp"};
+    input_file file;
+    bool says = false;
+    const bool is_open = input_open(path, 0, &file, &(remarks){0});
+    for (size_t i = 0; is_open && file.size && !says && i < COUNT_OF(tags); i++)
+        says = memmem(file.data, file.size, tags[i], strlen(tags[i])) != NULL;
+    input_close(&file);
+    return says;
+}
+
+bool sidecars_check_output(const char *image_path, remarks *notes) {
+    if (output_is_in_place(image_path))
+        return true;
+    char *auxiliary = find_beside(image_path, strlen(image_path), ".aux.xml");
+    char *mask = sidecar_mask_path(image_path);
+    const char *stray = auxiliary && says_what_samples_mean(auxiliary) ? auxiliary : mask;
+    const bool worked =
+        !stray || refuse(notes, "the older %s would be read with the new file; remove it", stray);
+    free(auxiliary);
+    free(mask);
+    return worked;
+}
+
 bool sidecars_read(description *picture, const char *image_path, uint64_t max_bytes, bool *is_found,
                    remarks *notes) {
     if (!image_path || path_is_standard(image_path))
@@ -223,5 +266,6 @@ bool sidecars_read(description *picture, const char *image_path, uint64_t max_by
                        is_found, read_auxiliary, notes) &&
            (position_has_transform(picture) ||
             read_beside(picture, find_world_file(image_path), max_bytes, is_found, read_world_file,
-                        notes));
+                        notes)) &&
+           note_other_positions(picture, image_path, notes);
 }

@@ -10,6 +10,8 @@ bool sidecars_read(description *picture, const char *image_path, uint64_t max_by
                    remarks *notes);
 /* The path of the image's mask file, to be freed, or NULL if it has none. */
 char *sidecar_mask_path(const char *image_path);
+/* Refuses if a file beside the path would change what a new image there means. */
+bool sidecars_check_output(const char *image_path, remarks *notes);
 /* By its name alone. */
 bool is_sidecar(const char *path);
 

@@ -1,5 +1,6 @@
 /* Operations on which channels there are, and on what they are called. */
 #include "imageio/features.h"
+#include "imageio/metadata/gdal_bands.h"
 #include "imageio/operations.h"
 
 #include <string.h>
@@ -30,20 +31,11 @@ static bool state_alpha(description *picture, remarks *notes) {
            refuse(notes, "--alpha needs a channel after the colours, but it has none");
 }
 
-/* What marked the missing pixels is then a channel like any other. */
-static bool ignore_nodata(description *picture, remarks *notes) {
-    const bool is_one =
-        count_role(picture, ROLE_NODATA_MASK) == 1 && !count_role(picture, ROLE_MASK);
-    for (uint32_t c = 0; c < picture->channel_count; c++)
-        if (picture->channels[c].role == ROLE_NODATA_MASK)
-            picture->channels[c].role = is_one ? ROLE_MASK : ROLE_OTHER;
-    return keep_features(picture, FEATURES_ALL & ~FEATURE_NODATA, notes);
-}
-
 bool relabel(description *picture, const corrections *known, remarks *notes) {
     return (!known->colour_space || state_colour(picture, known->colour_space, notes)) &&
            (!known->last_is_alpha || state_alpha(picture, notes)) &&
-           (!known->ignores_nodata || ignore_nodata(picture, notes));
+           (!known->ignores_nodata ||
+            keep_features(picture, FEATURES_ALL & ~FEATURE_NODATA, notes));
 }
 
 bool reinterpret_sign(description *picture, conversion *rows, uint32_t sign) {
@@ -53,7 +45,7 @@ bool reinterpret_sign(description *picture, conversion *rows, uint32_t sign) {
     for (uint32_t c = 0; maps && c < picture->channel_count; c++) {
         channel_description *channel = &picture->channels[c];
         const bool is_value = channel->role == ROLE_COLOUR || channel->role == ROLE_OTHER;
-        if (!is_value || channel->is_signed == (sign == GPUJ2K_SIGNED))
+        if (!is_value || channel->bits == 1 || channel->is_signed == (sign == GPUJ2K_SIGNED))
             continue;
         if (channel->padding == PADDING_ABOVE &&
             channel->stored_bits) /* whose top bit is the sign */
@@ -75,7 +67,7 @@ static void name_chosen_colours(description *picture, remarks *notes) {
     if (picture->blocks[BLOCK_ICC].size)
         note_warning(notes, "the ICC profile is dropped, as it is for other channels");
     forget_profile(picture);
-    picture->was_white_zero = false;
+    picture->was_white_zero = picture->is_cinema = false;
     if (role_is_alpha(picture->channels[0].role) || role_is_mask(picture->channels[0].role))
         picture->channels[0].role = ROLE_OTHER;
     (void)description_set_colour(picture,
@@ -93,7 +85,7 @@ static bool is_listed(uint32_t channel, const uint32_t *listed, uint32_t count) 
 }
 
 bool choose_channels(description *picture, conversion *rows, const uint32_t *listed, uint32_t count,
-                     bool keeps_mask, remarks *notes) {
+                     remarks *notes) {
     const uint32_t available = picture->channel_count, colours = count_role(picture, ROLE_COLOUR);
     uint32_t *sources =
         pool_allocate(&picture->memory, (size_t)count + available, sizeof *sources, notes);
@@ -107,7 +99,7 @@ bool choose_channels(description *picture, conversion *rows, const uint32_t *lis
         sources[i] = listed[i];
         keeps_colours &= i >= colours || listed[i] == i;
     }
-    for (uint32_t c = 0; keeps_mask && c < available; c++)
+    for (uint32_t c = 0; c < available; c++)
         if (picture->channels[c].role == ROLE_MASK && !is_listed(c, sources, count))
             sources[count++] = c;
     if (!keep_channels(picture, sources, count, notes))
@@ -117,6 +109,7 @@ bool choose_channels(description *picture, conversion *rows, const uint32_t *lis
         (void)description_set_colour(picture, picture->colour, colours);
     else
         name_chosen_colours(picture, notes);
+    follow_interpretations(picture);
     channel_map *maps = rows ? start_maps(rows, count) : NULL;
     for (uint32_t c = 0; maps && c < count; c++)
         maps[c].source = sources[c];

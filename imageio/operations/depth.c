@@ -101,6 +101,28 @@ bool narrow(description *picture, conversion *rows, const survey *found, bool sp
     return maps && add_maps(rows, picture, maps);
 }
 
+bool scale_to_full_range(description *picture, conversion *rows) {
+    channel_map *maps = start_maps(rows, picture->channel_count);
+    for (uint32_t c = 0; maps && c < picture->channel_count; c++) {
+        channel_description *channel = &picture->channels[c];
+        if (!channel->maximum || channel->has_nodata || channel->bits > 16)
+            continue;
+        const int64_t white = channel->maximum;
+        channel->bits = 8 * bytes_for_bits(channel->bits);
+        channel->maximum = channel->claimed_bits = 0;
+        int32_t *table = conversion_allocate(rows, (uint64_t)white + 1, sizeof *table);
+        if (!table)
+            return false;
+        for (int64_t sample = 0; sample <= white; sample++)
+            table[sample] = (int32_t)((sample * highest_sample(channel) + white / 2) / white);
+        maps[c] = (channel_map){MAP_LOOK_UP, c, .value = white, .table = table};
+        note_warning(rows->notes,
+                     "the samples are scaled, as the output cannot say that %jd is white",
+                     (intmax_t)white);
+    }
+    return maps && add_maps(rows, picture, maps);
+}
+
 bool keep_high_bits(description *picture, conversion *rows, uint32_t bits) {
     channel_map *maps = start_maps(rows, picture->channel_count);
     for (uint32_t c = 0; maps && c < picture->channel_count; c++) {
@@ -124,7 +146,9 @@ static uint32_t bits_of_white(const description *picture) {
 
 static uint32_t bits_to_scale_to(const channel_description *channel, uint32_t full, uint32_t white,
                                  widening how) {
-    if (channel->is_signed || channel->role == ROLE_INDEX || channel->role == ROLE_OTHER)
+    const bool goes_back = channel->padding == PADDING_ABOVE && channel->stored_bits == full;
+    if (goes_back || channel->is_signed || channel->role == ROLE_INDEX ||
+        channel->role == ROLE_OTHER)
         return channel->bits;
     if (how == WIDEN_COLOURS || role_is_alpha(channel->role))
         return full;

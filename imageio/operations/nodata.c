@@ -160,3 +160,43 @@ bool restore_nodata(description *picture, conversion *rows) {
     }
     return rules != NULL;
 }
+
+static bool mask_joint_row(row_step *self, const int64_t *from, uint32_t y) {
+    const hole_rules *rules = self->state;
+    const size_t width = self->width;
+    int64_t *mask = mempcpy(self->row, from, rules->count * width * sizeof *from);
+    memset(mask, 0, width * sizeof *mask);
+    for (size_t c = 0; c < rules->count; c++)
+        for (size_t x = 0; x < width; x++)
+            mask[x] |= from[c * width + x] != rules->channels[c].nodata;
+    return step_give(self, y);
+}
+
+/* As in GDAL, a mask that the picture has outranks it, and it outranks each band's own NoData. */
+bool mask_joint_nodata(description *picture, conversion *rows) {
+    const double *values = picture->joint_nodata;
+    const uint32_t count = picture->channel_count;
+    picture->joint_nodata = NULL;
+    if (!values || count_role(picture, ROLE_MASK) || count_role(picture, ROLE_NODATA_MASK))
+        return true;
+    if (!add_channels(picture, plain_channel(ROLE_MASK, 1), 1, rows->notes))
+        return false;
+    hole_rules *rules = add_rules(rows, picture, count, mask_joint_row);
+    for (uint32_t c = 0; rules && c < count; c++) {
+        channel_description as_given = picture->channels[c];
+        as_given.has_nodata = true;
+        as_given.nodata = values[c];
+        rules->channels[c].nodata = nodata_is_sample(&as_given) ? (int64_t)values[c] : INT64_MIN;
+        picture->channels[c].has_nodata = false;
+    }
+    return rules != NULL;
+}
+
+bool drop_masks(description *picture, conversion *rows) {
+    uint32_t count = picture->channel_count;
+    while (role_is_mask(picture->channels[count - 1].role))
+        count--;
+    const channel_map *maps = start_maps(rows, count);
+    return maps && keep_channels(picture, NULL, count, rows->notes) &&
+           add_maps(rows, picture, maps);
+}

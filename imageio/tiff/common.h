@@ -69,6 +69,9 @@ bool tiff_list_inks(description *described, blob *names, remarks *notes);
 /* The bits of the first three channels that are stored inverted. */
 void tiff_find_flips(const description *described, uint32_t flips[3]);
 
+/* deflate.c. Checks a strip or tile, whose first rows may be in `chunk`; that is then spoilt. */
+bool tiff_deflate_is_sound(const tiff_chunks *chunks, uint32_t index, uint32_t decoded_rows);
+
 /* ycbcr.c */
 bool tiff_start_ycbcr(tiff_chunks *chunks, const picture_reader *reader);
 bool tiff_read_ycbcr_band(tiff_chunks *chunks, const picture_shape *shape, uint8_t *band,

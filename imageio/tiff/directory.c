@@ -85,6 +85,7 @@ static bool read_field(const tiff_view *view, const uint8_t *entry, tiff_field *
 static bool read_directory(const tiff_view *view, uint64_t offset, tiff_directory *directory) {
     const size_t lead = entry_count_bytes(view->is_bigtiff), entry = entry_bytes(view->is_bigtiff);
     directory->next = directory->count = directory->unreadable = 0;
+    directory->lacks_needed = false;
     if (offset < 8 || offset > view->size - lead)
         return false;
     const uint64_t count = get_number(view->data + offset, lead, view->big_endian);
@@ -92,10 +93,13 @@ static bool read_directory(const tiff_view *view, uint64_t offset, tiff_director
         return false;
     for (size_t i = 0; i < count; i++) {
         tiff_field field;
-        if (read_field(view, view->data + offset + lead + i * entry, &field))
+        if (read_field(view, view->data + offset + lead + i * entry, &field)) {
             add_field(directory, field);
-        else
-            directory->unreadable++;
+            continue;
+        }
+        directory->unreadable++;
+        directory->lacks_needed |= field.tag == TIFFTAG_ICCPROFILE ||
+                                   field.tag == GDAL_METADATA_TAG || field.tag == GDAL_NODATA_TAG;
     }
     const size_t link = offset + lead + count * entry, slot = slot_bytes(view->is_bigtiff);
     directory->next =

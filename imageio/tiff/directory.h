@@ -8,6 +8,7 @@
 #include <tiff.h>
 
 enum { MAX_FIELDS = 512 };
+enum { GDAL_METADATA_TAG = 42112, GDAL_NODATA_TAG = 42113 };
 
 typedef struct {
     const uint8_t *data;
@@ -27,6 +28,7 @@ typedef struct {
     tiff_field fields[MAX_FIELDS];
     uint32_t count;
     uint32_t unreadable; /* fields that were left out */
+    bool lacks_needed;   /* one of them was the profile, or GDAL's */
     uint64_t next;       /* the offset of the directory that follows, or 0 */
 } tiff_directory;
 

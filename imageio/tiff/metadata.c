@@ -13,7 +13,7 @@
 
 /* Where a field of the first directory goes: into a block_kind, or as below. */
 enum { FIELD_OF_STRUCTURE = BLOCK_KINDS, FIELD_UNKNOWN };
-enum { GDAL_METADATA_TAG = 42112, GDAL_NODATA_TAG = 42113 };
+enum { GEO_KEYS_TAG = 34735, LERC_PARAMETERS_TAG = 50674 };
 enum {
     RATING_TAG = 18246,
     RATING_PERCENT_TAG = 18249,
@@ -69,6 +69,7 @@ static uint32_t home_of(uint16_t tag) {
         return FIELD_UNKNOWN;
     case GDAL_METADATA_TAG:
     case GDAL_NODATA_TAG:
+    case LERC_PARAMETERS_TAG:
         return FIELD_OF_STRUCTURE;
     default: /* up to here, TIFF 6's remaining tags say how the samples are stored */
         return tag <= TIFFTAG_REFERENCEBLACKWHITE ? FIELD_OF_STRUCTURE : FIELD_UNKNOWN;
@@ -138,6 +139,38 @@ static bool read_colorimetry(TIFF *tiff, description *described, remarks *notes)
     return icc_describe(described, &colours, &curve, notes);
 }
 
+/* Under the names that GDAL shows them by. One that only repeats the depth says nothing. */
+static bool read_extreme(const tiff_field *field, const char *name, double implied,
+                         description *described, remarks *notes) {
+    char text[32];
+    const double value = field_value(field, 0);
+    return !field || value == implied ||
+           attach_text(described, name, text, (size_t)snprintf(text, sizeof text, "%.17g", value),
+                       notes);
+}
+
+static bool read_ranges(TIFF *tiff, const tiff_directory *first, description *described,
+                        remarks *notes) {
+    const channel_description *channel = described->channels;
+    const bool is_padded = channel->claimed_bits && channel->padding == PADDING_ABOVE;
+    const double white =
+        channel->maximum ? channel->maximum
+                         : ldexp(1, (int)(is_padded ? channel->claimed_bits : channel->bits)) - 1;
+    const float
+        *levels; /* black and white for each colour. Those of YCbCr are sometimes left in. */
+    const bool is_narrow = tiff_photometric(tiff) == PHOTOMETRIC_RGB &&
+                           TIFFGetField(tiff, TIFFTAG_REFERENCEBLACKWHITE, &levels) &&
+                           levels[0] == levels[2] &&
+                           (levels[0] > 0 || (levels[1] < white && levels[1] > white / 2));
+    return read_extreme(find_field(first, TIFFTAG_MINSAMPLEVALUE), "TIFFTAG_MINSAMPLEVALUE", 0,
+                        described, notes) &&
+           read_extreme(find_field(first, TIFFTAG_MAXSAMPLEVALUE), "TIFFTAG_MAXSAMPLEVALUE", white,
+                        described, notes) &&
+           (!is_narrow ||
+            attach_unread(described, ATTACHED_UNREAD_NEEDED, notes,
+                          "its ReferenceBlackWhite of %g to %g", levels[0], levels[1]));
+}
+
 static bool take_field(const tiff_field *field, description *described, remarks *notes) {
     const uint32_t home = home_of(field->tag);
     if (home == FIELD_UNKNOWN)
@@ -155,13 +188,22 @@ bool tiff_read_metadata(TIFF *tiff, const input_file *file, description *describ
                         remarks *notes) {
     tiff_view view;
     tiff_directory first;
-    bool worked = read_first_directory(file->data, file->size, &view, &first) &&
-                  (!first.unreadable ||
-                   attach_unread(described, ATTACHED_UNREAD, notes, "a damaged TIFF field"));
+    bool worked =
+        read_first_directory(file->data, file->size, &view, &first) &&
+        (!first.unreadable ||
+         attach_unread(described, first.lacks_needed ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD,
+                       notes, "a damaged TIFF field"));
+    /* GDAL packs 24 bits from the top, and libtiff takes them for three bytes in the file's order.
+     */
+    if (worked && described->channels->bits == 24 && !view.big_endian &&
+        (find_field(&first, GDAL_METADATA_TAG) || find_field(&first, GEO_KEYS_TAG)))
+        return refuse(notes, "programs disagree on the byte order of its 24-bit samples; convert "
+                             "it to 32 bits first, with gdal_translate -co NBITS=32 for one");
     read_resolution(tiff, described);
     for (uint32_t i = 0; worked && i < first.count; i++)
         worked = take_field(&first.fields[i], described, notes);
     return worked && read_gdal_fields(&first, described, notes) &&
+           read_ranges(tiff, &first, described, notes) &&
            read_colorimetry(tiff, described, notes) &&
            extract_block(&view, &first, BLOCK_EXIF, described, notes) &&
            extract_block(&view, &first, BLOCK_GEOTIFF, described, notes);

@@ -10,7 +10,8 @@ enum { MAX_NESTING = 4, METAMORPH_PLANES_TAG = 33629 };
 
 typedef struct {
     TIFF *tiff;
-    uint32_t width, height; /* of the first image */
+    uint32_t width, height;  /* of the first image */
+    uint32_t thumbnail_bits; /* at most */
     uint64_t images, mask_directory;
     uint64_t data_end;       /* of all strips and tiles */
     size_t directories_left; /* against directories that point back at each other */
@@ -51,7 +52,8 @@ static void classify_directory(page_count *pages) {
     const bool is_full_size = width == pages->width && height == pages->height;
     /* A page that differs by a few pixels is another scan, not a thumbnail. */
     const bool is_thumbnail =
-        !(type & (FILETYPE_PAGE | FILETYPE_MASK)) && width <= pages->width / 4 * 3;
+        !(type & (FILETYPE_PAGE | FILETYPE_MASK)) && width <= pages->width / 4 * 3 &&
+        tiff_short_field(tiff, TIFFTAG_BITSPERSAMPLE, 1) <= pages->thumbnail_bits;
     if (type & FILETYPE_MASK && is_full_size && !pages->mask_directory)
         pages->mask_directory = TIFFCurrentDirOffset(tiff);
     else if (!is_smaller_copy(pages, width, height) ||
@@ -134,6 +136,11 @@ static uint64_t count_files_after(const input_file *file, const tiff_directory *
         const uint8_t *start = file->data + at;
         tiff_view view;
         tiff_directory other;
+        const file_format format =
+            start[0] == 0x89 || start[0] == 0xFF
+                ? format_of_content(&(input_file){start, .size = file->size - at})
+                : FORMAT_UNKNOWN;
+        count += format == FORMAT_PNG || format == FORMAT_JPEG2000;
         count +=
             start[0] == start[1] && (start[0] == 'I' || start[0] == 'M') &&
             read_first_directory(start, file->size - at, &view, &other) &&
@@ -155,6 +162,8 @@ bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_dir
     page_count pages = {tiff, long_field(tiff, TIFFTAG_IMAGEWIDTH),
                         long_field(tiff, TIFFTAG_IMAGELENGTH), .images = 1,
                         .directories_left = file->size / SMALLEST_DIRECTORY_BYTES + 1};
+    const uint32_t bits = tiff_short_field(tiff, TIFFTAG_BITSPERSAMPLE, 1);
+    pages.thumbnail_bits = bits > 8 ? bits : 8;
     const uint64_t planes = count_planes_behind(&pages, &first), start = TIFFCurrentDirOffset(tiff);
     const uint32_t slices = long_field(tiff, TIFFTAG_IMAGEDEPTH);
     if (!visit_chain(&pages, 0, 0, true))
@@ -166,7 +175,7 @@ bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_dir
                               NULL, notes);
     const uint64_t further = count_files_after(file, &first, pages.data_end);
     if (further)
-        return refuse_several(further + 1, "one TIFF file after another", NULL, notes);
+        return refuse_several(further + 1, "one file after another", NULL, notes);
     if (pages.has_thumbnail)
         note_warning(notes,
                      "a smaller image in the TIFF file is taken for a thumbnail, and left out");

@@ -47,10 +47,13 @@ static void unpack_row(const picture_reader *reader, const uint8_t *from, uint8_
     }
 }
 
+static uint32_t chunk_index(TIFF *tiff, uint32_t x, uint32_t y, uint32_t plane) {
+    return TIFFIsTiled(tiff) ? TIFFComputeTile(tiff, x, y, 0, (uint16_t)plane)
+                             : TIFFComputeStrip(tiff, y, (uint16_t)plane);
+}
+
 /* GDAL leaves out the strips and tiles that hold nothing but NoData, or zeros. */
-static bool is_left_out(TIFF *tiff, uint32_t x, uint32_t y, uint16_t plane) {
-    const uint32_t index = TIFFIsTiled(tiff) ? TIFFComputeTile(tiff, x, y, 0, plane)
-                                             : TIFFComputeStrip(tiff, y, plane);
+static bool is_left_out(TIFF *tiff, uint32_t index) {
     int is_unlisted = 0;
     return !TIFFGetStrileOffsetWithErr(tiff, index, &is_unlisted) && !is_unlisted &&
            !TIFFGetStrileByteCount(tiff, index);
@@ -85,7 +88,8 @@ static bool read_chunk(picture_reader *reader, uint8_t *band, uint32_t x, uint32
     const uint32_t rows = smaller(chunks->height, shape->height - top);
     const uint32_t pixels = smaller(chunks->width, shape->width - x);
     const size_t pixel_bytes = (size_t)shape->components * bytes_for_bits(shape->bits);
-    const bool is_absent = is_left_out(chunks->tiff, x, top, (uint16_t)plane);
+    const uint32_t index = chunk_index(chunks->tiff, x, top, plane);
+    const bool is_absent = is_left_out(chunks->tiff, index);
     if (!is_absent &&
         (!decode_chunk(state, x, top, (uint16_t)plane, rows) || reader->notes->error[0]))
         return tiff_refuse_damage(top, reader->notes);
@@ -99,7 +103,13 @@ static bool read_chunk(picture_reader *reader, uint8_t *band, uint32_t x, uint32
         else
             unpack_row(reader, from, to, pixels, plane);
     }
-    return true;
+    const bool is_checked =
+        state->by_scanline && top && chunk_index(chunks->tiff, x, top - 1, plane) == index;
+    const uint32_t decoded = state->by_scanline          ? 0
+                             : TIFFIsTiled(chunks->tiff) ? chunks->height
+                                                         : rows;
+    return is_absent || is_checked || tiff_deflate_is_sound(chunks, index, decoded) ||
+           tiff_refuse_damage(top, reader->notes);
 }
 
 static bool read_band(picture_reader *reader, uint8_t *band, uint32_t top) {

@@ -274,7 +274,8 @@ static uint32_t tiff_holds(const description *described) {
            ~(masks == ends_with_mask(described) ? 0U : FEATURE_MASK);
 }
 
-/* Many readers know only whole bytes, and the depths below a byte that TIFF 6 asks of them. */
+/* Many readers know only whole bytes, and the depths below a byte that TIFF 6 asks of them. They
+ * disagree on the order of 24 bits. */
 static uint32_t choose_depth(const description *described, uint32_t forms) {
     const picture_shape shape = description_shape(described);
     for (uint32_t c = 0; c < described->channel_count; c++)
@@ -282,7 +283,9 @@ static uint32_t choose_depth(const description *described, uint32_t forms) {
             described->channels[c].stored_bits >= shape.bits)
             return described->channels[c].stored_bits;
     const bool is_baseline = !shape.is_signed && shape.bits <= 4 && shape.bits != 3;
-    return forms & TIFF_FORM_PACKED || is_baseline ? shape.bits : 8 * bytes_for_bits(shape.bits);
+    return (forms & TIFF_FORM_PACKED && shape.bits != 24) || is_baseline
+               ? shape.bits
+               : 8 * bytes_for_bits(shape.bits);
 }
 
 static bool set_tiff_depths(description *described, conversion *rows,

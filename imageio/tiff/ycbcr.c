@@ -5,6 +5,11 @@
 bool tiff_read_ycbcr_band(tiff_chunks *chunks, const picture_shape *shape, uint8_t *band,
                           uint32_t top, remarks *notes) {
     char problem[1024] = ""; /* the size that libtiff asks for */
+    TIFF *tiff = chunks->tiff;
+    const uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    for (uint32_t index = 0; top == 0 && index < count; index++)
+        if (!tiff_deflate_is_sound(chunks, index, 0))
+            return tiff_refuse_damage(top, notes);
     TIFFRGBAImage image;
     if (!TIFFRGBAImageBegin(&image, chunks->tiff, 1, problem))
         return refuse(notes, "its TIFF YCbCr cannot be read: %.200s", problem);

@@ -225,8 +225,9 @@ typedef enum gpuj2k_colour_space {
     GPUJ2K_COLOUR_SYCC = 3,
     GPUJ2K_COLOUR_ICC = 4, /* see gpuj2k_metadata */
     GPUJ2K_COLOUR_CMYK = 5,
-    GPUJ2K_COLOUR_OTHER = 6, /* see gpuj2k_metadata.enumerated_colour_space */
-    GPUJ2K_COLOUR_REC709 = 7 /* Y'CbCr by ITU-R BT.709, in its studio range */
+    GPUJ2K_COLOUR_OTHER = 6,     /* see gpuj2k_metadata.enumerated_colour_space */
+    GPUJ2K_COLOUR_REC709 = 7,    /* Y'CbCr by ITU-R BT.709, in its studio range */
+    GPUJ2K_COLOUR_CINEMA_XYZ = 8 /* encoding: X'Y'Z', for which an ICC profile is written */
 } gpuj2k_colour_space;
 
 typedef enum gpuj2k_alpha {
@@ -295,7 +296,8 @@ typedef enum gpuj2k_view_flags {
     GPUJ2K_FOR_DISPLAY = 1 << 2
 } gpuj2k_view_flags;
 
-/* How to read each sample's bits, when a container such as DICOM knows better than the stream. */
+/* How to read each sample's bits, when a container such as DICOM knows better than the stream.
+ * Alpha, and channels of one bit, stay as they are. */
 typedef enum gpuj2k_sign {
     GPUJ2K_SIGN_AS_STORED = 0,
     GPUJ2K_SIGNED = 1, /* as two's complement, at the channel's depth */

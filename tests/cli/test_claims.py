@@ -30,6 +30,10 @@ class Info(PeerTest):
             info = self.json_of("info cut", status=1)
             self.assertEqual((info["width"], info["lossless"], "error" in info), (160, False, True))
 
+    def test_a_box_that_lacks_only_its_end(self) -> None:
+        write("cut.jp2", read(self.encode(noise()))[:-2])
+        self.refused("info cut.jp2", "truncated")
+
     def test_tile_parts_are_reported(self) -> None:
         info = self.json_of(
             f"info {self.encode(scene(), options='--order RPCL --tile-parts R --tlm --plt')}"
@@ -53,6 +57,9 @@ class Presets(PeerTest):
         self.assert_same(tifffile.imread("back.tif"), calm, 120)
         self.call("encode 0.tif boxed.jp2 --preset cinema2k")
         self.assertEqual(self.json_of("info boxed.jp2")["colour_space"], "ICC")
+        self.call("encode 0.j2c again.jp2")
+        self.assertEqual(self.json_of("info again.jp2")["colour_space"], "ICC")
+        self.call("transcode boxed.jp2 bare.j2c --classic")
         self.call("transcode 0.j2c same.j2c --classic")
         self.assertEqual(self.json_of("info same.j2c")["capabilities"], 3)
 
@@ -61,6 +68,7 @@ class Presets(PeerTest):
         self.refused("encode in.tif out.j2c --preset cinema2k --precincts none", "precinct")
         self.refused("encode in.tif out.j2c --preset cinema2k --fps 120", "at most 60", status=2)
         self.refused("encode in.tif out.j2c --preset cinema4k --fps 48", "at most 30", status=2)
+        self.refused("encode in.tif out.jhc --preset dicom-ht --no-tlm", "TLM", status=2)
         for loss in ["--ratio 5", "--quality 50", "--wavelet 9/7", "--psnr 40"]:
             self.refused(f"encode in.tif out.jhc --preset dicom-ht {loss}", "lossless", status=2)
 
@@ -145,6 +153,11 @@ class Excerpts(PeerTest):
         self.assertIn("tag 65000 is not carried", self.said("encode in.tif warned.jp2"))
         self.refused("encode in.tif out.jp2 --verify", "--strip accepts that")
         self.assertEqual(self.said("encode in.tif out.jp2 --verify --strip"), "")
+
+    def test_xmp_in_latin_1(self) -> None:
+        tifffile.imwrite("in.tif", terrain(), extratags=[(700, 1, 8, b"<a>\xe9</a>")])
+        self.assertEqual(tiff_tags(self.round_trip("in.tif"))["XMP"], "<a>é</a>".encode())
+        self.assert_valid("in.tif.jp2")
 
     def test_xmp_that_ends_in_a_nul(self) -> None:
         xmp = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'

@@ -82,6 +82,28 @@ class ColourSpaces(PeerTest):
         pillow.fromarray(terrain(bands=3)).save("in.png", icc_profile=profile)
         self.assertIn("only sRGB", self.said("encode in.png out.j2k"))
 
+    def test_profiles_that_are_padded_or_cut(self) -> None:
+        profile = colours.ImageCmsProfile(colours.createProfile("sRGB")).tobytes()
+        pillow.fromarray(terrain(bands=3)).save("in.tif", icc_profile=profile + bytes(4))
+        self.assertEqual(tiff_tags(self.round_trip("in.tif"))["InterColorProfile"], profile)
+        self.assert_valid("in.tif.jp2")
+        pillow.fromarray(terrain(bands=3)).save("in.tif", icc_profile=profile[:300])
+        self.refused("encode in.tif out.jp2 --verify", "damaged ICC profile")
+
+    def test_code_points_in_a_jph_file(self) -> None:
+        data = read(self.encode(noise(), "in.jph"))
+        at, header = data.index(b"colr") - 4, data.index(b"jp2h") - 4
+        colr = struct.pack(">I4s3B3HB", 18, b"colr", 5, 0, 0, 9, 16, 0, 128)
+        length = struct.pack(">I", struct.unpack_from(">I", data, header)[0] + 3)
+        write("in.jph", data[:header] + length + data[header + 4 : at] + colr + data[at + 15 :])
+        self.call("decode in.jph out.png")
+        self.assertEqual(png_chunks(read("out.png"))[b"cICP"], bytes([9, 16, 0, 1]))
+
+    def test_rgb_in_a_narrow_range_is_not_passed_off_as_full(self) -> None:
+        levels = [(532, 5, 6, [16, 1, 235, 1] * 3)]
+        tifffile.imwrite("in.tif", terrain(bands=3), photometric="rgb", extratags=levels)
+        self.refused("encode in.tif out.jp2", "ReferenceBlackWhite")
+
     def test_tiff_colorimetry_becomes_a_profile(self) -> None:
         white, primaries = (
             [3127, 10000, 329, 1000],
@@ -111,7 +133,10 @@ class ColourSpaces(PeerTest):
         data.GetRasterBand(1).SetNoDataValue(100)
         data.GetRasterBand(1).SetScale(2)
         del data
-        self.assertEqual(str(gdal_bands(self.round_trip("in.tif"))), str(gdal_bands("in.tif")))
+        [band] = gdal_bands(self.round_trip("in.tif"))
+        self.assert_same(band["samples"], terrain())
+        self.assertEqual((band["nodata"], band["scale"]), (100, (2, 0, "")))
+        self.assertEqual(tiff_tags("back-in.tif")["PhotometricInterpretation"], 0)
         self.assert_same(shown("in.tif.jp2", "L"), 255 - terrain())
         self.assert_same(
             gdal_bands(self.round_trip("in.tif", "--quality 50"))[0]["valid"], terrain() != 100
@@ -144,6 +169,7 @@ class ColourSpaces(PeerTest):
             self.assertEqual(tags["InkNames"].split("\0"), names)
             self.assertNotEqual(self.json_of("info in.tif.jp2")["colour_space"], "CMYK")
             self.refused("decode in.tif.jp2 out.png", "inks")
+            self.refused("decode in.tif.jp2 out.png --samples-only", "for alpha")
 
     def test_ycbcr_is_the_picture(self) -> None:
         image = pillow.fromarray(terrain(bands=3))
@@ -215,14 +241,14 @@ class Roles(PeerTest):
     def test_alpha_need_not_be_last(self) -> None:
         tifffile.imwrite(
             "in.tif",
-            terrain(bands=5),
+            terrain(bands=6),
             photometric="rgb",
-            extrasamples=[2, 0],
+            extrasamples=[2, 0, 2],
             planarconfig="contig",
         )
         back = self.round_trip("in.tif")
-        self.assertEqual(tiff_tags(back)["ExtraSamples"], (2, 0))
-        self.assert_same(tifffile.imread(back), terrain(bands=5))
+        self.assertEqual(tiff_tags(back)["ExtraSamples"], (2, 0, 2))
+        self.assert_same(tifffile.imread(back), terrain(bands=6))
 
 
 class Palettes(PeerTest):
@@ -275,7 +301,7 @@ class Palettes(PeerTest):
             self.assert_same(shown("out.ppm").mean((0, 1)), shown("in.tif").mean((0, 1)), 3)
         self.refused("decode in.jp2 new.tif --layers 1", "all 3 layers")
         self.call("encode - plain.jp2 --raw 64x48x1:u8", input=bytes(numpy.asarray(classes()) * 50))
-        self.call("decode plain.jp2 small.png --resize 13x --filter nearest")
+        self.call("decode plain.jp2 small.png --resize 13x --filter nearest --reduce 1")
         self.assertLessEqual(set(shown("small.png", "L").ravel()), {50, 100, 150, 200})
 
     def test_a_palette_with_alpha(self) -> None:

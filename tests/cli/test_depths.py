@@ -76,6 +76,15 @@ class Depths(PeerTest):
         picture = Picture(2, 1, 1, 32, [-5, 70000], signed=True)
         self.assert_holds(self.encode(picture), picture)
 
+    def test_wide_alpha_keeps_its_values(self) -> None:
+        samples = terrain(bands=2).astype("uint32")
+        tifffile.imwrite("in.tif", samples, extrasamples=[2], planarconfig="contig")
+        self.assert_same(tifffile.imread(self.round_trip("in.tif")), samples)
+
+    def test_24_bits_whose_order_is_in_doubt(self) -> None:
+        write_gdal("in.tif", terrain(top=1 << 22).astype("uint32"), "NBITS=24")
+        self.refused("encode in.tif out.jp2", "byte order")
+
     def test_a_shallow_alpha_is_scaled_to_the_deepest_channel(self) -> None:
         colour, opaque = terrain(bands=3), terrain() > 128
         planes = colour.transpose(2, 0, 1).tobytes() + opaque.tobytes()
@@ -113,6 +122,8 @@ class Depths(PeerTest):
         lossy = read(self.round_trip("in.pgm", "--quality 40"))
         self.assertEqual(numpy.frombuffer(lossy[-64 * 48 * 2 :], ">u2").max(), 1000)
         self.refused("encode in.pgm out.j2k --verify --strip", "maxval")
+        self.assertIn("scaled", self.said("decode in.pgm.jp2 out.png"))
+        self.assertEqual(shown("out.png", "I").max(), 65535)
 
     def test_a_container_can_correct_the_sign(self) -> None:
         values = terrain(top=4000).astype("int16") - 2000

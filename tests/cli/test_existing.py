@@ -121,6 +121,11 @@ class Resuming(CommandTest):
                     self.assertIn("1 done", self.said(f"{words} --overwrite"))
                     self.assertEqual(read(name), whole)
 
+    def test_a_tiff_that_is_cut_in_its_metadata(self) -> None:
+        self.call(f"decode {self.encode(noise(), options='--comment a-long-comment')} a.tif")
+        write("a.tif", read("a.tif")[:-20])
+        self.refused("decode in.jp2 a.tif --skip-existing", "exists")
+
     def test_a_lossy_file_is_no_lossless_one(self) -> None:
         write("a.ppm", noise().pnm())
         self.call("encode a.ppm --out-dir out --ratio 2 --wavelet 5/3")

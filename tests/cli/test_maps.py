@@ -151,6 +151,23 @@ class NoData(PeerTest):
         self.call("decode in.tif.jp2 out.png")
         self.assert_same(shown("out.png", "RGBA")[..., 3], ~lake() * 255)
 
+    def test_nodata_of_all_bands_together(self) -> None:
+        samples = numpy.where(lake()[..., None], [0, 9, 0], terrain(bands=3)).astype("uint8")
+        samples[20:, :5, 0] = 0  # one band alone does not make a pixel missing
+        write_gdal("in.tif", samples).SetMetadataItem("NODATA_VALUES", "0 9 0")
+        for options in ["", "--ratio 4", "--strip"]:
+            bands = gdal_bands(self.round_trip("in.tif", f"--verify {options}"))
+            self.assert_same([band["valid"] for band in bands], [~lake()] * 3)
+
+    def test_a_sign_leaves_masks_alone(self) -> None:
+        write_heights(terrain(top=1000), lake(), 65535)
+        [band] = gdal_bands(self.round_trip("in.tif", "--quality 80", "--signed"))
+        self.assertEqual(band["nodata"], -1)
+        self.assert_same(band["valid"], ~lake())
+        self.assertEqual(
+            len(gdal_bands(self.round_trip("in.tif", "--quality 80", "--nodata none"))), 1
+        )
+
     def test_strips_change_nothing(self) -> None:
         write_heights(terrain(1100, 1000, top=1000).astype("int16"), lake(1100, 1000), -9999)
         for limit in ["", "--max-memory 16M"]:  # the second must write the same bytes
@@ -190,8 +207,34 @@ class Bands(PeerTest):
         self.assertIn(b"secret", read("two.tif"))
         self.assertNotIn(b"secret", read("crop.tif"))
 
+    def test_what_gdal_calls_each_band_comes_back(self) -> None:
+        codes = {gdal.GetColorInterpretationName(code): code for code in range(7)}
+        for words in ["Blue Green Red", "Red Green Blue Alpha", "Gray Blue Green Red Undefined"]:
+            roles = words.split()
+            for profile in ["GDALGeoTIFF", "BASELINE"]:  # the second uses .aux.xml
+                data = gdal.GetDriverByName("MEM").Create("", 64, 48, len(roles), gdal.GDT_UInt16)
+                for index, role in enumerate(roles):
+                    band = data.GetRasterBand(index + 1)
+                    band.WriteArray(terrain(bands=5, top=9000)[..., index])
+                    band.SetColorInterpretation(codes[role])
+                gdal.Translate("in.tif", data, creationOptions=[f"PROFILE={profile}"])
+                back = self.round_trip("in.tif", "--strip", "--region 1,1,9,9")
+                expected = [band["role"] for band in gdal_bands("in.tif")]
+                self.assertEqual([band["role"] for band in gdal_bands(back)], expected)
+                if expected[0] != "Red":
+                    self.refused("decode in.tif.jp2 out.png", "--components")
+
 
 class Position(PeerTest):
+    def test_files_beside_an_output_or_unread_beside_an_input(self) -> None:
+        write_gdal("in.tif", terrain())
+        write(
+            "out.jp2.aux.xml", b"<PAMDataset><GeoTransform>1,1,0,1,0,-1</GeoTransform></PAMDataset>"
+        )
+        self.refused("encode in.tif out.jp2 --overwrite", "out.jp2.aux.xml would be read")
+        write("in.RPB", b"satId = 1;")
+        self.refused("encode in.tif new.jp2 --verify", "in.RPB is not carried")
+
     def test_gmljp2_alone(self) -> None:
         turned = (11.0, 0.01, 0.002, 47.0, 0.003, -0.01)
         for code, transform in [(32633, PLACE), (4326, turned), (3035, PLACE), (2193, PLACE)]:
@@ -269,7 +312,13 @@ class Position(PeerTest):
             "SAMP_DEN_COEFF": terms(1),
         }
         write_gdal("in.tif", terrain()).SetMetadata(model, "RPC")
+        gdal.Translate("in.png", "in.tif")  # which keeps them in .aux.xml
         self.round_trip("in.tif", back="--region 8,4,40,40 --reduce 1")
+        self.call("encode in.png png.jp2")
+        self.call("decode png.jp2 png.tif --region 8,4,40,40 --reduce 1")
+        self.assertEqual(
+            *(gdal.Open(name).GetMetadata("RPC") for name in ["png.tif", "back-in.tif"])
+        )
         places = [
             gdal.Transformer(gdal.Open(name), None, ["METHOD=RPC"]).TransformPoint(1, 25, 12)[1][:2]
             for name in ["in.tif", "back-in.tif"]

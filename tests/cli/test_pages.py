@@ -1,6 +1,7 @@
 """No page, frame or band of a file is dropped in silence, and damage is not taken for a picture."""
 
 import gzip
+import random
 import struct
 
 from peers import PeerTest, gdal, gdal_bands, numpy, pillow, shown, terrain, tifffile, write_gdal
@@ -25,6 +26,8 @@ class Pages(PeerTest):
             for extra, kind in [(terrain(), 0), (terrain(), 1), (terrain(20, 20), 1)]:
                 self.write_with(extra, below, subfiletype=kind)
                 self.refused("encode in.tif out.jp2", "2 images")
+            self.write_with(terrain(24, 32, top=9000), below)
+            self.refused("encode in.tif out.jp2", "2 images")
             self.write_with(terrain(47, 63), below)
             self.refused("encode in.tif out.jp2", "2 images")
             for kind in [0, 1]:
@@ -54,6 +57,15 @@ class Pages(PeerTest):
             self.refused("transcode frames.bin out.jph", "2 images")
             self.assertEqual(self.json_of("info frames.bin")["codestreams"], 2)
 
+    def test_what_follows_the_end_is_accounted_for(self) -> None:
+        write("two.tif", tiff(noise()) + png(noise()))
+        self.refused("encode two.tif out.jp2", "2 images")
+        for whole in [png(noise()), read(self.encode(noise(), "in.j2k"))]:
+            self.call(f"encode {write('in', whole + bytes(9))} padded.jp2 --verify")
+            self.refused(
+                f"encode {write('in', whole + b'more')} out.jp2 --verify", "the data after"
+            )
+
     def test_an_animation(self) -> None:
         frames = [pillow.fromarray(terrain() + step) for step in range(3)]
         frames[0].save("in.png", save_all=True, append_images=frames[1:])
@@ -72,6 +84,20 @@ class Damage(PeerTest):
             data = bytearray(read("in.tif"))
             struct.pack_into("<H", data, counts.valueoffset, counts.value[0] // 2)
             self.refused(f"encode {write('cut.tif', bytes(data))} out.jp2 --verify", "damaged")
+
+    def test_deflate_data_that_does_not_match_its_checksum(self) -> None:
+        chance = random.Random(1)
+        for options in [{}, {"predictor": True, "byteorder": ">"}, {"tile": (32, 32)}]:
+            tifffile.imwrite("in.tif", terrain(top=4095), compression="zlib", **options)
+            self.call("encode in.tif whole.jp2 --overwrite")
+            with tifffile.TiffFile("in.tif") as file:
+                start, size = file.pages[0].dataoffsets[0], file.pages[0].databytecounts[0]
+            for trial in range(25):
+                data = bytearray(read("in.tif"))
+                data[start + chance.randrange(100, size - 8)] ^= 1 << trial % 8
+                if trial == 0:
+                    data[start + size // 2 : start + size] = bytes(size - size // 2)
+                self.refused(f"encode {write('bad.tif', bytes(data))} out.jp2", "damaged")
 
     def test_absent_tiles_are_nodata_or_zero(self) -> None:
         for nodata in [None, 7]:

@@ -149,7 +149,7 @@ Test(metadata, the_best_colour_specification_that_is_understood_decides) {
         size_t size;
         uint32_t space, enumerated, parameter_bytes, profile_bytes;
     } cases[] = {{"jpx ", 3, CONTENTS("\1\1\1\0\0\0\x0C"), GPUJ2K_COLOUR_CMYK, 12, 0, 0},
-                 {"jpx ", 3, CONTENTS("\1\0\1\0\0\0\1"), GPUJ2K_COLOUR_REC709, 1, 0, 0},
+                 {"jpx ", 3, CONTENTS("\1\0\1\0\0\0\26"), GPUJ2K_COLOUR_REC709, 22, 0, 0},
                  {"jpx ", 3, CONTENTS("\1\xFF\1\0\0\0\x0C"), GPUJ2K_COLOUR_SRGB, 16, 0, 0},
                  {"jp2 ", 0, CONTENTS("\1\1\1\0\0\0\x0C"), GPUJ2K_COLOUR_SRGB, 16, 0, 0},
                  {"jpx ", 2, CONTENTS("\1\1\1\0\0\0\x15"), GPUJ2K_COLOUR_SRGB, 16, 0, 0},
@@ -159,7 +159,7 @@ Test(metadata, the_best_colour_specification_that_is_understood_decides) {
                  {"jpx ", 1, "\3\1\1a stand-in      CMYK", 131, GPUJ2K_COLOUR_ICC, 0, 0, 128},
                  {"jp2 ", 0, "\3\0\0a stand-in      CMYK", 131, GPUJ2K_COLOUR_SRGB, 16, 0, 0},
                  {"jp2 ", 0, "\2\0\0a stand-in      RGB ", 131, GPUJ2K_COLOUR_SRGB, 16, 0, 128},
-                 {"jph ", 0, CONTENTS("\5\1\0\0\1\0\1\0\1\0"), GPUJ2K_COLOUR_REC709, 1, 0, 0}};
+                 {"jph ", 0, CONTENTS("\5\1\0\0\1\0\1\0\1\0"), GPUJ2K_COLOUR_REC709, 22, 0, 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         byte_list file = plain_boxed_file(4, cases[i].brand);
         file.items[find_box(&file, "colr") + 10] = (uint8_t)cases[i].approximation;

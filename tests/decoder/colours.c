@@ -82,6 +82,7 @@ Test(colours, every_luma_and_chroma_space_comes_out_right) {
         {ENUMERATED_ESYCC, GPUJ2K_COLOUR_SRGB, 0.299, 0.114, false, 8, 8, true},
         {ENUMERATED_FULL_YCC, GPUJ2K_COLOUR_SRGB, 0.299, 0.114, false, 16, 16, false},
         {ENUMERATED_REC601, GPUJ2K_COLOUR_SRGB, 0.299, 0.114, true, 8, 8, false},
+        {ENUMERATED_VIDEO_YCC, GPUJ2K_COLOUR_SRGB, 0.299, 0.114, true, 8, 8, false},
         {ENUMERATED_REC709, GPUJ2K_COLOUR_SRGB, 0.2126, 0.0722, true, 8, 8, false},
         {ENUMERATED_REC709, GPUJ2K_COLOUR_SRGB, 0.2126, 0.0722, true, 12, 12, true},
         {ENUMERATED_YCCK, GPUJ2K_COLOUR_CMYK, 0.299, 0.114, false, 8, 8, false}};

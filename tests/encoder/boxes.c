@@ -146,9 +146,9 @@ Test(boxes, spaces_that_jp2_lacks_make_a_jpx_file) {
     EXPECT_BOX(&video, "ftyp", 0, JPX);
     EXPECT_BOX(&video, "rreq", 0,
                "\1\x80\x40\0\1"
-               "\0\x31\xC0"
+               "\0\x49\xC0"
                "\0\0");
-    EXPECT_BOX(&video, "colr", 0, "\1\0\1\0\0\0\1");
+    EXPECT_BOX(&video, "colr", 0, "\1\0\1\0\0\0\x16");
 
     gpuj2k_metadata other = {.enumerated_colour_space = 14,
                              .colour_parameters = "seven fields of four bytes..",
