@@ -47,7 +47,7 @@ function(gpuj2k_vector_variant source level bytes)
   target_sources(gpuj2k_objects PRIVATE ${variant})
 endfunction()
 
-# Compiles each file once for every instruction set; core/cpu.h chooses among them at run time.
+# Compiles each file once for every instruction set; base/cpu.h chooses among them at run time.
 function(gpuj2k_vector_sources)
   set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mmovbe)
   foreach(source ${ARGN})

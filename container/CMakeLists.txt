@@ -1,5 +1,6 @@
-gpuj2k_sources(box_writer.c boxes.c codestream.c header_bits.c jp2_header.c marker_writer.c
-  packet_reader.c packet_writer.c parameters.c partition.c progression.c segments.c source.c
-  tile_group.c tile_headers.c tile_parts.c tile_reader.c tile_writer.c)
-gpuj2k_sources(channel_writer.c colour_writer.c icc_writer.c)
-gpuj2k_sources(codestream_count.c jp2_colour.c)
+gpuj2k_sources(boxes/box_writer.c boxes/boxes.c boxes/channel_writer.c boxes/colour_writer.c
+  boxes/icc_writer.c boxes/jp2_colour.c boxes/jp2_header.c codestream/codestream.c
+  codestream/codestream_count.c codestream/marker_writer.c codestream/segments.c
+  codestream/tile_headers.c codestream/tile_parts.c packets/header_bits.c packets/packet_reader.c
+  packets/packet_writer.c packets/progression.c packets/tile_group.c packets/tile_reader.c
+  packets/tile_writer.c source.c)

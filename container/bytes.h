@@ -2,7 +2,7 @@
 #ifndef CONTAINER_BYTES_H
 #define CONTAINER_BYTES_H
 
-#include "core/list.h"
+#include "base/list.h"
 
 typedef struct { /* reading past the end gives zeros and sets `overrun`, to be checked once */
     const uint8_t *next;

@@ -2,8 +2,8 @@
 #ifndef CONTAINER_SOURCE_H
 #define CONTAINER_SOURCE_H
 
-#include "core/arena.h"
-#include "core/list.h"
+#include "base/arena.h"
+#include "base/list.h"
 
 typedef struct {
     uint64_t start, end;

@@ -2,7 +2,7 @@
 #ifndef DECODER_BANDS_H
 #define DECODER_BANDS_H
 
-#include "container/tile_reader.h"
+#include "container/packets/tile_reader.h"
 
 typedef struct { /* a part of one band */
     const tile_reader *tile;

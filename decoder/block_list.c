@@ -1,6 +1,6 @@
 #include "decoder/block_list.h"
 
-#include "core/passes.h"
+#include "model/passes.h"
 
 enum { LONGEST_CLEANUP = 65534, LONGEST_REFINEMENT = 2046, LONGEST_CODEWORD = 1 << 30 };
 

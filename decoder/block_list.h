@@ -2,8 +2,8 @@
 #ifndef DECODER_BLOCK_LIST_H
 #define DECODER_BLOCK_LIST_H
 
-#include "core/rows.h"
 #include "decoder/bands.h"
+#include "device/rows.h"
 
 typedef struct { /* bytes of the file that a block needs; a block's ranges are listed in order */
     uint64_t offset;

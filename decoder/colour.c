@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "container/jp2_colour.h"
+#include "container/boxes/jp2_colour.h"
 
 typedef struct {
     double red_from_cr, green_from_cb, green_from_cr, blue_from_cb;

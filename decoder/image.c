@@ -1,6 +1,6 @@
 #include "decoder/image.h"
 
-#include "core/sized.h"
+#include "base/sized.h"
 
 static bool read_source(gpuj2k_source *source, const gpuj2k_source *theirs, diagnosis *why) {
     if (!sized_read_reserving(source, sizeof *source, theirs, "gpuj2k_source", why))

@@ -2,7 +2,7 @@
 #ifndef DECODER_IMAGE_H
 #define DECODER_IMAGE_H
 
-#include "container/jp2_header.h"
+#include "container/boxes/jp2_header.h"
 #include "decoder/tile_cache.h"
 
 struct gpuj2k_image {

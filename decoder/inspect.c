@@ -5,9 +5,9 @@
  * is missing and a tile does not say how many parts it has. Only then are that tile's packet
  * headers read at the first depth, and they are left in the image's cache for the decode that
  * follows. */
-#include "container/codestream_count.h"
-#include "core/cpu.h"
-#include "core/sized.h"
+#include "base/cpu.h"
+#include "base/sized.h"
+#include "container/codestream/codestream_count.h"
 #include "decoder/bands.h"
 #include "decoder/image.h"
 

@@ -2,9 +2,9 @@
 #ifndef DECODER_PART_H
 #define DECODER_PART_H
 
-#include "core/chunk.h"
-#include "core/rows.h"
 #include "decoder/resizing.h"
+#include "device/chunk.h"
+#include "device/rows.h"
 #include "pixel/surface.h"
 
 typedef struct {

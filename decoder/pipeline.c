@@ -1,8 +1,8 @@
 #include "decoder/pipeline.h"
 
-#include "core/sized.h"
-#include "core/strips.h"
+#include "base/sized.h"
 #include "decoder/round.h"
+#include "device/strips.h"
 
 /* Wavelet margins reach 16 rows past a strip's end in the two finest levels together. */
 enum { STRIP_PERIOD = 256, STRIP_SHORTFALL = 16 };

@@ -2,7 +2,7 @@
 #ifndef DECODER_PIPELINE_H
 #define DECODER_PIPELINE_H
 
-#include "core/chunk.h"
+#include "device/chunk.h"
 
 extern const pipeline decode_pipeline;
 

@@ -1,5 +1,5 @@
 /* The public questions about an open image's headers. */
-#include "core/sized.h"
+#include "base/sized.h"
 #include "decoder/image.h"
 
 static gpuj2k_status answer(void *theirs, const void *ours, size_t size) {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/sized.h"
+#include "base/sized.h"
 #include "decoder/colour.h"
 #include "decoder/resizing.h"
 #include "pixel/layout.h"

@@ -1,8 +1,8 @@
 #include "decoder/round.h"
 
-#include "core/gather.h"
 #include "decoder/stages.h"
 #include "decoder/tile_plan.h"
+#include "device/gather.h"
 
 typedef struct {
     chunk *work;

@@ -2,7 +2,7 @@
 #ifndef DECODER_STAGES_H
 #define DECODER_STAGES_H
 
-#include "core/copy.h"
+#include "device/copy.h"
 #include "dwt/stages.h"
 #include "entropy/stages.h"
 #include "pixel/resize.h"

@@ -3,7 +3,7 @@
 #ifndef DECODER_TILE_CACHE_H
 #define DECODER_TILE_CACHE_H
 
-#include "container/tile_reader.h"
+#include "container/packets/tile_reader.h"
 
 enum { MOST_CACHED_BYTES = 128 << 20 }; /* unless they are those of a single tile */
 

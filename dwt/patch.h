@@ -2,7 +2,7 @@
 #ifndef DWT_PATCH_H
 #define DWT_PATCH_H
 
-#include "core/cpu.h"
+#include "base/cpu.h"
 #include "dwt/axis.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef DWT_PLAIN_H
 #define DWT_PLAIN_H
 
-#include "core/work.h"
+#include "model/work.h"
 
 /* The working memory that a job needs, in words. */
 uint64_t plain_level_words(const level_job *job, bool is_inverse);

@@ -1,5 +1,5 @@
 /* The wavelet stages on the CPU: level by level, threads share out patches of all the jobs. */
-#include "core/pieces.h"
+#include "device/pieces.h"
 #include "dwt/patch.h"
 #include "dwt/plain.h"
 #include "dwt/stages.h"

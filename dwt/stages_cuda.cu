@@ -1,5 +1,5 @@
 /* The wavelet stages on CUDA: one upload, and one launch for each level and kernel variant. */
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "dwt/launch.cuh"
 #include "dwt/stages.h"
 

@@ -4,8 +4,8 @@
 #include <fenv.h>
 #include <inttypes.h>
 
-#include "core/checked.h"
-#include "core/cuda.h"
+#include "base/checked.h"
+#include "device/cuda.h"
 #include "dwt/stages.h"
 
 enum { ELEMENT_BYTES = 4, SCRATCH_ALIGNMENT = 256 };

@@ -2,10 +2,10 @@
 #ifndef DWT_TRANSFORM_H
 #define DWT_TRANSFORM_H
 
-#include "core/queue.h"
-#include "core/work.h"
+#include "device/queue.h"
 #include "dwt/lifting.h"
 #include "gpuj2k/dwt.h"
+#include "model/work.h"
 
 BEGIN_C_DECLARATIONS
 

@@ -1,6 +1,6 @@
 /* The transforms of gpuj2k/dwt.h on the caller's stream. A launch carries its job as an argument,
  * so nothing is allocated or uploaded. */
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "dwt/launch.cuh"
 #include "dwt/transform.h"
 

@@ -1,6 +1,6 @@
 #include "encoder/block_run.h"
 
-#include "core/gather.h"
+#include "device/gather.h"
 #include "encoder/delivery.h"
 #include "encoder/stages.h"
 

@@ -1,5 +1,5 @@
 /* A size that an encode job's file cannot pass. */
-#include "core/sized.h"
+#include "base/sized.h"
 #include "encoder/output.h"
 #include "encoder/recipe.h"
 

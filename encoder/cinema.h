@@ -2,7 +2,7 @@
 #ifndef ENCODER_CINEMA_H
 #define ENCODER_CINEMA_H
 
-#include "container/marker_writer.h"
+#include "container/codestream/marker_writer.h"
 
 /* 250 Mbit/s for the codestream and 200 for a component, at 24 frames a second. A 2K frame for 48
  * has half of each. In a 4K frame the second cap is on the 2K part of each component. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/gather.h"
+#include "device/gather.h"
 #include "encoder/stages.h"
 
 enum { RETAINED_BYTES_AT_ONCE = 8 << 20 };

@@ -3,7 +3,7 @@
 #ifndef ENCODER_DELIVERY_H
 #define ENCODER_DELIVERY_H
 
-#include "core/copy.h"
+#include "device/copy.h"
 #include "encoder/output.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/sized.h"
+#include "base/sized.h"
 
 bool sink_read(gpuj2k_sink *sink, const gpuj2k_sink *theirs, diagnosis *why) {
     return sized_read_reserving(sink, sizeof *sink, theirs, "gpuj2k_sink", why) &&

@@ -2,8 +2,8 @@
 #ifndef ENCODER_OUTPUT_H
 #define ENCODER_OUTPUT_H
 
-#include "container/tile_writer.h"
-#include "core/chunk.h"
+#include "container/packets/tile_writer.h"
+#include "device/chunk.h"
 
 typedef struct {
     const file_plan *plan;

@@ -1,6 +1,6 @@
 #include "encoder/part.h"
 
-#include "core/gather.h"
+#include "device/gather.h"
 #include "encoder/stages.h"
 
 static uint32_t first_row_to_read(const encode_part *part, uint32_t component) {

@@ -2,8 +2,8 @@
 #ifndef ENCODER_PART_H
 #define ENCODER_PART_H
 
-#include "core/rows.h"
-#include "encoder/depth.h"
+#include "device/rows.h"
+#include "encoder/rate/depth.h"
 #include "pixel/surface.h"
 
 /* A strip that starts inside a tile reads this many rows of the strip before it again. */

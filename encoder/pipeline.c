@@ -3,8 +3,8 @@
 #include <fenv.h>
 #include <inttypes.h>
 
-#include "core/sized.h"
-#include "core/strips.h"
+#include "base/sized.h"
+#include "device/strips.h"
 #include "encoder/round.h"
 #include "encoder/strips.h"
 

@@ -2,7 +2,7 @@
 #ifndef ENCODER_PIPELINE_H
 #define ENCODER_PIPELINE_H
 
-#include "core/chunk.h"
+#include "device/chunk.h"
 
 extern const pipeline encode_pipeline, transcode_pipeline;
 

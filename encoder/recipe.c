@@ -1,8 +1,8 @@
 #include "encoder/recipe.h"
 
-#include "container/box_writer.h"
-#include "container/colour_writer.h"
-#include "core/sized.h"
+#include "base/sized.h"
+#include "container/boxes/box_writer.h"
+#include "container/boxes/colour_writer.h"
 #include "encoder/cinema.h"
 #include "encoder/output.h"
 

@@ -2,7 +2,7 @@
 #ifndef ENCODER_RECIPE_H
 #define ENCODER_RECIPE_H
 
-#include "container/marker_writer.h"
+#include "container/codestream/marker_writer.h"
 #include "pixel/layout.h"
 
 #define NO_CAP UINT64_MAX
@@ -14,7 +14,7 @@ typedef struct { /* how one band is quantised */
     float weight;    /* squared error in the image per squared index */
     uint16_t number; /* its place among the recipe's rules */
     uint8_t magnitude_planes;
-    uint8_t lead;  /* see quant/forecast.h */
+    uint8_t lead;  /* see encoder/rate/forecast.h */
     bool is_exact; /* then it has no weight and no lead */
 } band_rule;
 

@@ -1,5 +1,5 @@
 /* The image's size, components and tiles, from the pixels and the coding options. */
-#include "container/channel_writer.h"
+#include "container/boxes/channel_writer.h"
 #include "encoder/recipe.h"
 
 static bool read_grid(image_size *size, const gpuj2k_pixels *pixels, const gpuj2k_coding *coding,

@@ -1,7 +1,7 @@
 #include "encoder/round.h"
 
 #include "encoder/delivery.h"
-#include "encoder/layers.h"
+#include "encoder/rate/layers.h"
 
 bool assign_or_correct(encoding *owner) {
     recipe *plan = &owner->job->plan;

@@ -2,11 +2,11 @@
 #ifndef ENCODER_STAGES_H
 #define ENCODER_STAGES_H
 
-#include "core/copy.h"
+#include "device/copy.h"
 #include "dwt/stages.h"
+#include "encoder/rate/survey.h"
 #include "entropy/stages.h"
 #include "pixel/stages.h"
-#include "quant/survey.h"
 
 typedef struct {
     copy_stage *copy;

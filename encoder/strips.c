@@ -1,9 +1,9 @@
 #include "encoder/strips.h"
 
-#include "core/passes.h"
-#include "core/strips.h"
+#include "device/strips.h"
 #include "encoder/delivery.h"
 #include "encoder/round.h"
+#include "model/passes.h"
 
 enum {
     /* Wavelet margins hold the two finest levels back by fewer rows than the surplus. */

@@ -2,8 +2,8 @@
 #ifndef ENTROPY_STAGES_H
 #define ENTROPY_STAGES_H
 
-#include "core/queue.h"
-#include "core/work.h"
+#include "device/queue.h"
+#include "model/work.h"
 
 BEGIN_C_DECLARATIONS
 

@@ -2,7 +2,7 @@
 #ifndef METRICS_CHANNELS_H
 #define METRICS_CHANNELS_H
 
-#include "core/arena.h"
+#include "base/arena.h"
 #include "pixel/layout.h"
 
 typedef struct {

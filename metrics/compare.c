@@ -1,8 +1,8 @@
 /* The public comparison, as a pipeline of one job that goes through its images in strips. */
 #include "metrics/compare.h"
 
-#include "core/checked.h"
-#include "core/sized.h"
+#include "base/checked.h"
+#include "base/sized.h"
 #include "gpuj2k/metrics.h"
 #include "metrics/channels.h"
 #include "pixel/surface.h"

@@ -3,7 +3,7 @@
 #ifndef METRICS_COMPARE_H
 #define METRICS_COMPARE_H
 
-#include "core/queue.h"
+#include "device/queue.h"
 #include "metrics/integral.h"
 
 BEGIN_C_DECLARATIONS

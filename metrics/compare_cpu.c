@@ -1,5 +1,5 @@
 /* Comparison on the CPU, in tiles whose tables stay in cache. */
-#include "core/pieces.h"
+#include "device/pieces.h"
 #include "metrics/compare.h"
 
 enum {

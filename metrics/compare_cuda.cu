@@ -1,5 +1,5 @@
 /* Comparison on CUDA: the tables of a task, and then one pass over its samples and windows. */
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "metrics/compare.h"
 #include "metrics/integral.cuh"
 

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "core/cuda.h"
-#include "core/sized.h"
+#include "base/sized.h"
+#include "device/cuda.h"
 #include "gpuj2k/metrics.h"
 #include "metrics/channels.h"
 #include "scheduler/codec.h"

@@ -2,8 +2,8 @@
 #ifndef METRICS_INTEGRAL_H
 #define METRICS_INTEGRAL_H
 
-#include "core/diagnosis.h"
-#include "core/pool.h"
+#include "base/diagnosis.h"
+#include "base/pool.h"
 #include "pixel/convert.h"
 
 BEGIN_C_DECLARATIONS

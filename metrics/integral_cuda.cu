@@ -1,5 +1,5 @@
 /* The public summed-area table on the caller's stream. */
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "metrics/integral.cuh"
 
 namespace {

@@ -4,7 +4,7 @@
 #ifndef PIXEL_ACTIONS_CUH
 #define PIXEL_ACTIONS_CUH
 
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "pixel/pieces.cuh"
 
 constexpr uint32_t PIECE_WIDTH = 4 * WARP_SIZE;

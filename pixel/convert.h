@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "core/work.h"
+#include "model/work.h"
 
 SHARED_INLINE uint32_t shift_down(uint32_t word, uint32_t bits) {
     return (uint32_t)((int32_t)word >> bits);

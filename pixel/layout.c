@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/checked.h"
-#include "core/sized.h"
+#include "base/checked.h"
+#include "base/sized.h"
 
 bool sample_type_is_signed(uint32_t type) {
     return type != GPUJ2K_U8 && type != GPUJ2K_U16 && type != GPUJ2K_U32;

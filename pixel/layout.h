@@ -2,7 +2,7 @@
 #ifndef PIXEL_LAYOUT_H
 #define PIXEL_LAYOUT_H
 
-#include "core/cuda.h"
+#include "device/cuda.h"
 #include "pixel/convert.h"
 
 typedef struct {

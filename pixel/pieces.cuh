@@ -2,7 +2,7 @@
 #ifndef PIXEL_PIECES_CUH
 #define PIXEL_PIECES_CUH
 
-#include "core/simt.cuh"
+#include "device/simt.cuh"
 
 constexpr uint32_t WARPS_PER_BLOCK = 4;
 constexpr uint32_t THREADS_PER_BLOCK = WARPS_PER_BLOCK * WARP_SIZE;

@@ -1,6 +1,6 @@
 #include "pixel/resize.h"
 
-#include "core/checked.h"
+#include "base/checked.h"
 #include "pixel/filters.h"
 #include "pixel/layout.h"
 

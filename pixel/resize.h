@@ -2,8 +2,8 @@
 #ifndef PIXEL_RESIZE_H
 #define PIXEL_RESIZE_H
 
-#include "core/queue.h"
-#include "core/work.h"
+#include "device/queue.h"
+#include "model/work.h"
 
 BEGIN_C_DECLARATIONS
 

@@ -1,6 +1,6 @@
 /* Resampling on the CPU. Threads share out bands of rows, and make each row in two passes. */
-#include "core/checked.h"
-#include "core/pieces.h"
+#include "base/checked.h"
+#include "device/pieces.h"
 #include "pixel/filters.h"
 
 enum { ROWS_PER_PIECE = 32 };

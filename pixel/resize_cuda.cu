@@ -1,5 +1,5 @@
 /* Resampling on CUDA: one launch filters every job's columns, and one its rows. */
-#include "core/checked.h"
+#include "base/checked.h"
 #include "pixel/actions.cuh"
 #include "pixel/filters.h"
 

@@ -3,8 +3,8 @@
 #ifndef PIXEL_ROWS_H
 #define PIXEL_ROWS_H
 
-#include "core/cpu.h"
-#include "core/work.h"
+#include "base/cpu.h"
+#include "model/work.h"
 
 typedef struct {
     const pixel_port *port;

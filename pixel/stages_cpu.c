@@ -1,5 +1,5 @@
 /* The pixel stages on the CPU. Threads share out bands of rows. */
-#include "core/pieces.h"
+#include "device/pieces.h"
 #include "pixel/render.h"
 #include "pixel/rows.h"
 #include "pixel/stages.h"

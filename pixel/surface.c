@@ -1,6 +1,6 @@
 #include "pixel/surface.h"
 
-#include "core/pieces.h"
+#include "device/pieces.h"
 
 enum { BYTES_PER_PIECE = 1 << 20 };
 

@@ -3,8 +3,8 @@
 #ifndef PIXEL_SURFACE_H
 #define PIXEL_SURFACE_H
 
-#include "core/list.h"
-#include "core/queue.h"
+#include "base/list.h"
+#include "device/queue.h"
 #include "pixel/layout.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef QUANT_QUANTISE_H
 #define QUANT_QUANTISE_H
 
-#include "core/work.h"
+#include "model/work.h"
 
 /* The largest float below 2^31, which is also what a NaN becomes. */
 #define LARGEST_INDEX 2147483520.0F

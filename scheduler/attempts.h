@@ -6,7 +6,7 @@
 #ifndef SCHEDULER_ATTEMPTS_H
 #define SCHEDULER_ATTEMPTS_H
 
-#include "core/chunk.h"
+#include "device/chunk.h"
 
 /* Runs the chunk once, and gives the queue's fault. */
 diagnosis attempt_chunk(chunk *work, const pipeline *steps);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/sized.h"
+#include "base/sized.h"
 #include "scheduler/clock.h"
 
 static void admit(gpuj2k_batch *batch, ticket *entry, const job_rules *rules) {

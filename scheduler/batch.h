@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-#include "core/chunk.h"
+#include "device/chunk.h"
 #include "scheduler/forecast.h"
 
 typedef struct { /* what the scheduler knows of a job */

@@ -1,5 +1,5 @@
 /* The public ways to open, decode, encode and transcode. Each joins a pipeline to a codec. */
-#include "core/sized.h"
+#include "base/sized.h"
 #include "decoder/allocation.h"
 #include "decoder/pipeline.h"
 #include "encoder/pipeline.h"

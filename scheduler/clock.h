@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND (1000 * MICROSECOND)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/cpu.h"
-#include "core/sized.h"
+#include "base/cpu.h"
+#include "base/sized.h"
 
 enum { MOST_THREADS = 4096 };
 

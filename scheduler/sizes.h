@@ -2,7 +2,7 @@
 #ifndef SCHEDULER_SIZES_H
 #define SCHEDULER_SIZES_H
 
-#include "core/chunk.h"
+#include "device/chunk.h"
 
 enum {
     MEGASAMPLE = 1 << 20,

@@ -2,7 +2,7 @@
 #ifndef SCHEDULER_SUBMIT_H
 #define SCHEDULER_SUBMIT_H
 
-#include "core/chunk.h"
+#include "device/chunk.h"
 
 /* The two halves of a submission: checking the jobs, and giving them to the workers. */
 gpuj2k_batch *prepare_batch(gpuj2k_codec *codec, const pipeline *steps, const void *jobs,

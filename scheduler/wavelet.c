@@ -1,5 +1,5 @@
 /* The calls of gpuj2k/dwt.h, which run on the caller's thread and borrow a codec's pool. */
-#include "core/sized.h"
+#include "base/sized.h"
 #include "dwt/transform.h"
 #include "scheduler/codec.h"
 

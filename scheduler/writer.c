@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/sized.h"
+#include "base/sized.h"
 #include "encoder/pipeline.h"
 #include "encoder/recipe.h"
 #include "scheduler/row_feed.h"

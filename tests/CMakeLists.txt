@@ -11,7 +11,8 @@ add_library(gpuj2k_test_support STATIC)
 gpuj2k_target_sources(gpuj2k_test_support ${support_sources})
 target_link_libraries(gpuj2k_test_support PUBLIC gpuj2k_inner PkgConfig::criterion)
 
-foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder encoder scheduler metrics)
+foreach(folder base model device container pixel dwt entropy/mq entropy/ht decoder encoder
+    scheduler metrics)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cu)
   if(sources)
     get_filename_component(name ${folder} NAME)
@@ -23,7 +24,7 @@ foreach(folder core container pixel quant dwt entropy/mq entropy/ht decoder enco
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
   endif()
 endforeach()
-target_link_libraries(test_core PRIVATE gpuj2k_checking)
+target_link_libraries(test_scheduler PRIVATE gpuj2k_checking)
 
 # gpuj2k_add_check(NAME PROGRAM ARGUMENT...) for programs that exit with 77 when they lack their data.
 function(gpuj2k_add_check name)

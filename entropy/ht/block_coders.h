@@ -2,7 +2,7 @@
 #ifndef ENTROPY_HT_BLOCK_CODERS_H
 #define ENTROPY_HT_BLOCK_CODERS_H
 
-#include "core/cpu.h"
+#include "base/cpu.h"
 #include "entropy/ht/tables.h"
 
 /* For a block that has passes. False if it is damaged, and then its target may hold anything. */

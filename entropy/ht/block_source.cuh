@@ -2,7 +2,7 @@
 #ifndef ENTROPY_HT_BLOCK_SOURCE_CUH
 #define ENTROPY_HT_BLOCK_SOURCE_CUH
 
-#include "core/simt.cuh"
+#include "device/simt.cuh"
 #include "entropy/ht/sets.h"
 
 struct four_samples {

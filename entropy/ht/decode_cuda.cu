@@ -1,7 +1,7 @@
 /* The HT decoding stage on the GPU. docs/ht-blocks.md explains the two kernels. */
 #include "entropy/ht/vlc_reader.cuh"
 
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "entropy/ht/decode_quads.cuh"
 #include "entropy/ht/packed_blocks.cuh"
 #include "entropy/ht/patterns.h"

@@ -1,5 +1,5 @@
 /* The HT encoding stage on the GPU: a warp to a block. docs/ht-blocks.md explains the kernel. */
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "entropy/ht/encode_cleanup.cuh"
 #include "entropy/ht/encode_refinement.cuh"
 #include "entropy/stages.h"

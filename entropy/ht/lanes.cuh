@@ -2,7 +2,7 @@
 #ifndef ENTROPY_HT_LANES_CUH
 #define ENTROPY_HT_LANES_CUH
 
-#include "core/simt.cuh"
+#include "device/simt.cuh"
 
 /* Bit j becomes byte j, so that one multiplication serves a quad's four samples. */
 DEVICE_INLINE uint32_t nibble_to_bytes(uint32_t nibble) { return nibble * 0x204081 & 0x01010101; }

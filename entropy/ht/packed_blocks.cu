@@ -1,6 +1,6 @@
 #include "entropy/ht/packed_blocks.cuh"
 
-#include "core/list.h"
+#include "base/list.h"
 
 constexpr uint32_t THREADS = 256;
 

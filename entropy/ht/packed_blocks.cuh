@@ -3,8 +3,8 @@
 #ifndef ENTROPY_HT_PACKED_BLOCKS_CUH
 #define ENTROPY_HT_PACKED_BLOCKS_CUH
 
-#include "core/queue_cuda.cuh"
-#include "core/work.h"
+#include "device/queue_cuda.cuh"
+#include "model/work.h"
 
 /* Like publish_list, for HT blocks. */
 const decode_block *publish_ht_blocks(queue *q, const decode_block *blocks, uint32_t count);

@@ -3,7 +3,7 @@
 #ifndef ENTROPY_HT_QUADS_H
 #define ENTROPY_HT_QUADS_H
 
-#include "core/work.h"
+#include "model/work.h"
 
 enum {
     MAX_BLOCK_SIDE = 1024,

@@ -3,8 +3,8 @@
 #define ENTROPY_HT_SETS_H
 
 #include "entropy/ht/quads.h"
+#include "entropy/slopes.h"
 #include "quant/quantise.h"
-#include "quant/slopes.h"
 
 enum {
     SET_PASSES = 3,

@@ -2,7 +2,7 @@
 #ifndef ENTROPY_HT_VLC_READER_CUH
 #define ENTROPY_HT_VLC_READER_CUH
 
-#include "core/simt.cuh"
+#include "device/simt.cuh"
 #include "entropy/ht/bit_reader.h"
 
 struct vlc_reader {

@@ -2,9 +2,9 @@
 #ifndef ENTROPY_MQ_CODERS_H
 #define ENTROPY_MQ_CODERS_H
 
-#include "core/cpu.h"
-#include "core/work.h"
+#include "base/cpu.h"
 #include "entropy/mq/tables.h"
+#include "model/work.h"
 
 /* The reference: the passes as T.800 annex D words them. */
 void mq_decode_plainly(const decode_block *block);

@@ -2,8 +2,8 @@
 #ifndef ENTROPY_MQ_CONTEXTS_H
 #define ENTROPY_MQ_CONTEXTS_H
 
-#include "core/geometry.h"
 #include "entropy/mq/states.h"
+#include "model/geometry.h"
 
 /* Table D.1, from the numbers of significant neighbours. */
 SHARED_INLINE uint32_t significance_context(uint32_t orientation, uint32_t horizontal,

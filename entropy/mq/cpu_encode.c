@@ -3,7 +3,7 @@
 
 #include "entropy/mq/coders.h"
 #include "entropy/mq/cpu_passes.h"
-#include "quant/slopes.h"
+#include "entropy/slopes.h"
 
 enum { WIDEST_BLOCK = 1024, PLANES_AT_ONCE = 8 };
 

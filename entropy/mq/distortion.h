@@ -3,8 +3,8 @@
 #ifndef ENTROPY_MQ_DISTORTION_H
 #define ENTROPY_MQ_DISTORTION_H
 
-#include "core/passes.h"
 #include "entropy/mq/words.h"
+#include "model/passes.h"
 #include "quant/quantise.h"
 
 enum { FRACTION_BITS = 3 };

@@ -6,7 +6,7 @@
 #include "entropy/mq/encode_memory.cuh"
 #include "entropy/mq/lane_contexts.cuh"
 #include "entropy/mq/segments.h"
-#include "quant/slopes.h"
+#include "entropy/slopes.h"
 
 constexpr uint32_t DIGIT_THREADS = 2 * WARP_SIZE;
 

@@ -2,7 +2,7 @@
 #ifndef ENTROPY_MQ_KERNELS_CUH
 #define ENTROPY_MQ_KERNELS_CUH
 
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "entropy/mq/tables.h"
 
 DEVICE_INLINE uint32_t warp_in_grid() {

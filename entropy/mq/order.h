@@ -2,7 +2,7 @@
 #ifndef ENTROPY_MQ_ORDER_H
 #define ENTROPY_MQ_ORDER_H
 
-#include "core/work.h"
+#include "model/work.h"
 
 BEGIN_C_DECLARATIONS
 

@@ -5,7 +5,7 @@
 #include "entropy/mq/distortion.h"
 #include "entropy/mq/plain_decisions.h"
 #include "entropy/mq/segments.h"
-#include "quant/slopes.h"
+#include "entropy/slopes.h"
 
 enum { STRIPE = 4, MOST_BORDERED_SAMPLES = (1024 + 2) * (4 + 2) };
 

@@ -2,7 +2,7 @@
 #ifndef ENTROPY_MQ_SCHEDULE_H
 #define ENTROPY_MQ_SCHEDULE_H
 
-#include "core/queue.h"
+#include "device/queue.h"
 #include "entropy/mq/words.h"
 
 BEGIN_C_DECLARATIONS

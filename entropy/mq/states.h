@@ -2,7 +2,7 @@
 #ifndef ENTROPY_MQ_STATES_H
 #define ENTROPY_MQ_STATES_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 BEGIN_C_DECLARATIONS
 

@@ -3,7 +3,7 @@
 #ifndef ENTROPY_MQ_STEPS_CUH
 #define ENTROPY_MQ_STEPS_CUH
 
-#include "core/simt.cuh"
+#include "device/simt.cuh"
 
 #ifdef __CUDA_ARCH__
 

@@ -5,7 +5,7 @@
 #ifndef ENTROPY_MQ_WORDS_H
 #define ENTROPY_MQ_WORDS_H
 
-#include "core/work.h"
+#include "model/work.h"
 
 enum { WORD_COLUMNS = 8, STRIPE_ROWS = 4, MOST_WORDS = 256, MAP_COLUMN = 6, MAP_ORIGIN = 7 };
 

@@ -3,7 +3,7 @@
 #ifndef ENTROPY_MQ_WRITER_H
 #define ENTROPY_MQ_WRITER_H
 
-#include "core/passes.h"
+#include "model/passes.h"
 
 enum { DIGIT_BITS = 16, MOST_UNDRAINED_SHIFTS = 32 };
 

@@ -1,7 +1,7 @@
 /* The window of bits against a reader that takes one bit at a time, as T.800 B.10.1 describes. */
 #include <criterion/criterion.h>
 
-#include "container/header_bits.h"
+#include "container/packets/header_bits.h"
 #include "tests/support/random.h"
 
 enum { MOST_BYTES = 3000 };

@@ -1,7 +1,7 @@
 /* Files whose later layers are missing or damaged, and packets that are not where they seem. */
 #include <criterion/criterion.h>
 
-#include "container/header_bits.h"
+#include "container/packets/header_bits.h"
 #include "tests/support/edits.h"
 #include "tests/support/picture.h"
 

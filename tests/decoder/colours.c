@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "container/boxes.h"
+#include "container/boxes/boxes.h"
 #include "tests/support/edits.h"
 #include "tests/support/picture.h"
 

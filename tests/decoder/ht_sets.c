@@ -2,7 +2,7 @@
  * written here by hand, a layer for each row of a table. */
 #include <criterion/criterion.h>
 
-#include "container/header_bits.h"
+#include "container/packets/header_bits.h"
 #include "entropy/stages.h"
 #include "tests/support/edits.h"
 #include "tests/support/picture.h"

@@ -10,7 +10,7 @@ if(GPUJ2K_SANITIZE MATCHES fuzzer)
   target_link_libraries(gpuj2k_fuzzing PUBLIC stdc++)
   # Watching comparisons guides the fuzzer through the parsers, and only slows the loops over samples.
   target_compile_options(gpuj2k_objects PRIVATE -fno-sanitize-coverage=trace-cmp)
-  file(GLOB parsers ${PROJECT_SOURCE_DIR}/container/*.c)
+  file(GLOB_RECURSE parsers ${PROJECT_SOURCE_DIR}/container/*.c ${PROJECT_SOURCE_DIR}/model/*.c)
   set_source_files_properties(${parsers} TARGET_DIRECTORY gpuj2k_objects
     PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-cmp)
 endif()

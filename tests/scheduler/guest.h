@@ -2,7 +2,7 @@
 #ifndef TESTS_SCHEDULER_GUEST_H
 #define TESTS_SCHEDULER_GUEST_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 BEGIN_C_DECLARATIONS
 

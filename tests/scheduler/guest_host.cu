@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "core/cuda.h"
-#include "core/simt.cuh"
+#include "device/cuda.h"
+#include "device/simt.cuh"
 
 bool host_begins_capture(void *stream) {
     return cudaStreamBeginCapture(static_cast<cudaStream_t>(stream), cudaStreamCaptureModeGlobal) ==

@@ -2,7 +2,7 @@
 #ifndef TESTS_SIMT_CONTROLS_H
 #define TESTS_SIMT_CONTROLS_H
 
-#include "core/portable.h"
+#include "base/portable.h"
 
 BEGIN_C_DECLARATIONS
 

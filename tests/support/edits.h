@@ -3,7 +3,7 @@
 #define TESTS_SUPPORT_EDITS_H
 
 #include "container/bytes.h"
-#include "container/parameters.h"
+#include "model/parameters.h"
 
 /* Where a marker is: in the main header, or else in the first tile-part's header. */
 size_t find_marker(const byte_list *file, marker code);

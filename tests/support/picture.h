@@ -2,9 +2,9 @@
 #ifndef TESTS_SUPPORT_PICTURE_H
 #define TESTS_SUPPORT_PICTURE_H
 
-#include "core/chunk.h"
-#include "core/geometry.h"
-#include "core/list.h"
+#include "base/list.h"
+#include "device/chunk.h"
+#include "model/geometry.h"
 #include "tests/support/random.h"
 
 enum { MOST_PLANES = 13 };

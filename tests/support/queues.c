@@ -2,7 +2,7 @@
 
 #include <criterion/criterion.h>
 
-#include "core/cuda.h"
+#include "device/cuda.h"
 
 void require_cuda(void) {
     diagnosis why = {0};

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_QUEUES_H
 #define TESTS_SUPPORT_QUEUES_H
 
-#include "core/queue.h"
+#include "device/queue.h"
 
 BEGIN_C_DECLARATIONS
 

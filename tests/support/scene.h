@@ -3,8 +3,8 @@
 #ifndef TESTS_SUPPORT_SCENE_H
 #define TESTS_SUPPORT_SCENE_H
 
-#include "core/queue.h"
-#include "core/work.h"
+#include "device/queue.h"
+#include "model/work.h"
 #include "tests/support/random.h"
 
 enum { MAX_SCENE_BUFFERS = 4096 };

@@ -1,4 +1,4 @@
-#include "core/queue_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "tests/support/queues.h"
 
 void *test_queue_stream(queue *q) {

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "entropy/slopes.h"
 #include "quant/quantise.h"
-#include "quant/slopes.h"
 #include "tests/entropy/ht/harness.h"
 #include "tests/support/queues.h"
 

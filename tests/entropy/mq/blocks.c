@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "core/passes.h"
+#include "model/passes.h"
 #include "quant/quantise.h"
 
 static block_shape random_shape(generator *source) {

@@ -5,8 +5,8 @@
 
 #include "entropy/mq/plain_decisions.h"
 #include "entropy/mq/stuffing.h"
+#include "entropy/slopes.h"
 #include "quant/quantise.h"
-#include "quant/slopes.h"
 #include "tests/entropy/mq/blocks.h"
 
 static queue *plain;

@@ -1,0 +1,173 @@
+#include "base/arena.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/checked.h"
+#include "base/list.h"
+
+/* Under AddressSanitizer each piece is fenced, so an overrun inside a slab is caught too. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { FENCE = 64 };
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+enum { FENCE = 0 };
+#endif
+
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, LARGEST_SPARE = 256 << 20 };
+static const uint64_t largest_piece = (uint64_t)1 << 46;
+
+static void release_to_heap(void *slab, size_t size) {
+    (void)size;
+    free(slab);
+}
+
+/* Faulting small pages in would take longer than the wavelet does. */
+static void *acquire_pages(size_t size) {
+    void *slab = NULL;
+    if (posix_memalign(&slab, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, size))
+        return NULL;
+    if (size >= HUGE_PAGE)
+        (void)madvise(slab, size, MADV_HUGEPAGE);
+    return slab;
+}
+
+const slab_supplier heap_supplier = {malloc, release_to_heap, "host", 16, 4 << 10, true};
+const slab_supplier pages_supplier = {acquire_pages, release_to_heap, "host",
+                                      CACHE_LINE,    256 << 10,       true};
+
+static bool budget_claim(memory_budget *budget, uint64_t size) {
+    if (!budget)
+        return true;
+    uint64_t held = __atomic_load_n(&budget->held, __ATOMIC_RELAXED);
+    do {
+        if (size > budget->limit - held)
+            return false;
+    } while (!__atomic_compare_exchange_n(&budget->held, &held, held + size, true, __ATOMIC_RELAXED,
+                                          __ATOMIC_RELAXED));
+    uint64_t peak = __atomic_load_n(&budget->peak, __ATOMIC_RELAXED);
+    while (peak < held + size &&
+           !__atomic_compare_exchange_n(&budget->peak, &peak, held + size, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
+    }
+    return true;
+}
+
+static void budget_return(memory_budget *budget, uint64_t size) {
+    if (budget)
+        __atomic_fetch_sub(&budget->held, size, __ATOMIC_RELAXED);
+}
+
+/* Slabs grow with the arena, and leave room for the next chunk to be a little larger. */
+static size_t generous_size(const arena *memory, size_t needed) {
+    const uint64_t spare = memory->budget ? memory->budget->limit / 128 : UINT64_MAX;
+    const uint64_t wish = max_u64(memory->supplier->smallest_slab, memory->held / 2);
+    const uint64_t size =
+        max_u64(needed + needed / 16, min_u64(wish, min_u64(spare, LARGEST_SPARE)));
+    return round_up(size, memory->supplier->alignment);
+}
+
+static bool claim(const arena *memory, uint64_t size, diagnosis *why) {
+    return budget_claim(memory->budget, size) ||
+           fail_limit(why, memory->budget->name,
+                      "the work needs more %s memory than the limit of %" PRIu64 " bytes",
+                      memory->supplier->name, memory->budget->limit);
+}
+
+static bool claim_size(const arena *memory, size_t needed, size_t *size, diagnosis *why) {
+    *size = generous_size(memory, needed);
+    if (budget_claim(memory->budget, *size))
+        return true;
+    *size = needed;
+    return claim(memory, needed, why);
+}
+
+static arena_slab *add_slab(arena *memory, arena_slab **end, size_t needed, diagnosis *why) {
+    size_t size;
+    if (!claim_size(memory, needed, &size, why))
+        return NULL;
+    arena_slab *slab = calloc(1, sizeof *slab);
+    uint8_t *base = slab ? memory->supplier->acquire(size) : NULL;
+    if (!base) {
+        free(slab);
+        budget_return(memory->budget, size);
+        record_error(why, GPUJ2K_E_MEMORY, "out of %s memory, asking for %zu bytes",
+                     memory->supplier->name, size);
+        return NULL;
+    }
+    if (memory->supplier->is_host_visible)
+        ASAN_POISON_MEMORY_REGION(base, size);
+    *slab = (arena_slab){.base = base, .size = size};
+    memory->held += size;
+    *end = slab;
+    return slab;
+}
+
+static size_t room_for(const arena *memory, uint64_t size) {
+    return round_up(max_u64(min_u64(size, largest_piece), 1) + FENCE, memory->supplier->alignment);
+}
+
+/* The first slab with that much room, or else the end of the list. */
+static arena_slab **find_room(arena *memory, size_t needed) {
+    arena_slab **link = &memory->slabs;
+    while (*link && (*link)->size - (*link)->used < needed)
+        link = &(*link)->next;
+    return link;
+}
+
+bool arena_has_room(arena *memory, uint64_t size) {
+    return *find_room(memory, room_for(memory, size)) != NULL;
+}
+
+void *arena_take(arena *from, uint64_t size, diagnosis *why) {
+    const size_t needed = room_for(from, size);
+    arena_slab **link = find_room(from, needed);
+    arena_slab *slab = *link ? *link : add_slab(from, link, needed, why);
+    if (!slab)
+        return NULL;
+    uint8_t *piece = slab->base + slab->used;
+    slab->used += needed;
+    if (from->supplier->is_host_visible)
+        ASAN_UNPOISON_MEMORY_REGION(piece, size);
+    return piece;
+}
+
+void *arena_take_zeroed(arena *from, uint64_t count, size_t item_size, diagnosis *why) {
+    const uint64_t size = checked_multiply(count, item_size);
+    void *items = arena_take(from, size, why);
+    return items ? memset(items, 0, size) : NULL;
+}
+
+bool arena_grow_list(arena *payer, void *items, size_t *capacity, size_t wanted, size_t item_size,
+                     diagnosis *why) {
+    const uint64_t more =
+        checked_multiply(list_next_capacity(*capacity, wanted) - *capacity, item_size);
+    if (!claim(payer, more, why))
+        return false;
+    payer->held += more;
+    return list_grow(items, capacity, wanted, item_size) || fail_memory(why);
+}
+
+void arena_reset(arena *memory) {
+    for (arena_slab *slab = memory->slabs; slab; slab = slab->next) {
+        if (memory->supplier->is_host_visible)
+            ASAN_POISON_MEMORY_REGION(slab->base, slab->used);
+        slab->used = 0;
+    }
+}
+
+void arena_release(arena *memory) {
+    while (memory->slabs) {
+        arena_slab *slab = memory->slabs;
+        memory->slabs = slab->next;
+        if (memory->supplier->is_host_visible)
+            ASAN_UNPOISON_MEMORY_REGION(slab->base, slab->size);
+        memory->supplier->release(slab->base, slab->size);
+        free(slab);
+    }
+    budget_return(memory->budget, memory->held);
+    memory->held = 0;
+}

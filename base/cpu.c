@@ -1,0 +1,39 @@
+#include "base/cpu.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/cgroups.h"
+
+static gpuj2k_cpu_level best_level(void) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") ||
+        !__builtin_cpu_supports("fma"))
+        return GPUJ2K_CPU_BASELINE;
+    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512cd") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return GPUJ2K_CPU_AVX2;
+    return GPUJ2K_CPU_AVX512;
+#else
+    return GPUJ2K_CPU_BASELINE;
+#endif
+}
+
+gpuj2k_cpu_level cpu_level_for(gpuj2k_cpu_level wish) {
+    const gpuj2k_cpu_level best = best_level();
+    return wish == GPUJ2K_CPU_BEST || wish > best ? best : wish;
+}
+
+uint32_t cpu_usable_threads(void) {
+    cpu_set_t allowed;
+    const long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : sysconf(_SC_NPROCESSORS_ONLN);
+    const uint64_t cores = count > 0 ? (uint64_t)count : 1;
+    return (uint32_t)min_u64(cores, cgroup_limit("", CGROUP_CORES));
+}
+
+uint64_t cpu_memory_bytes(void) {
+    const uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return min_u64(machine, cgroup_limit("", CGROUP_MEMORY_BYTES));
+}

@@ -1,0 +1,49 @@
+#include "container/packets/header_bits.h"
+
+enum { WINDOW_BITS = 64 };
+
+static uint32_t width_after(uint32_t were_ff) { return 8 - (were_ff & 1); }
+
+static void load_viewed_bytes(header_reader *in) {
+    uint64_t window = in->window, loaded = 0;
+    uint32_t bits = in->window_bits, were_ff = in->were_ff;
+    for (; loaded < in->viewed && bits <= WINDOW_BITS - 8; loaded++) {
+        const uint64_t byte = in->next[loaded];
+        window |= byte << (WINDOW_BITS - width_after(were_ff)) >> bits;
+        bits += width_after(were_ff);
+        were_ff = were_ff << 1 | (byte == 0xFF);
+    }
+    in->window = window;
+    in->window_bits = bits;
+    in->were_ff = were_ff;
+    in->next += loaded;
+    in->viewed -= loaded;
+    in->range.start += loaded;
+}
+
+void header_fill_window(header_reader *in, uint32_t count) {
+    while (in->window_bits < count) {
+        if (!in->viewed && !in->ran_out && in->range.start < in->range.end)
+            in->next =
+                reader_view(in->reader, in->range.start, 1, in->range.end, &in->viewed, in->why);
+        if (in->viewed) {
+            load_viewed_bytes(in);
+        } else {
+            in->ran_out = true;
+            in->window_bits = count;
+        }
+    }
+}
+
+/* Bytes that were loaded and not touched are given back. A header never ends in FF. */
+void header_finish_reading(header_reader *in) {
+    for (; !in->ran_out && in->window_bits >= width_after(in->were_ff >> 1); in->were_ff >>= 1) {
+        in->window_bits -= width_after(in->were_ff >> 1);
+        in->range.start--;
+    }
+    in->has_odd_padding = !in->ran_out && in->window >> 1 >> (WINDOW_BITS - 1 - in->window_bits);
+    if ((in->were_ff & 1) && in->range.start < in->range.end)
+        in->range.start++;
+    else if (in->were_ff & 1)
+        in->ran_out = true;
+}

@@ -1,0 +1,86 @@
+/* The bits of packet headers, with a zero stuffed after each FF byte (T.800 B.10.1). */
+#ifndef CONTAINER_PACKETS_HEADER_BITS_H
+#define CONTAINER_PACKETS_HEADER_BITS_H
+
+#include "container/bytes.h"
+#include "container/source.h"
+
+typedef struct { /* past the end it gives zeros and sets `ran_out` */
+    source_reader *reader;
+    byte_range range; /* what is still to be loaded */
+    diagnosis *why;
+    const uint8_t *next;
+    uint64_t viewed; /* bytes at `next` */
+    uint64_t window; /* loaded bits without their stuffing, from the top down, and then zeros */
+    uint32_t window_bits;
+    uint32_t were_ff; /* a bit for each loaded byte, the latest in bit 0 */
+    bool ran_out;
+    bool has_odd_padding; /* once finished: a bit after its last is not the zero of B.10.1 */
+} header_reader;
+
+/* Makes sure of `count` bits, at most 32. The source is asked for more only if they are needed. */
+void header_fill_window(header_reader *in, uint32_t count);
+/* Leaves `range` starting just after the header. */
+void header_finish_reading(header_reader *in);
+
+/* `count` is at most 32. */
+static inline uint32_t get_bits(header_reader *in, uint32_t count) {
+    if (UNLIKELY(in->window_bits < count))
+        header_fill_window(in, count);
+    const uint32_t value = (uint32_t)(in->window >> 32 >> (32 - count));
+    in->window <<= count;
+    in->window_bits -= count;
+    return value;
+}
+
+static inline uint32_t get_bit(header_reader *in) { return get_bits(in, 1); }
+
+/* Counts bits that equal `bit`, up to `most`. A different bit that ends them is taken too. */
+static inline uint32_t get_run(header_reader *in, bool bit, uint32_t most) {
+    const uint32_t ahead = (uint32_t)(in->window >> 32) ^ (0U - bit);
+    const uint32_t length = leading_zeros(ahead | 1);
+    if (UNLIKELY(length >= min_u32(min_u32(most, in->window_bits), 31))) {
+        uint32_t counted = 0;
+        while (counted < most && get_bit(in) == bit)
+            counted++;
+        return counted;
+    }
+    in->window <<= length + 1;
+    in->window_bits -= length + 1;
+    return length;
+}
+
+typedef struct {
+    field_writer *out; /* NULL: only count */
+    uint64_t bytes, pending;
+    uint32_t pending_bits;
+    bool follows_ff;
+} header_writer;
+
+static inline void header_flush_bytes(header_writer *writer) {
+    for (uint32_t width; writer->pending_bits >= (width = 8U - writer->follows_ff);) {
+        writer->pending_bits -= width;
+        const uint64_t byte = writer->pending >> writer->pending_bits & ((1U << width) - 1);
+        writer->follows_ff = byte == 0xFF;
+        writer->bytes++;
+        if (writer->out)
+            put_u8(writer->out, byte);
+    }
+}
+
+/* `count` is at most 32. */
+static inline void put_bits(header_writer *writer, uint32_t value, uint32_t count) {
+    writer->pending = writer->pending << count | value;
+    writer->pending_bits += count;
+    if (writer->pending_bits >= 32)
+        header_flush_bytes(writer);
+}
+
+static inline void header_finish_writing(header_writer *writer) {
+    header_flush_bytes(writer);
+    if (writer->pending_bits || writer->follows_ff)
+        put_bits(writer, 0, 8U - writer->follows_ff - writer->pending_bits);
+    header_flush_bytes(writer);
+}
+
+#endif

@@ -1,0 +1,75 @@
+#include "encoder/rate/forecast.h"
+
+#include <math.h>
+
+enum { FRACTION_BITS = 16, ONE = 1 << FRACTION_BITS };
+
+uint32_t lead_of(float weight, float least_weight) {
+    /* A weight is a square, and a float's bits are close to its logarithm. */
+    const uint32_t doubled = float_bits(weight) - float_bits(least_weight);
+    return min_u32((doubled + (1U << 23)) >> 24, MAX_MAGNITUDE_PLANES);
+}
+
+uint32_t survey_top(const block_survey *survey) {
+    uint32_t top = MAX_MAGNITUDE_PLANES;
+    while (top && !survey->count[top])
+        top--;
+    return top;
+}
+
+/* count * log2(count) in fixed point, with a parabola for the logarithm between powers of two. */
+static int64_t weighted_logarithm(uint32_t count) {
+    const uint32_t whole = bit_length(count | 1) - 1;
+    const uint64_t part = (count << FRACTION_BITS >> whole) % ONE;
+    const uint64_t bulge = part * (ONE - part) * 22714 >> 2 * FRACTION_BITS;
+    return (int64_t)(count * ((uint64_t)whole * ONE + part + bulge));
+}
+
+/* The size at a plane is the entropy of the bit lengths, plus signs and the bits below each top. */
+void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t lead) {
+    const uint32_t top = survey_top(survey);
+    uint32_t area = 0, significant = 0;
+    for (uint32_t length = 0; length <= top; length++)
+        area += survey->count[length];
+    int64_t fixed = weighted_logarithm(area);
+    uint64_t bits = 0;
+    for (uint32_t plane = top; plane-- > 0;) {
+        significant += survey->count[plane + 1];
+        fixed += (int64_t)significant * ONE - weighted_logarithm(survey->count[plane + 1]);
+        bits = (uint64_t)(fixed - weighted_logarithm(area - significant)) >> FRACTION_BITS;
+        forecast->bits[plane + lead] += bits;
+    }
+    for (uint32_t coarseness = 0; coarseness < lead; coarseness++)
+        forecast->bits[coarseness] += bits;
+}
+
+/* Size grows linearly with the plane at high rates and geometrically at low ones; its root is close
+ * to linear in both. */
+double coarseness_for_bytes(const size_forecast *forecast, double bytes) {
+    const double wanted = sqrt(8 * bytes);
+    for (uint32_t coarser = COARSENESS_COUNT - 1; coarser > 0; coarser--) {
+        const double more = sqrt((double)forecast->bits[coarser - 1]);
+        if (more > wanted)
+            return coarser - 1 + (more - wanted) / (more - sqrt((double)forecast->bits[coarser]));
+    }
+    return 0;
+}
+
+void census_add(length_census *census, const block_survey *survey) {
+    for (size_t length = 0; length < COUNT_OF(survey->count); length++)
+        census->count[length] += survey->count[length];
+}
+
+double census_error(const length_census *census, uint32_t plane, bool is_reversible) {
+    /* Magnitudes fall off within each octave, so their mean square is below the even 7/3. */
+    const double octave_energy = 2.15, rounding = is_reversible ? 0 : 1.0 / 12;
+    const double step_energy = ldexp(1, 2 * (int32_t)plane);
+    const double coded = is_reversible && plane ? (step_energy + 2) / 12 : step_energy * rounding;
+    double error = is_reversible ? 0 : (double)census->count[0] * 0.25;
+    for (uint32_t length = 1; length < COUNT_OF(census->count); length++) {
+        const double least = ldexp(1, (int32_t)length - 1);
+        const double lost = octave_energy * least * (is_reversible ? least - 0.535 : least);
+        error += (double)census->count[length] * (length > plane ? coded : lost);
+    }
+    return error;
+}

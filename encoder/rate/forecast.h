@@ -1,0 +1,38 @@
+/* Forecasts from the surveys how deep blocks need to be coded to meet a size or an error.
+ *
+ * A coarseness is a plane for the whole image: a band is coded down to that plane less its `lead`,
+ * which is larger the more its errors weigh. All sums are integers, so the order is free. */
+#ifndef ENCODER_RATE_FORECAST_H
+#define ENCODER_RATE_FORECAST_H
+
+#include "model/work.h"
+
+enum { COARSENESS_COUNT = 2 * (MAX_MAGNITUDE_PLANES + 1) };
+
+typedef struct {
+    uint64_t bits[COARSENESS_COUNT];
+} size_forecast;
+
+typedef struct { /* the surveys of many blocks, added up */
+    uint64_t count[MAX_MAGNITUDE_PLANES + 1];
+} length_census;
+
+static inline uint32_t plane_at(uint32_t coarseness, uint32_t lead) {
+    return min_u32(coarseness - min_u32(coarseness, lead), MAX_MAGNITUDE_PLANES);
+}
+
+/* The lead of a band over the one that weighs least. */
+uint32_t lead_of(float weight, float least_weight);
+/* The bit length of the block's largest magnitude. */
+uint32_t survey_top(const block_survey *survey);
+
+void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t lead);
+/* The coarseness, between whole planes, that is forecast to give this size. 0 if none is so large.
+ */
+double coarseness_for_bytes(const size_forecast *forecast, double bytes);
+
+void census_add(length_census *census, const block_survey *survey);
+/* The squared error, in squared indices, that coding down to a plane leaves. */
+double census_error(const length_census *census, uint32_t plane, bool is_reversible);
+
+#endif

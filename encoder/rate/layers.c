@@ -1,0 +1,303 @@
+/* All blocks' truncation points are rungs of one ladder, the most useful first
+ * (encoder/rate/ladder.h), and a layer is a stretch of it. The caller may say where each layer
+ * ends, by a size or a PSNR. Otherwise the layers are spread from the first rung to the last cap,
+ * or to the ladder's end, so that each one adds something. Exact channels are not on the ladder:
+ * the first layer holds them.
+ */
+#include "encoder/rate/layers.h"
+
+#include <inttypes.h>
+
+#include "encoder/rate/gains.h"
+#include "encoder/rate/ladder.h"
+
+static void take_all(const tile_group *group, uint8_t *passes) {
+    for (uint32_t i = 0; i < group->block_count; i++)
+        passes[i] = group->blocks[i].passes;
+}
+
+void send_every_pass(output_file *file) {
+    take_all(&file->group, group_layer(&file->group, file->group.layers - 1));
+}
+
+static void send_exact_blocks(const tile_group *group, uint8_t *passes) {
+    for (uint32_t i = 0; i < group->block_count; i++)
+        if (group->blocks[i].is_exact)
+            passes[i] = group->blocks[i].passes;
+}
+
+typedef struct { /* how layers with no targets of their own share a ladder */
+    uint32_t layers;
+    uint64_t total; /* the bytes of the rungs in all layers */
+    size_t useful;  /* the rungs that lower the distortion */
+    size_t quota;   /* the rungs that each layer takes, however few bytes it has */
+    uint64_t least; /* the bytes of the first layer's quota */
+} layer_spread;
+
+/* The first rungs are of the deepest bands, which are far from orthogonal, so one alone can make
+ * the image worse. The quota is several where that leaves half of the rungs to share by size. */
+static layer_spread spread_over(const ladder *steps, uint64_t most_bytes, uint32_t layers) {
+    enum { LARGEST_QUOTA = 8 };
+    layer_spread spread = {layers, min_u64(most_bytes, ladder_bytes(steps, 0, steps->count)),
+                           ladder_useful_count(steps), 0, 0};
+    size_t affordable = 0;
+    for (uint64_t bytes = 0; affordable < spread.useful && bytes <= spread.total; affordable++)
+        bytes += ladder_bytes(steps, affordable, affordable + 1);
+    spread.quota = min_u64(max_u64(affordable / 2 / layers, 1), LARGEST_QUOTA);
+    spread.least = max_u64(ladder_bytes(steps, 0, min_u64(spread.quota, spread.useful)), 1);
+    return spread;
+}
+
+/* The bytes up to a layer that has `later` layers after it. Each layer doubles them, unless the
+ * first would then get less than its least: in that case they grow by the factor that starts there.
+ */
+static uint64_t share_of(const layer_spread *spread, uint32_t later) {
+    uint32_t octaves = 0;
+    while (octaves + 1 < spread->layers && spread->total >> (octaves + 1) >= spread->least)
+        octaves++;
+    return (uint64_t)((double)spread->total *
+                      power_of_two(-(double)(later * octaves) / (spread->layers - 1)));
+}
+
+/* Where a layer ends at the latest: it leaves a rung for each later one, while there are any. */
+static size_t latest_end(const layer_spread *spread, size_t taken, uint32_t later) {
+    const size_t useful = spread->useful;
+    return min_u64(max_u64(useful - min_u64(later, useful), taken + 1), useful);
+}
+
+static void spread_tile(const tile_group *group, const coded_tile *tile, const ladder *steps) {
+    const layer_spread spread = spread_over(steps, NO_CAP, group->layers);
+    uint64_t bytes = 0;
+    size_t end = 0;
+    for (uint32_t layer = 0; layer + 1 < group->layers; layer++) {
+        const uint32_t later = group->layers - 1 - layer;
+        const uint64_t share = share_of(&spread, later);
+        uint8_t *passes = group_layer(group, layer);
+        if (layer)
+            memcpy(passes + tile->first_block, group_layer(group, layer - 1) + tile->first_block,
+                   tile->block_count);
+        for (const size_t first = end, latest = latest_end(&spread, end, later); end < latest;
+             end++) {
+            const uint64_t more = bytes + ladder_bytes(steps, end, end + 1);
+            if (end >= first + spread.quota && more > share)
+                break;
+            bytes = more;
+            passes[steps->rungs[end].block] = steps->rungs[end].to;
+        }
+    }
+}
+
+/* With no target each tile has layers of its own, so that tiles need not wait for each other. */
+static void spread_each_tile(output_file *file) {
+    const tile_group *group = &file->group;
+    send_exact_blocks(group, group_layer(group, 0));
+    for (const coded_tile *tile = group->tiles; tile < group->tiles + group->tile_count; tile++) {
+        ladder steps;
+        if (!ladder_build(&steps, group->blocks, tile->first_block, tile->block_count,
+                          &file->memory, &file->why))
+            return;
+        spread_tile(group, tile, &steps);
+    }
+    send_every_pass(file);
+}
+
+typedef struct {
+    output_file *file;
+    const recipe *plan;
+    const rate_goal *goal;
+    ladder steps;
+    uint32_t layer, components;
+    uint64_t overhead, component_overhead, empty_layer;
+    /* By component: the layers so far, one empty layer, and the file as the trial would make it. */
+    uint64_t *settled, *empty, *trial;
+    /* For layers with no targets of their own. */
+    layer_spread spread;
+    uint64_t base; /* the size of the file with no rung in it */
+    size_t taken;  /* the first rung that no layer has */
+} layer_fitter;
+
+/* Later layers count as empty, so that there is always room for them. */
+static uint64_t measure_trial(void *context) {
+    const layer_fitter *fit = context;
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    for (uint32_t c = 0; c < fit->components; c++)
+        fit->trial[c] = fit->settled[c] + later * fit->empty[c];
+    packet_writer_restore(&fit->file->packets);
+    packets_measure(&fit->file->packets, fit->layer, fit->file->plan->has_packet_lengths,
+                    fit->trial);
+    uint64_t total = fit->overhead;
+    for (uint32_t c = 0; c < fit->components; c++) {
+        total += fit->trial[c];
+        fit->trial[c] += fit->component_overhead;
+    }
+    /* A tile-part that passes 4 GiB is split, and the new one needs a header and a TLM entry. */
+    return total + (total >> 31) * 2 * PART_HEADER_BYTES;
+}
+
+static bool fitter_init(layer_fitter *fit) {
+    output_file *file = fit->file;
+    fit->components = file->plan->size.component_count;
+    fit->settled =
+        arena_take_zeroed(&file->memory, 3ULL * fit->components, sizeof(uint64_t), &file->why);
+    if (!fit->settled)
+        return false;
+    fit->empty = fit->settled + fit->components;
+    fit->trial = fit->empty + fit->components;
+    uint32_t parts;
+    fit->overhead = output_overhead(file, &parts);
+    fit->component_overhead = (uint64_t)parts * (PART_HEADER_BYTES + PLT_HEADER_BYTES);
+    packet_writer_rewind(&file->packets);
+    packet_writer_save(&file->packets);
+    if (file->group.layers > 1)
+        packets_measure(&file->packets, 0, file->plan->has_packet_lengths, fit->empty);
+    for (uint32_t c = 0; c < fit->components; c++)
+        fit->empty_layer += fit->empty[c];
+    return !failed(&file->why) && ladder_build(&fit->steps, file->group.blocks, 0,
+                                               file->group.block_count, &file->memory, &file->why);
+}
+
+static void settle_layer(layer_fitter *fit) {
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    for (uint32_t c = 0; c < fit->components; c++)
+        fit->settled[c] = fit->trial[c] - fit->component_overhead - later * fit->empty[c];
+    packet_writer_save(&fit->file->packets);
+}
+
+static size_cap cap_at(layer_fitter *fit, uint64_t bytes) {
+    return (size_cap){min_u64(bytes, final_goal(fit->plan)->cap),
+                      fit->goal->component_cap,
+                      fit->components,
+                      fit->trial,
+                      measure_trial,
+                      fit};
+}
+
+static bool has_exact_channel(const recipe *plan) { return plan->lossy_samples < plan->samples; }
+
+/* For a layer that is over a cap before any rung has been climbed. */
+static void refuse_cap(layer_fitter *fit, uint64_t cap) {
+    diagnosis *why = &fit->file->why;
+    uint64_t bytes = measure_trial(fit);
+    const bool is_component_cap = bytes <= cap;
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    const bool is_layer_cap = !is_component_cap && bytes <= final_goal(fit->plan)->cap;
+    bool is_exact = has_exact_channel(fit->plan);
+    if (is_layer_cap)
+        bytes -= later * fit->empty_layer;
+    for (uint32_t c = 0, largest = 0; is_component_cap && c < fit->components; c++) {
+        largest = fit->trial[c] > fit->trial[largest] ? c : largest;
+        bytes = fit->trial[largest];
+        is_exact = fit->plan->is_exact[largest];
+    }
+    record_error(why, GPUJ2K_E_ARGUMENT,
+                 "the size cap%s is too small: the headers %s take %" PRIu64 " bytes",
+                 is_component_cap ? " of a component"
+                 : is_layer_cap   ? " of the first layer"
+                                  : "",
+                 is_exact ? "and the channels that must stay exact" : "alone", bytes);
+}
+
+/* An early layer whose cap leaves no room for the headers is empty. The exact channels cannot wait
+ * for a later layer, so with them the caller's first cap must hold as well as the last. */
+static void fit_layer(layer_fitter *fit, uint64_t bytes, size_t end, double error) {
+    const tile_group *group = &fit->file->group;
+    const uint32_t layer = fit->layer, later = group->layers - 1 - layer;
+    const size_cap cap = cap_at(fit, bytes);
+    const uint8_t *earlier = layer ? group_layer(group, layer - 1) : NULL;
+    uint8_t *passes = group_layer(group, layer);
+    if (cap.total == NO_CAP && cap.each_component == NO_CAP) {
+        ladder_climb(&fit->steps, end, passes);
+        /* A small loss in a 5/3 level that was exact would bring that level's rounding noise. */
+        if (!fit->plan->is_reversible)
+            ladder_give_back(&fit->steps, end, error, earlier, passes);
+    } else if (!ladder_climb_within(&fit->steps, end, earlier, passes, &cap) &&
+               (!later ||
+                (!layer && fit->goal->has_layer_targets && has_exact_channel(fit->plan)))) {
+        refuse_cap(fit, cap.total);
+    }
+}
+
+static void fit_to_goal(layer_fitter *fit, double uncoded_error) {
+    const layer_goal *goal = &fit->goal->layers[fit->layer];
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    const double error = goal->coding_error - uncoded_error;
+    fit_layer(fit, checked_add(goal->cap, later * fit->empty_layer),
+              error > 0 ? ladder_reach_error(&fit->steps, error) : fit->steps.count, error);
+}
+
+/* Once the exact blocks are in the first layer. */
+static void start_spreading(layer_fitter *fit) {
+    const uint64_t cap = min_u64(final_goal(fit->plan)->cap,
+                                 checked_multiply(fit->goal->component_cap, fit->components));
+    fit->base = measure_trial(fit);
+    fit->spread = spread_over(&fit->steps, cap - min_u64(fit->base, cap), fit->file->group.layers);
+}
+
+/* The cap of an early layer that has no target, with the later layers counted as empty. It is half
+ * of the next layer's on the whole file, if that leaves something for the first and for the last.
+ */
+static uint64_t spread_cap(const layer_fitter *fit, uint32_t later) {
+    const uint32_t halvings = fit->spread.layers - 1;
+    const uint64_t whole = final_goal(fit->plan)->cap;
+    const uint64_t first = (whole >> min_u32(halvings, 63)) + halvings * fit->empty_layer;
+    if (whole / 2 < fit->spread.total && first >= fit->base + fit->spread.least)
+        return (whole >> later) + later * fit->empty_layer;
+    return fit->base + share_of(&fit->spread, later);
+}
+
+/* Gives a layer the next rungs whatever its own share, as far as the last caps allow. */
+static void take_quota(layer_fitter *fit, size_t end) {
+    const tile_group *group = &fit->file->group;
+    const size_cap cap = cap_at(fit, NO_CAP);
+    const rung *rungs = fit->steps.rungs + fit->taken;
+    uint8_t *passes = group_layer(group, fit->layer);
+    for (size_t count = min_u64(fit->spread.quota, end - fit->taken); count; count /= 2) {
+        ladder_climb(&fit->steps, fit->taken + count, passes);
+        if (size_cap_holds(&cap, measure_trial(fit)))
+            return;
+        for (size_t i = 0; i < count; i++)
+            passes[rungs[i].block] =
+                fit->layer ? group_layer(group, fit->layer - 1)[rungs[i].block] : 0;
+    }
+}
+
+static void fit_spread_layer(layer_fitter *fit) {
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    const uint8_t *passes = group_layer(&fit->file->group, fit->layer);
+    const rung *rungs = fit->steps.rungs;
+    if (!fit->layer)
+        start_spreading(fit);
+    while (fit->taken < fit->spread.useful &&
+           passes[rungs[fit->taken].block] >= rungs[fit->taken].to)
+        fit->taken++;
+    const size_t end = latest_end(&fit->spread, fit->taken, later);
+    take_quota(fit, end);
+    fit_layer(fit, spread_cap(fit, later), end, 0);
+}
+
+void assign_layers(output_file *file, const recipe *plan, double uncoded_error) {
+    const rate_goal *goal = &plan->goal;
+    const tile_group *group = &file->group;
+    memset(group->passes_sent, 0, (size_t)group->block_count * group->layers);
+    if (!goal->has_targets) {
+        (goal->needs_slopes ? spread_each_tile : send_every_pass)(file);
+        return;
+    }
+    layer_fitter fit = {.file = file, .plan = plan, .goal = goal};
+    if (!fitter_init(&fit))
+        return;
+    /* HT measures its distortion exactly. */
+    if (goal->layers[0].error > 0 && !plan->is_ht)
+        ladder_join_tails(&fit.steps);
+    send_exact_blocks(group, group_layer(group, 0));
+    for (; fit.layer < group->layers && !failed(&file->why); fit.layer++) {
+        if (fit.layer)
+            memcpy(group_layer(group, fit.layer), group_layer(group, fit.layer - 1),
+                   group->block_count);
+        if (goal->has_layer_targets || fit.layer + 1 == group->layers)
+            fit_to_goal(&fit, uncoded_error);
+        else
+            fit_spread_layer(&fit);
+        settle_layer(&fit);
+    }
+}

@@ -1,0 +1,12 @@
+/* Shares a group's coding passes out among its quality layers. */
+#ifndef ENCODER_RATE_LAYERS_H
+#define ENCODER_RATE_LAYERS_H
+
+#include "encoder/output.h"
+#include "encoder/recipe.h"
+
+void send_every_pass(output_file *file);
+/* `uncoded_error` is the distortion that would be left if every coded pass were sent. */
+void assign_layers(output_file *file, const recipe *plan, double uncoded_error);
+
+#endif

@@ -1,0 +1,110 @@
+/* What each quality layer aims at. */
+#include <math.h>
+
+#include "encoder/rate/gains.h"
+#include "encoder/recipe.h"
+
+enum { HIGHEST_PSNR = 300, BISECTIONS = 32 };
+
+static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *coding,
+                      diagnosis *why) {
+    const uint64_t whole = coding->target_bytes ? coding->target_bytes : NO_CAP;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t own = coding->layer_bytes ? coding->layer_bytes[i] : 0;
+        if (coding->layer_bytes && (own ? i && own < coding->layer_bytes[i - 1] : i + 1 < count))
+            return fail(why, GPUJ2K_E_ARGUMENT, "the layers' sizes must not fall");
+        layers[i].cap = own ? min_u64(own, whole) : whole;
+    }
+    return true;
+}
+
+static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, const recipe *plan,
+                        diagnosis *why) {
+    const double peak = (double)((1U << plan->deepest_lossy_bits) - 1);
+    const double octaves_per_decibel = 0.33219280948873624;
+    for (uint32_t i = 0; psnr && i < count; i++) {
+        if (psnr[i] == 0 && i + 1 == count)
+            break;
+        if (!(psnr[i] > 0 && psnr[i] <= HIGHEST_PSNR) || (i && psnr[i] < psnr[i - 1]))
+            return fail(why, GPUJ2K_E_ARGUMENT,
+                        "the layers' PSNRs must lie between 0 and %d dB, and must not fall",
+                        HIGHEST_PSNR);
+        const double mean = peak * peak * power_of_two(-psnr[i] * octaves_per_decibel);
+        layers[i].error = (double)plan->lossy_samples * mean;
+    }
+    return true;
+}
+
+bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why) {
+    const uint32_t count = plan->file.coding.layers = max_u32(coding->layers, 1);
+    if (count > MAX_LAYERS)
+        return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d layers", MAX_LAYERS);
+    if (count > 1 && plan->is_ht)
+        return fail(why, GPUJ2K_E_UNSUPPORTED, "HTJ2K is written with one quality layer");
+    if (coding->layer_bytes && coding->layer_psnr)
+        return fail(why, GPUJ2K_E_ARGUMENT, "layers take sizes or PSNRs, not both");
+    layer_goal *layers = arena_take_zeroed(memory, count, sizeof *layers, why);
+    if (!layers || !read_caps(layers, count, coding, why) ||
+        !read_errors(layers, count, coding->layer_psnr, plan, why))
+        return false;
+    const bool has_targets =
+        layers[0].cap != NO_CAP || layers[0].error > 0 || coding->component_bytes;
+    plan->goal =
+        (rate_goal){.layers = layers,
+                    .component_cap = coding->component_bytes ? coding->component_bytes : NO_CAP,
+                    .has_targets = has_targets,
+                    .needs_slopes = has_targets || count > 1,
+                    .has_layer_targets = coding->layer_bytes || coding->layer_psnr};
+    return true;
+}
+
+typedef struct {
+    const recipe *plan;
+    wavelet_gains gains;
+    uint32_t levels, deepest;
+    double busy_share;
+    uint64_t samples[2][MAX_SAMPLE_BITS + 1]; /* [is colour][bits] */
+} rounding_model;
+
+/* The decoded image's squared error, if the coefficients cause this much in each sample. */
+static double decoded_error(const rounding_model *model, double mean) {
+    double sum = 0;
+    for (uint32_t is_colour = 0; is_colour < 2; is_colour++)
+        for (uint32_t bits = 1; bits <= model->deepest; bits++) {
+            if (!model->samples[is_colour][bits])
+                continue;
+            /* Errors count in proportion to each component's own range. */
+            const double unit = ldexp(1, 2 * (int32_t)(model->deepest - bits)), own = mean / unit;
+            sum += (double)model->samples[is_colour][bits] * unit *
+                   (model->plan->is_reversible
+                        ? error_after_lifting(own, &model->gains, model->levels, is_colour)
+                        : error_after_rounding(own, model->busy_share, is_colour));
+        }
+    return sum;
+}
+
+static double before_rounding(const rounding_model *model, double error) {
+    /* A few wrong samples are a matter of chance, so three deviations of their count are spared. */
+    const double wanted = error - 3 * sqrt(error), samples = (double)model->plan->lossy_samples;
+    double low = 0, high = fmax(error / samples, 1);
+    for (uint32_t i = 0; i < BISECTIONS; i++) {
+        const double middle = (low + high) / 2;
+        *(decoded_error(model, middle) <= wanted ? &low : &high) = middle;
+    }
+    return low * samples;
+}
+
+void recipe_allow_for_rounding(recipe *plan, double busy_share) {
+    const image_size *size = &plan->file.size;
+    rounding_model model = {.plan = plan,
+                            .levels = plan->file.coding.components[0].style->levels,
+                            .deepest = plan->deepest_lossy_bits,
+                            .busy_share = busy_share};
+    wavelet_gains_init(&model.gains, plan->is_reversible, model.levels);
+    for (uint32_t c = 0; c < size->component_count; c++)
+        if (!plan->is_exact[c])
+            model.samples[is_colour_component(plan, c)][size->components[c].bits] +=
+                rect_area(plan->inputs[c].area);
+    for (uint32_t i = 0; i < plan->file.coding.layers; i++)
+        plan->goal.layers[i].coding_error = before_rounding(&model, plan->goal.layers[i].error);
+}

@@ -1,0 +1,1 @@
+gpuj2k_sources(geometry.c parameters.c partition.c)
