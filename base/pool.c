@@ -122,9 +122,9 @@ void pool_occupy(thread_pool *pool) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_vacate(thread_pool *pool) {
+void pool_vacate(thread_pool *pool, bool may_return) {
     pthread_mutex_lock(&pool->lock);
-    if (--pool->busy < pool->threads && find_open_loop(pool))
+    if (--pool->busy + may_return < pool->threads && find_open_loop(pool))
         pthread_cond_signal(&pool->has_work);
     pthread_mutex_unlock(&pool->lock);
 }

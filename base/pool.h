@@ -21,7 +21,9 @@ uint32_t pool_threads(const thread_pool *pool);
 /* Threads that have work of their own count against the pool's number meanwhile, so that fewer
  * helpers join in loops. */
 void pool_occupy(thread_pool *pool);
-void pool_vacate(thread_pool *pool);
+/* A helper takes the thread's place in any loop that is open. If the thread may be back at once,
+ * the last free place is kept for it. */
+void pool_vacate(thread_pool *pool, bool may_return);
 
 /* Calls the task for each index below `count` and returns when all are done. A NULL pool is the
  * calling thread alone. */

@@ -1,7 +1,7 @@
 #include "scheduler/placement.h"
 
-/* See earliest_start. With 64 callers on an H200, twenty starts in a chunk's time gave 8 to 13%
- * more than no pacing, and 5 to 10% more than ten. */
+/* See earliest_start. With 64 callers on an H200, twenty starts in a chunk's time did better than
+ * six, ten or no pacing, and as well as forty. */
 enum { PACED_FROM_CHUNKS = 4, STARTS_IN_CHUNK_TIME = 20, LONGEST_PACE = 1 * MILLISECOND };
 
 static bool is_free(const worker *member) {
@@ -96,13 +96,13 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
     const workload *on_gpu = set->model.cuda.running;
     chunk work = empty_chunk(self->q, head->steps, &set->memory);
     if (self->q->backend == GPUJ2K_CUDA) {
+        /* A batch is cut into a part for each worker, and jobs that come singly count as one. */
         const uint64_t shared =
             head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
         const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
         backlog_take(&set->waiting, head, chunk_room(&work, shared), taken);
-        self->q->company = (uint32_t)min_u64(pending / checked_add(taken->work.samples, 1),
-                                             CUDA_BULK_WORKERS - 1) +
-                           1;
+        const uint64_t others = pending / checked_add(taken->work.samples, 1);
+        self->q->company = 1 + (uint32_t)min_u64(others, CUDA_BULK_WORKERS - 1);
         work.queue_bit = 1U << (self - set->cuda.members);
     } else { /* beside a GPU, each job's place is a choice of its own */
         const uint64_t room = set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, waiting);

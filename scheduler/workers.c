@@ -110,15 +110,6 @@ static bool run_jobs(worker_set *set, chunk *work, const job_group *taken) {
     return !is_alone && !failed(&fault) && !failed(&taken->jobs[0]->why);
 }
 
-static bool run_on_cpu(worker_set *set, chunk *work, const job_group *taken) {
-    pool_occupy(work->q->pool);
-    const bool went_well = run_jobs(set, work, taken);
-    pool_vacate(work->q->pool);
-    if (!budget_is_half_empty(&set->memory.host))
-        queue_release(work->q);
-    return went_well;
-}
-
 static void start_running(worker *self, worker_state state) {
     self->state = state;
     self->set->running++;
@@ -164,12 +155,18 @@ static void serve(worker *self, gpuj2k_batch *head) {
     start_running(self, WORKER_RUNNING);
     pthread_mutex_unlock(&set->lock);
 
-    const bool went_well = (is_cpu ? run_on_cpu : run_jobs)(set, &work, &taken);
+    if (is_cpu)
+        pool_occupy(self->q->pool);
+    const bool went_well = run_jobs(set, &work, &taken);
+    if (is_cpu && !budget_is_half_empty(&set->memory.host))
+        queue_release(self->q); /* see cpu_bytes_left */
 
     pthread_mutex_lock(&set->lock);
     set_own_queue(taken.tickets[0], NULL);
     set->cpu_bytes -= bytes;
     forecast_end(&set->model, &entry, went_well && !head->has_row_callbacks && !head->fence.mark);
+    if (is_cpu) /* the caller of a small job is likely to bring the next */
+        pool_vacate(self->q->pool, !set->model.cpu.chunks[LARGE]);
     stop_running(self, taken.count > 1 ? WORKER_REPORTING : WORKER_AWAKE);
     pthread_mutex_unlock(&set->lock);
     report(self, &taken);
