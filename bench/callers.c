@@ -11,6 +11,7 @@ typedef struct {
     gpuj2k_codec *codec;
     const bed *images;
     uint32_t callers;
+    size_t turns; /* after which a caller is back at its first image */
     double seconds;
     pthread_barrier_t start;
 } crowd;
@@ -40,8 +41,6 @@ void decode_one(gpuj2k_codec *codec, const bed *images, size_t index) {
     gpuj2k_close(image);
 }
 
-static size_t turns_of(const crowd *all) { return all->images->where.outputs / all->callers; }
-
 /* A caller takes every image whose index is its own, modulo the number of callers. */
 static void *call_until_time_is_up(void *argument) {
     caller *self = argument;
@@ -50,7 +49,7 @@ static void *call_until_time_is_up(void *argument) {
     self->started = seconds_now();
     do {
         decode_one(all->codec, all->images,
-                   self->done++ % turns_of(all) * all->callers + self->number);
+                   self->done++ % all->turns * all->callers + self->number);
         self->ended = seconds_now();
     } while (self->ended < self->started + all->seconds);
     return NULL;
@@ -64,7 +63,7 @@ static double run_pass(crowd *all, size_t *covered) {
         if (pthread_create(&callers[i].thread, NULL, call_until_time_is_up, &callers[i]) != 0)
             give_up("cannot start a thread");
     }
-    size_t done = 0, turns = turns_of(all);
+    size_t done = 0, turns = all->turns;
     double start = 0, end = 0;
     for (const caller *each = callers; each < callers + all->callers; each++) {
         pthread_join(each->thread, NULL);
@@ -80,7 +79,8 @@ static double run_pass(crowd *all, size_t *covered) {
 
 double rate_of_callers(gpuj2k_codec *codec, const bed *images, uint32_t callers) {
     /* The last images of a pass have less company, so passes are longer than other rows'. */
-    crowd all = {codec, images, callers, .seconds = 2 * images->work->run->seconds};
+    crowd all = {codec, images, callers, images->where.outputs / callers,
+                 .seconds = 2 * images->work->run->seconds};
     pthread_barrier_init(&all.start, NULL, callers);
     if (images->where.pixel_kind == DEVICE)
         (void)gpu_stream(0); /* made here, before the callers share it */

@@ -89,15 +89,15 @@ void run_ours(void *context, size_t count) {
     const size_t batches = count / pass->batch_size, depth = pass->batches_in_flight;
     flight flights[2] = {0};
     for (size_t step = 0; step < batches + depth; step++) {
-        const size_t lane = step % depth;
+        const size_t slot = step % depth;
         if (step >= depth)
-            finish_flight(&flights[lane],
+            finish_flight(&flights[slot],
                           work->row->is_encoding
                               ? bed_size(pass->images, (step - depth) * pass->batch_size)
                               : NULL);
         if (step < batches)
-            flights[lane] =
-                submit(pass, step * pass->batch_size, work->run->has_gpu ? gpu_stream(lane) : NULL);
+            flights[slot] =
+                submit(pass, step * pass->batch_size, work->run->has_gpu ? gpu_stream(slot) : NULL);
     }
     if (work->run->has_gpu)
         gpu_wait();

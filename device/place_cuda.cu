@@ -41,10 +41,10 @@ void *current_context(const context_calls &calls) {
 cudaError_t make_current(cuda_place place) {
     if (!place.context)
         return cudaSetDevice(static_cast<int32_t>(place.device));
-    return current_context(loaded_calls()) == place.context ||
-                   loaded_calls().set_current(place.context) == 0
-               ? cudaSuccess
-               : cudaErrorInvalidValue;
+    const context_calls &calls = loaded_calls();
+    const bool is_current = current_context(calls) == place.context ||
+                            (calls.set_current && calls.set_current(place.context) == 0);
+    return is_current ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 } // namespace

@@ -63,10 +63,12 @@ gpuj2k_status submit_batch(gpuj2k_codec *codec, const pipeline *steps, const voi
                            size_t count, void *stream, gpuj2k_batch **batch,
                            gpuj2k_report *report) {
     diagnosis why = {0};
-    if (!codec || !batch || (count && !jobs))
-        record_error(&why, GPUJ2K_E_ARGUMENT, "a batch needs a codec, its jobs and a place to go");
     if (batch)
-        *batch = failed(&why) ? NULL : start_batch(codec, steps, jobs, count, stream, false, &why);
+        *batch = NULL;
+    if (codec && batch && (jobs || !count))
+        *batch = start_batch(codec, steps, jobs, count, stream, false, &why);
+    else
+        record_error(&why, GPUJ2K_E_ARGUMENT, "a batch needs a codec, its jobs and a place to go");
     return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
 }
 

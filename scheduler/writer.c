@@ -124,23 +124,46 @@ static bool start_writer(gpuj2k_writer *writer, const gpuj2k_encode_job *theirs,
     return true;
 }
 
+static void end_feed(gpuj2k_writer *writer) {
+    row_feed_end(&writer->feed);
+    writer->state = WRITER_ENDED;
+}
+
+static void free_writer(gpuj2k_writer *writer) {
+    if (writer->state == WRITER_FEEDING)
+        end_feed(writer);
+    if (writer->batch)
+        batch_free(writer->batch);
+    arena_release(&writer->samples);
+    arena_release(&writer->memory);
+    free(writer);
+}
+
+static gpuj2k_writer *make_writer(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
+                                  diagnosis *why) {
+    gpuj2k_writer *writer = malloc(sizeof *writer);
+    if (!writer) {
+        (void)fail_memory(why);
+        return NULL;
+    }
+    *writer = (gpuj2k_writer){.codec = codec,
+                              .memory = {.supplier = &heap_supplier},
+                              .samples = {.supplier = &pages_supplier}};
+    if (start_writer(writer, job, why))
+        return writer;
+    free_writer(writer);
+    return NULL;
+}
+
 gpuj2k_status gpuj2k_writer_create(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
                                    gpuj2k_writer **writer, gpuj2k_report *report) {
     diagnosis why = {0};
-    gpuj2k_writer *made = NULL;
+    if (writer)
+        *writer = NULL;
     if (!codec || !job || !writer)
         record_error(&why, GPUJ2K_E_ARGUMENT, "a writer needs a codec, a job and a place to go");
-    else if (codec_is_usable(codec, &why) && !(made = malloc(sizeof *made)))
-        (void)fail_memory(&why);
-    if (made) {
-        *made = (gpuj2k_writer){.codec = codec,
-                                .memory = {.supplier = &heap_supplier},
-                                .samples = {.supplier = &pages_supplier}};
-        if (!start_writer(made, job, &why))
-            gpuj2k_writer_destroy(made);
-    }
-    if (writer)
-        *writer = failed(&why) ? NULL : made;
+    else if (codec_is_usable(codec, &why))
+        *writer = make_writer(codec, job, &why);
     return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
 }
 
@@ -207,7 +230,7 @@ static size_t row_bytes(const gpuj2k_pixels *whole) {
     return (size_t)whole->width * whole->components * bytes_of_sample(whole->sample_type);
 }
 
-/* Hands over whole rows from y on. `spare` is overwritten. False if the encoder has ended. */
+/* Hands over the current row of pieces. `spare` is overwritten. False if the encoder has ended. */
 static bool feed_rows(gpuj2k_writer *writer, const channel_buffer *from, channel_buffer *spare) {
     const gpuj2k_pixels *whole = &writer->plan.pixels;
     row_request wanted;
@@ -220,11 +243,6 @@ static bool feed_rows(gpuj2k_writer *writer, const channel_buffer *from, channel
         row_feed_advance(&writer->feed, rows, row_bytes(whole));
     }
     return true;
-}
-
-static void end_feed(gpuj2k_writer *writer) {
-    row_feed_end(&writer->feed);
-    writer->state = WRITER_ENDED;
 }
 
 static bool feed_piece(gpuj2k_writer *writer, uint32_t width, diagnosis *why) {
@@ -306,13 +324,6 @@ gpuj2k_status gpuj2k_writer_finish(gpuj2k_writer *writer, gpuj2k_report *report)
 
 void gpuj2k_writer_destroy(gpuj2k_writer *writer) {
     diagnosis why = {0};
-    if (!is_usable(writer, &why))
-        return;
-    if (writer->state == WRITER_FEEDING)
-        end_feed(writer);
-    if (writer->batch)
-        batch_free(writer->batch);
-    arena_release(&writer->samples);
-    arena_release(&writer->memory);
-    free(writer);
+    if (is_usable(writer, &why))
+        free_writer(writer);
 }
