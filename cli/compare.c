@@ -1,6 +1,6 @@
 #include "cli/commands.h"
+#include "cli/messages/text.h"
 #include "cli/tasks/input_set.h"
-#include "cli/text.h"
 #include "gpuj2k/metrics.h"
 #include "imageio/jpeg2000/plans.h"
 

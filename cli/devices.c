@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "cli/messages/text.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* The headers of a file as a JSON object, which is printed as it is or as a table. */
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "cli/messages/text.h"
 #include "imageio/jpeg2000/boxes.h"
 
 #include <endian.h>

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
+#include "cli/messages/text.h"
 #include "cli/signals.h"
-#include "cli/text.h"
 #include "imageio/jpeg2000/coded.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "cli/signals.h"
 
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 
 #include <pthread.h>
 #include <signal.h>

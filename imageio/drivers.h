@@ -2,9 +2,9 @@
 #ifndef IMAGEIO_DRIVERS_H
 #define IMAGEIO_DRIVERS_H
 
-#include "imageio/features.h"
+#include "imageio/description/samples.h"
 #include "imageio/formats.h"
-#include "imageio/samples.h"
+#include "imageio/operations/features.h"
 
 enum { MAX_COMPONENTS = 16384 }; /* T.800 table A.9 */
 

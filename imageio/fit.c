@@ -1,7 +1,7 @@
 /* From what a picture is to what a format can hold: first what can be said in another way without
  * loss, then the format's hard limits, then the decision on each feature, and last the depths. */
 #include "imageio/drivers.h"
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 const format_driver *driver_of(file_format format) {
     static const format_driver *const drivers[] = {

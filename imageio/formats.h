@@ -6,7 +6,7 @@
 #ifndef IMAGEIO_FORMATS_H
 #define IMAGEIO_FORMATS_H
 
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 #include "imageio/rows/conversion.h"
 
 #ifdef __cplusplus

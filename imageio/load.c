@@ -1,6 +1,6 @@
 /* Whole pictures in memory. */
 #include "imageio/drivers.h"
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 #include <stdlib.h>
 

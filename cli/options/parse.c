@@ -1,6 +1,6 @@
 /* The command line, word by word. */
+#include "cli/messages/text.h"
 #include "cli/options/table.h"
-#include "cli/text.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The rules that bind options to one another and to the names. */
+#include "cli/messages/text.h"
 #include "cli/options/table.h"
-#include "cli/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* From the text of each option to its place in the settings. */
+#include "cli/messages/text.h"
 #include "cli/options/table.h"
-#include "cli/text.h"
-#include "imageio/metadata/text.h"
+#include "imageio/files/text.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Lists of file names, as editors, shells and `find -print0` write them. */
+#include "cli/messages/text.h"
 #include "cli/tasks/plan.h"
-#include "cli/text.h"
 
 #include <iconv.h>
 #include <stdlib.h>

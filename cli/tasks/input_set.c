@@ -1,5 +1,5 @@
 #include "cli/tasks/input_set.h"
-#include "cli/text.h"
+#include "cli/messages/text.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* The end of a task: what the user is told, and what is given back. */
+#include "cli/messages/text.h"
 #include "cli/tasks/task.h"
-#include "cli/text.h"
 
 #include <math.h>
 #include <stdlib.h>

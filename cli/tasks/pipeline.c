@@ -1,5 +1,5 @@
 #include "cli/tasks/pipeline.h"
-#include "cli/text.h"
+#include "cli/messages/text.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 #include "cli/tasks/plan.h"
+#include "cli/messages/text.h"
 #include "cli/tasks/input_set.h"
-#include "cli/text.h"
 #include "imageio/metadata/sidecars.h"
 
 #include <dirent.h>

@@ -1,5 +1,5 @@
 #include "cli/tasks/progress.h"
-#include "cli/text.h"
+#include "cli/messages/text.h"
 
 #include <time.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 
 /* A smaller strip is written in less time than its copy and its thread would take. */
 enum { SMALLEST_DEFERRED_BYTES = 1 << 20 };

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))

@@ -1,4 +1,4 @@
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 #include "imageio/files/naming.h"
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 #include "imageio/files/naming.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef IMAGEIO_JPEG2000_CODED_H
 #define IMAGEIO_JPEG2000_CODED_H
 
+#include "imageio/description/samples.h"
 #include "imageio/formats.h"
-#include "imageio/samples.h"
 
 typedef struct { /* must stay where it is while it is open */
     input_file file;

@@ -2,8 +2,8 @@
  * can, so it does whatever it can do rightly. It cannot when samples must not be blended or must
  * first be joined with a mask. Then it gives all of the region, and the conversion does the rest.
  */
-#include "imageio/features.h"
 #include "imageio/jpeg2000/plans.h"
+#include "imageio/operations/features.h"
 
 static bool has_masks(const description *described) {
     return described->joint_nodata || count_role(described, ROLE_MASK) ||

@@ -1,11 +1,11 @@
 /* From an open JPEG 2000 file to its description. */
+#include "imageio/files/text.h"
 #include "imageio/jpeg2000/conventions.h"
 #include "imageio/metadata/gdal_bands.h"
 #include "imageio/metadata/icc.h"
 #include "imageio/metadata/items.h"
 #include "imageio/metadata/position.h"
 #include "imageio/metadata/sidecars.h"
-#include "imageio/metadata/text.h"
 #include "imageio/tiff/common.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* From what a picture is to what JPEG 2000 can hold of it. */
-#include "imageio/features.h"
 #include "imageio/jpeg2000/plans.h"
+#include "imageio/operations/features.h"
 
 enum { MOST_PALETTE_ENTRIES = 1024 }; /* T.800 I.5.3.4 */
 enum { CINEMA_BITS = 12, DCDM_STORED_BITS = 16 };

@@ -5,7 +5,7 @@
 #define IMAGEIO_JPEG2000_PLANS_H
 
 #include "imageio/jpeg2000/boxes.h"
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 typedef struct {
     corrections known;

@@ -1,5 +1,5 @@
 #include "imageio/metadata/exif.h"
-#include "imageio/tiff/directory.h"
+#include "imageio/metadata/tiff_directory.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_METADATA_EXIF_H
 #define IMAGEIO_METADATA_EXIF_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 typedef struct {
     uint32_t orientation; /* 1 is upright; 0 if it is not stated */

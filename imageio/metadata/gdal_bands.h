@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_METADATA_GDAL_BANDS_H
 #define IMAGEIO_METADATA_GDAL_BANDS_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 #define JOINT_NODATA_ITEM "NODATA_VALUES"
 

@@ -3,7 +3,7 @@
 #ifndef IMAGEIO_METADATA_ICC_H
 #define IMAGEIO_METADATA_ICC_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 typedef struct {
     double white[2], primaries[3][2]; /* CIE x and y */

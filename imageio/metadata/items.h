@@ -11,7 +11,7 @@
 #ifndef IMAGEIO_METADATA_ITEMS_H
 #define IMAGEIO_METADATA_ITEMS_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 /* The description must have its channels. */
 bool items_read(description *picture, const void *xml, size_t size, remarks *notes);

@@ -1,5 +1,5 @@
 #include "imageio/metadata/position.h"
-#include "imageio/tiff/directory.h"
+#include "imageio/metadata/tiff_directory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_METADATA_POSITION_H
 #define IMAGEIO_METADATA_POSITION_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 bool is_position_tag(uint16_t tag);
 

@@ -1,7 +1,7 @@
 #include "imageio/metadata/sidecars.h"
-#include "imageio/files.h"
+#include "imageio/files/files.h"
+#include "imageio/files/text.h"
 #include "imageio/metadata/position.h"
-#include "imageio/metadata/text.h"
 #include "imageio/metadata/xml.h"
 
 #include <ctype.h>

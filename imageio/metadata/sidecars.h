@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_METADATA_SIDECARS_H
 #define IMAGEIO_METADATA_SIDECARS_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 /* As in GDAL, .aux.xml outranks what the image says, and a world file does not. `is_found` may be
  * NULL, and is only ever set. */

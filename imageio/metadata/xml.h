@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_METADATA_XML_H
 #define IMAGEIO_METADATA_XML_H
 
-#include "imageio/memory.h"
+#include "imageio/files/memory.h"
 
 #include <stdio.h>
 

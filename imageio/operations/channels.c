@@ -1,7 +1,7 @@
 /* Operations on which channels there are, and on what they are called. */
-#include "imageio/features.h"
 #include "imageio/metadata/gdal_bands.h"
-#include "imageio/operations.h"
+#include "imageio/operations/features.h"
+#include "imageio/operations/operations.h"
 
 #include <string.h>
 

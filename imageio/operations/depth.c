@@ -1,7 +1,7 @@
 /* Operations on the depth of samples. Files often store them deeper than they are: PNG scales 12
  * bits up to 16, and TIFF keeps 17 in 32. Narrowing undoes that only when the samples themselves
  * show that nothing is lost, and notes the way back. */
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 static bool has_claim(const channel_description *channel) {
     return channel->claimed_bits && channel->padding != PADDING_DATA;

@@ -1,7 +1,7 @@
 /* What a new grid of pixels, or new samples, do to the statements about them. */
 #include "imageio/metadata/exif.h"
 #include "imageio/metadata/position.h"
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * height, and the cliff beside it spoils the real heights. So before coding, the missing pixels are
  * written into a mask of one bit, which is coded exactly, and their samples are replaced by ones
  * that continue the surroundings. After decoding, the mask puts the NoData value back. */
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 #include <string.h>
 

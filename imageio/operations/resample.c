@@ -5,7 +5,7 @@
  * through the same separable filter, and their quotient is the new sample. A new pixel is missing
  * if less than half of its filter fell on valid samples. Filters lose their negative lobes, so a
  * result always lies between the samples that made it. */
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 #include <math.h>
 #include <string.h>

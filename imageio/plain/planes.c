@@ -1,6 +1,6 @@
 /* Writing PGX and raw, which hold the samples as they are stored and say nothing more of them. */
 #include "imageio/drivers.h"
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 #include <stdlib.h>
 #include <string.h>

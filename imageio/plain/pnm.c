@@ -1,6 +1,6 @@
 /* The Netpbm family: PBM, PGM and PPM, binary or ASCII, and PAM. */
 #include "imageio/drivers.h"
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "imageio/png/chunks.h"
+#include "imageio/files/text.h"
 #include "imageio/metadata/icc.h"
-#include "imageio/metadata/text.h"
 #include "imageio/png/errors.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
-#include "imageio/metadata/text.h"
-#include "imageio/operations.h"
+#include "imageio/files/text.h"
+#include "imageio/operations/operations.h"
 #include "imageio/png/errors.h"
 
 #include <math.h>

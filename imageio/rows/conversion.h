@@ -6,7 +6,7 @@
 #ifndef IMAGEIO_ROWS_CONVERSION_H
 #define IMAGEIO_ROWS_CONVERSION_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,5 +1,5 @@
 /* What a TIFF directory says of its channels, read into a description and written from one. */
-#include "imageio/metadata/text.h"
+#include "imageio/files/text.h"
 #include "imageio/tiff/common.h"
 
 #include <stdlib.h>

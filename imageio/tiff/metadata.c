@@ -2,8 +2,8 @@
 #include "imageio/metadata/icc.h"
 #include "imageio/metadata/items.h"
 #include "imageio/metadata/position.h"
+#include "imageio/metadata/tiff_directory.h"
 #include "imageio/tiff/common.h"
-#include "imageio/tiff/directory.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* How many images a TIFF file holds. They may be directories in a chain, directories below one, or
  * planes that follow a single directory, and whole files may follow each other. */
+#include "imageio/metadata/tiff_directory.h"
 #include "imageio/tiff/common.h"
-#include "imageio/tiff/directory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "imageio/operations.h"
+#include "imageio/operations/operations.h"
 #include "imageio/tiff/common.h"
 
 #include <math.h>

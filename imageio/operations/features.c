@@ -1,4 +1,4 @@
-#include "imageio/features.h"
+#include "imageio/operations/features.h"
 #include "imageio/metadata/exif.h"
 #include "imageio/metadata/icc.h"
 

@@ -1,4 +1,4 @@
-#include "imageio/remarks.h"
+#include "imageio/files/remarks.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* TIFF directories as lists of fields. EXIF data and GeoJP2 boxes are little TIFF structures whose
  * fields must be copied whatever their tags, which libtiff has no call for. */
-#ifndef IMAGEIO_TIFF_DIRECTORY_H
-#define IMAGEIO_TIFF_DIRECTORY_H
+#ifndef IMAGEIO_METADATA_TIFF_DIRECTORY_H
+#define IMAGEIO_METADATA_TIFF_DIRECTORY_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 #include <tiff.h>
 

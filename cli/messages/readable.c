@@ -1,5 +1,5 @@
 /* A JSON object as lines for people to read. */
-#include "cli/text.h"
+#include "cli/messages/text.h"
 
 #include <math.h>
 #include <string.h>

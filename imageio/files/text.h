@@ -1,6 +1,6 @@
 /* Text out of files, which hold it in UTF-8 or in Latin-1 whatever their standards say. */
-#ifndef IMAGEIO_METADATA_TEXT_H
-#define IMAGEIO_METADATA_TEXT_H
+#ifndef IMAGEIO_FILES_TEXT_H
+#define IMAGEIO_FILES_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>

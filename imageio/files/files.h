@@ -1,8 +1,8 @@
 /* Input that is all in view at once, and output that appears whole or not at all. */
-#ifndef IMAGEIO_FILES_H
-#define IMAGEIO_FILES_H
+#ifndef IMAGEIO_FILES_FILES_H
+#define IMAGEIO_FILES_FILES_H
 
-#include "imageio/memory.h"
+#include "imageio/files/memory.h"
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "imageio/tiff/directory.h"
+#include "imageio/metadata/tiff_directory.h"
 #include "imageio/formats.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "imageio/description.h"
-#include "imageio/metadata/text.h"
+#include "imageio/description/description.h"
+#include "imageio/files/text.h"
 
 #include <math.h>
 #include <stdarg.h>

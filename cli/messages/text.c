@@ -1,5 +1,5 @@
-#include "cli/text.h"
-#include "imageio/metadata/text.h"
+#include "cli/messages/text.h"
+#include "imageio/files/text.h"
 
 #include <stdarg.h>
 #include <stdint.h>

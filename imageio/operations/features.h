@@ -1,8 +1,8 @@
 /* The things that a description may say, and what happens to each when a format cannot hold it. */
-#ifndef IMAGEIO_FEATURES_H
-#define IMAGEIO_FEATURES_H
+#ifndef IMAGEIO_OPERATIONS_FEATURES_H
+#define IMAGEIO_OPERATIONS_FEATURES_H
 
-#include "imageio/description.h"
+#include "imageio/description/description.h"
 
 typedef enum {
     /* Without these the samples would be read as something else, so the output is refused. */

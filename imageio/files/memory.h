@@ -1,8 +1,8 @@
 /* Memory for samples, and for the many small things that describe them. */
-#ifndef IMAGEIO_MEMORY_H
-#define IMAGEIO_MEMORY_H
+#ifndef IMAGEIO_FILES_MEMORY_H
+#define IMAGEIO_FILES_MEMORY_H
 
-#include "imageio/remarks.h"
+#include "imageio/files/remarks.h"
 
 #include <stddef.h>
 #include <stdint.h>

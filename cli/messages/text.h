@@ -1,8 +1,8 @@
 /* Messages and JSON. Whatever a file or its name holds, no control character gets through. */
-#ifndef CLI_TEXT_H
-#define CLI_TEXT_H
+#ifndef CLI_MESSAGES_TEXT_H
+#define CLI_MESSAGES_TEXT_H
 
-#include "imageio/files.h"
+#include "imageio/files/files.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>

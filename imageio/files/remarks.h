@@ -1,6 +1,6 @@
 /* What there is to tell the user about one file. */
-#ifndef IMAGEIO_REMARKS_H
-#define IMAGEIO_REMARKS_H
+#ifndef IMAGEIO_FILES_REMARKS_H
+#define IMAGEIO_FILES_REMARKS_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "imageio/memory.h"
+#include "imageio/files/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "imageio/metadata/text.h"
+#include "imageio/files/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

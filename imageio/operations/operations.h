@@ -1,8 +1,8 @@
 /* What can be done to a picture. Each operation turns a description into that of its result, or
  * refuses. One that changes samples also adds its step to a conversion; where that may be NULL,
  * NULL means that the codec does the work. */
-#ifndef IMAGEIO_OPERATIONS_H
-#define IMAGEIO_OPERATIONS_H
+#ifndef IMAGEIO_OPERATIONS_OPERATIONS_H
+#define IMAGEIO_OPERATIONS_OPERATIONS_H
 
 #include "imageio/rows/survey.h"
 

@@ -5,11 +5,11 @@
  *   each format says what it can hold, and features.c alone decides: carry, warn or refuse.
  *
  * So a new format or operation cannot lose something by forgetting it. */
-#ifndef IMAGEIO_DESCRIPTION_H
-#define IMAGEIO_DESCRIPTION_H
+#ifndef IMAGEIO_DESCRIPTION_DESCRIPTION_H
+#define IMAGEIO_DESCRIPTION_DESCRIPTION_H
 
 #include "gpuj2k/gpuj2k.h"
-#include "imageio/memory.h"
+#include "imageio/files/memory.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,6 +1,6 @@
 /* Single samples in memory, of whatever type. */
-#ifndef IMAGEIO_SAMPLES_H
-#define IMAGEIO_SAMPLES_H
+#ifndef IMAGEIO_DESCRIPTION_SAMPLES_H
+#define IMAGEIO_DESCRIPTION_SAMPLES_H
 
 #include "gpuj2k/gpuj2k.h"
 
