@@ -26,7 +26,7 @@ static bool comments_become_text(description *described, remarks *notes) {
     for (size_t i = 0, count = described->attachment_count; i < count; i++) {
         const attachment item = described->attachments[i];
         if (item.kind == ATTACHED_COMMENT &&
-            !attach_text(described, "Comment", item.value.data, item.value.size, notes))
+            !attach_text(described, "Comment", LATIN_1, item.value.data, item.value.size, notes))
             return false;
     }
     detach(described, ATTACHED_COMMENT);

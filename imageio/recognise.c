@@ -5,23 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-bool extension_is_gzip(const char *extension) {
-    const size_t length = strlen(extension);
-    return length >= 3 && !strcasecmp(extension + length - 3, ".gz");
-}
-
-int path_folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
-const char *path_extension(const char *path) {
-    const char *name = path + path_folder_length(path);
-    const size_t length = strlen(name);
-    const char *dot = memrchr(name, '.', extension_is_gzip(name) ? length - 3 : length);
-    return dot ? dot + 1 : name + length;
-}
-
 char *pgx_component_path(const char *path, uint32_t component) {
     const char *extension = path_extension(path);
     const char *tail = *extension ? extension - 1 : extension;

@@ -1,25 +1,40 @@
 #include "cli/messages/text.h"
-#include "imageio/files/text.h"
 
+#include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+enum { LAST_CHARACTER = 0x10FFFF };
 
 /* Guarded by the lock of stderr, and atomic only because ThreadSanitizer cannot see that lock. */
 static _Atomic bool status_is_shown;
 
+/* Whatever the user's locale, names and JSON are taken for UTF-8. */
+static locale_t utf8_locale;
+static void find_utf8_locale(void) { utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL); }
+
+/* Control characters, and bytes that are no character, are written as their numbers. */
 static void print_with_escapes(FILE *stream, const char *text, const char *escape) {
-    const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
-    for (size_t length; at < end; at += length ? length : 1) {
-        length = utf8_sequence_length(at, (size_t)(end - at));
-        if (at[0] == 0xC2 && length && at[1] < 0xA0)
-            (void)fprintf(stream, "%s%02x", escape, at[1]);
-        else if (!length || at[0] < ' ' || at[0] == 0x7F)
-            (void)fprintf(stream, "%s%02x", escape, at[0]);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, find_utf8_locale);
+    const locale_t before = uselocale(utf8_locale);
+    for (size_t left = strlen(text), length; left; left -= length, text += length) {
+        wchar_t character;
+        length = mbrtowc(&character, text, left, &(mbstate_t){0});
+        const bool is_character = length <= left && character <= LAST_CHARACTER;
+        length = is_character ? length : 1;
+        if (is_character && (character > UINT8_MAX || !iswcntrl((wint_t)character)))
+            (void)fwrite(text, 1, length, stream);
         else
-            (void)fwrite(at, 1, length, stream);
+            (void)fprintf(stream, "%s%02x", escape,
+                          is_character ? (uint8_t)character : (uint8_t)*text);
     }
+    (void)uselocale(before);
 }
 
 void print_escaped(FILE *stream, const char *text) { print_with_escapes(stream, text, "\\x"); }
@@ -48,7 +63,12 @@ void say(const char *format, ...) {
 }
 
 cJSON *json_text(const void *bytes, size_t size) {
-    char *text = utf8_text(bytes, size);
+    const char *from = bytes;
+    while (size && !from[size - 1]) /* some writers count a terminator */
+        size--;
+    char *text = calloc(size + 1, 1);
+    for (size_t i = 0; text && i < size; i++)
+        text[i] = from[i] ? from[i] : ' ';
     cJSON *string = text ? cJSON_CreateString(text) : NULL;
     free(text);
     return string;

@@ -14,7 +14,8 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 void show_status(const char *line);
 
 void print_escaped(FILE *stream, const char *text);
-/* A JSON string. Bytes that are not UTF-8 are taken as Latin-1. */
+/* A JSON string. A byte that is not UTF-8 is printed as the character of its number, as in Latin-1.
+ */
 cJSON *json_text(const void *bytes, size_t size);
 /* Adds to an object, or with no key to an array. */
 void json_add(cJSON *parent, const char *key, cJSON *item);

@@ -1,7 +1,6 @@
 /* From the text of each option to its place in the settings. */
 #include "cli/messages/text.h"
 #include "cli/options/table.h"
-#include "imageio/files/text.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -227,7 +226,9 @@ bool set_precincts(settings *asked, const option_row *row, const char *text) {
 bool set_comment(settings *asked, const option_row *row, const char *text) {
     (void)row;
     free(asked->comment);
-    asked->coding.comment = asked->comment = latin_if_possible(text);
+    /* The standard has only Latin-1, so any other text is stored as it was typed. */
+    char *latin = (char *)convert_text(LATIN_1, UTF_8, text, strlen(text)).data;
+    asked->coding.comment = asked->comment = latin ? latin : strdup(text);
     return asked->comment && strlen(asked->comment) <= MAX_COMMENT_BYTES;
 }
 

@@ -1,5 +1,4 @@
 #include "imageio/description/description.h"
-#include "imageio/files/text.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -226,12 +225,7 @@ bool set_block(description *picture, block_kind kind, const void *data, size_t s
     const size_t text_size = end ? (size_t)(end - (const uint8_t *)data) : size;
     if (end && is_all_padding(end, size - text_size))
         size = text_size;
-    /* XMP with no NUL in it is no UTF-16, so it has to be UTF-8. Some writers use Latin-1. */
-    char *text = kind == BLOCK_XMP && size && size == text_size ? utf8_text(data, size) : NULL;
-    size = text ? strlen(text) : size;
-    picture->blocks[kind] =
-        (blob){pool_copy(&picture->memory, text ? text : data, size, notes), size};
-    free(text);
+    picture->blocks[kind] = (blob){pool_copy(&picture->memory, data, size, notes), size};
     return picture->blocks[kind].data != NULL;
 }
 
@@ -257,20 +251,19 @@ bool attach(description *picture, attachment item, remarks *notes) {
     return true;
 }
 
-bool attach_text(description *picture, const char *name, const void *value, size_t size,
-                 remarks *notes) {
-    char *key = utf8_text(name, strlen(name)), *text = utf8_text(value, size);
-    const bool worked = key && text ? attach(picture,
-                                             (attachment){ATTACHED_TEXT,
-                                                          key,
-                                                          NULL,
-                                                          NULL,
-                                                          WHOLE_PICTURE,
-                                                          {(uint8_t *)text, strlen(text)}},
-                                             notes)
-                                    : refuse_memory(notes);
-    free(key);
-    free(text);
+bool attach_text(description *picture, const char *name, const char *encoding, const void *value,
+                 size_t size, remarks *notes) {
+    const blob key = convert_text(UTF_8, LATIN_1, name, strlen(name));
+    const blob text = convert_text(UTF_8, encoding, value, size);
+    const bool worked = key.data && text.data
+                            ? attach(picture,
+                                     (attachment){ATTACHED_TEXT, (const char *)key.data, NULL, NULL,
+                                                  WHOLE_PICTURE, text},
+                                     notes)
+                            : attach_unread(picture, ATTACHED_UNREAD, notes,
+                                            "the text \"%s\", which is not %s,", name, encoding);
+    free(key.data);
+    free(text.data);
     return worked;
 }
 

@@ -9,7 +9,7 @@
 #define IMAGEIO_DESCRIPTION_DESCRIPTION_H
 
 #include "gpuj2k/gpuj2k.h"
-#include "imageio/files/memory.h"
+#include "imageio/files/text.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -225,9 +225,9 @@ void set_density(description *picture, double x, double y, bool has_unit);
 bool set_block(description *picture, block_kind kind, const void *data, size_t size,
                remarks *notes);
 bool attach(description *picture, attachment item, remarks *notes);
-/* The value may be UTF-8 or Latin-1. */
-bool attach_text(description *picture, const char *name, const void *value, size_t size,
-                 remarks *notes);
+/* The name is Latin-1. */
+bool attach_text(description *picture, const char *name, const char *encoding, const void *value,
+                 size_t size, remarks *notes);
 __attribute__((format(printf, 4, 5))) bool attach_unread(description *picture, attachment_kind kind,
                                                          remarks *notes, const char *format, ...);
 bool has_attachment(const description *picture, attachment_kind kind);

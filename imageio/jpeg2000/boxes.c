@@ -1,4 +1,5 @@
 /* From a description to what the encoder is told. */
+#include "imageio/jpeg2000/boxes.h"
 #include "imageio/jpeg2000/conventions.h"
 #include "imageio/metadata/items.h"
 

@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_JPEG2000_CONVENTIONS_H
 #define IMAGEIO_JPEG2000_CONVENTIONS_H
 
-#include "imageio/jpeg2000/boxes.h"
+#include "imageio/jpeg2000/coded.h"
 
 enum { UUID_BYTES = 16 };
 enum { BOX_OF_ITEMS = BLOCK_KINDS, BOX_KINDS }; /* beside block_kind; see metadata/items.h */

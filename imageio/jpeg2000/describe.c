@@ -1,5 +1,5 @@
 /* From an open JPEG 2000 file to its description. */
-#include "imageio/files/text.h"
+#include "imageio/jpeg2000/boxes.h"
 #include "imageio/jpeg2000/conventions.h"
 #include "imageio/metadata/gdal_bands.h"
 #include "imageio/metadata/icc.h"

@@ -1,6 +1,5 @@
 #include "imageio/metadata/sidecars.h"
 #include "imageio/files/files.h"
-#include "imageio/files/text.h"
 #include "imageio/metadata/position.h"
 #include "imageio/metadata/xml.h"
 

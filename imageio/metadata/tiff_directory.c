@@ -1,5 +1,4 @@
 #include "imageio/metadata/tiff_directory.h"
-#include "imageio/formats.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,9 +108,12 @@ static bool read_directory(const tiff_view *view, uint64_t offset, tiff_director
 
 bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view,
                           tiff_directory *first) {
-    if (size < 16 || format_of_content(&(input_file){.data = data, .size = size}) != FORMAT_TIFF)
+    if (size < 16 || (memcmp(data, "II", 2) != 0 && memcmp(data, "MM", 2) != 0))
         return false;
-    *view = (tiff_view){data, size, data[0] == 'M', data[2] == '+' || data[3] == '+'};
+    const uint64_t version = get_number(data + 2, 2, data[0] == 'M');
+    if (version != TIFF_VERSION_CLASSIC && version != TIFF_VERSION_BIG)
+        return false;
+    *view = (tiff_view){data, size, data[0] == 'M', version == TIFF_VERSION_BIG};
     const size_t slot = slot_bytes(view->is_bigtiff);
     return read_directory(view, get_number(data + slot, slot, view->big_endian), first);
 }

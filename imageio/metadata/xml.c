@@ -1,5 +1,7 @@
 #include "imageio/metadata/xml.h"
 
+#include "imageio/files/text.h"
+
 #include <expat.h>
 #include <limits.h>
 #include <math.h>
@@ -153,14 +155,6 @@ void xml_write_text(FILE *out, const char *text, uint32_t times) {
     }
 }
 
-static char *put_character(char *to, uint32_t code) {
-    const uint32_t trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *to++ = (char)(trailing ? 0xFF80U >> trailing | code >> 6 * trailing : code);
-    for (uint32_t i = trailing; i-- > 0;)
-        *to++ = (char)(0x80 | (code >> 6 * i & 0x3F));
-    return to;
-}
-
 /* The length of the reference that follows an ampersand, or 0 if there is none. */
 static size_t read_reference(const char *text, uint32_t *code) {
     for (size_t e = 0; e < COUNT_OF(entities); e++) {
@@ -174,8 +168,7 @@ static size_t read_reference(const char *text, uint32_t *code) {
     const uint64_t number =
         text[1] == 'x' ? strtoull(text + 2, &end, 16) : strtoull(text + 1, &end, 10);
     *code = (uint32_t)number;
-    const bool is_character = number && number <= 0x10FFFF && (number < 0xD800 || number > 0xDFFF);
-    return *end == ';' && is_character ? (size_t)(end + 1 - text) : 0;
+    return *end == ';' && number && number == *code ? (size_t)(end + 1 - text) : 0;
 }
 
 const char *xml_unescape(const char *text, memory_pool *pool) {
@@ -183,10 +176,11 @@ const char *xml_unescape(const char *text, memory_pool *pool) {
     while (plain && *text) {
         uint32_t code = 0;
         const size_t length = *text == '&' ? read_reference(text + 1, &code) : 0;
-        if (length)
-            to = put_character(to, code);
-        else
-            *to++ = *text;
+        const blob character =
+            length ? convert_text(UTF_8, "UTF-32LE", &code, sizeof code) : (blob){0};
+        to = character.data ? mempcpy(to, character.data, character.size)
+                            : mempcpy(to, text, length + 1);
+        free(character.data);
         text += length + 1;
     }
     return plain;

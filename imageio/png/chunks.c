@@ -1,5 +1,4 @@
 #include "imageio/png/chunks.h"
-#include "imageio/files/text.h"
 #include "imageio/metadata/icc.h"
 #include "imageio/png/errors.h"
 
@@ -95,9 +94,12 @@ static bool describe_text(png_structp png, png_infop info, description *describe
     bool worked = true;
     for (int i = 0; worked && i < count; i++) {
         const size_t size = strlen(texts[i].text);
-        worked = strcmp(texts[i].key, XMP_KEYWORD) || described->blocks[BLOCK_XMP].size
-                     ? attach_text(described, texts[i].key, texts[i].text, size, notes)
-                     : set_block(described, BLOCK_XMP, texts[i].text, size, notes);
+        worked =
+            strcmp(texts[i].key, XMP_KEYWORD) || described->blocks[BLOCK_XMP].size
+                ? attach_text(described, texts[i].key,
+                              texts[i].compression >= PNG_ITXT_COMPRESSION_NONE ? UTF_8 : LATIN_1,
+                              texts[i].text, size, notes)
+                : set_block(described, BLOCK_XMP, texts[i].text, size, notes);
     }
     return worked;
 }
@@ -110,14 +112,14 @@ static bool describe_time_and_background(png_structp png, png_infop info, descri
     if (png_get_tIME(png, info, &time)) {
         const int size = snprintf(text, sizeof text, "%04u-%02u-%02uT%02u:%02u:%02uZ", time->year,
                                   time->month, time->day, time->hour, time->minute, time->second);
-        if (!attach_text(described, "Modification Time", text, (size_t)size, notes))
+        if (!attach_text(described, "Modification Time", UTF_8, text, (size_t)size, notes))
             return false;
     }
     if (!png_get_bKGD(png, info, &colour))
         return true;
     const int size =
         snprintf(text, sizeof text, "%u %u %u", colour->red, colour->green, colour->blue);
-    return attach_text(described, "Background", text, (size_t)size, notes);
+    return attach_text(described, "Background", UTF_8, text, (size_t)size, notes);
 }
 
 static bool is_accounted_for(const png_chunk *chunk, png_structp png, png_infop info) {

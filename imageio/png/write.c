@@ -1,4 +1,3 @@
-#include "imageio/files/text.h"
 #include "imageio/operations/operations.h"
 #include "imageio/png/errors.h"
 
@@ -12,7 +11,7 @@ enum { COMPRESSION_LEVEL = 2, COMPRESSION_BUFFER_BYTES = 256 << 10 };
 typedef struct {
     png_structp png;
     png_infop info;
-    char *keyword; /* kept here, as an error jumps past whoever would free it */
+    char *keyword, *latin_text; /* kept here, as an error jumps past whoever would free them */
 } png_writing;
 
 static void write_bytes(png_structp png, png_bytep data, size_t size) {
@@ -78,14 +77,15 @@ static bool set_png_depths(description *described, conversion *rows, const write
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 
-static void set_text(const png_writing *state, const char *keyword, const blob *value) {
-    bool is_ascii = strcmp(keyword, XMP_KEYWORD) != 0;
-    for (size_t i = 0; i < value->size; i++)
-        is_ascii &= value->data[i] < 0x80;
-    const png_text text = {.compression =
-                               is_ascii ? PNG_TEXT_COMPRESSION_NONE : PNG_ITXT_COMPRESSION_NONE,
+/* Older readers know only tEXt, which is Latin-1. */
+static void set_text(png_writing *state, const char *keyword, const blob *value, bool is_xmp) {
+    free(state->latin_text);
+    state->latin_text =
+        is_xmp ? NULL : (char *)convert_text(LATIN_1, UTF_8, value->data, value->size).data;
+    const png_text text = {.compression = state->latin_text ? PNG_TEXT_COMPRESSION_NONE
+                                                            : PNG_ITXT_COMPRESSION_NONE,
                            .key = (char *)keyword,
-                           .text = (char *)value->data};
+                           .text = state->latin_text ? state->latin_text : (char *)value->data};
     png_set_text(state->png, state->info, &text, 1);
 }
 
@@ -102,14 +102,14 @@ static void set_texts(picture_writer *writer) {
     png_writing *state = writer->state;
     const description *described = writer->described;
     if (described->blocks[BLOCK_XMP].size)
-        set_text(state, XMP_KEYWORD, &described->blocks[BLOCK_XMP]);
+        set_text(state, XMP_KEYWORD, &described->blocks[BLOCK_XMP], true);
     for (size_t i = 0; i < described->attachment_count; i++) {
         const attachment *item = &described->attachments[i];
         free(state->keyword);
-        state->keyword = latin_if_possible(item->name);
+        state->keyword = (char *)convert_text(LATIN_1, UTF_8, item->name, strlen(item->name)).data;
         if (state->keyword && is_keyword(state->keyword) && item->channel == WHOLE_PICTURE &&
             !item->domain)
-            set_text(state, state->keyword, &item->value);
+            set_text(state, state->keyword, &item->value, false);
         else
             note_loss(writer->notes, "the text \"%s\" is dropped, as PNG cannot hold it",
                       item->name);
@@ -230,6 +230,7 @@ static void release_png(picture_writer *writer) {
     png_writing *state = writer->state;
     png_destroy_write_struct(&state->png, &state->info);
     free(state->keyword);
+    free(state->latin_text);
 }
 
 static bool start_png_writer(picture_writer *writer, const char *path) {

@@ -1,5 +1,4 @@
 /* What a TIFF directory says of its channels, read into a description and written from one. */
-#include "imageio/files/text.h"
 #include "imageio/tiff/common.h"
 
 #include <stdlib.h>
@@ -103,11 +102,14 @@ bool tiff_name_inks(description *described, const blob *names, remarks *notes) {
     const uint32_t count = has_inks ? count_role(described, ROLE_COLOUR) : 0;
     for (size_t c = 0, at = 0, length; c < count && at < names->size; c++, at += length + 1) {
         length = strnlen((const char *)names->data + at, names->size - at);
-        char *name = utf8_text(names->data + at, length);
-        const char *kept = name ? pool_copy(&described->memory, name, strlen(name), notes) : NULL;
-        free(name);
+        const blob name = convert_text(UTF_8, UTF_8, names->data + at, length);
+        if (!name.data)
+            return attach_unread(described, ATTACHED_UNREAD, notes,
+                                 "an ink's name that is not UTF-8");
+        const char *kept = pool_copy(&described->memory, name.data, name.size, notes);
+        free(name.data);
         if (!kept)
-            return refuse_memory(notes);
+            return false;
         described->channels[c].name = *kept ? kept : NULL;
     }
     return true;

@@ -145,8 +145,8 @@ static bool read_extreme(const tiff_field *field, const char *name, double impli
     char text[32];
     const double value = field_value(field, 0);
     return !field || value == implied ||
-           attach_text(described, name, text, (size_t)snprintf(text, sizeof text, "%.17g", value),
-                       notes);
+           attach_text(described, name, UTF_8, text,
+                       (size_t)snprintf(text, sizeof text, "%.17g", value), notes);
 }
 
 static bool read_ranges(TIFF *tiff, const tiff_directory *first, description *described,

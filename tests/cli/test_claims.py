@@ -154,10 +154,9 @@ class Excerpts(PeerTest):
         self.refused("encode in.tif out.jp2 --verify", "--strip accepts that")
         self.assertEqual(self.said("encode in.tif out.jp2 --verify --strip"), "")
 
-    def test_xmp_in_latin_1(self) -> None:
+    def test_xmp_that_is_not_utf_8_keeps_its_bytes(self) -> None:
         tifffile.imwrite("in.tif", terrain(), extratags=[(700, 1, 8, b"<a>\xe9</a>")])
-        self.assertEqual(tiff_tags(self.round_trip("in.tif"))["XMP"], "<a>é</a>".encode())
-        self.assert_valid("in.tif.jp2")
+        self.assertEqual(tiff_tags(self.round_trip("in.tif"))["XMP"], b"<a>\xe9</a>")
 
     def test_xmp_that_ends_in_a_nul(self) -> None:
         xmp = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"/>'

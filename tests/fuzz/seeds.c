@@ -50,7 +50,7 @@ static bool give_meaning(generator *source, description *described, remarks *not
     set_density(described, 11811, 23622, random_one_in(source, 2));
     const bool may_be_index = first == last && first->bits <= 8 && !first->is_signed;
     return set_block(described, BLOCK_XMP, xmp, sizeof xmp - 1, notes) &&
-           attach_text(described, "Title", "<&>", 3, notes) &&
+           attach_text(described, "Title", UTF_8, "<&>", 3, notes) &&
            (!may_be_index || start_palette(described, 1U << first->bits, 3, 8, notes));
 }
 
