@@ -1,10 +1,11 @@
 #include "encoder/part.h"
 
 #include "device/gather.h"
+#include "encoder/rate/depth.h"
 #include "encoder/stages.h"
 
 static uint32_t first_row_to_read(const encode_part *part, uint32_t component) {
-    const image_size *size = &part->owner->job->plan.file.size;
+    const image_size *size = &part->job->plan.file.size;
     const uint32_t line = part->y0 - (part->y0 - size->tile_y0) % size->tile_height;
     const uint32_t step = size->components[component].y_step;
     const uint32_t row = ceil_divide(part->y0, step);
@@ -12,8 +13,7 @@ static uint32_t first_row_to_read(const encode_part *part, uint32_t component) {
 }
 
 static uint8_t *read_rows(queue *q, encode_part *part, rect area) {
-    encoding *owner = part->owner;
-    const recipe *plan = &owner->job->plan;
+    const recipe *plan = &part->job->plan;
     const size_t pitch = (size_t)plan->inputs[0].channel.y_stride;
     const size_t size = pitch * rect_height(area), repeated = pitch * (part->y0 - area.y0);
     const size_t kept = min_u64(size, pitch * INPUT_OVERLAP_ROWS);
@@ -21,18 +21,18 @@ static uint8_t *read_rows(queue *q, encode_part *part, rect area) {
     if (!rows)
         return NULL;
     if (repeated)
-        memcpy(rows, owner->overlap.items + owner->overlap.count - repeated, repeated);
+        memcpy(rows, part->overlap.items + part->overlap.count - repeated, repeated);
     const uint32_t y = part->y0 - plan->file.size.area.y0;
-    owner->overlap.count = 0;
+    part->overlap.count = 0;
     if (plan->pixels.read_rows(plan->pixels.user, y, part->y1 - part->y0, rows + repeated))
-        record_error(&owner->file.why, GPUJ2K_E_IO, "reading rows from %u on failed", y);
-    else if (part->carries && !list_append(&owner->overlap, rows + size - kept, kept))
+        record_error(&part->file->why, GPUJ2K_E_IO, "reading rows from %u on failed", y);
+    else if (part->carries && !list_append(&part->overlap, rows + size - kept, kept))
         queue_fail_memory(q);
     return rows;
 }
 
 static bool place_inputs(queue *q, encode_part *part) {
-    const encode_job *job = part->owner->job;
+    const encode_job *job = part->job;
     const image_size *size = &job->plan.file.size;
     const bool is_streamed = pixels_are_streamed(&job->plan.pixels);
     part->inputs = queue_take_host(q, size->component_count * sizeof(channel_buffer));
@@ -49,9 +49,9 @@ static bool place_inputs(queue *q, encode_part *part) {
         else if (!rect_is_empty(input->area))
             input->channel = buffer_at(&job->plan.inputs[c], input->area.x0, input->area.y0);
     }
-    if (part->inputs && !job->state.has_device_pixels && !failed(&part->owner->file.why))
+    if (part->inputs && !job->state.has_device_pixels && !failed(&part->file->why))
         surfaces_add(q, &part->surfaces, part->inputs, size->component_count);
-    return !queue_failed(q) && !failed(&part->owner->file.why);
+    return !queue_failed(q) && !failed(&part->file->why);
 }
 
 typedef struct {
@@ -63,10 +63,10 @@ static void prepare_part(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const part_round *round = context;
     encode_part *part = &round->parts[index];
-    const recipe *plan = &part->owner->job->plan;
+    const recipe *plan = &part->job->plan;
     *part->run = (block_run){
-        .file = &part->owner->file, .is_ht = plan->is_ht, .wants_survey = depth_needs_survey(plan)};
-    if (!failed(&part->owner->file.why) && place_inputs(round->q, part))
+        .file = part->file, .is_ht = plan->is_ht, .wants_survey = depth_needs_survey(plan)};
+    if (!failed(&part->file->why) && place_inputs(round->q, part))
         plan_part(round->q, part);
 }
 
@@ -128,7 +128,7 @@ void code_parts(queue *q, encode_part *parts, size_t count) {
 }
 
 bool part_is_sound(const encode_part *part) {
-    diagnosis *why = &part->owner->file.why;
+    diagnosis *why = &part->file->why;
     if (*part->fetched_fault & FAULT_SAMPLE_RANGE)
         record_error(why, GPUJ2K_E_ARGUMENT, "a sample does not fit the depth declared for it");
     if (part->run->has_overflow)

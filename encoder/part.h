@@ -3,7 +3,8 @@
 #define ENCODER_PART_H
 
 #include "device/rows.h"
-#include "encoder/rate/depth.h"
+#include "encoder/block_run.h"
+#include "encoder/recipe.h"
 #include "pixel/surface.h"
 
 /* A strip that starts inside a tile reads this many rows of the strip before it again. */
@@ -17,18 +18,13 @@ typedef struct {
 } encode_job;
 
 typedef struct {
-    encode_job *job;
-    output_file file;
-    coding_depth depth;
-    byte_list overlap; /* the last rows that read_rows gave */
-} encoding;
-
-typedef struct {
-    encoding *owner;
+    const encode_job *job;
+    output_file *file;
     uint32_t y0, y1; /* on the reference grid, within the open group */
     /* While strips are inside one row of tiles: [column][component], and for each of those the
      * rows of every band and of every resolution. */
     carried_rows **carries;
+    byte_list overlap; /* the last rows that read_rows gave */
     block_run *run;
 
     channel_buffer *inputs; /* in back-end memory */

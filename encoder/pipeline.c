@@ -4,9 +4,8 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
-#include "device/strips.h"
-#include "encoder/round.h"
-#include "encoder/strips.h"
+#include "encoder/part.h"
+#include "encoder/sequence.h"
 
 /* Steps and weights are worked out on the caller's thread, whose rounding must not reach them. */
 static bool plan_in_default_modes(recipe *plan, const gpuj2k_encode_job *job, arena *memory,
@@ -46,64 +45,5 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     job->state.is_ht = plan->is_ht;
 }
 
-static void open_whole(void *context, size_t index, uint32_t worker) {
-    (void)worker;
-    encoding *owner = (encoding *)context + index;
-    output_open_group(&owner->file, NULL, 0, tile_count(&owner->job->plan.file.size),
-                      owner->job->max_work_items);
-}
-
-static void encode_together(chunk *work, encoding *owners, size_t count) {
-    encode_part *parts = queue_take_host(work->q, count * sizeof *parts);
-    if (!parts)
-        return;
-    pool_for(work->q->pool, count, open_whole, owners);
-    for (size_t i = 0; i < count; i++) {
-        queue_adopt_shortage(work->q, &owners[i].file.why);
-        const rect area = owners[i].job->plan.file.size.area;
-        parts[i] = (encode_part){.owner = &owners[i], .y0 = area.y0, .y1 = area.y1};
-    }
-    encode_round(work, parts, count, true);
-}
-
-/* Strips would take a job with a forecast through the wavelet twice. */
-static bool goes_in_strips(const chunk *work, const recipe *plan) {
-    return prefers_strips(work, plan->samples) &&
-           (plan->samples > work->most_samples || !depth_needs_forecast(plan));
-}
-
-static size_t start_encodings(const chunk *work, encoding *owners, arena *memory) {
-    size_t count = 0;
-    for (size_t i = 0; i < work->count; i++) {
-        encode_job *job = (encode_job *)work->jobs[i];
-        if (failed(&job->state.why))
-            continue;
-        encoding *owner = &owners[count++];
-        *owner = (encoding){.job = job};
-        output_init(&owner->file, &job->plan.file, &job->sink, work->host_budget);
-        depth_init(&owner->depth, &job->plan, memory, &owner->file.why);
-    }
-    return count;
-}
-
-static void run(chunk *work) {
-    arena memory = {.supplier = &heap_supplier};
-    diagnosis why = {0};
-    encoding *owners = arena_take(&memory, work->count * sizeof *owners, &why);
-    if (!owners) {
-        queue_fail(work->q, &why);
-        return;
-    }
-    const size_t count = start_encodings(work, owners, &memory);
-    if (count && goes_in_strips(work, &owners[0].job->plan))
-        encode_in_strips(work, &owners[0]);
-    else if (count)
-        encode_together(work, owners, count);
-    for (encoding *owner = owners; owner < owners + count; owner++) {
-        output_close(&owner->file, work->q, &owner->job->state);
-        list_free(&owner->overlap);
-    }
-    arena_release(&memory);
-}
-
-const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, run, .joins_jobs = true};
+const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, encode_chunk,
+                                  .joins_jobs = true};

@@ -1,13 +1,20 @@
-/* Encodes an image that is too large for one round.
- *
- * Packet headers need the lengths of all their blocks, and a cap needs every block's slopes. So the
- * strips' coded bytes are retained on the host until their group can be laid out. Should they be
- * too many, they are dropped, and a second sweep codes them again straight to their places. */
+/* How an image is cut into groups of tiles, which are written one after the other, and into strips
+ * of rows, which go through the stages one after the other. Most images are one group and one
+ * strip. */
 #ifndef ENCODER_STRIPS_H
 #define ENCODER_STRIPS_H
 
-#include "encoder/part.h"
+#include "device/strips.h"
+#include "encoder/recipe.h"
 
-void encode_in_strips(chunk *work, encoding *owner);
+typedef struct {
+    strip_rule strips;
+    bool is_one_group;       /* otherwise each row of tiles is written as soon as it is coded */
+    uint64_t retained_limit; /* the most coded bytes to hold on the host for one group */
+} image_cuts;
+
+image_cuts choose_cuts(const chunk *work, const recipe *plan);
+/* The row after the last of the group that starts at this row. */
+uint32_t group_end(const image_cuts *cuts, uint32_t start);
 
 #endif

@@ -220,9 +220,9 @@ static void plan_components(planner *p, uint32_t first, uint32_t count) {
 }
 
 void plan_part(queue *q, encode_part *part) {
-    const recipe *plan = &part->owner->job->plan;
+    const recipe *plan = &part->job->plan;
     const image_size *size = &plan->file.size;
-    const tile_group *group = &part->owner->file.group;
+    const tile_group *group = &part->file->group;
     const uint32_t top = (part->y0 - size->tile_y0) / size->tile_height;
     const uint32_t bottom = (part->y1 - 1 - size->tile_y0) / size->tile_height;
     const coded_tile *first = &group->tiles[top * size->tiles_across - group->tiles[0].index];

@@ -49,17 +49,17 @@ static void check_encoder(queue *q) {
                                                  .coding = &one_level,
                                                  .to = &sink},
                             &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
-    encoding owner = {.job = &job};
-    output_init(&owner.file, &job.plan.file, &job.sink, NULL);
-    cr_assert(output_open_group(&owner.file, NULL, 0, 1, job.max_work_items));
+    output_file file;
+    output_init(&file, &job.plan.file, &job.sink, NULL);
+    cr_assert(output_open_group(&file, NULL, 0, 1, job.max_work_items));
     block_run run;
-    transform_parts(&(chunk){.q = q}, &(encode_part){.owner = &owner, .y1 = HEIGHT, .run = &run},
-                    1);
+    transform_parts(&(chunk){.q = q},
+                    &(encode_part){.job = &job, .file = &file, .y1 = HEIGHT, .run = &run}, 1);
     cr_assert_eq(run.count, 4);
     for (uint32_t i = 0; i < run.count; i++)
         if (run.blocks[i].shape.orientation == BAND_LL)
             expect_bands(q, run.blocks[i].source);
-    output_close(&owner.file, q, &job.state);
+    output_close(&file, q, &job.state);
     arena_release(&memory);
     picture_free(&image);
     test_queue_destroy(q);

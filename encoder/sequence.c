@@ -1,0 +1,339 @@
+/* The encoder from start to end. run_states, near the end of this file, is the loop.
+ *
+ * An image is written a group of tiles at a time, and a group goes through the stages a strip of
+ * rows at a time (encoder/strips.h). A sweep visits each strip of the group once. A group takes one
+ * sweep to be coded, one before that if a target calls for a forecast, and more if the forecast
+ * missed:
+ *
+ *     OPEN_GROUP -> [FORECAST] -> CODE <-> ALLOCATE -> [RECODE] -> DELIVER -> OPEN_GROUP or DONE
+ *
+ * Most images are a single strip. Its coefficients and coded bytes then stay in the queue's memory
+ * from sweep to sweep, so it is transformed only once. With several strips, each makes way for the
+ * next, and the host retains what was coded (encoder/retained.h).
+ *
+ * A chunk is either one image, or several that are each a single strip. Every image has a state of
+ * its own. Each turn of the loop takes the earliest state that any image is in, and does that work
+ * for all the images in it. So they wait for each other, and share every launch. */
+#include "encoder/sequence.h"
+
+#include "encoder/delivery.h"
+#include "encoder/part.h"
+#include "encoder/rate/depth.h"
+#include "encoder/rate/layers.h"
+#include "encoder/retained.h"
+#include "encoder/strips.h"
+#include "model/passes.h"
+
+typedef enum {
+    STATE_OPEN_GROUP, /* number the blocks of the next tiles */
+    STATE_FORECAST,   /* a sweep that surveys the blocks, to choose how many passes to code */
+    STATE_CODE,       /* a sweep through Tier-1, the block coder */
+    STATE_ALLOCATE,   /* PCRD chooses the passes to send, and Tier-2 lays out their packets */
+    STATE_RECODE,     /* a sweep that codes dropped bytes once more, straight to the sink */
+    STATE_DELIVER,    /* take what the sink still lacks to it */
+    STATE_DONE        /* also after an error */
+} encode_state;
+
+typedef struct { /* one image on its way */
+    encode_state state;
+    encode_job *job;
+    output_file file;
+    image_cuts cuts;
+    uint32_t y0, y1; /* the rows of the open group, on the reference grid */
+    encode_part *strip;
+    coding_depth depth;
+    retained_blocks retained;
+} encoding;
+
+typedef struct {
+    chunk *work;
+    size_t count; /* of each array */
+    encoding *images;
+    encode_part *strips;
+    block_run *runs;
+    delivery *deliveries;
+    bool has_coefficients; /* of the strips, in the queue's memory */
+} chunk_encoder;
+
+static bool ends_sweep(const encoding *image) { return image->strip->y1 == image->y1; }
+
+static bool is_one_strip(const encoding *image) {
+    return image->strip->y0 == image->y0 && ends_sweep(image);
+}
+
+static bool is_last_group(const encoding *image) { return image->y1 == image->cuts.strips.end; }
+
+static void place_strip(encoding *image, uint32_t y) {
+    image->strip->y0 = y;
+    image->strip->y1 = min_u32(strip_end(&image->cuts.strips, y), image->y1);
+}
+
+/* The host's work on one image, in the order of the states. */
+
+typedef void image_step(queue *q, encoding *image);
+
+static void start_coding(encoding *image) {
+    retained_restart(&image->retained, !image->depth.is_measuring);
+    image->state = STATE_CODE;
+}
+
+static void open_group(queue *q, encoding *image) {
+    const image_size *size = &image->job->plan.file.size;
+    image->y0 = image->y1;
+    image->y1 = group_end(&image->cuts, image->y0);
+    place_strip(image, image->y0);
+    const uint32_t top = (image->y0 - size->tile_y0) / size->tile_height;
+    const uint32_t bottom = (image->y1 - 1 - size->tile_y0) / size->tile_height;
+    if (!output_open_group(&image->file, NULL, top * size->tiles_across,
+                           (bottom - top + 1) * size->tiles_across, image->job->max_work_items))
+        queue_adopt_shortage(q, &image->file.why);
+    else if (depth_needs_forecast(&image->job->plan))
+        image->state = STATE_FORECAST;
+    else
+        start_coding(image);
+}
+
+static void add_to_forecast(queue *q, encoding *image) {
+    (void)q;
+    depth_add_surveys(&image->depth, &image->job->plan, image->strip->run);
+    if (!ends_sweep(image))
+        return;
+    depth_choose(&image->depth, &image->job->plan);
+    start_coding(image);
+}
+
+static void set_passes(queue *q, encoding *image) {
+    (void)q;
+    depth_apply(&image->depth, &image->job->plan, image->strip->run);
+}
+
+static void close_group(encoding *image) {
+    image->state = is_last_group(image) ? STATE_DONE : STATE_OPEN_GROUP;
+}
+
+static void allocate(queue *q, encoding *image) {
+    (void)q;
+    recipe *plan = &image->job->plan;
+    output_file *file = &image->file;
+    if (image->depth.is_measuring) {
+        depth_calibrate(&image->depth, plan, &file->group);
+        start_coding(image);
+        return;
+    }
+    assign_layers(file, plan, depth_uncoded_error(&image->depth, plan));
+    if (failed(&file->why))
+        return;
+    if (depth_correct(&image->depth, plan, &file->group)) {
+        start_coding(image);
+    } else if (!output_lay_out(file)) {
+        close_group(image); /* a sink that is full is still told the size of the whole file */
+    } else if (image->retained.has_data) {
+        image->state = STATE_DELIVER;
+    } else {
+        retained_index_pieces(&image->retained, file);
+        image->state = STATE_RECODE;
+    }
+}
+
+static void record_blocks(queue *q, encoding *image) {
+    const recipe *plan = &image->job->plan;
+    block_run *run = image->strip->run;
+    if (run->wants_coding)
+        record_run(run);
+    run->wants_coding = false;
+    if (!part_is_sound(image->strip))
+        return;
+    if (is_one_strip(image)) {
+        allocate(q, image); /* at once, which spares the threads a meeting */
+        return;
+    }
+    retained_add(q, &image->retained, run,
+                 plan->goal.needs_slopes ||
+                     style_has_segments(plan->file.coding.components[0].style->block_style));
+    if (ends_sweep(image))
+        image->state = STATE_ALLOCATE;
+}
+
+static void deliver_blocks(queue *q, encoding *image) {
+    if (part_is_sound(image->strip))
+        deliver_recoded(q, &image->retained, image->strip->run);
+    if (ends_sweep(image))
+        image->state = STATE_DELIVER;
+}
+
+/* The work on all images of the chunk. */
+
+static encode_state state_of(const encoding *image) {
+    return failed(&image->file.why) ? STATE_DONE : image->state;
+}
+
+static encode_state earliest_state(const chunk_encoder *encoder) {
+    encode_state earliest = STATE_DONE;
+    for (size_t i = 0; i < encoder->count && !queue_failed(encoder->work->q); i++)
+        if (state_of(&encoder->images[i]) < earliest)
+            earliest = state_of(&encoder->images[i]);
+    return earliest;
+}
+
+typedef struct {
+    const chunk_encoder *encoder;
+    encode_state state;
+    image_step *step;
+} step_call;
+
+static void call_step(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    const step_call *call = context;
+    encoding *image = &call->encoder->images[index];
+    if (state_of(image) == call->state)
+        call->step(call->encoder->work->q, image);
+}
+
+static void for_images_in(const chunk_encoder *encoder, encode_state state, image_step *step) {
+    queue *q = encoder->work->q;
+    if (!queue_failed(q))
+        pool_for(q->pool, encoder->count, call_step, &(step_call){encoder, state, step});
+}
+
+/* The image whose open group has several strips, or NULL. */
+static encoding *swept_image(const chunk_encoder *encoder) {
+    return encoder->count == 1 && !is_one_strip(encoder->images) ? encoder->images : NULL;
+}
+
+/* Pixels become wavelet coefficients, and each block's are surveyed. */
+static void load_strips(chunk_encoder *encoder) {
+    if (encoder->has_coefficients)
+        return;
+    queue *q = encoder->work->q;
+    const encoding *image = swept_image(encoder);
+    if (image && !image->strip->carries &&
+        !strip_ends_tiles(&image->cuts.strips, image->strip->y1)) {
+        const image_size *size = &image->job->plan.file.size;
+        image->strip->carries = queue_take_lasting_host(
+            q, (uint64_t)size->tiles_across * size->component_count * sizeof(void *));
+    }
+    transform_parts(encoder->work, encoder->strips, encoder->count);
+    encoder->has_coefficients = survey_runs(q, encoder->runs, encoder->count);
+}
+
+static void code_blocks(const chunk_encoder *encoder, encode_state state) {
+    queue *q = encoder->work->q;
+    for_images_in(encoder, state, set_passes);
+    if (queue_failed(q))
+        return;
+    code_parts(q, encoder->strips, encoder->count);
+    if (encoder->count > 1 || (is_one_strip(encoder->images) && is_last_group(encoder->images)))
+        chunk_pixels_queued(encoder->work); /* no later sweep reads them */
+    queue_wait(q);
+}
+
+static void unload_strips(chunk_encoder *encoder, bool keeps_carries) {
+    if (encoder->has_coefficients)
+        queue_next_strip(encoder->work->q, keeps_carries);
+    encoder->has_coefficients = false;
+    if (!keeps_carries)
+        encoder->strips->carries = NULL;
+}
+
+/* After a group's last strip comes its first, for the next sweep. A single strip stays loaded. */
+static void next_strip(chunk_encoder *encoder) {
+    encoding *image = swept_image(encoder);
+    if (!image)
+        return;
+    unload_strips(encoder, !strip_ends_tiles(&image->cuts.strips, image->strip->y1));
+    place_strip(image, ends_sweep(image) ? image->y0 : image->strip->y1);
+}
+
+static void deliver_groups(const chunk_encoder *encoder) {
+    encoding *swept = swept_image(encoder);
+    for (size_t i = 0; i < encoder->count; i++) {
+        encoding *image = &encoder->images[i];
+        const bool is_ready = state_of(image) == STATE_DELIVER;
+        encoder->deliveries[i] = is_ready ? delivery_of(&image->file) : (delivery){0};
+        if (is_ready)
+            close_group(image);
+    }
+    if (swept)
+        deliver_rest(encoder->work->q, &swept->retained, &swept->file);
+    else
+        deliver(encoder->work->q, encoder->deliveries, encoder->count);
+}
+
+static void run_states(chunk_encoder *encoder) {
+    for (;;) {
+        const encode_state state = earliest_state(encoder);
+        switch (state) {
+        case STATE_OPEN_GROUP:
+            unload_strips(encoder, false);
+            for_images_in(encoder, state, open_group);
+            break;
+        case STATE_FORECAST:
+            load_strips(encoder);
+            for_images_in(encoder, state, add_to_forecast);
+            next_strip(encoder);
+            break;
+        case STATE_CODE:
+            load_strips(encoder);
+            code_blocks(encoder, state);
+            for_images_in(encoder, state, record_blocks);
+            next_strip(encoder);
+            break;
+        case STATE_ALLOCATE:
+            for_images_in(encoder, state, allocate);
+            break;
+        case STATE_RECODE:
+            load_strips(encoder);
+            code_blocks(encoder, state);
+            for_images_in(encoder, state, deliver_blocks);
+            next_strip(encoder);
+            break;
+        case STATE_DELIVER:
+            deliver_groups(encoder);
+            break;
+        case STATE_DONE:
+            return;
+        }
+    }
+}
+
+static void add_image(chunk_encoder *encoder, encode_job *job, arena *memory) {
+    const chunk *work = encoder->work;
+    const size_t index = encoder->count++;
+    encoding *image = &encoder->images[index];
+    *image = (encoding){.state = STATE_OPEN_GROUP,
+                        .job = job,
+                        .cuts = choose_cuts(work, &job->plan),
+                        .y1 = job->plan.file.size.area.y0,
+                        .strip = &encoder->strips[index]};
+    *image->strip = (encode_part){.job = job, .file = &image->file, .run = &encoder->runs[index]};
+    output_init(&image->file, &job->plan.file, &job->sink, work->host_budget);
+    retained_init(&image->retained, work->host_budget,
+                  job->state.reads_rows_once ? UINT64_MAX : image->cuts.retained_limit);
+    if (!depth_init(&image->depth, &job->plan, memory, &image->file.why))
+        queue_adopt_shortage(work->q, &image->file.why);
+}
+
+void encode_chunk(chunk *work) {
+    arena memory = {.supplier = &heap_supplier};
+    diagnosis why = {0};
+    chunk_encoder encoder = {.work = work};
+    encoder.images = arena_take(&memory, work->count * sizeof(encoding), &why);
+    encoder.strips = arena_take(&memory, work->count * sizeof(encode_part), &why);
+    encoder.runs = arena_take(&memory, work->count * sizeof(block_run), &why);
+    encoder.deliveries = arena_take(&memory, work->count * sizeof(delivery), &why);
+    if (!encoder.images || !encoder.strips || !encoder.runs || !encoder.deliveries) {
+        queue_fail(work->q, &why);
+        arena_release(&memory);
+        return;
+    }
+    for (size_t i = 0; i < work->count; i++)
+        if (!failed(&work->jobs[i]->why))
+            add_image(&encoder, (encode_job *)work->jobs[i], &memory);
+    run_states(&encoder);
+    for (encoding *image = encoder.images; image < encoder.images + encoder.count; image++) {
+        retained_free(&image->retained);
+        list_free(&image->strip->overlap);
+        output_close(&image->file, work->q, &image->job->state);
+    }
+    arena_release(&memory);
+}
