@@ -4,7 +4,7 @@
 #define ENCODER_DELIVERY_H
 
 #include "device/copy.h"
-#include "encoder/output.h"
+#include "encoder/file/output.h"
 
 typedef struct {
     output_file *file; /* NULL: nothing to deliver */

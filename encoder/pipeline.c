@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
-#include "encoder/part.h"
 #include "encoder/sequence.h"
+#include "encoder/transform.h"
 
 /* Steps and weights are worked out on the caller's thread, whose rounding must not reach them. */
 static bool plan_in_default_modes(recipe *plan, const gpuj2k_encode_job *job, arena *memory,

@@ -8,7 +8,7 @@
 #ifndef ENCODER_RETAINED_H
 #define ENCODER_RETAINED_H
 
-#include "encoder/block_run.h"
+#include "encoder/tier1.h"
 
 typedef struct {
     arena points, data;

@@ -17,11 +17,11 @@
 #include "encoder/sequence.h"
 
 #include "encoder/delivery.h"
-#include "encoder/part.h"
-#include "encoder/rate/depth.h"
 #include "encoder/rate/layers.h"
+#include "encoder/rate/pass_budget.h"
 #include "encoder/retained.h"
 #include "encoder/strips.h"
+#include "encoder/transform.h"
 #include "model/passes.h"
 
 typedef enum {

@@ -1,6 +1,6 @@
 #include "encoder/strips.h"
 
-#include "encoder/rate/depth.h"
+#include "encoder/rate/pass_budget.h"
 
 enum {
     /* Wavelet margins hold the two finest levels back by fewer rows than the surplus. */

@@ -5,7 +5,7 @@
 #define ENCODER_STRIPS_H
 
 #include "device/strips.h"
-#include "encoder/recipe.h"
+#include "encoder/file/parameters.h"
 
 typedef struct {
     strip_rule strips;

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "base/sized.h"
+#include "encoder/file/parameters.h"
 #include "encoder/pipeline.h"
-#include "encoder/recipe.h"
 #include "scheduler/row_feed.h"
 #include "scheduler/submit.h"
 

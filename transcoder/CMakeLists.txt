@@ -1,1 +1,1 @@
-gpuj2k_sources(transcode.c transcode_plan.c transcode_slice.c)
+gpuj2k_sources(blocks.c pipeline.c plan.c)

@@ -1,5 +1,5 @@
 /* All blocks' truncation points are rungs of one ladder, the most useful first
- * (encoder/rate/ladder.h), and a layer is a stretch of it. The caller may say where each layer
+ * (encoder/rate/pcrd.h), and a layer is a stretch of it. The caller may say where each layer
  * ends, by a size or a PSNR. Otherwise the layers are spread from the first rung to the last cap,
  * or to the ladder's end, so that each one adds something. Exact channels are not on the ladder:
  * the first layer holds them.
@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 #include "encoder/rate/gains.h"
-#include "encoder/rate/ladder.h"
+#include "encoder/rate/pcrd.h"
 
 static void take_all(const tile_group *group, uint8_t *passes) {
     for (uint32_t i = 0; i < group->block_count; i++)

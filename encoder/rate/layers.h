@@ -2,8 +2,8 @@
 #ifndef ENCODER_RATE_LAYERS_H
 #define ENCODER_RATE_LAYERS_H
 
-#include "encoder/output.h"
-#include "encoder/recipe.h"
+#include "encoder/file/output.h"
+#include "encoder/file/parameters.h"
 
 void send_every_pass(output_file *file);
 /* `uncoded_error` is the distortion that would be left if every coded pass were sent. */

@@ -4,8 +4,8 @@
 #include "decoder/pipeline.h"
 #include "decoder/stages.h"
 #include "decoder/tile_plan.h"
-#include "encoder/part.h"
 #include "encoder/pipeline.h"
+#include "encoder/transform.h"
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
 

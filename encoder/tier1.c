@@ -1,4 +1,4 @@
-#include "encoder/block_run.h"
+#include "encoder/tier1.h"
 
 #include "device/gather.h"
 #include "encoder/delivery.h"

@@ -1,8 +1,8 @@
-#include "transcoder/transcode_slice.h"
+#include "transcoder/blocks.h"
 
 #include "decoder/codewords.h"
 #include "decoder/stages.h"
-#include "encoder/rate/depth.h"
+#include "encoder/rate/pass_budget.h"
 
 static uint32_t place_of(const decode_block *block, const band_part *part, const plane_rows *rows,
                          const coded_band *band) {

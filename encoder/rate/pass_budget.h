@@ -1,11 +1,11 @@
 /* How deep each block is coded. With a target, passes that rate allocation would only throw away
  * are never coded, and HT blocks get a few sets around the plane where the target is forecast. */
-#ifndef ENCODER_RATE_DEPTH_H
-#define ENCODER_RATE_DEPTH_H
+#ifndef ENCODER_RATE_PASS_BUDGET_H
+#define ENCODER_RATE_PASS_BUDGET_H
 
-#include "encoder/block_run.h"
+#include "encoder/file/parameters.h"
 #include "encoder/rate/forecast.h"
-#include "encoder/recipe.h"
+#include "encoder/tier1.h"
 
 typedef struct {
     size_forecast sizes;

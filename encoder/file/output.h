@@ -1,6 +1,6 @@
 /* A file in the making, a group of tiles at a time. Most files are a single group. */
-#ifndef ENCODER_OUTPUT_H
-#define ENCODER_OUTPUT_H
+#ifndef ENCODER_FILE_OUTPUT_H
+#define ENCODER_FILE_OUTPUT_H
 
 #include "container/packets/tile_writer.h"
 #include "device/chunk.h"

@@ -1,10 +1,10 @@
 /* An encode job while it runs, and the part of it that one round of the stages does. */
-#ifndef ENCODER_PART_H
-#define ENCODER_PART_H
+#ifndef ENCODER_TRANSFORM_H
+#define ENCODER_TRANSFORM_H
 
 #include "device/rows.h"
-#include "encoder/block_run.h"
-#include "encoder/recipe.h"
+#include "encoder/file/parameters.h"
+#include "encoder/tier1.h"
 #include "pixel/surface.h"
 
 /* A strip that starts inside a tile reads this many rows of the strip before it again. */

@@ -1,9 +1,9 @@
 /* The quantiser's steps, and what an error in each band weighs (T.800 annex E). */
 #include <math.h>
 
+#include "encoder/file/parameters.h"
 #include "encoder/rate/forecast.h"
 #include "encoder/rate/gains.h"
-#include "encoder/recipe.h"
 
 enum {
     DEFAULT_GUARD_BITS = 2,

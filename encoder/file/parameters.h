@@ -1,6 +1,6 @@
 /* An encode job's options, checked and worked out in full. */
-#ifndef ENCODER_RECIPE_H
-#define ENCODER_RECIPE_H
+#ifndef ENCODER_FILE_PARAMETERS_H
+#define ENCODER_FILE_PARAMETERS_H
 
 #include "container/codestream/marker_writer.h"
 #include "pixel/layout.h"

@@ -1,7 +1,7 @@
-#include "encoder/part.h"
+#include "encoder/transform.h"
 
 #include "device/gather.h"
-#include "encoder/rate/depth.h"
+#include "encoder/rate/pass_budget.h"
 #include "encoder/stages.h"
 
 static uint32_t first_row_to_read(const encode_part *part, uint32_t component) {

@@ -1,8 +1,8 @@
 /* The blocks of one file that are coded together: surveyed, coded, and entered in their group. */
-#ifndef ENCODER_BLOCK_RUN_H
-#define ENCODER_BLOCK_RUN_H
+#ifndef ENCODER_TIER1_H
+#define ENCODER_TIER1_H
 
-#include "encoder/output.h"
+#include "encoder/file/output.h"
 
 typedef struct {
     uint32_t place; /* in the group */

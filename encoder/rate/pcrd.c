@@ -1,4 +1,4 @@
-#include "encoder/rate/ladder.h"
+#include "encoder/rate/pcrd.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Rate-distortion-optimal truncation (T.800 J.14). Every step along a block's convex hull is a
  * rung, and all rungs are sorted by the distortion that they save per byte. A layer climbs from
  * where the one before it stopped. */
-#ifndef ENCODER_RATE_LADDER_H
-#define ENCODER_RATE_LADDER_H
+#ifndef ENCODER_RATE_PCRD_H
+#define ENCODER_RATE_PCRD_H
 
 #include "base/arena.h"
 #include "model/coded_block.h"

@@ -1,4 +1,4 @@
-#include "transcoder/transcode_plan.h"
+#include "transcoder/plan.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* The headers of a transcoded file: the source's, with the other block coder and one layer. */
-#ifndef TRANSCODER_TRANSCODE_PLAN_H
-#define TRANSCODER_TRANSCODE_PLAN_H
+#ifndef TRANSCODER_PLAN_H
+#define TRANSCODER_PLAN_H
 
 #include "decoder/image.h"
-#include "encoder/output.h"
+#include "encoder/file/output.h"
 
 typedef struct {
     const gpuj2k_image *image;

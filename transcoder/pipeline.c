@@ -1,11 +1,11 @@
 /* Transcoding, as a codec's workers run it. */
+#include "encoder/pipeline.h"
 #include "base/sized.h"
 #include "decoder/request.h"
 #include "encoder/delivery.h"
-#include "encoder/pipeline.h"
 #include "encoder/rate/layers.h"
-#include "transcoder/transcode_plan.h"
-#include "transcoder/transcode_slice.h"
+#include "transcoder/blocks.h"
+#include "transcoder/plan.h"
 
 typedef struct {
     job_state state;

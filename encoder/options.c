@@ -1,10 +1,10 @@
-#include "encoder/recipe.h"
+#include "encoder/file/parameters.h"
 
 #include "base/sized.h"
 #include "container/boxes/box_writer.h"
 #include "container/boxes/colour_writer.h"
 #include "encoder/cinema.h"
-#include "encoder/output.h"
+#include "encoder/file/output.h"
 
 enum { DEFAULT_LEVELS = 5, DEFAULT_BLOCK_SIDE = 64, LARGEST_PRECINCT = 1 << 15 };
 

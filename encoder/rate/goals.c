@@ -1,8 +1,8 @@
 /* What each quality layer aims at. */
 #include <math.h>
 
+#include "encoder/file/parameters.h"
 #include "encoder/rate/gains.h"
-#include "encoder/recipe.h"
 
 enum { HIGHEST_PSNR = 300, BISECTIONS = 32 };
 

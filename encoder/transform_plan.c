@@ -2,7 +2,7 @@
  * strip, each level transforms the rows whose neighbours have arrived and carries the rest, and
  * each band carries its unfinished row of blocks. */
 #include "dwt/stages.h"
-#include "encoder/part.h"
+#include "encoder/transform.h"
 
 enum { DEEPEST_NARROW_RANGE = 12 };
 

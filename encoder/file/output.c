@@ -1,4 +1,4 @@
-#include "encoder/output.h"
+#include "encoder/file/output.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "encoder/rate/depth.h"
+#include "encoder/rate/pass_budget.h"
 
 #include "quant/quantise.h"
 

@@ -1,9 +1,9 @@
 /* Code-blocks on their way from one block coder to the other, as quantiser indices. */
-#ifndef TRANSCODER_TRANSCODE_SLICE_H
-#define TRANSCODER_TRANSCODE_SLICE_H
+#ifndef TRANSCODER_BLOCKS_H
+#define TRANSCODER_BLOCKS_H
 
 #include "decoder/block_list.h"
-#include "encoder/block_run.h"
+#include "encoder/tier1.h"
 
 typedef struct {
     queue *q;
