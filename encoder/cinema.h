@@ -5,7 +5,7 @@
 #include "container/codestream/marker_writer.h"
 
 /* 250 Mbit/s for the codestream and 200 for a component, at 24 frames a second. A 2K frame for 48
- * has half of each. In a 4K frame the second cap is on the 2K part of each component. */
+ * has half of each. In a 4K frame the second cap is on the 2K image in each component. */
 enum { CINEMA_FRAME_BYTES = 1302083, CINEMA_COMPONENT_BYTES = 1041666, CINEMA_COMPONENTS = 3 };
 
 /* Gives options that name a profile its caps, where their own are absent or larger. */

@@ -10,7 +10,7 @@ enum { RETAINED_BYTES_AT_ONCE = 8 << 20 };
 typedef struct {
     queue *q;
     delivery *deliveries;
-} delivery_round;
+} delivery_work;
 
 static bool is_on_host(const queue *q, const delivery *d) {
     return d->is_from_host || q->shares_host_memory;
@@ -18,8 +18,8 @@ static bool is_on_host(const queue *q, const delivery *d) {
 
 static void list_gathering(void *context, size_t index, uint32_t worker) {
     (void)worker;
-    queue *q = ((delivery_round *)context)->q;
-    delivery *d = &((delivery_round *)context)->deliveries[index];
+    queue *q = ((delivery_work *)context)->q;
+    delivery *d = &((delivery_work *)context)->deliveries[index];
     if (!d->file)
         return;
     const byte_list *own = &d->file->layout.headers.bytes;
@@ -72,7 +72,7 @@ static void download(queue *q, delivery *d) {
 
 static void hand_over(void *context, size_t index, uint32_t worker) {
     (void)worker;
-    delivery *d = &((delivery_round *)context)->deliveries[index];
+    delivery *d = &((delivery_work *)context)->deliveries[index];
     const uint8_t *bytes = d->arrived;
     uint64_t size;
     for (size_t i = 0; bytes && i < d->count && !failed(&d->file->why); bytes += size) {
@@ -94,8 +94,8 @@ static item_span copies_of(const void *record) {
 }
 
 void deliver(queue *q, delivery *deliveries, size_t count) {
-    delivery_round round = {q, deliveries};
-    pool_for(q->pool, count, list_gathering, &round);
+    delivery_work work = {q, deliveries};
+    pool_for(q->pool, count, list_gathering, &work);
     copy_stage *gather = deliveries[0].is_from_host ? copy_bytes_cpu : encode_stages_of(q)->copy;
     RUN_GATHERED(q, gather, byte_copy, RECORDS(deliveries, count), copies_of);
     for (size_t i = 0; i < count; i++)
@@ -104,7 +104,7 @@ void deliver(queue *q, delivery *deliveries, size_t count) {
     for (size_t i = 0; i < count; i++)
         has_staged_bytes |= deliveries[i].arrived != NULL;
     if (queue_wait(q) && has_staged_bytes) {
-        pool_for(q->pool, count, hand_over, &round);
+        pool_for(q->pool, count, hand_over, &work);
         RUN_GATHERED(q, copy_bytes_cpu, byte_copy, RECORDS(deliveries, count), copies_of);
     }
     for (size_t i = 0; i < count; i++)

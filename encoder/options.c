@@ -54,30 +54,30 @@ static uint32_t default_levels(const image_size *size) {
     return min_u32(bit_length(side) - 1, DEFAULT_LEVELS);
 }
 
-static bool read_style(recipe *plan, const gpuj2k_coding *coding, component_style *style,
-                       diagnosis *why) {
+static bool read_style(encode_parameters *parameters, const gpuj2k_coding *coding,
+                       component_style *style, diagnosis *why) {
     if (coding->resolutions > GPUJ2K_MAX_RESOLUTIONS)
         return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d wavelet levels", MAX_LEVELS);
-    const bool is_lossy = coding->quality || final_goal(plan)->cap != NO_CAP ||
-                          final_goal(plan)->error > 0 || coding->component_bytes;
-    plan->is_reversible = coding->wavelet ? coding->wavelet == GPUJ2K_WAVELET_53 : !is_lossy;
-    if (plan->is_reversible && coding->quality)
+    const bool is_lossy = coding->quality || final_goal(parameters)->cap != NO_CAP ||
+                          final_goal(parameters)->error > 0 || coding->component_bytes;
+    parameters->is_reversible = coding->wavelet ? coding->wavelet == GPUJ2K_WAVELET_53 : !is_lossy;
+    if (parameters->is_reversible && coding->quality)
         return fail(why, GPUJ2K_E_ARGUMENT, "a quality needs the 9/7 wavelet: the 5/3 has no step");
-    style->is_reversible = plan->is_reversible;
-    style->levels =
-        (uint8_t)(coding->resolutions ? coding->resolutions - 1 : default_levels(&plan->file.size));
+    style->is_reversible = parameters->is_reversible;
+    style->levels = (uint8_t)(coding->resolutions ? coding->resolutions - 1
+                                                  : default_levels(&parameters->file.size));
     return read_blocks(style, coding, why) && read_precincts(style, coding, why);
 }
 
-static bool suits_colour_transform(const recipe *plan) {
-    if (!has_colour_triple(&plan->file.size) || plan->metadata.palette)
+static bool suits_colour_transform(const encode_parameters *parameters) {
+    if (!has_colour_triple(&parameters->file.size) || parameters->metadata.palette)
         return false;
-    const component_size *sizes = plan->file.size.components;
+    const component_size *sizes = parameters->file.size.components;
     for (uint32_t c = 0; c < COLOURS; c++)
-        if (sizes[c].bits != sizes[0].bits || plan->alphas[c] ||
-            plan->is_exact[c] != plan->is_exact[0])
+        if (sizes[c].bits != sizes[0].bits || parameters->alphas[c] ||
+            parameters->is_exact[c] != parameters->is_exact[0])
             return false;
-    return starts_with_primaries(plan->pixels.colour_space, &plan->metadata);
+    return starts_with_primaries(parameters->pixels.colour_space, &parameters->metadata);
 }
 
 static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diagnosis *why) {
@@ -109,41 +109,48 @@ static bool says_nothing(const gpuj2k_metadata *metadata) {
            metadata->capture_x == 0 && metadata->display_x == 0;
 }
 
-static bool read_boxes(recipe *plan, bool is_boxed, arena *memory, diagnosis *why) {
+static bool read_boxes(encode_parameters *parameters, bool is_boxed, arena *memory,
+                       diagnosis *why) {
     if (!is_boxed) {
-        why->warnings |= says_nothing(&plan->metadata) ? 0 : GPUJ2K_W_METADATA_DROPPED;
-        return !plan->metadata.palette ||
+        why->warnings |= says_nothing(&parameters->metadata) ? 0 : GPUJ2K_W_METADATA_DROPPED;
+        return !parameters->metadata.palette ||
                fail(why, GPUJ2K_E_ARGUMENT,
                     "a bare codestream cannot hold a palette: write a JP2 or JPH file");
     }
-    const box_contents contents = {.size = &plan->file.size,
-                                   .colour_space = (gpuj2k_colour_space)plan->pixels.colour_space,
-                                   .alphas = plan->alphas,
-                                   .metadata = &plan->metadata,
-                                   .is_ht = plan->is_ht,
-                                   .is_cinema = is_cinema_profile(plan->file.size.capabilities)};
+    const box_contents contents = {
+        .size = &parameters->file.size,
+        .colour_space = (gpuj2k_colour_space)parameters->pixels.colour_space,
+        .alphas = parameters->alphas,
+        .metadata = &parameters->metadata,
+        .is_ht = parameters->is_ht,
+        .is_cinema = is_cinema_profile(parameters->file.size.capabilities)};
     field_writer boxes = {0};
     write_boxes(&boxes, &contents, why);
-    return plan_keep_boxes(&plan->file, &boxes, memory, why);
+    return plan_keep_boxes(&parameters->file, &boxes, memory, why);
 }
 
-bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diagnosis *why) {
-    *plan = (recipe){0};
+bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job, arena *memory,
+                     diagnosis *why) {
+    *parameters = (encode_parameters){0};
     gpuj2k_coding coding;
     component_style *style = arena_take_zeroed(memory, 1, sizeof *style, why);
     if (!style || !sized_read(&coding, sizeof coding, job->coding, "gpuj2k_coding", why) ||
-        !sized_read(&plan->metadata, sizeof plan->metadata, job->metadata, "gpuj2k_metadata", why))
+        !sized_read(&parameters->metadata, sizeof parameters->metadata, job->metadata,
+                    "gpuj2k_metadata", why))
         return false;
-    plan->is_ht = coding.flags & GPUJ2K_HT;
-    if (!cinema_complete_options(&coding, why) || !pixels_read(&plan->pixels, job->from, why) ||
-        !read_organisation(&plan->file, &coding, why) ||
-        !recipe_read_image(plan, &coding, memory, why) ||
-        !recipe_read_goals(plan, &coding, memory, why) || !read_style(plan, &coding, style, why))
+    parameters->is_ht = coding.flags & GPUJ2K_HT;
+    if (!cinema_complete_options(&coding, why) ||
+        !pixels_read(&parameters->pixels, job->from, why) ||
+        !read_organisation(&parameters->file, &coding, why) ||
+        !parameters_read_image(parameters, &coding, memory, why) ||
+        !goals_read(parameters, &coding, memory, why) ||
+        !read_style(parameters, &coding, style, why))
         return false;
-    plan->file.coding.uses_colour_transform =
-        !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(plan);
-    return recipe_choose_steps(plan, &coding, style, memory, why) &&
-           claim_profile(&plan->file, coding.profile, memory, why) &&
-           plan_keep_comments(&plan->file, coding.comment, &plan->metadata, memory, why) &&
-           read_boxes(plan, coding.flags & GPUJ2K_BOXED, memory, why);
+    parameters->file.coding.uses_colour_transform =
+        !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(parameters);
+    return steps_choose(parameters, &coding, style, memory, why) &&
+           claim_profile(&parameters->file, coding.profile, memory, why) &&
+           plan_keep_comments(&parameters->file, coding.comment, &parameters->metadata, memory,
+                              why) &&
+           read_boxes(parameters, coding.flags & GPUJ2K_BOXED, memory, why);
 }

@@ -40,49 +40,53 @@ static bool read_channel(gpuj2k_channel *channel, const gpuj2k_pixels *pixels,
                 channel->bits, MAX_SAMPLE_BITS);
 }
 
-static bool read_component(recipe *plan, uint32_t index, component_size *size, diagnosis *why) {
+static bool read_component(encode_parameters *parameters, uint32_t index, component_size *size,
+                           diagnosis *why) {
     gpuj2k_plane plane;
     gpuj2k_channel channel;
-    if (!pixels_plane(&plan->pixels, index, &plane, why) ||
-        !read_channel(&channel, &plan->pixels, &plane, index, why))
+    if (!pixels_plane(&parameters->pixels, index, &plane, why) ||
+        !read_channel(&channel, &parameters->pixels, &plane, index, why))
         return false;
     if (plane.x_subsampling > UINT8_MAX || plane.y_subsampling > UINT8_MAX)
         return fail(why, GPUJ2K_E_ARGUMENT, "subsampling is at most %d", UINT8_MAX);
     *size = (component_size){(uint8_t)channel.bits, (channel.flags & GPUJ2K_CHANNEL_SIGNED) != 0,
                              (uint8_t)max_u32(plane.x_subsampling, 1),
                              (uint8_t)max_u32(plane.y_subsampling, 1)};
-    plan->alphas[index] = (uint8_t)channel.alpha;
-    plan->is_exact[index] = (channel.flags & GPUJ2K_CHANNEL_EXACT) ||
-                            (channel.alpha && channel.bits == 1) ||
-                            (index == 0 && plan->metadata.palette);
-    plan->inputs[index] = (channel_buffer){
+    parameters->alphas[index] = (uint8_t)channel.alpha;
+    parameters->is_exact[index] = (channel.flags & GPUJ2K_CHANNEL_EXACT) ||
+                                  (channel.alpha && channel.bits == 1) ||
+                                  (index == 0 && parameters->metadata.palette);
+    parameters->inputs[index] = (channel_buffer){
         {.type = (uint8_t)plane.sample_type, .bits = size->bits, .is_signed = size->is_signed},
-        component_area(&plan->file.size, plan->file.size.area, index)};
+        component_area(&parameters->file.size, parameters->file.size.area, index)};
     return true;
 }
 
-bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why) {
-    image_size *size = &plan->file.size;
-    const uint32_t count = size->component_count = plan->pixels.components;
+bool parameters_read_image(encode_parameters *parameters, const gpuj2k_coding *coding,
+                           arena *memory, diagnosis *why) {
+    image_size *size = &parameters->file.size;
+    const uint32_t count = size->component_count = parameters->pixels.components;
     if (!count || count > MAX_COMPONENTS)
         return fail(why, GPUJ2K_E_ARGUMENT, "an image has 1 to %d components", MAX_COMPONENTS);
     component_size *components = arena_take(memory, count * sizeof *components, why);
     size->components = components;
-    plan->inputs = arena_take(memory, count * sizeof(channel_buffer), why);
-    plan->alphas = arena_take(memory, count, why);
-    plan->is_exact = arena_take(memory, count * sizeof(bool), why);
-    if (!components || !plan->inputs || !plan->alphas || !plan->is_exact ||
-        !read_grid(size, &plan->pixels, coding, why))
+    parameters->inputs = arena_take(memory, count * sizeof(channel_buffer), why);
+    parameters->alphas = arena_take(memory, count, why);
+    parameters->is_exact = arena_take(memory, count * sizeof(bool), why);
+    if (!components || !parameters->inputs || !parameters->alphas || !parameters->is_exact ||
+        !read_grid(size, &parameters->pixels, coding, why))
         return false;
     for (uint32_t c = 0; c < count; c++) {
-        if (!read_component(plan, c, &components[c], why))
+        if (!read_component(parameters, c, &components[c], why))
             return false;
-        const uint64_t samples = rect_area(plan->inputs[c].area);
-        plan->samples = checked_add(plan->samples, samples);
-        if (plan->is_exact[c])
+        const uint64_t samples = rect_area(parameters->inputs[c].area);
+        parameters->samples = checked_add(parameters->samples, samples);
+        if (parameters->is_exact[c])
             continue;
-        plan->lossy_samples = checked_add(plan->lossy_samples, samples);
-        plan->deepest_lossy_bits = max_u32(plan->deepest_lossy_bits, components[c].bits);
+        parameters->lossy_samples = checked_add(parameters->lossy_samples, samples);
+        parameters->deepest_lossy_bits =
+            max_u32(parameters->deepest_lossy_bits, components[c].bits);
     }
-    return plan->samples || fail(why, GPUJ2K_E_ARGUMENT, "subsampling leaves the image no samples");
+    return parameters->samples ||
+           fail(why, GPUJ2K_E_ARGUMENT, "subsampling leaves the image no samples");
 }

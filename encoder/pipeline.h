@@ -1,9 +1,9 @@
-/* Encoding and transcoding, as a codec's workers run them. */
+/* Encoding, as a codec's workers run it. */
 #ifndef ENCODER_PIPELINE_H
 #define ENCODER_PIPELINE_H
 
 #include "device/chunk.h"
 
-extern const pipeline encode_pipeline, transcode_pipeline;
+extern const pipeline encode_pipeline;
 
 #endif

@@ -40,8 +40,8 @@ typedef struct { /* one image on its way */
     output_file file;
     image_cuts cuts;
     uint32_t y0, y1; /* the rows of the open group, on the reference grid */
-    encode_part *strip;
-    coding_depth depth;
+    encode_strip *strip;
+    pass_budget pass_budget;
     retained_blocks retained;
 } encoding;
 
@@ -49,7 +49,7 @@ typedef struct {
     chunk *work;
     size_t count; /* of each array */
     encoding *images;
-    encode_part *strips;
+    encode_strip *strips;
     block_run *runs;
     delivery *deliveries;
     bool has_coefficients; /* of the strips, in the queue's memory */
@@ -73,12 +73,12 @@ static void place_strip(encoding *image, uint32_t y) {
 typedef void image_step(queue *q, encoding *image);
 
 static void start_coding(encoding *image) {
-    retained_restart(&image->retained, !image->depth.is_measuring);
+    retained_restart(&image->retained, !image->pass_budget.is_measuring);
     image->state = STATE_CODE;
 }
 
 static void open_group(queue *q, encoding *image) {
-    const image_size *size = &image->job->plan.file.size;
+    const image_size *size = &image->job->parameters.file.size;
     image->y0 = image->y1;
     image->y1 = group_end(&image->cuts, image->y0);
     place_strip(image, image->y0);
@@ -87,7 +87,7 @@ static void open_group(queue *q, encoding *image) {
     if (!output_open_group(&image->file, NULL, top * size->tiles_across,
                            (bottom - top + 1) * size->tiles_across, image->job->max_work_items))
         queue_adopt_shortage(q, &image->file.why);
-    else if (depth_needs_forecast(&image->job->plan))
+    else if (pass_budget_needs_forecast(&image->job->parameters))
         image->state = STATE_FORECAST;
     else
         start_coding(image);
@@ -95,16 +95,16 @@ static void open_group(queue *q, encoding *image) {
 
 static void add_to_forecast(queue *q, encoding *image) {
     (void)q;
-    depth_add_surveys(&image->depth, &image->job->plan, image->strip->run);
+    pass_budget_add_surveys(&image->pass_budget, &image->job->parameters, image->strip->run);
     if (!ends_sweep(image))
         return;
-    depth_choose(&image->depth, &image->job->plan);
+    pass_budget_choose(&image->pass_budget, &image->job->parameters);
     start_coding(image);
 }
 
 static void set_passes(queue *q, encoding *image) {
     (void)q;
-    depth_apply(&image->depth, &image->job->plan, image->strip->run);
+    pass_budget_apply(&image->pass_budget, &image->job->parameters, image->strip->run);
 }
 
 static void close_group(encoding *image) {
@@ -113,17 +113,17 @@ static void close_group(encoding *image) {
 
 static void allocate(queue *q, encoding *image) {
     (void)q;
-    recipe *plan = &image->job->plan;
+    encode_parameters *parameters = &image->job->parameters;
     output_file *file = &image->file;
-    if (image->depth.is_measuring) {
-        depth_calibrate(&image->depth, plan, &file->group);
+    if (image->pass_budget.is_measuring) {
+        pass_budget_calibrate(&image->pass_budget, parameters, &file->group);
         start_coding(image);
         return;
     }
-    assign_layers(file, plan, depth_uncoded_error(&image->depth, plan));
+    assign_layers(file, parameters, pass_budget_uncoded_error(&image->pass_budget, parameters));
     if (failed(&file->why))
         return;
-    if (depth_correct(&image->depth, plan, &file->group)) {
+    if (pass_budget_correct(&image->pass_budget, parameters, &file->group)) {
         start_coding(image);
     } else if (!output_lay_out(file)) {
         close_group(image); /* a sink that is full is still told the size of the whole file */
@@ -136,26 +136,26 @@ static void allocate(queue *q, encoding *image) {
 }
 
 static void record_blocks(queue *q, encoding *image) {
-    const recipe *plan = &image->job->plan;
+    const encode_parameters *parameters = &image->job->parameters;
     block_run *run = image->strip->run;
     if (run->wants_coding)
         record_run(run);
     run->wants_coding = false;
-    if (!part_is_sound(image->strip))
+    if (!strip_is_sound(image->strip))
         return;
     if (is_one_strip(image)) {
         allocate(q, image); /* at once, which spares the threads a meeting */
         return;
     }
     retained_add(q, &image->retained, run,
-                 plan->goal.needs_slopes ||
-                     style_has_segments(plan->file.coding.components[0].style->block_style));
+                 parameters->goal.needs_slopes ||
+                     style_has_segments(parameters->file.coding.components[0].style->block_style));
     if (ends_sweep(image))
         image->state = STATE_ALLOCATE;
 }
 
 static void deliver_blocks(queue *q, encoding *image) {
-    if (part_is_sound(image->strip))
+    if (strip_is_sound(image->strip))
         deliver_recoded(q, &image->retained, image->strip->run);
     if (ends_sweep(image))
         image->state = STATE_DELIVER;
@@ -208,11 +208,11 @@ static void load_strips(chunk_encoder *encoder) {
     const encoding *image = swept_image(encoder);
     if (image && !image->strip->carries &&
         !strip_ends_tiles(&image->cuts.strips, image->strip->y1)) {
-        const image_size *size = &image->job->plan.file.size;
+        const image_size *size = &image->job->parameters.file.size;
         image->strip->carries = queue_take_lasting_host(
             q, (uint64_t)size->tiles_across * size->component_count * sizeof(void *));
     }
-    transform_parts(encoder->work, encoder->strips, encoder->count);
+    transform_strips(encoder->work, encoder->strips, encoder->count);
     encoder->has_coefficients = survey_runs(q, encoder->runs, encoder->count);
 }
 
@@ -221,7 +221,7 @@ static void code_blocks(const chunk_encoder *encoder, encode_state state) {
     for_images_in(encoder, state, set_passes);
     if (queue_failed(q))
         return;
-    code_parts(q, encoder->strips, encoder->count);
+    code_strips(q, encoder->strips, encoder->count);
     if (encoder->count > 1 || (is_one_strip(encoder->images) && is_last_group(encoder->images)))
         chunk_pixels_queued(encoder->work); /* no later sweep reads them */
     queue_wait(q);
@@ -302,14 +302,14 @@ static void add_image(chunk_encoder *encoder, encode_job *job, arena *memory) {
     encoding *image = &encoder->images[index];
     *image = (encoding){.state = STATE_OPEN_GROUP,
                         .job = job,
-                        .cuts = choose_cuts(work, &job->plan),
-                        .y1 = job->plan.file.size.area.y0,
+                        .cuts = choose_cuts(work, &job->parameters),
+                        .y1 = job->parameters.file.size.area.y0,
                         .strip = &encoder->strips[index]};
-    *image->strip = (encode_part){.job = job, .file = &image->file, .run = &encoder->runs[index]};
-    output_init(&image->file, &job->plan.file, &job->sink, work->host_budget);
+    *image->strip = (encode_strip){.job = job, .file = &image->file, .run = &encoder->runs[index]};
+    output_init(&image->file, &job->parameters.file, &job->sink, work->host_budget);
     retained_init(&image->retained, work->host_budget,
                   job->state.reads_rows_once ? UINT64_MAX : image->cuts.retained_limit);
-    if (!depth_init(&image->depth, &job->plan, memory, &image->file.why))
+    if (!pass_budget_init(&image->pass_budget, &job->parameters, memory, &image->file.why))
         queue_adopt_shortage(work->q, &image->file.why);
 }
 
@@ -318,7 +318,7 @@ void encode_chunk(chunk *work) {
     diagnosis why = {0};
     chunk_encoder encoder = {.work = work};
     encoder.images = arena_take(&memory, work->count * sizeof(encoding), &why);
-    encoder.strips = arena_take(&memory, work->count * sizeof(encode_part), &why);
+    encoder.strips = arena_take(&memory, work->count * sizeof(encode_strip), &why);
     encoder.runs = arena_take(&memory, work->count * sizeof(block_run), &why);
     encoder.deliveries = arena_take(&memory, work->count * sizeof(delivery), &why);
     if (!encoder.images || !encoder.strips || !encoder.runs || !encoder.deliveries) {

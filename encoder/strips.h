@@ -13,7 +13,7 @@ typedef struct {
     uint64_t retained_limit; /* the most coded bytes to hold on the host for one group */
 } image_cuts;
 
-image_cuts choose_cuts(const chunk *work, const recipe *plan);
+image_cuts choose_cuts(const chunk *work, const encode_parameters *parameters);
 /* The row after the last of the group that starts at this row. */
 uint32_t group_end(const image_cuts *cuts, uint32_t start);
 

@@ -5,8 +5,8 @@
 #include "encoder/file/output.h"
 
 typedef struct {
-    uint32_t place; /* in the group */
-    uint16_t rule;  /* the number of its band_rule */
+    uint32_t place;     /* in the group */
+    uint16_t quantiser; /* the number of its band_quantiser */
     bool is_exact;
 } block_origin;
 

@@ -1,4 +1,4 @@
-/* An encode job while it runs, and the part of it that one round of the stages does. */
+/* An encode job while it runs, and the strip of it that goes through the stages at one time. */
 #ifndef ENCODER_TRANSFORM_H
 #define ENCODER_TRANSFORM_H
 
@@ -12,7 +12,7 @@ enum { INPUT_OVERLAP_ROWS = 8 };
 
 typedef struct {
     job_state state;
-    recipe plan;
+    encode_parameters parameters;
     gpuj2k_sink sink;
     uint64_t max_work_items;
 } encode_job;
@@ -34,16 +34,16 @@ typedef struct {
     LIST_OF(pixel_job) loads;
     LIST_OF(level_job) levels;
     copy_list before, after;
-} encode_part;
+} encode_strip;
 
-/* Starts the part's run, and lists the work that takes its pixels to the run's coefficients. */
-void plan_part(queue *q, encode_part *part);
-/* Plans the parts and queues that work. */
-void transform_parts(const chunk *work, encode_part *parts, size_t count);
-/* Queues the block coders for the same parts, whose runs lie side by side. */
-void code_parts(queue *q, encode_part *parts, size_t count);
+/* Starts the strip's run, and lists the work that takes its pixels to the run's coefficients. */
+void plan_strip(queue *q, encode_strip *strip);
+/* Plans the strips and queues that work. */
+void transform_strips(const chunk *work, encode_strip *strips, size_t count);
+/* Queues the block coders for the same strips, whose runs lie side by side. */
+void code_strips(queue *q, encode_strip *strips, size_t count);
 /* After that and a wait: turns a sample or coefficient that was out of range into the file's error.
  */
-bool part_is_sound(const encode_part *part);
+bool strip_is_sound(const encode_strip *strip);
 
 #endif

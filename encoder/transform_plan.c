@@ -1,6 +1,6 @@
-/* Plans the wavelet levels and the blocks of a part. A whole tile goes into the band layout. In a
- * strip, each level transforms the rows whose neighbours have arrived and carries the rest, and
- * each band carries its unfinished row of blocks. */
+/* Plans the wavelet levels and the blocks of a strip. A whole tile goes into the band layout.
+ * Inside a tile, each level transforms the rows whose neighbours have arrived and carries the rest,
+ * and each band carries its unfinished row of blocks. */
 #include "dwt/stages.h"
 #include "encoder/transform.h"
 
@@ -12,8 +12,8 @@ typedef struct {
 
 typedef struct {
     queue *q;
-    encode_part *part;
-    const recipe *plan;
+    encode_strip *strip;
+    const encode_parameters *parameters;
     const coded_tile *tile;
     uint32_t component, levels, element;
     carried_rows *carries; /* of this component, or NULL for a whole tile */
@@ -28,17 +28,17 @@ static rect rows_of(rect extent, uint32_t y0, uint32_t y1) {
 static void list_blocks(const planner *p, uint32_t resolution, uint32_t orientation,
                         const plane_rows *rows, rect ready) {
     const uint32_t band = band_index(resolution, orientation);
-    const band_rule *rule = &p->plan->rules[p->component][band];
+    const band_quantiser *quantiser = &p->parameters->quantisers[p->component][band];
     const resolution_partition *grid = &p->tile->partition.components[p->component][resolution];
-    const uint32_t style = p->plan->file.coding.components[0].style->block_style;
+    const uint32_t style = p->parameters->file.coding.components[0].style->block_style;
     const encode_block model = {.pitch = rect_width(rows->area),
-                                .inverse_step = rule->inverse_step,
+                                .inverse_step = quantiser->inverse_step,
                                 .shape = {.passes = 1,
-                                          .magnitude_planes = rule->magnitude_planes,
+                                          .magnitude_planes = quantiser->magnitude_planes,
                                           .style = (uint8_t)(style & ~(uint32_t)STYLE_HT),
                                           .orientation = (uint8_t)orientation,
                                           .element = (uint8_t)p->element}};
-    block_run *run = p->part->run;
+    block_run *run = p->strip->run;
     const rect cells = rect_cells(ready, grid->block_x_shift, grid->block_y_shift);
     for (uint32_t y = cells.y0; y < cells.y1; y++)
         for (uint32_t x = cells.x0; x < cells.x1; x++) {
@@ -49,8 +49,9 @@ static void list_blocks(const planner *p, uint32_t resolution, uint32_t orientat
             block->shape.width = (uint16_t)rect_width(area);
             block->shape.height = (uint16_t)rect_height(area);
             block->cost = (uint32_t)rect_area(area);
-            run->origins[run->count++] = (block_origin){
-                block_at(&p->tile->bands[p->component][band], x, y), rule->number, rule->is_exact};
+            run->origins[run->count++] =
+                (block_origin){block_at(&p->tile->bands[p->component][band], x, y),
+                               quantiser->number, quantiser->is_exact};
         }
 }
 
@@ -60,8 +61,8 @@ static plane_rows take_rows(const planner *p, rect area, uint32_t slot, uint32_t
     plane_rows rows = {NULL, area, p->element};
     rows.data = queue_take(p->q, rows_bytes(&rows, rect_height(area)));
     if (rows.data && p->carries) {
-        rows_restore(p->q, &p->part->before, &p->carries[slot], &rows);
-        rows_carry(p->q, &p->part->after, &rows, keep, most_kept, &p->carries[slot]);
+        rows_restore(p->q, &p->strip->before, &p->carries[slot], &rows);
+        rows_carry(p->q, &p->strip->after, &rows, keep, most_kept, &p->carries[slot]);
     }
     return rows;
 }
@@ -123,7 +124,7 @@ static level_job level_for(const planner *p, uint32_t resolution, progress arriv
 }
 
 static void add_level(const planner *p, const level_job *job) {
-    if (!rect_is_empty(job->bands) && !list_push(&p->part->levels, *job))
+    if (!rect_is_empty(job->bands) && !list_push(&p->strip->levels, *job))
         queue_fail_memory(p->q);
 }
 
@@ -154,11 +155,11 @@ static void plan_levels(const planner *p, level_job *outermost, uint32_t slot) {
 }
 
 static bool enter_component(planner *p, uint32_t component) {
-    const image_size *size = &p->plan->file.size;
+    const image_size *size = &p->parameters->file.size;
     p->component = component;
-    if (p->part->carries) {
+    if (p->strip->carries) {
         carried_rows **own =
-            &p->part
+            &p->strip
                  ->carries[(size_t)(p->tile->index % size->tiles_across) * size->component_count +
                            component];
         if (!*own)
@@ -172,9 +173,9 @@ static bool enter_component(planner *p, uint32_t component) {
 }
 
 static pixel_port port_of(const planner *p, uint32_t first, uint32_t count, rect area) {
-    pixel_port port = {.fault = p->part->fault};
+    pixel_port port = {.fault = p->strip->fault};
     for (uint32_t i = 0; i < count; i++)
-        port.channels[i] = buffer_at(&p->part->inputs[first + i], area.x0, area.y0);
+        port.channels[i] = buffer_at(&p->strip->inputs[first + i], area.x0, area.y0);
     return port;
 }
 
@@ -186,24 +187,25 @@ static void plan_without_levels(planner *p, uint32_t first, uint32_t count, rect
                      .element = (uint8_t)p->element};
     for (uint32_t i = 0; i < count && enter_component(p, first + i); i++)
         job.planes[i] = plan_band(p, 0, BAND_LL, progress_of(area));
-    if (!list_push(&p->part->loads, job))
+    if (!list_push(&p->strip->loads, job))
         queue_fail_memory(p->q);
 }
 
 /* Five levels' gain takes three bits more than the samples have, and the RCT one more again. */
-static element_type element_for(const recipe *plan, uint32_t first, uint32_t count) {
-    if (!plan->file.coding.components[first].style->is_reversible)
+static element_type element_for(const encode_parameters *parameters, uint32_t first,
+                                uint32_t count) {
+    if (!parameters->file.coding.components[first].style->is_reversible)
         return ELEMENT_FLOAT;
-    const uint32_t range = plan->file.size.components[first].bits + (count > 1 ? 1U : 0U);
+    const uint32_t range = parameters->file.size.components[first].bits + (count > 1 ? 1U : 0U);
     return range <= DEEPEST_NARROW_RANGE ? ELEMENT_INT16 : ELEMENT_INT32;
 }
 
 static void plan_components(planner *p, uint32_t first, uint32_t count) {
     const rect tile = p->tile->partition.area;
-    const rect part = rect_intersect(tile, rows_of(tile, p->part->y0, p->part->y1));
-    const rect area = component_area(&p->plan->file.size, part, first);
+    const rect rows = rect_intersect(tile, rows_of(tile, p->strip->y0, p->strip->y1));
+    const rect area = component_area(&p->parameters->file.size, rows, first);
     p->component = first;
-    p->element = element_for(p->plan, first, count);
+    p->element = element_for(p->parameters, first, count);
     if (rect_is_empty(area))
         return;
     if (!p->levels) {
@@ -219,20 +221,21 @@ static void plan_components(planner *p, uint32_t first, uint32_t count) {
     add_level(p, &job);
 }
 
-void plan_part(queue *q, encode_part *part) {
-    const recipe *plan = &part->job->plan;
-    const image_size *size = &plan->file.size;
-    const tile_group *group = &part->file->group;
-    const uint32_t top = (part->y0 - size->tile_y0) / size->tile_height;
-    const uint32_t bottom = (part->y1 - 1 - size->tile_y0) / size->tile_height;
+void plan_strip(queue *q, encode_strip *strip) {
+    const encode_parameters *parameters = &strip->job->parameters;
+    const image_size *size = &parameters->file.size;
+    const tile_group *group = &strip->file->group;
+    const uint32_t top = (strip->y0 - size->tile_y0) / size->tile_height;
+    const uint32_t bottom = (strip->y1 - 1 - size->tile_y0) / size->tile_height;
     const coded_tile *first = &group->tiles[top * size->tiles_across - group->tiles[0].index];
     const coded_tile *last = first + (size_t)(bottom - top + 1) * size->tiles_across - 1;
-    if (!run_reserve(q, part->run, last->first_block + last->block_count - first->first_block))
+    if (!run_reserve(q, strip->run, last->first_block + last->block_count - first->first_block))
         return;
-    planner p = {q, part, plan, .levels = plan->file.coding.components[0].style->levels};
+    planner p = {q, strip, parameters,
+                 .levels = parameters->file.coding.components[0].style->levels};
     for (p.tile = first; p.tile <= last; p.tile++)
         for (uint32_t c = 0, count; c < size->component_count; c += count) {
-            count = !c && plan->file.coding.uses_colour_transform ? 3 : 1;
+            count = !c && parameters->file.coding.uses_colour_transform ? 3 : 1;
             plan_components(&p, c, count);
         }
 }

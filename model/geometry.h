@@ -59,7 +59,7 @@ SHARED_INLINE uint32_t grid_line(uint64_t index, uint32_t shift) {
     return (uint32_t)min_u64(index << shift, UINT32_MAX);
 }
 
-/* The part of `within` that cell (x, y) of such a grid covers. */
+/* The area of `within` that cell (x, y) of such a grid covers. */
 SHARED_INLINE rect rect_of_cell(uint32_t x, uint32_t y, uint32_t x_shift, uint32_t y_shift,
                                 rect within) {
     const rect cell = {grid_line(x, x_shift), grid_line(y, y_shift),
@@ -76,7 +76,7 @@ typedef struct {
     uint64_t start[MAX_LEVELS + 2]; /* where each resolution's bands begin in the tile buffer */
 } window;
 
-/* `extent` is the whole tile-component at the top resolution, and `wanted` a part of it.
+/* `extent` is the whole tile-component at the top resolution, and `wanted` lies inside it.
  * `reach` is how far a synthesised sample depends on coefficients beside it. */
 void window_init(window *out, rect extent, rect wanted, uint32_t levels, uint32_t reach);
 rect window_band(const window *in, uint32_t resolution, band_orientation orientation);

@@ -83,13 +83,13 @@ rect partition_blocks(const tile_partition *tile, const precinct_place *place,
                       uint32_t orientation) {
     const resolution_partition *grid = &tile->components[place->component][place->resolution];
     const uint32_t halved = place->resolution > 0;
-    const rect part = rect_of_cell(
+    const rect area = rect_of_cell(
         place->x, place->y, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved,
         partition_band(tile, place->component, place->resolution, orientation));
-    return rect_cells(part, grid->block_x_shift, grid->block_y_shift);
+    return rect_cells(area, grid->block_x_shift, grid->block_y_shift);
 }
 
-rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution, rect part) {
+rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution, rect area) {
     const uint32_t halved = resolution > 0;
-    return rect_cells(part, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved);
+    return rect_cells(area, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved);
 }

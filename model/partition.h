@@ -40,7 +40,7 @@ rect partition_band(const tile_partition *tile, uint32_t component, uint32_t res
 /* The cells of the band's code-block grid that lie in a precinct. */
 rect partition_blocks(const tile_partition *tile, const precinct_place *place,
                       uint32_t orientation);
-/* The cells of the precinct grid that hold a part of a band. */
-rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution, rect part);
+/* The cells of the precinct grid that hold an area of a band. */
+rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution, rect area);
 
 #endif

@@ -59,7 +59,7 @@ typedef struct {
     uint32_t pitch;          /* of the target, in elements */
     float step;              /* the quantiser's step, for float elements */
     block_shape shape;       /* with no passes, the block is all zeros. HT: at most 3 passes */
-    uint16_t crop_x, crop_y, crop_width, crop_height; /* the part of the block to store */
+    uint16_t crop_x, crop_y, crop_width, crop_height; /* the area of the block to store */
     uint8_t roi_shift;
     uint8_t as_indices; /* store bare quantiser indices: no midpoint and no ROI descaling */
 } decode_block;

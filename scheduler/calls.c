@@ -6,6 +6,7 @@
 #include "pixel/layout.h"
 #include "scheduler/codec.h"
 #include "scheduler/submit.h"
+#include "transcoder/pipeline.h"
 
 gpuj2k_status gpuj2k_open(const gpuj2k_codec *codec, const gpuj2k_source *source,
                           gpuj2k_image **image, gpuj2k_report *report) {

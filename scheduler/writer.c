@@ -24,10 +24,10 @@ struct gpuj2k_writer {
     writer_state state;
     row_feed feed;
     arena memory, samples;
-    recipe plan;           /* for the image's geometry and sample types */
-    channel_buffer *held;  /* the whole image, or when feeding the current row of pieces */
-    channel_buffer *piece; /* the caller's */
-    uint32_t x, y, height; /* of the next piece, from the corner; the height once x is above 0 */
+    encode_parameters plan; /* for the image's geometry and sample types */
+    channel_buffer *held;   /* the whole image, or when feeding the current row of pieces */
+    channel_buffer *piece;  /* the caller's */
+    uint32_t x, y, height;  /* of the next piece, from the corner; the height once x is above 0 */
 };
 
 static job_state *job_of(const gpuj2k_writer *writer) { return writer->batch->tickets[0].job; }
@@ -100,7 +100,7 @@ static bool give_source(gpuj2k_writer *writer, gpuj2k_pixels *pixels, diagnosis 
 static bool start_writer(gpuj2k_writer *writer, const gpuj2k_encode_job *theirs, diagnosis *why) {
     gpuj2k_encode_job job;
     if (!sized_read_reserving(&job, sizeof job, theirs, "gpuj2k_encode_job", why) ||
-        !recipe_init(&writer->plan, &job, &writer->memory, why))
+        !parameters_init(&writer->plan, &job, &writer->memory, why))
         return false;
     gpuj2k_pixels pixels = writer->plan.pixels;
     const size_t size = pixels.components * sizeof(channel_buffer);

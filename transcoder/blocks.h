@@ -16,12 +16,12 @@ typedef struct {
     LIST_OF(decode_block) blocks[2]; /* MQ, and HT */
     LIST_OF(uint32_t) places[2];
     copy_list joins;
-} transcode_slice;
+} pending_blocks;
 
 /* Adds whole rows of a band's blocks, whose packets have been read. */
-void slice_add(transcode_slice *slice, const band_part *part, const coded_band *band);
-/* Codes the blocks again, retains them in the file's group, and empties the slice. */
-void slice_flush(transcode_slice *slice);
-void slice_free(transcode_slice *slice);
+void pending_add(pending_blocks *pending, const band_part *region, const coded_band *band);
+/* Codes the blocks again and retains them in the file's group, so that none is pending. */
+void pending_flush(pending_blocks *pending);
+void pending_free(pending_blocks *pending);
 
 #endif

@@ -1,5 +1,6 @@
 /* Transcoding, as a codec's workers run it. */
-#include "encoder/pipeline.h"
+#include "transcoder/pipeline.h"
+
 #include "base/sized.h"
 #include "decoder/request.h"
 #include "encoder/delivery.h"
@@ -20,10 +21,10 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     gpuj2k_transcode_job theirs;
     const gpuj2k_view everything = {.struct_size = sizeof everything,
                                     .flags = GPUJ2K_RAW_COMPONENTS};
-    request wish;
+    request view;
     if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_transcode_job", why) ||
-        !request_init(&wish, theirs.image, &everything, why) ||
-        !request_count_samples(&wish, &job->state.samples, why) ||
+        !request_init(&view, theirs.image, &everything, why) ||
+        !request_count_samples(&view, &job->state.samples, why) ||
         !sink_read(&job->sink, theirs.to, why) ||
         !tile_components_are_allowed(theirs.image->stream, tile_count(&theirs.image->stream->size),
                                      why))
@@ -38,21 +39,21 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     job->state.coded_bytes = theirs.image->source.size;
 }
 
-static bool is_going(const transcode_slice *slice) {
-    return !failed(&slice->file->why) && !queue_failed(slice->q);
+static bool is_going(const pending_blocks *pending) {
+    return !failed(&pending->file->why) && !queue_failed(pending->q);
 }
 
-static void transcode_band(transcode_slice *slice, band_part part, const coded_band *band,
-                           uint64_t slice_samples) {
-    const rect extent = part.area;
-    const uint32_t block_rows = 1U << band_grid(&part)->block_y_shift;
-    for (; !rect_is_empty(part.area) && is_going(slice); part.area.y1 = extent.y1) {
-        const uint64_t end = part.area.y0 + 1 + slice_samples / 2 / rect_width(extent);
-        part.area.y1 = (uint32_t)min_u64(round_up(end, block_rows), extent.y1);
-        slice_add(slice, &part, band);
-        if (slice->samples > slice_samples / 2)
-            slice_flush(slice);
-        part.area.y0 = part.area.y1;
+static void transcode_band(pending_blocks *pending, band_part region, const coded_band *band,
+                           uint64_t most_samples) {
+    const rect extent = region.area;
+    const uint32_t block_rows = 1U << band_grid(&region)->block_y_shift;
+    for (; !rect_is_empty(region.area) && is_going(pending); region.area.y1 = extent.y1) {
+        const uint64_t end = region.area.y0 + 1 + most_samples / 2 / rect_width(extent);
+        region.area.y1 = (uint32_t)min_u64(round_up(end, block_rows), extent.y1);
+        pending_add(pending, &region, band);
+        if (pending->samples > most_samples / 2)
+            pending_flush(pending);
+        region.area.y0 = region.area.y1;
     }
 }
 
@@ -73,32 +74,32 @@ static tile_reader *read_tile(codestream *stream, uint32_t index, tile_budget bu
     return reader;
 }
 
-static void transcode_tile(const chunk *work, transcode_slice *slice, codestream *stream,
+static void transcode_tile(const chunk *work, pending_blocks *pending, codestream *stream,
                            const coded_tile *tile) {
     tile_reader *reader =
-        read_tile(stream, tile->index, (tile_budget){work->host_budget, 0}, &slice->file->why);
+        read_tile(stream, tile->index, (tile_budget){work->host_budget, 0}, &pending->file->why);
     for (uint32_t c = 0; reader && c < stream->size.component_count; c++)
         for (uint32_t r = 0; r <= tile->partition.coding->components[c].style->levels; r++)
             for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++)
-                transcode_band(slice, whole_band(reader, c, r, o),
+                transcode_band(pending, whole_band(reader, c, r, o),
                                &tile->bands[c][band_index(r, o)], work->strip_samples);
     tile_reader_destroy(reader);
 }
 
 static void transcode_blocks(const chunk *work, const transcode_job *job, output_file *file) {
     arena retained = {.supplier = &pages_supplier, .budget = work->host_budget};
-    transcode_slice slice = {.q = work->q,
-                             .file = file,
-                             .source = &job->asked.image->source,
-                             .retained = &retained,
-                             .is_ht = job->asked.flags & GPUJ2K_HT};
-    for (uint32_t i = 0; i < file->group.tile_count && is_going(&slice); i++)
-        transcode_tile(work, &slice, job->asked.image->stream, &file->group.tiles[i]);
-    slice_flush(&slice);
+    pending_blocks pending = {.q = work->q,
+                              .file = file,
+                              .source = &job->asked.image->source,
+                              .retained = &retained,
+                              .is_ht = job->asked.flags & GPUJ2K_HT};
+    for (uint32_t i = 0; i < file->group.tile_count && is_going(&pending); i++)
+        transcode_tile(work, &pending, job->asked.image->stream, &file->group.tiles[i]);
+    pending_flush(&pending);
     send_every_pass(file);
-    if (is_going(&slice) && output_lay_out(file) && keeps_profile_caps(file, job->asked.image))
+    if (is_going(&pending) && output_lay_out(file) && keeps_profile_caps(file, job->asked.image))
         deliver_retained(work->q, file, file->layout.pieces.items, file->layout.pieces.count);
-    slice_free(&slice);
+    pending_free(&pending);
     arena_release(&retained);
 }
 

@@ -166,7 +166,7 @@ static size_t after_box(const box_list *file, size_t index) {
 }
 
 /* Copies the boxes of one depth from `first` up to `end`, but for the codestream's and those of
- * the types left out. Recursion goes no deeper than MAX_BOX_DEPTH. */
+ * the types left out. Recursion goes no deeper than MAX_BOX_NESTING. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void copy_range(field_writer *out, const box_list *file, size_t first, size_t end,
                        const char *left_out, diagnosis *why) {

@@ -101,38 +101,38 @@ static void place_codestream(box_parser *parser, gpuj2k_box *box, uint64_t end, 
 }
 
 static bool read_boxes(box_parser *parser, diagnosis *why) {
-    uint64_t ends[MAX_BOX_DEPTH + 1] = {parser->reader.source->size};
-    uint32_t depth = 0;
+    uint64_t ends[MAX_BOX_NESTING + 1] = {parser->reader.source->size};
+    uint32_t nesting = 0;
     for (uint64_t at = 0; !failed(why) && at < ends[0];) {
-        while (at == ends[depth])
-            depth--;
+        while (at == ends[nesting])
+            nesting--;
         gpuj2k_box box;
-        bool is_whole = read_box_header(parser, (byte_range){at, ends[depth]}, &box, why);
-        if (is_whole && !depth && parser->has_codestream && box_is(&box, "jP  "))
+        bool is_whole = read_box_header(parser, (byte_range){at, ends[nesting]}, &box, why);
+        if (is_whole && !nesting && parser->has_codestream && box_is(&box, "jP  "))
             break; /* another file, whose boxes say nothing of this one */
-        if (is_whole && !depth && !parser->has_codestream && box_is(&box, "jp2c"))
+        if (is_whole && !nesting && !parser->has_codestream && box_is(&box, "jp2c"))
             place_codestream(parser, &box, ends[0], why);
-        if (is_whole && box.size > ends[depth] - at - box.header_size) {
+        if (is_whole && box.size > ends[nesting] - at - box.header_size) {
             parser->is_cut = true;
-            parser->file->is_cut |= !depth && box.size < LEAST_TEXT_AS_LENGTH;
+            parser->file->is_cut |= !nesting && box.size < LEAST_TEXT_AS_LENGTH;
             is_whole = false;
         }
         if (!is_whole) {
             why->warnings |= GPUJ2K_W_BAD_BOX;
-            at = ends[depth];
+            at = ends[nesting];
             continue;
         }
-        box.depth = depth;
+        box.depth = nesting;
         parser->file->end = max_u64(parser->file->end, at + box.header_size + box.size);
         keep_box(parser, &box, why);
         at += box.header_size;
         if (!box_is_superbox(&box))
             at += box.size;
-        else if (depth < MAX_BOX_DEPTH)
-            ends[++depth] = at + box.size;
+        else if (nesting < MAX_BOX_NESTING)
+            ends[++nesting] = at + box.size;
         else
             return fail_at(why, GPUJ2K_E_UNSUPPORTED, box.offset,
-                           "boxes are nested more than %d deep", MAX_BOX_DEPTH);
+                           "boxes are nested more than %d deep", MAX_BOX_NESTING);
     }
     return !failed(why);
 }

@@ -4,7 +4,7 @@
 
 #include "container/source.h"
 
-enum { SIGNATURE_BYTES = 12, MAX_BOX_DEPTH = 32, VARYING_DEPTH = 255 };
+enum { SIGNATURE_BYTES = 12, MAX_BOX_NESTING = 32, VARYING_DEPTH = 255 };
 enum {
     METHOD_ENUMERATED = 1,
     METHOD_RESTRICTED_ICC = 2,

@@ -30,12 +30,12 @@ uint32_t ht_capabilities_with(uint32_t capabilities, const image_size *size,
             uint16_t step;
             band_step(component->steps, resolution, band ? (band - 1) % 3 + 1 : BAND_LL, &step);
             /* An irreversible band is allowed a plane more for each level below the finest. */
-            const uint32_t depth =
+            const uint32_t spare_planes =
                 style->is_reversible
                     ? 0
                     : style->levels - min_u32(max_u32(resolution, 1), style->levels);
             const uint32_t planes = band_planes(component, step);
-            bound = max_u32(bound, bound_code(planes - min_u32(planes, depth)));
+            bound = max_u32(bound, bound_code(planes - min_u32(planes, spare_planes)));
         }
     }
     return (capabilities & ~(uint32_t)CCAP_BOUND) | bound |

@@ -305,13 +305,13 @@ bool coding_parser_finish(coding_parser *parser, tile_coding *out, diagnosis *wh
 
 bool indexed_add(indexed_segments *set, segment *next, diagnosis *why) {
     const uint32_t index = get_u8(&next->fields);
-    return (list_push(&set->parts, (indexed_part){index, set->bytes.count, next->fields.left}) &&
+    return (list_push(&set->entries, (indexed_entry){index, set->bytes.count, next->fields.left}) &&
             list_append(&set->bytes, next->fields.next, next->fields.left)) ||
            fail_memory(why);
 }
 
-static int compare_parts(const void *first, const void *second) {
-    const indexed_part *a = first, *b = second;
+static int compare_entries(const void *first, const void *second) {
+    const indexed_entry *a = first, *b = second;
     if (a->index != b->index)
         return a->index < b->index ? -1 : 1;
     return (a->start > b->start) - (a->start < b->start);
@@ -319,22 +319,22 @@ static int compare_parts(const void *first, const void *second) {
 
 void indexed_sort(indexed_segments *set) {
     /* Beyond 256 segments the one-byte index has wrapped, and the file's order is all there is. */
-    if (set->parts.count > 1 && set->parts.count <= 256)
-        qsort(set->parts.items, set->parts.count, sizeof(indexed_part), compare_parts);
+    if (set->entries.count > 1 && set->entries.count <= 256)
+        qsort(set->entries.items, set->entries.count, sizeof(indexed_entry), compare_entries);
 }
 
 bool indexed_join(indexed_segments *set, byte_list *joined, diagnosis *why) {
     indexed_sort(set);
-    for (size_t i = 0; i < set->parts.count; i++) {
-        const indexed_part part = set->parts.items[i];
-        if (!list_append(joined, set->bytes.items + part.start, part.size))
+    for (size_t i = 0; i < set->entries.count; i++) {
+        const indexed_entry entry = set->entries.items[i];
+        if (!list_append(joined, set->bytes.items + entry.start, entry.size))
             return fail_memory(why);
     }
-    set->parts.count = set->bytes.count = 0;
+    set->entries.count = set->bytes.count = 0;
     return true;
 }
 
 void indexed_free(indexed_segments *set) {
     list_free(&set->bytes);
-    list_free(&set->parts);
+    list_free(&set->entries);
 }

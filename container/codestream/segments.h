@@ -36,15 +36,15 @@ bool coding_parser_finish(coding_parser *parser, tile_coding *out, diagnosis *wh
 typedef struct {
     uint32_t index;
     size_t start, size;
-} indexed_part;
+} indexed_entry;
 
 typedef struct { /* the contents of segments that carry an index: PPM, PPT, TLM and PLT */
     byte_list bytes;
-    LIST_OF(indexed_part) parts;
+    LIST_OF(indexed_entry) entries;
 } indexed_segments;
 
 bool indexed_add(indexed_segments *set, segment *next, diagnosis *why);
-/* Puts the parts in index order. */
+/* Puts the segments in index order. */
 void indexed_sort(indexed_segments *set);
 /* Appends the contents in index order, and empties the set. */
 bool indexed_join(indexed_segments *set, byte_list *joined, diagnosis *why);

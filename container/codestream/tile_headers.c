@@ -12,7 +12,7 @@ typedef struct {
 
 /* Lengths come seven bits at a time, the top bit saying that more follow (table A.36). */
 static bool add_packet_lengths(tile_parser *parser, uint64_t body_bytes, diagnosis *why) {
-    const bool has_lengths = parser->packet_lengths.parts.count;
+    const bool has_lengths = parser->packet_lengths.entries.count;
     parser->joined_lengths.count = 0;
     if (!indexed_join(&parser->packet_lengths, &parser->joined_lengths, why))
         return false;

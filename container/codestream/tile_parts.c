@@ -230,11 +230,11 @@ bool parts_from_lengths(part_index *index, indexed_segments *lengths, byte_range
                         uint32_t tiles) {
     indexed_sort(lengths);
     uint64_t offset = data.start;
-    for (size_t i = 0; i < lengths->parts.count; i++) {
-        const indexed_part part = lengths->parts.items[i];
-        if (!part.size ||
+    for (size_t i = 0; i < lengths->entries.count; i++) {
+        const indexed_entry entry = lengths->entries.items[i];
+        if (!entry.size ||
             !list_one_segment(index,
-                              (field_reader){lengths->bytes.items + part.start, part.size, false},
+                              (field_reader){lengths->bytes.items + entry.start, entry.size, false},
                               &offset, tiles))
             return false;
     }

@@ -12,7 +12,7 @@ typedef enum {
     CODER_HT
 } block_coder;
 
-typedef struct { /* the part of one codeword segment that one packet holds */
+typedef struct { /* what one packet holds of one codeword segment */
     uint64_t offset;
     uint32_t length;
     uint32_t next; /* the block's next piece, counting from 1; 0 for none */

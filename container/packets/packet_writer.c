@@ -42,7 +42,7 @@ static inline contribution contribution_of(const packet *p, uint32_t index) {
                           block->zero_planes};
 }
 
-static bool is_sent(const contribution *part) { return part->end_pass > part->first_pass; }
+static bool is_sent(const contribution *share) { return share->end_pass > share->first_pass; }
 
 /* `base` is added to the tree's values. The steps mirror those of the reader. */
 static inline void write_tag(packet *p, const tag_tree_shape *shape, tag_state *nodes,
@@ -78,31 +78,31 @@ static void write_pass_count(header_writer *bits, uint32_t passes) {
 
 typedef struct {
     uint32_t passes, length;
-} segment_part;
+} segment_share;
 
-static segment_part segment_from(const packet *p, const coded_block *block, uint32_t pass,
-                                 uint32_t end) {
+static segment_share segment_from(const packet *p, const coded_block *block, uint32_t pass,
+                                  uint32_t end) {
     const bool is_ht = p->style & STYLE_HT, is_cleanup = kind_of_pass(pass) == PASS_CLEANUP;
     const uint32_t passes =
         is_ht ? (is_cleanup ? 1 : end - pass) : passes_in_segment(p->style, pass, end - pass);
     const uint32_t start = is_ht && is_cleanup ? 0 : coded_length(block, pass);
-    return (segment_part){passes, coded_length(block, pass + passes) - start};
+    return (segment_share){passes, coded_length(block, pass + passes) - start};
 }
 
-static void write_lengths(packet *p, uint32_t index, const contribution *part,
+static void write_lengths(packet *p, uint32_t index, const contribution *share,
                           uint8_t *length_bits) {
     const coded_block *block = &p->writer->group->blocks[index];
     uint32_t needed = *length_bits;
-    for (uint32_t pass = part->first_pass; pass < part->end_pass;) {
-        const segment_part next = segment_from(p, block, pass, part->end_pass);
+    for (uint32_t pass = share->first_pass; pass < share->end_pass;) {
+        const segment_share next = segment_from(p, block, pass, share->end_pass);
         needed = max_u32(needed, bit_length(next.length >> (bit_length(next.passes) - 1)));
         pass += next.passes;
     }
     const uint32_t more = needed - *length_bits;
     put_bits(&p->bits, (2U << more) - 2, more + 1);
     *length_bits = (uint8_t)needed;
-    for (uint32_t pass = part->first_pass; pass < part->end_pass;) {
-        const segment_part next = segment_from(p, block, pass, part->end_pass);
+    for (uint32_t pass = share->first_pass; pass < share->end_pass;) {
+        const segment_share next = segment_from(p, block, pass, share->end_pass);
         put_bits(&p->bits, next.length, needed + bit_length(next.passes) - 1);
         pass += next.passes;
     }
@@ -117,25 +117,25 @@ typedef struct {
 
 static void write_block(packet *p, const precinct_band *band, uint32_t x, uint32_t y) {
     const uint32_t index = block_at(band->band, band->cells.x0 + x, band->cells.y0 + y);
-    const contribution part = contribution_of(p, index);
+    const contribution share = contribution_of(p, index);
     const uint8_t *values = p->writer->tree_values;
     uint8_t *length_bits = p->writer->state + p->writer->node_count * sizeof(tag_state) + index;
     if (*length_bits)
-        put_bits(&p->bits, is_sent(&part), 1);
+        put_bits(&p->bits, is_sent(&share), 1);
     else
         write_tag(p, &band->shape, band->inclusion, values, p->layer, p->layer + 1, x, y);
-    if (!is_sent(&part))
+    if (!is_sent(&share))
         return;
     if (!*length_bits) {
         write_tag(p, &band->shape, band->zero_planes, values + band->shape.nodes, 0, NO_PLANES, x,
                   y);
         *length_bits = FIRST_LENGTH_BITS;
     }
-    write_pass_count(&p->bits, part.end_pass - part.first_pass);
-    write_lengths(p, index, &part, length_bits);
-    p->body_bytes += part.end - part.start;
-    if (p->layout && part.end > part.start)
-        layout_add(p->layout, index, part.start, part.end - part.start);
+    write_pass_count(&p->bits, share.end_pass - share.first_pass);
+    write_lengths(p, index, &share, length_bits);
+    p->body_bytes += share.end - share.start;
+    if (p->layout && share.end > share.start)
+        layout_add(p->layout, index, share.start, share.end - share.start);
 }
 
 static void lower_to_children(const tag_tree_shape *shape, uint32_t height, uint8_t *values) {
@@ -161,11 +161,11 @@ static void build_trees(const packet *p, const precinct_band *band) {
     for (uint32_t y = band->cells.y0; y < band->cells.y1; y++)
         for (uint32_t x = band->cells.x0; x < band->cells.x1; x++, leaf++) {
             const uint32_t index = block_at(band->band, x, y);
-            const contribution part = contribution_of(p, index);
+            const contribution share = contribution_of(p, index);
             const bool may_be_sent =
-                group->layers > 1 ? group->blocks[index].passes : is_sent(&part);
-            inclusion[leaf] = !is_sent(&part);
-            zero_planes[leaf] = may_be_sent ? (uint8_t)part.zero_planes : NO_PLANES;
+                group->layers > 1 ? group->blocks[index].passes : is_sent(&share);
+            inclusion[leaf] = !is_sent(&share);
+            zero_planes[leaf] = may_be_sent ? (uint8_t)share.zero_planes : NO_PLANES;
         }
     lower_to_children(&band->shape, rect_height(band->cells), inclusion);
     lower_to_children(&band->shape, rect_height(band->cells), zero_planes);
@@ -174,8 +174,8 @@ static void build_trees(const packet *p, const precinct_band *band) {
 static bool has_contribution(const packet *p, const precinct_band *band) {
     for (uint32_t y = band->cells.y0; y < band->cells.y1; y++)
         for (uint32_t x = band->cells.x0; x < band->cells.x1; x++) {
-            const contribution part = contribution_of(p, block_at(band->band, x, y));
-            if (is_sent(&part))
+            const contribution share = contribution_of(p, block_at(band->band, x, y));
+            if (is_sent(&share))
                 return true;
         }
     return false;

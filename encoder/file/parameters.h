@@ -12,16 +12,16 @@ enum { COLOURS = 3 };
 typedef struct { /* how one band is quantised */
     float inverse_step;
     float weight;    /* squared error in the image per squared index */
-    uint16_t number; /* its place among the recipe's rules */
+    uint16_t number; /* its place among all_quantisers */
     uint8_t magnitude_planes;
     uint8_t lead;  /* see encoder/rate/forecast.h */
     bool is_exact; /* then it has no weight and no lead */
-} band_rule;
+} band_quantiser;
 
 typedef struct {
     uint64_t cap;        /* on the file up to this layer */
     double error;        /* the decoded image's weighted squared error to get down to; 0 for none */
-    double coding_error; /* the part of it that the coefficients may cause; 0 takes every pass */
+    double coding_error; /* the share of it that the coefficients may cause; 0 takes every pass */
 } layer_goal;
 
 typedef struct {
@@ -35,10 +35,10 @@ typedef struct {
 typedef struct {
     file_plan file;
     rate_goal goal;
-    band_rule **rules; /* [component][band_index]; like components share theirs */
-    band_rule *all_rules;
+    band_quantiser **quantisers; /* [component][band_index]; like components share theirs */
+    band_quantiser *all_quantisers;
     quantisation *all_steps;
-    uint32_t rule_count, guard_bits, quality;
+    uint32_t quantiser_count, guard_bits, quality;
     double step_octaves; /* by which the steps are scaled */
     bool is_ht;
     bool is_reversible; /* the wavelet of the channels that are not exact */
@@ -51,27 +51,30 @@ typedef struct {
     channel_buffer *inputs; /* with areas and types, but not yet bound to memory */
     uint64_t samples, lossy_samples;
     uint32_t deepest_lossy_bits;
-} recipe;
+} encode_parameters;
 
-bool recipe_init(recipe *plan, const gpuj2k_encode_job *job, arena *memory, diagnosis *why);
+bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job, arena *memory,
+                     diagnosis *why);
 
-static inline const layer_goal *final_goal(const recipe *plan) {
-    return &plan->goal.layers[plan->file.coding.layers - 1];
+static inline const layer_goal *final_goal(const encode_parameters *parameters) {
+    return &parameters->goal.layers[parameters->file.coding.layers - 1];
 }
 
-static inline bool is_colour_component(const recipe *plan, uint32_t component) {
-    return plan->file.coding.uses_colour_transform && component < COLOURS;
+static inline bool is_colour_component(const encode_parameters *parameters, uint32_t component) {
+    return parameters->file.coding.uses_colour_transform && component < COLOURS;
 }
 
-/* Sets each layer's coding_error. `busy_share` is the part of the image that is not flat. */
-void recipe_allow_for_rounding(recipe *plan, double busy_share);
+/* Sets each layer's coding_error. `busy_share` is the share of the image that is not flat. */
+void goals_allow_for_rounding(encode_parameters *parameters, double busy_share);
 /* Makes the 9/7's steps 2^octaves times those that the options gave. */
-void recipe_scale_steps(recipe *plan, double octaves);
+void steps_scale(encode_parameters *parameters, double octaves);
 
-/* The parts of recipe_init, in its order. */
-bool recipe_read_image(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
-bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why);
-bool recipe_choose_steps(recipe *plan, const gpuj2k_coding *coding, const component_style *style,
-                         arena *memory, diagnosis *why);
+/* The steps of parameters_init, in its order. */
+bool parameters_read_image(encode_parameters *parameters, const gpuj2k_coding *coding,
+                           arena *memory, diagnosis *why);
+bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, arena *memory,
+                diagnosis *why);
+bool steps_choose(encode_parameters *parameters, const gpuj2k_coding *coding,
+                  const component_style *style, arena *memory, diagnosis *why);
 
 #endif

@@ -20,9 +20,9 @@ uint32_t survey_top(const block_survey *survey) {
 /* count * log2(count) in fixed point, with a parabola for the logarithm between powers of two. */
 static int64_t weighted_logarithm(uint32_t count) {
     const uint32_t whole = bit_length(count | 1) - 1;
-    const uint64_t part = (count << FRACTION_BITS >> whole) % ONE;
-    const uint64_t bulge = part * (ONE - part) * 22714 >> 2 * FRACTION_BITS;
-    return (int64_t)(count * ((uint64_t)whole * ONE + part + bulge));
+    const uint64_t fraction = (count << FRACTION_BITS >> whole) % ONE;
+    const uint64_t bulge = fraction * (ONE - fraction) * 22714 >> 2 * FRACTION_BITS;
+    return (int64_t)(count * ((uint64_t)whole * ONE + fraction + bulge));
 }
 
 /* The size at a plane is the entropy of the bit lengths, plus signs and the bits below each top. */
@@ -55,21 +55,21 @@ double coarseness_for_bytes(const size_forecast *forecast, double bytes) {
     return 0;
 }
 
-void census_add(length_census *census, const block_survey *survey) {
+void histogram_add(length_histogram *histogram, const block_survey *survey) {
     for (size_t length = 0; length < COUNT_OF(survey->count); length++)
-        census->count[length] += survey->count[length];
+        histogram->count[length] += survey->count[length];
 }
 
-double census_error(const length_census *census, uint32_t plane, bool is_reversible) {
+double histogram_error(const length_histogram *histogram, uint32_t plane, bool is_reversible) {
     /* Magnitudes fall off within each octave, so their mean square is below the even 7/3. */
     const double octave_energy = 2.15, rounding = is_reversible ? 0 : 1.0 / 12;
     const double step_energy = ldexp(1, 2 * (int32_t)plane);
     const double coded = is_reversible && plane ? (step_energy + 2) / 12 : step_energy * rounding;
-    double error = is_reversible ? 0 : (double)census->count[0] * 0.25;
-    for (uint32_t length = 1; length < COUNT_OF(census->count); length++) {
+    double error = is_reversible ? 0 : (double)histogram->count[0] * 0.25;
+    for (uint32_t length = 1; length < COUNT_OF(histogram->count); length++) {
         const double least = ldexp(1, (int32_t)length - 1);
         const double lost = octave_energy * least * (is_reversible ? least - 0.535 : least);
-        error += (double)census->count[length] * (length > plane ? coded : lost);
+        error += (double)histogram->count[length] * (length > plane ? coded : lost);
     }
     return error;
 }

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct { /* the surveys of many blocks, added up */
     uint64_t count[MAX_MAGNITUDE_PLANES + 1];
-} length_census;
+} length_histogram;
 
 static inline uint32_t plane_at(uint32_t coarseness, uint32_t lead) {
     return min_u32(coarseness - min_u32(coarseness, lead), MAX_MAGNITUDE_PLANES);
@@ -31,8 +31,8 @@ void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t 
  */
 double coarseness_for_bytes(const size_forecast *forecast, double bytes);
 
-void census_add(length_census *census, const block_survey *survey);
+void histogram_add(length_histogram *histogram, const block_survey *survey);
 /* The squared error, in squared indices, that coding down to a plane leaves. */
-double census_error(const length_census *census, uint32_t plane, bool is_reversible);
+double histogram_error(const length_histogram *histogram, uint32_t plane, bool is_reversible);
 
 #endif

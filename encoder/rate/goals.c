@@ -18,9 +18,9 @@ static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *c
     return true;
 }
 
-static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, const recipe *plan,
-                        diagnosis *why) {
-    const double peak = (double)((1U << plan->deepest_lossy_bits) - 1);
+static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr,
+                        const encode_parameters *parameters, diagnosis *why) {
+    const double peak = (double)((1U << parameters->deepest_lossy_bits) - 1);
     const double octaves_per_decibel = 0.33219280948873624;
     for (uint32_t i = 0; psnr && i < count; i++) {
         if (psnr[i] == 0 && i + 1 == count)
@@ -30,26 +30,27 @@ static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr, 
                         "the layers' PSNRs must lie between 0 and %d dB, and must not fall",
                         HIGHEST_PSNR);
         const double mean = peak * peak * power_of_two(-psnr[i] * octaves_per_decibel);
-        layers[i].error = (double)plan->lossy_samples * mean;
+        layers[i].error = (double)parameters->lossy_samples * mean;
     }
     return true;
 }
 
-bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory, diagnosis *why) {
-    const uint32_t count = plan->file.coding.layers = max_u32(coding->layers, 1);
+bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, arena *memory,
+                diagnosis *why) {
+    const uint32_t count = parameters->file.coding.layers = max_u32(coding->layers, 1);
     if (count > MAX_LAYERS)
         return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d layers", MAX_LAYERS);
-    if (count > 1 && plan->is_ht)
+    if (count > 1 && parameters->is_ht)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "HTJ2K is written with one quality layer");
     if (coding->layer_bytes && coding->layer_psnr)
         return fail(why, GPUJ2K_E_ARGUMENT, "layers take sizes or PSNRs, not both");
     layer_goal *layers = arena_take_zeroed(memory, count, sizeof *layers, why);
     if (!layers || !read_caps(layers, count, coding, why) ||
-        !read_errors(layers, count, coding->layer_psnr, plan, why))
+        !read_errors(layers, count, coding->layer_psnr, parameters, why))
         return false;
     const bool has_targets =
         layers[0].cap != NO_CAP || layers[0].error > 0 || coding->component_bytes;
-    plan->goal =
+    parameters->goal =
         (rate_goal){.layers = layers,
                     .component_cap = coding->component_bytes ? coding->component_bytes : NO_CAP,
                     .has_targets = has_targets,
@@ -59,7 +60,7 @@ bool recipe_read_goals(recipe *plan, const gpuj2k_coding *coding, arena *memory,
 }
 
 typedef struct {
-    const recipe *plan;
+    const encode_parameters *parameters;
     wavelet_gains gains;
     uint32_t levels, deepest;
     double busy_share;
@@ -76,7 +77,7 @@ static double decoded_error(const rounding_model *model, double mean) {
             /* Errors count in proportion to each component's own range. */
             const double unit = ldexp(1, 2 * (int32_t)(model->deepest - bits)), own = mean / unit;
             sum += (double)model->samples[is_colour][bits] * unit *
-                   (model->plan->is_reversible
+                   (model->parameters->is_reversible
                         ? error_after_lifting(own, &model->gains, model->levels, is_colour)
                         : error_after_rounding(own, model->busy_share, is_colour));
         }
@@ -85,7 +86,8 @@ static double decoded_error(const rounding_model *model, double mean) {
 
 static double before_rounding(const rounding_model *model, double error) {
     /* A few wrong samples are a matter of chance, so three deviations of their count are spared. */
-    const double wanted = error - 3 * sqrt(error), samples = (double)model->plan->lossy_samples;
+    const double wanted = error - 3 * sqrt(error),
+                 samples = (double)model->parameters->lossy_samples;
     double low = 0, high = fmax(error / samples, 1);
     for (uint32_t i = 0; i < BISECTIONS; i++) {
         const double middle = (low + high) / 2;
@@ -94,17 +96,18 @@ static double before_rounding(const rounding_model *model, double error) {
     return low * samples;
 }
 
-void recipe_allow_for_rounding(recipe *plan, double busy_share) {
-    const image_size *size = &plan->file.size;
-    rounding_model model = {.plan = plan,
-                            .levels = plan->file.coding.components[0].style->levels,
-                            .deepest = plan->deepest_lossy_bits,
+void goals_allow_for_rounding(encode_parameters *parameters, double busy_share) {
+    const image_size *size = &parameters->file.size;
+    rounding_model model = {.parameters = parameters,
+                            .levels = parameters->file.coding.components[0].style->levels,
+                            .deepest = parameters->deepest_lossy_bits,
                             .busy_share = busy_share};
-    wavelet_gains_init(&model.gains, plan->is_reversible, model.levels);
+    wavelet_gains_init(&model.gains, parameters->is_reversible, model.levels);
     for (uint32_t c = 0; c < size->component_count; c++)
-        if (!plan->is_exact[c])
-            model.samples[is_colour_component(plan, c)][size->components[c].bits] +=
-                rect_area(plan->inputs[c].area);
-    for (uint32_t i = 0; i < plan->file.coding.layers; i++)
-        plan->goal.layers[i].coding_error = before_rounding(&model, plan->goal.layers[i].error);
+        if (!parameters->is_exact[c])
+            model.samples[is_colour_component(parameters, c)][size->components[c].bits] +=
+                rect_area(parameters->inputs[c].area);
+    for (uint32_t i = 0; i < parameters->file.coding.layers; i++)
+        parameters->goal.layers[i].coding_error =
+            before_rounding(&model, parameters->goal.layers[i].error);
 }

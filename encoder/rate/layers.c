@@ -1,7 +1,7 @@
-/* All blocks' truncation points are rungs of one ladder, the most useful first
+/* All blocks' truncation points are hull points in one order, the most useful first
  * (encoder/rate/pcrd.h), and a layer is a stretch of it. The caller may say where each layer
- * ends, by a size or a PSNR. Otherwise the layers are spread from the first rung to the last cap,
- * or to the ladder's end, so that each one adds something. Exact channels are not on the ladder:
+ * ends, by a size or a PSNR. Otherwise the layers are spread from the first hull point to the last
+ * cap, or to the order's end, so that each one adds something. Exact channels are not in the order:
  * the first layer holds them.
  */
 #include "encoder/rate/layers.h"
@@ -26,25 +26,26 @@ static void send_exact_blocks(const tile_group *group, uint8_t *passes) {
             passes[i] = group->blocks[i].passes;
 }
 
-typedef struct { /* how layers with no targets of their own share a ladder */
+typedef struct { /* how layers with no targets of their own share the hull points */
     uint32_t layers;
-    uint64_t total; /* the bytes of the rungs in all layers */
-    size_t useful;  /* the rungs that lower the distortion */
-    size_t quota;   /* the rungs that each layer takes, however few bytes it has */
+    uint64_t total; /* the bytes of the hull points in all layers */
+    size_t useful;  /* the hull points that lower the distortion */
+    size_t quota;   /* the hull points that each layer takes, however few bytes it has */
     uint64_t least; /* the bytes of the first layer's quota */
 } layer_spread;
 
-/* The first rungs are of the deepest bands, which are far from orthogonal, so one alone can make
- * the image worse. The quota is several where that leaves half of the rungs to share by size. */
-static layer_spread spread_over(const ladder *steps, uint64_t most_bytes, uint32_t layers) {
+/* The first hull points are of the deepest bands, which are far from orthogonal, so one alone can
+ * make the image worse. The quota is several where that leaves half of the hull points to share by
+ * size. */
+static layer_spread spread_over(const pcrd_order *order, uint64_t most_bytes, uint32_t layers) {
     enum { LARGEST_QUOTA = 8 };
-    layer_spread spread = {layers, min_u64(most_bytes, ladder_bytes(steps, 0, steps->count)),
-                           ladder_useful_count(steps), 0, 0};
+    layer_spread spread = {layers, min_u64(most_bytes, pcrd_bytes(order, 0, order->count)),
+                           pcrd_useful_count(order), 0, 0};
     size_t affordable = 0;
     for (uint64_t bytes = 0; affordable < spread.useful && bytes <= spread.total; affordable++)
-        bytes += ladder_bytes(steps, affordable, affordable + 1);
+        bytes += pcrd_bytes(order, affordable, affordable + 1);
     spread.quota = min_u64(max_u64(affordable / 2 / layers, 1), LARGEST_QUOTA);
-    spread.least = max_u64(ladder_bytes(steps, 0, min_u64(spread.quota, spread.useful)), 1);
+    spread.least = max_u64(pcrd_bytes(order, 0, min_u64(spread.quota, spread.useful)), 1);
     return spread;
 }
 
@@ -59,14 +60,15 @@ static uint64_t share_of(const layer_spread *spread, uint32_t later) {
                       power_of_two(-(double)(later * octaves) / (spread->layers - 1)));
 }
 
-/* Where a layer ends at the latest: it leaves a rung for each later one, while there are any. */
+/* Where a layer ends at the latest: it leaves a hull point for each later one, while there are any.
+ */
 static size_t latest_end(const layer_spread *spread, size_t taken, uint32_t later) {
     const size_t useful = spread->useful;
     return min_u64(max_u64(useful - min_u64(later, useful), taken + 1), useful);
 }
 
-static void spread_tile(const tile_group *group, const coded_tile *tile, const ladder *steps) {
-    const layer_spread spread = spread_over(steps, NO_CAP, group->layers);
+static void spread_tile(const tile_group *group, const coded_tile *tile, const pcrd_order *order) {
+    const layer_spread spread = spread_over(order, NO_CAP, group->layers);
     uint64_t bytes = 0;
     size_t end = 0;
     for (uint32_t layer = 0; layer + 1 < group->layers; layer++) {
@@ -78,11 +80,11 @@ static void spread_tile(const tile_group *group, const coded_tile *tile, const l
                    tile->block_count);
         for (const size_t first = end, latest = latest_end(&spread, end, later); end < latest;
              end++) {
-            const uint64_t more = bytes + ladder_bytes(steps, end, end + 1);
+            const uint64_t more = bytes + pcrd_bytes(order, end, end + 1);
             if (end >= first + spread.quota && more > share)
                 break;
             bytes = more;
-            passes[steps->rungs[end].block] = steps->rungs[end].to;
+            passes[order->points[end].block] = order->points[end].to;
         }
     }
 }
@@ -92,28 +94,28 @@ static void spread_each_tile(output_file *file) {
     const tile_group *group = &file->group;
     send_exact_blocks(group, group_layer(group, 0));
     for (const coded_tile *tile = group->tiles; tile < group->tiles + group->tile_count; tile++) {
-        ladder steps;
-        if (!ladder_build(&steps, group->blocks, tile->first_block, tile->block_count,
-                          &file->memory, &file->why))
+        pcrd_order order;
+        if (!pcrd_sort(&order, group->blocks, tile->first_block, tile->block_count, &file->memory,
+                       &file->why))
             return;
-        spread_tile(group, tile, &steps);
+        spread_tile(group, tile, &order);
     }
     send_every_pass(file);
 }
 
 typedef struct {
     output_file *file;
-    const recipe *plan;
+    const encode_parameters *parameters;
     const rate_goal *goal;
-    ladder steps;
+    pcrd_order order;
     uint32_t layer, components;
     uint64_t overhead, component_overhead, empty_layer;
     /* By component: the layers so far, one empty layer, and the file as the trial would make it. */
     uint64_t *settled, *empty, *trial;
     /* For layers with no targets of their own. */
     layer_spread spread;
-    uint64_t base; /* the size of the file with no rung in it */
-    size_t taken;  /* the first rung that no layer has */
+    uint64_t base; /* the size of the file with no hull point in it */
+    size_t taken;  /* the first hull point that no layer has */
 } layer_fitter;
 
 /* Later layers count as empty, so that there is always room for them. */
@@ -152,8 +154,8 @@ static bool fitter_init(layer_fitter *fit) {
         packets_measure(&file->packets, 0, file->plan->has_packet_lengths, fit->empty);
     for (uint32_t c = 0; c < fit->components; c++)
         fit->empty_layer += fit->empty[c];
-    return !failed(&file->why) && ladder_build(&fit->steps, file->group.blocks, 0,
-                                               file->group.block_count, &file->memory, &file->why);
+    return !failed(&file->why) && pcrd_sort(&fit->order, file->group.blocks, 0,
+                                            file->group.block_count, &file->memory, &file->why);
 }
 
 static void settle_layer(layer_fitter *fit) {
@@ -164,7 +166,7 @@ static void settle_layer(layer_fitter *fit) {
 }
 
 static size_cap cap_at(layer_fitter *fit, uint64_t bytes) {
-    return (size_cap){min_u64(bytes, final_goal(fit->plan)->cap),
+    return (size_cap){min_u64(bytes, final_goal(fit->parameters)->cap),
                       fit->goal->component_cap,
                       fit->components,
                       fit->trial,
@@ -172,22 +174,24 @@ static size_cap cap_at(layer_fitter *fit, uint64_t bytes) {
                       fit};
 }
 
-static bool has_exact_channel(const recipe *plan) { return plan->lossy_samples < plan->samples; }
+static bool has_exact_channel(const encode_parameters *parameters) {
+    return parameters->lossy_samples < parameters->samples;
+}
 
-/* For a layer that is over a cap before any rung has been climbed. */
+/* For a layer that is over a cap before any hull point has been taken. */
 static void refuse_cap(layer_fitter *fit, uint64_t cap) {
     diagnosis *why = &fit->file->why;
     uint64_t bytes = measure_trial(fit);
     const bool is_component_cap = bytes <= cap;
     const uint32_t later = fit->file->group.layers - 1 - fit->layer;
-    const bool is_layer_cap = !is_component_cap && bytes <= final_goal(fit->plan)->cap;
-    bool is_exact = has_exact_channel(fit->plan);
+    const bool is_layer_cap = !is_component_cap && bytes <= final_goal(fit->parameters)->cap;
+    bool is_exact = has_exact_channel(fit->parameters);
     if (is_layer_cap)
         bytes -= later * fit->empty_layer;
     for (uint32_t c = 0, largest = 0; is_component_cap && c < fit->components; c++) {
         largest = fit->trial[c] > fit->trial[largest] ? c : largest;
         bytes = fit->trial[largest];
-        is_exact = fit->plan->is_exact[largest];
+        is_exact = fit->parameters->is_exact[largest];
     }
     record_error(why, GPUJ2K_E_ARGUMENT,
                  "the size cap%s is too small: the headers %s take %" PRIu64 " bytes",
@@ -206,13 +210,13 @@ static void fit_layer(layer_fitter *fit, uint64_t bytes, size_t end, double erro
     const uint8_t *earlier = layer ? group_layer(group, layer - 1) : NULL;
     uint8_t *passes = group_layer(group, layer);
     if (cap.total == NO_CAP && cap.each_component == NO_CAP) {
-        ladder_climb(&fit->steps, end, passes);
+        pcrd_take(&fit->order, end, passes);
         /* A small loss in a 5/3 level that was exact would bring that level's rounding noise. */
-        if (!fit->plan->is_reversible)
-            ladder_give_back(&fit->steps, end, error, earlier, passes);
-    } else if (!ladder_climb_within(&fit->steps, end, earlier, passes, &cap) &&
+        if (!fit->parameters->is_reversible)
+            pcrd_give_back(&fit->order, end, error, earlier, passes);
+    } else if (!pcrd_take_within(&fit->order, end, earlier, passes, &cap) &&
                (!later ||
-                (!layer && fit->goal->has_layer_targets && has_exact_channel(fit->plan)))) {
+                (!layer && fit->goal->has_layer_targets && has_exact_channel(fit->parameters)))) {
         refuse_cap(fit, cap.total);
     }
 }
@@ -222,15 +226,15 @@ static void fit_to_goal(layer_fitter *fit, double uncoded_error) {
     const uint32_t later = fit->file->group.layers - 1 - fit->layer;
     const double error = goal->coding_error - uncoded_error;
     fit_layer(fit, checked_add(goal->cap, later * fit->empty_layer),
-              error > 0 ? ladder_reach_error(&fit->steps, error) : fit->steps.count, error);
+              error > 0 ? pcrd_reach_error(&fit->order, error) : fit->order.count, error);
 }
 
 /* Once the exact blocks are in the first layer. */
 static void start_spreading(layer_fitter *fit) {
-    const uint64_t cap = min_u64(final_goal(fit->plan)->cap,
+    const uint64_t cap = min_u64(final_goal(fit->parameters)->cap,
                                  checked_multiply(fit->goal->component_cap, fit->components));
     fit->base = measure_trial(fit);
-    fit->spread = spread_over(&fit->steps, cap - min_u64(fit->base, cap), fit->file->group.layers);
+    fit->spread = spread_over(&fit->order, cap - min_u64(fit->base, cap), fit->file->group.layers);
 }
 
 /* The cap of an early layer that has no target, with the later layers counted as empty. It is half
@@ -238,57 +242,57 @@ static void start_spreading(layer_fitter *fit) {
  */
 static uint64_t spread_cap(const layer_fitter *fit, uint32_t later) {
     const uint32_t halvings = fit->spread.layers - 1;
-    const uint64_t whole = final_goal(fit->plan)->cap;
+    const uint64_t whole = final_goal(fit->parameters)->cap;
     const uint64_t first = (whole >> min_u32(halvings, 63)) + halvings * fit->empty_layer;
     if (whole / 2 < fit->spread.total && first >= fit->base + fit->spread.least)
         return (whole >> later) + later * fit->empty_layer;
     return fit->base + share_of(&fit->spread, later);
 }
 
-/* Gives a layer the next rungs whatever its own share, as far as the last caps allow. */
+/* Gives a layer the next hull points whatever its own share, as far as the last caps allow. */
 static void take_quota(layer_fitter *fit, size_t end) {
     const tile_group *group = &fit->file->group;
     const size_cap cap = cap_at(fit, NO_CAP);
-    const rung *rungs = fit->steps.rungs + fit->taken;
+    const hull_point *points = fit->order.points + fit->taken;
     uint8_t *passes = group_layer(group, fit->layer);
     for (size_t count = min_u64(fit->spread.quota, end - fit->taken); count; count /= 2) {
-        ladder_climb(&fit->steps, fit->taken + count, passes);
+        pcrd_take(&fit->order, fit->taken + count, passes);
         if (size_cap_holds(&cap, measure_trial(fit)))
             return;
         for (size_t i = 0; i < count; i++)
-            passes[rungs[i].block] =
-                fit->layer ? group_layer(group, fit->layer - 1)[rungs[i].block] : 0;
+            passes[points[i].block] =
+                fit->layer ? group_layer(group, fit->layer - 1)[points[i].block] : 0;
     }
 }
 
 static void fit_spread_layer(layer_fitter *fit) {
     const uint32_t later = fit->file->group.layers - 1 - fit->layer;
     const uint8_t *passes = group_layer(&fit->file->group, fit->layer);
-    const rung *rungs = fit->steps.rungs;
+    const hull_point *points = fit->order.points;
     if (!fit->layer)
         start_spreading(fit);
     while (fit->taken < fit->spread.useful &&
-           passes[rungs[fit->taken].block] >= rungs[fit->taken].to)
+           passes[points[fit->taken].block] >= points[fit->taken].to)
         fit->taken++;
     const size_t end = latest_end(&fit->spread, fit->taken, later);
     take_quota(fit, end);
     fit_layer(fit, spread_cap(fit, later), end, 0);
 }
 
-void assign_layers(output_file *file, const recipe *plan, double uncoded_error) {
-    const rate_goal *goal = &plan->goal;
+void assign_layers(output_file *file, const encode_parameters *parameters, double uncoded_error) {
+    const rate_goal *goal = &parameters->goal;
     const tile_group *group = &file->group;
     memset(group->passes_sent, 0, (size_t)group->block_count * group->layers);
     if (!goal->has_targets) {
         (goal->needs_slopes ? spread_each_tile : send_every_pass)(file);
         return;
     }
-    layer_fitter fit = {.file = file, .plan = plan, .goal = goal};
+    layer_fitter fit = {.file = file, .parameters = parameters, .goal = goal};
     if (!fitter_init(&fit))
         return;
     /* HT measures its distortion exactly. */
-    if (goal->layers[0].error > 0 && !plan->is_ht)
-        ladder_join_tails(&fit.steps);
+    if (goal->layers[0].error > 0 && !parameters->is_ht)
+        pcrd_join_tails(&fit.order);
     send_exact_blocks(group, group_layer(group, 0));
     for (; fit.layer < group->layers && !failed(&file->why); fit.layer++) {
         if (fit.layer)

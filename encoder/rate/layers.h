@@ -7,6 +7,6 @@
 
 void send_every_pass(output_file *file);
 /* `uncoded_error` is the distortion that would be left if every coded pass were sent. */
-void assign_layers(output_file *file, const recipe *plan, double uncoded_error);
+void assign_layers(output_file *file, const encode_parameters *parameters, double uncoded_error);
 
 #endif

@@ -8,11 +8,11 @@ enum {
     FIRST_HEADER_BYTES = 3, /* about what a block's entry in a packet header takes */
     ORDERLY_ROUNDS = 2,
     ROUNDS = 6,
-    NEAR_ENOUGH = 4096 /* a cap is met once less than this part of it is left */
+    NEAR_ENOUGH = 4096 /* a cap is met once less than one in this many of its bytes are left */
 };
 
 /* The passes after the hull's end come last of all, so that a roomy cap gives a lossless file. An
- * exact block has no rungs. */
+ * exact block has no hull points. */
 static uint32_t slope_of(const coded_block *block, uint32_t pass) {
     return block->is_exact ? 0 : max_u32(block->points[pass].slope, pass + 1 == block->passes);
 }
@@ -23,15 +23,15 @@ static void count_slopes(const coded_block *blocks, uint32_t count, size_t *by_s
             by_slope[slope_of(block, pass)]++;
 }
 
-static void place_rungs(ladder *steps, uint32_t index, size_t *next) {
-    const coded_block *block = &steps->blocks[index];
+static void place_points(pcrd_order *order, uint32_t index, size_t *next) {
+    const coded_block *block = &order->blocks[index];
     for (uint32_t pass = 0, from = 0; pass < block->passes; pass++) {
         const uint32_t slope = slope_of(block, pass);
         if (!slope)
             continue;
         const int32_t bytes = (int32_t)(coded_length(block, pass + 1) - coded_length(block, from));
-        steps->rungs[next[slope]++] =
-            (rung){index, bytes, (uint16_t)slope, (uint8_t)from, (uint8_t)(pass + 1)};
+        order->points[next[slope]++] =
+            (hull_point){index, bytes, (uint16_t)slope, (uint8_t)from, (uint8_t)(pass + 1)};
         from = pass + 1;
     }
 }
@@ -44,25 +44,25 @@ static uint32_t steepest_slope(const coded_block *blocks, uint32_t count) {
     return steepest;
 }
 
-bool ladder_build(ladder *steps, const coded_block *blocks, uint32_t first, uint32_t count,
-                  arena *memory, diagnosis *why) {
-    *steps = (ladder){.blocks = blocks};
+bool pcrd_sort(pcrd_order *order, const coded_block *blocks, uint32_t first, uint32_t count,
+               arena *memory, diagnosis *why) {
+    *order = (pcrd_order){.blocks = blocks};
     const uint32_t steepest = steepest_slope(blocks + first, count);
     size_t *next = calloc(steepest + 1, sizeof *next);
     if (!next)
         return fail_memory(why);
     count_slopes(blocks + first, count, next);
     for (uint32_t slope = steepest; slope > 0; slope--) {
-        const size_t rungs = next[slope];
-        if (rungs)
-            next[slope] = steps->count;
-        steps->count += rungs;
+        const size_t points = next[slope];
+        if (points)
+            next[slope] = order->count;
+        order->count += points;
     }
-    steps->rungs = arena_take(memory, steps->count * sizeof(rung), why);
-    for (uint32_t i = first; steps->rungs && i < first + count; i++)
-        place_rungs(steps, i, next);
+    order->points = arena_take(memory, order->count * sizeof(hull_point), why);
+    for (uint32_t i = first; order->points && i < first + count; i++)
+        place_points(order, i, next);
     free(next);
-    return steps->rungs != NULL;
+    return order->points != NULL;
 }
 
 static bool has_hull_after(const coded_block *block, uint32_t passes) {
@@ -72,105 +72,106 @@ static bool has_hull_after(const coded_block *block, uint32_t passes) {
     return false;
 }
 
-/* A rung keeps its bytes, since they and its slope give what it saves. */
-void ladder_join_tails(ladder *steps) {
+/* A hull point keeps its bytes, since they and its slope give what it saves. */
+void pcrd_join_tails(pcrd_order *order) {
     size_t kept = 0;
-    for (size_t i = 0; i < steps->count; i++) {
-        rung step = steps->rungs[i];
-        const coded_block *block = &steps->blocks[step.block];
-        if (step.from && !has_hull_after(block, step.from))
+    for (size_t i = 0; i < order->count; i++) {
+        hull_point point = order->points[i];
+        const coded_block *block = &order->blocks[point.block];
+        if (point.from && !has_hull_after(block, point.from))
             continue;
-        if (!has_hull_after(block, step.to))
-            step.to = block->passes;
-        steps->rungs[kept++] = step;
+        if (!has_hull_after(block, point.to))
+            point.to = block->passes;
+        order->points[kept++] = point;
     }
-    steps->count = kept;
+    order->count = kept;
 }
 
-/* The rungs after a hull's end have the least slope, and save nothing. */
-size_t ladder_useful_count(const ladder *steps) {
-    size_t count = steps->count;
-    while (count && steps->rungs[count - 1].slope == 1)
+/* The hull points after a hull's end have the least slope, and save nothing. */
+size_t pcrd_useful_count(const pcrd_order *order) {
+    size_t count = order->count;
+    while (count && order->points[count - 1].slope == 1)
         count--;
     return count;
 }
 
-uint64_t ladder_bytes(const ladder *steps, size_t first, size_t end) {
+uint64_t pcrd_bytes(const pcrd_order *order, size_t first, size_t end) {
     uint64_t bytes = 0;
     for (size_t i = first; i < end; i++)
-        bytes += (uint64_t)max_i32(steps->rungs[i].bytes, 0);
+        bytes += (uint64_t)max_i32(order->points[i].bytes, 0);
     return bytes;
 }
 
-static double saving_of(const rung *step) {
-    return (double)slope_value(step->slope) * max_i32(step->bytes, 0);
+static double saving_of(const hull_point *point) {
+    return (double)slope_value(point->slope) * max_i32(point->bytes, 0);
 }
 
-size_t ladder_reach_error(const ladder *steps, double error) {
-    size_t end = steps->count;
+size_t pcrd_reach_error(const pcrd_order *order, double error) {
+    size_t end = order->count;
     for (; end; end--) {
-        error -= saving_of(&steps->rungs[end - 1]);
+        error -= saving_of(&order->points[end - 1]);
         if (error < 0)
             break;
     }
     return end;
 }
 
-void ladder_climb(const ladder *steps, size_t end, uint8_t *passes) {
-    for (const rung *step = steps->rungs; step < steps->rungs + end; step++)
-        passes[step->block] = (uint8_t)max_u32(passes[step->block], step->to);
+void pcrd_take(const pcrd_order *order, size_t end, uint8_t *passes) {
+    for (const hull_point *point = order->points; point < order->points + end; point++)
+        passes[point->block] = (uint8_t)max_u32(passes[point->block], point->to);
 }
 
-void ladder_give_back(const ladder *steps, size_t end, double error, const uint8_t *earlier,
-                      uint8_t *passes) {
-    for (size_t i = end; i < steps->count; i++)
-        error -= saving_of(&steps->rungs[i]);
+void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uint8_t *earlier,
+                    uint8_t *passes) {
+    for (size_t i = end; i < order->count; i++)
+        error -= saving_of(&order->points[i]);
     for (size_t i = end; error > 0 && i-- > 0;) {
-        const rung *step = &steps->rungs[i];
-        if (slope_value(step->slope) > 2 * slope_value(steps->rungs[end - 1].slope))
+        const hull_point *point = &order->points[i];
+        if (slope_value(point->slope) > 2 * slope_value(order->points[end - 1].slope))
             break;
-        if (passes[step->block] != step->to || (earlier && step->from < earlier[step->block]) ||
-            step->bytes <= 0 || saving_of(step) > error)
+        if (passes[point->block] != point->to || (earlier && point->from < earlier[point->block]) ||
+            point->bytes <= 0 || saving_of(point) > error)
             continue;
-        passes[step->block] = step->from;
-        error -= saving_of(step);
+        passes[point->block] = point->from;
+        error -= saving_of(point);
     }
 }
 
 typedef struct {
-    const ladder *steps;
+    const pcrd_order *order;
     size_t end;
     const uint8_t *earlier;
     uint8_t *passes;
     const size_cap *cap;
     uint64_t total;
-} climb;
+} cap_search;
 
-static uint32_t passes_before(const climb *c, const rung *step) {
-    return c->earlier ? c->earlier[step->block] : 0;
+static uint32_t passes_before(const cap_search *c, const hull_point *point) {
+    return c->earlier ? c->earlier[point->block] : 0;
 }
 
-static uint64_t cost_of(const climb *c, const rung *step) {
-    const bool opens_entry = step->from == passes_before(c, step);
-    return (uint64_t)max_i32(step->bytes, 0) + (opens_entry ? FIRST_HEADER_BYTES : 0U);
+static uint64_t cost_of(const cap_search *c, const hull_point *point) {
+    const bool opens_entry = point->from == passes_before(c, point);
+    return (uint64_t)max_i32(point->bytes, 0) + (opens_entry ? FIRST_HEADER_BYTES : 0U);
 }
 
-static uint64_t *component_of(const climb *c, const rung *step) {
-    return &c->cap->component_bytes[c->steps->blocks[step->block].component];
+static uint64_t *component_of(const cap_search *c, const hull_point *point) {
+    return &c->cap->component_bytes[c->order->blocks[point->block].component];
 }
 
-/* Sizes here are estimates until the next measurement. An orderly advance passes over no rung. */
-static bool advance(climb *c, bool is_orderly) {
+/* Sizes here are estimates until the next measurement. An orderly advance passes over no hull
+ * point. */
+static bool advance(cap_search *c, bool is_orderly) {
     bool has_moved = false;
-    for (const rung *step = c->steps->rungs; step < c->steps->rungs + c->end; step++) {
-        if (c->passes[step->block] != step->from)
+    for (const hull_point *point = c->order->points; point < c->order->points + c->end; point++) {
+        if (c->passes[point->block] != point->from)
             continue;
-        const uint64_t cost = cost_of(c, step) + !is_orderly;
-        uint64_t *component = component_of(c, step);
+        const uint64_t cost = cost_of(c, point) + !is_orderly;
+        uint64_t *component = component_of(c, point);
         if (cost > c->cap->each_component - *component) {
             *component = is_orderly ? c->cap->each_component : *component;
         } else if (cost <= c->cap->total - c->total) {
-            c->passes[step->block] = step->to;
+            c->passes[point->block] = point->to;
             c->total += cost;
             *component += cost;
             has_moved = true;
@@ -188,26 +189,26 @@ bool size_cap_holds(const size_cap *cap, uint64_t total) {
     return holds;
 }
 
-static bool measure_fits(climb *c) {
+static bool measure_fits(cap_search *c) {
     c->total = c->cap->measure(c->cap->context);
     return size_cap_holds(c->cap, c->total);
 }
 
-static void retreat(climb *c) {
-    for (const rung *step = c->steps->rungs + c->end; step-- > c->steps->rungs;) {
-        uint64_t *component = component_of(c, step);
-        if (c->passes[step->block] != step->to || step->from < passes_before(c, step) ||
+static void retreat(cap_search *c) {
+    for (const hull_point *point = c->order->points + c->end; point-- > c->order->points;) {
+        uint64_t *component = component_of(c, point);
+        if (c->passes[point->block] != point->to || point->from < passes_before(c, point) ||
             (c->total <= c->cap->total && *component <= c->cap->each_component))
             continue;
-        c->passes[step->block] = step->from;
-        c->total -= min_u64(c->total, cost_of(c, step));
-        *component -= min_u64(*component, cost_of(c, step));
+        c->passes[point->block] = point->from;
+        c->total -= min_u64(c->total, cost_of(c, point));
+        *component -= min_u64(*component, cost_of(c, point));
     }
 }
 
-bool ladder_climb_within(const ladder *steps, size_t end, const uint8_t *earlier, uint8_t *passes,
-                         const size_cap *cap) {
-    climb c = {steps, end, earlier, NULL, cap, 0};
+bool pcrd_take_within(const pcrd_order *order, size_t end, const uint8_t *earlier, uint8_t *passes,
+                      const size_cap *cap) {
+    cap_search c = {order, end, earlier, NULL, cap, 0};
     c.passes = passes;
     if (!measure_fits(&c))
         return false;

@@ -1,6 +1,6 @@
 /* Rate-distortion-optimal truncation (T.800 J.14). Every step along a block's convex hull is a
- * rung, and all rungs are sorted by the distortion that they save per byte. A layer climbs from
- * where the one before it stopped. */
+ * hull point, and all hull points are sorted by the distortion that they save per byte. A layer
+ * goes on from where the one before it stopped. */
 #ifndef ENCODER_RATE_PCRD_H
 #define ENCODER_RATE_PCRD_H
 
@@ -12,33 +12,33 @@ typedef struct {
     int32_t bytes;
     uint16_t slope;
     uint8_t from, to; /* the block's passes before and after */
-} rung;
+} hull_point;
 
 typedef struct {
     const coded_block *blocks;
-    rung *rungs;
+    hull_point *points;
     size_t count;
-} ladder;
+} pcrd_order;
 
 /* Over the blocks from `first` on. Their numbers stay those of the whole array. */
-bool ladder_build(ladder *steps, const coded_block *blocks, uint32_t first, uint32_t count,
-                  arena *memory, diagnosis *why);
+bool pcrd_sort(pcrd_order *order, const coded_block *blocks, uint32_t first, uint32_t count,
+               arena *memory, diagnosis *why);
 
-/* Makes the passes after each hull's end part of its last rung. They seem to save nothing, but in
+/* Joins the passes after each hull's end to its last point. They seem to save nothing, but in
  * a block of a few samples that may be the estimate's fault, and such blocks weigh the most. */
-void ladder_join_tails(ladder *steps);
+void pcrd_join_tails(pcrd_order *order);
 
-/* How many rungs, from the first on, lower the distortion. */
-size_t ladder_useful_count(const ladder *steps);
-uint64_t ladder_bytes(const ladder *steps, size_t first, size_t end);
-/* How many rungs leave at most this much distortion. */
-size_t ladder_reach_error(const ladder *steps, double error);
-/* Raises `passes` by every rung below `end`. */
-void ladder_climb(const ladder *steps, size_t end, uint8_t *passes);
-/* The last rung below `end` may save more than was needed to leave `error`. This gives back smaller
- * ones of like slope, but none of the `earlier` layer, which may be NULL. */
-void ladder_give_back(const ladder *steps, size_t end, double error, const uint8_t *earlier,
-                      uint8_t *passes);
+/* How many hull points, from the first on, lower the distortion. */
+size_t pcrd_useful_count(const pcrd_order *order);
+uint64_t pcrd_bytes(const pcrd_order *order, size_t first, size_t end);
+/* How many hull points leave at most this much distortion. */
+size_t pcrd_reach_error(const pcrd_order *order, double error);
+/* Raises `passes` by every hull point below `end`. */
+void pcrd_take(const pcrd_order *order, size_t end, uint8_t *passes);
+/* The last hull point below `end` may save more than was needed to leave `error`. This gives back
+ * smaller ones of like slope, but none of the `earlier` layer, which may be NULL. */
+void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uint8_t *earlier,
+                    uint8_t *passes);
 
 typedef struct {
     uint64_t total, each_component; /* UINT64_MAX for none */
@@ -52,9 +52,10 @@ typedef struct {
 /* For a total that `measure` has just given. */
 bool size_cap_holds(const size_cap *cap, uint64_t total);
 
-/* Climbs as far below `end` as the cap allows, and then fills what is left with smaller rungs.
- * False if the passes were over the cap to begin with. The last measurement is of the result. */
-bool ladder_climb_within(const ladder *steps, size_t end, const uint8_t *earlier, uint8_t *passes,
-                         const size_cap *cap);
+/* Takes the points below `end` as far as the cap allows, and then fills what is left with smaller
+ * hull points. False if the passes were over the cap to begin with. The last measurement is of the
+ * result. */
+bool pcrd_take_within(const pcrd_order *order, size_t end, const uint8_t *earlier, uint8_t *passes,
+                      const size_cap *cap);
 
 #endif

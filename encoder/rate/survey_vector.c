@@ -42,8 +42,8 @@ static uint32_t count_longer(const bytes *lengths, uint32_t vectors, int8_t than
         bytes sums = {0};
         for (uint32_t i = first; i < min_u32(first + LANE_LIMIT - 1, vectors); i++)
             sums -= lengths[i] > than;
-        for (uint32_t lane = 0; lane < VECTOR_BYTES; lane++)
-            count += (uint8_t)sums[lane];
+        for (uint32_t byte = 0; byte < VECTOR_BYTES; byte++)
+            count += (uint8_t)sums[byte];
     }
     return count;
 }

@@ -50,11 +50,11 @@ static void check_encoder(queue *q) {
                                                  .to = &sink},
                             &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
     output_file file;
-    output_init(&file, &job.plan.file, &job.sink, NULL);
+    output_init(&file, &job.parameters.file, &job.sink, NULL);
     cr_assert(output_open_group(&file, NULL, 0, 1, job.max_work_items));
     block_run run;
-    transform_parts(&(chunk){.q = q},
-                    &(encode_part){.job = &job, .file = &file, .y1 = HEIGHT, .run = &run}, 1);
+    transform_strips(&(chunk){.q = q},
+                     &(encode_strip){.job = &job, .file = &file, .y1 = HEIGHT, .run = &run}, 1);
     cr_assert_eq(run.count, 4);
     for (uint32_t i = 0; i < run.count; i++)
         if (run.blocks[i].shape.orientation == BAND_LL)
