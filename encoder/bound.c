@@ -1,7 +1,7 @@
 /* A size that an encode job's file cannot pass. */
 #include "base/sized.h"
 #include "encoder/file/output.h"
-#include "encoder/file/parameters.h"
+#include "encoder/options.h"
 
 enum {
     BLOCK_BYTES = 24,       /* a block's ending, its tag tree nodes and its first header entry */

@@ -1,10 +1,13 @@
-#include "encoder/file/parameters.h"
+#include "encoder/options.h"
 
 #include "base/sized.h"
 #include "container/boxes/box_writer.h"
 #include "container/boxes/colour_writer.h"
 #include "encoder/cinema.h"
 #include "encoder/file/output.h"
+#include "encoder/options_image.h"
+#include "encoder/rate/goals.h"
+#include "encoder/rate/steps.h"
 
 enum { DEFAULT_LEVELS = 5, DEFAULT_BLOCK_SIDE = 64, LARGEST_PRECINCT = 1 << 15 };
 

@@ -1,6 +1,6 @@
-/* The image's size, components and tiles, from the pixels and the coding options. */
+#include "encoder/options_image.h"
+
 #include "container/boxes/channel_writer.h"
-#include "encoder/file/parameters.h"
 
 static bool read_grid(image_size *size, const gpuj2k_pixels *pixels, const gpuj2k_coding *coding,
                       diagnosis *why) {

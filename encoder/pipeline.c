@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
+#include "encoder/options.h"
 #include "encoder/sequence.h"
 #include "encoder/transform.h"
 

@@ -93,9 +93,14 @@ static void open_group(queue *q, encoding *image) {
         start_coding(image);
 }
 
+static surveyed_blocks blocks_of(const block_run *run) {
+    return (surveyed_blocks){run->blocks, run->origins, run->surveys, run->count};
+}
+
 static void add_to_forecast(queue *q, encoding *image) {
     (void)q;
-    pass_budget_add_surveys(&image->pass_budget, &image->job->parameters, image->strip->run);
+    const surveyed_blocks blocks = blocks_of(image->strip->run);
+    pass_budget_add_surveys(&image->pass_budget, &image->job->parameters, &blocks);
     if (!ends_sweep(image))
         return;
     pass_budget_choose(&image->pass_budget, &image->job->parameters);
@@ -104,7 +109,12 @@ static void add_to_forecast(queue *q, encoding *image) {
 
 static void set_passes(queue *q, encoding *image) {
     (void)q;
-    pass_budget_apply(&image->pass_budget, &image->job->parameters, image->strip->run);
+    block_run *run = image->strip->run;
+    const surveyed_blocks blocks = blocks_of(run);
+    if (run->wants_survey &&
+        !pass_budget_apply(&image->pass_budget, &image->job->parameters, &blocks))
+        run->has_overflow = true;
+    run->wants_coding = !run->has_overflow;
 }
 
 static void close_group(encoding *image) {

@@ -3,12 +3,7 @@
 #define ENCODER_TIER1_H
 
 #include "encoder/file/output.h"
-
-typedef struct {
-    uint32_t place;     /* in the group */
-    uint16_t quantiser; /* the number of its band_quantiser */
-    bool is_exact;
-} block_origin;
+#include "encoder/file/parameters.h"
 
 typedef struct {
     output_file *file;

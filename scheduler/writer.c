@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "base/sized.h"
-#include "encoder/file/parameters.h"
+#include "encoder/options.h"
 #include "encoder/pipeline.h"
 #include "scheduler/row_feed.h"
 #include "scheduler/submit.h"

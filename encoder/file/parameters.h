@@ -18,6 +18,12 @@ typedef struct { /* how one band is quantised */
     bool is_exact; /* then it has no weight and no lead */
 } band_quantiser;
 
+typedef struct {        /* what a block's work item does not say of it */
+    uint32_t place;     /* in its group of tiles */
+    uint16_t quantiser; /* the number of its band_quantiser */
+    bool is_exact;
+} block_origin;
+
 typedef struct {
     uint64_t cap;        /* on the file up to this layer */
     double error;        /* the decoded image's weighted squared error to get down to; 0 for none */
@@ -53,9 +59,6 @@ typedef struct {
     uint32_t deepest_lossy_bits;
 } encode_parameters;
 
-bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job, arena *memory,
-                     diagnosis *why);
-
 static inline const layer_goal *final_goal(const encode_parameters *parameters) {
     return &parameters->goal.layers[parameters->file.coding.layers - 1];
 }
@@ -63,18 +66,5 @@ static inline const layer_goal *final_goal(const encode_parameters *parameters) 
 static inline bool is_colour_component(const encode_parameters *parameters, uint32_t component) {
     return parameters->file.coding.uses_colour_transform && component < COLOURS;
 }
-
-/* Sets each layer's coding_error. `busy_share` is the share of the image that is not flat. */
-void goals_allow_for_rounding(encode_parameters *parameters, double busy_share);
-/* Makes the 9/7's steps 2^octaves times those that the options gave. */
-void steps_scale(encode_parameters *parameters, double octaves);
-
-/* The steps of parameters_init, in its order. */
-bool parameters_read_image(encode_parameters *parameters, const gpuj2k_coding *coding,
-                           arena *memory, diagnosis *why);
-bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, arena *memory,
-                diagnosis *why);
-bool steps_choose(encode_parameters *parameters, const gpuj2k_coding *coding,
-                  const component_style *style, arena *memory, diagnosis *why);
 
 #endif

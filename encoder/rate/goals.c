@@ -1,7 +1,7 @@
-/* What each quality layer aims at. */
+#include "encoder/rate/goals.h"
+
 #include <math.h>
 
-#include "encoder/file/parameters.h"
 #include "encoder/rate/gains.h"
 
 enum { HIGHEST_PSNR = 300, BISECTIONS = 32 };

@@ -1,5 +1,7 @@
 #include "encoder/rate/pass_budget.h"
 
+#include "encoder/rate/goals.h"
+#include "encoder/rate/steps.h"
 #include "quant/quantise.h"
 
 enum { AIMED_HT_SETS = 2, WIDE_HT_SETS = 3, HEADER_ENTRY_BYTES = 3 };
@@ -31,14 +33,14 @@ bool pass_budget_init(pass_budget *budget, encode_parameters *parameters, arena 
 }
 
 void pass_budget_add_surveys(pass_budget *budget, const encode_parameters *parameters,
-                             const block_run *run) {
-    for (uint32_t i = 0; i < run->count; i++) {
-        const uint32_t quantiser = run->origins[i].quantiser;
-        if (run->origins[i].is_exact)
+                             const surveyed_blocks *list) {
+    for (uint32_t i = 0; i < list->count; i++) {
+        const uint32_t quantiser = list->origins[i].quantiser;
+        if (list->origins[i].is_exact)
             continue;
-        forecast_add(&budget->sizes, &run->surveys[i], parameters->all_quantisers[quantiser].lead);
+        forecast_add(&budget->sizes, &list->surveys[i], parameters->all_quantisers[quantiser].lead);
         if (budget->histograms)
-            histogram_add(&budget->histograms[quantiser], &run->surveys[i]);
+            histogram_add(&budget->histograms[quantiser], &list->surveys[i]);
     }
 }
 
@@ -229,25 +231,26 @@ static void set_passes(encode_block *block, const pass_budget *budget, uint32_t 
     }
 }
 
-void pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
-                       block_run *run) {
-    for (uint32_t i = 0; run->wants_survey && i < run->count; i++) {
-        const band_quantiser *quantiser = &parameters->all_quantisers[run->origins[i].quantiser];
-        encode_block *block = &run->blocks[i];
+bool pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
+                       const surveyed_blocks *list) {
+    bool fits = true;
+    for (uint32_t i = 0; i < list->count; i++) {
+        const band_quantiser *quantiser = &parameters->all_quantisers[list->origins[i].quantiser];
+        encode_block *block = &list->blocks[i];
         const uint32_t top =
-            index_length(run->surveys[i].largest, block->shape.element, quantiser->inverse_step);
+            index_length(list->surveys[i].largest, block->shape.element, quantiser->inverse_step);
         const uint32_t lowest =
             quantiser->is_exact ? 0 : plane_at(budget->coarseness, quantiser->lead);
-        run->has_overflow |= top > quantiser->magnitude_planes;
+        fits &= top <= quantiser->magnitude_planes;
         block->shape.passes = 0;
         if (top <= lowest)
             continue;
         block->inverse_step = quantiser->inverse_step;
         block->weight = parameters->goal.needs_slopes ? quantiser->weight : 0;
         block->shape.magnitude_planes = quantiser->magnitude_planes;
-        block->cost = coding_cost(&run->surveys[i], top, lowest - (lowest && budget->more_passes));
+        block->cost = coding_cost(&list->surveys[i], top, lowest - (lowest && budget->more_passes));
         const uint32_t ht_sets = quantiser->is_exact ? 1 : budget->ht_sets;
         set_passes(block, budget, top, lowest, parameters->is_ht ? ht_sets : 0);
     }
-    run->wants_coding = !run->has_overflow;
+    return fits;
 }

@@ -3,9 +3,9 @@
 #ifndef ENCODER_RATE_PASS_BUDGET_H
 #define ENCODER_RATE_PASS_BUDGET_H
 
+#include "container/packets/tile_group.h"
 #include "encoder/file/parameters.h"
 #include "encoder/rate/forecast.h"
-#include "encoder/tier1.h"
 
 typedef struct {
     size_forecast sizes;
@@ -20,6 +20,13 @@ typedef struct {
     int32_t correction; /* the way that the coarseness has been moved since the forecast */
 } pass_budget;
 
+typedef struct { /* three arrays, side by side */
+    encode_block *blocks;
+    const block_origin *origins;
+    const block_survey *surveys;
+    uint32_t count;
+} surveyed_blocks;
+
 /* Whether the budget depends on the surveys of the whole image. */
 bool pass_budget_needs_forecast(const encode_parameters *parameters);
 bool pass_budget_needs_survey(const encode_parameters *parameters);
@@ -27,7 +34,7 @@ bool pass_budget_needs_survey(const encode_parameters *parameters);
 bool pass_budget_init(pass_budget *budget, encode_parameters *parameters, arena *memory,
                       diagnosis *why);
 void pass_budget_add_surveys(pass_budget *budget, const encode_parameters *parameters,
-                             const block_run *run);
+                             const surveyed_blocks *list);
 /* May also scale the quantiser's steps, and sets the layers' coding errors. */
 void pass_budget_choose(pass_budget *budget, encode_parameters *parameters);
 /* Ends the measuring, with a better aim. */
@@ -38,9 +45,9 @@ bool pass_budget_correct(pass_budget *budget, const encode_parameters *parameter
                          const tile_group *group);
 double pass_budget_uncoded_error(const pass_budget *budget, const encode_parameters *parameters);
 
-/* Sets the passes of the run's blocks. */
-void pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
-                       block_run *run);
+/* Sets the blocks' passes. False if a magnitude has more planes than its band. */
+bool pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
+                       const surveyed_blocks *list);
 /* About how many decisions the MQ coder has to make down to a plane. */
 uint32_t coding_cost(const block_survey *survey, uint32_t top, uint32_t lowest_plane);
 

@@ -1,7 +1,7 @@
-/* The quantiser's steps, and what an error in each band weighs (T.800 annex E). */
+#include "encoder/rate/steps.h"
+
 #include <math.h>
 
-#include "encoder/file/parameters.h"
 #include "encoder/rate/forecast.h"
 #include "encoder/rate/gains.h"
 

@@ -1,0 +1,12 @@
+/* What each quality layer aims at. */
+#ifndef ENCODER_RATE_GOALS_H
+#define ENCODER_RATE_GOALS_H
+
+#include "encoder/file/parameters.h"
+
+bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, arena *memory,
+                diagnosis *why);
+/* Sets each layer's coding_error. `busy_share` is the share of the image that is not flat. */
+void goals_allow_for_rounding(encode_parameters *parameters, double busy_share);
+
+#endif
