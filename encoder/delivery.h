@@ -1,5 +1,10 @@
-/* Takes pieces of a file to its sink. Blocks on the device are gathered there first, together with
- * the headers, so that a file is one download. */
+/* Takes the pieces of a file to its sink.
+ *
+ * A laid-out file is a list of small pieces (container/file_layout.h): headers, which are on the
+ * host, and ranges of blocks, which lie wherever Tier-1 wrote them. A transfer for each would be
+ * slow. So the headers go up to the device, one copy stage gathers the pieces of all files
+ * there, and each file is one download. Pieces that are on the host already are copied straight
+ * into a sink in memory. */
 #ifndef ENCODER_DELIVERY_H
 #define ENCODER_DELIVERY_H
 

@@ -6,6 +6,8 @@ enum {
     /* Wavelet margins hold the two finest levels back by fewer rows than the surplus. */
     STRIP_PERIOD = 256,
     STRIP_SURPLUS = 16,
+    /* These bound memory, and change no byte. Above the first, blocks are coded twice instead of
+     * being retained. A row of tiles is a group of its own if its samples fit the second. */
     MOST_RETAINED_ON_CPU = 160 << 20,
     LARGEST_TILE_ROW_ALONE = 128 << 20
 };

@@ -1,4 +1,12 @@
-/* The blocks of one file that are coded together: surveyed, coded, and entered in their group. */
+/* Takes code-blocks through Tier-1 of EBCOT, the block coding of JPEG 2000. Tier-1 codes each
+ * block by itself, with the MQ or the HT coder (entropy/). Tier-2 later puts the results into
+ * packets (container/packets/).
+ *
+ * A run is the blocks of one file that are coded together. The runs of a whole chunk share one
+ * launch for their surveys and one for each coder. Each block gets a worst-case stretch of one
+ * output buffer, and a coding_point for each pass, which says where it may be cut. Only the
+ * points come back to the host. The bytes stay in back-end memory until it is known which of
+ * them are sent. */
 #ifndef ENCODER_TIER1_H
 #define ENCODER_TIER1_H
 

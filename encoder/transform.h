@@ -1,4 +1,8 @@
-/* An encode job while it runs, and the strip of it that goes through the stages at one time. */
+/* From pixels to code-blocks: the level shift, colour transform and wavelet of a strip of rows.
+ *
+ * The host lists the work of each strip by itself (encoder/transform_plan.c). The lists of all
+ * strips of a chunk are then joined, so that each stage runs once. What is left is a run of
+ * blocks for Tier-1, which point to their coefficients in back-end memory. */
 #ifndef ENCODER_TRANSFORM_H
 #define ENCODER_TRANSFORM_H
 

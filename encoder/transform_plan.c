@@ -1,6 +1,14 @@
-/* Plans the wavelet levels and the blocks of a strip. A whole tile goes into the band layout.
- * Inside a tile, each level transforms the rows whose neighbours have arrived and carries the rest,
- * and each band carries its unfinished row of blocks. */
+/* Lists the wavelet levels and the code-blocks of a strip, and takes memory for their
+ * coefficients.
+ *
+ * A strip that holds whole tiles is simple: each tile-component is one buffer in the band
+ * layout. A strip that ends inside a tile leaves two things unfinished. A level cannot transform
+ * its last few rows, because its filter needs rows that have not come yet. And a band's last row
+ * of blocks is not full. Both are carried: copied aside after this strip, and put back in front
+ * of the next one's rows. Each band and each resolution then has a buffer of its own.
+ *
+ * A tile-component's carries are one array. The first 3 * levels + 1 are its bands', by
+ * band_index, and those after them are the inputs of the levels below the outermost. */
 #include "dwt/stages.h"
 #include "encoder/transform.h"
 

@@ -1,4 +1,11 @@
-/* Transcoding, as a codec's workers run it. */
+/* Transcoding changes a file's block coder and no decoded sample. It joins the decoder's front
+ * half to the encoder's back half, with no wavelet between them: packets are read, blocks are
+ * decoded to quantiser indices and coded again (transcoder/blocks.h), and Tier-2 writes them as
+ * one layer under the source's headers (transcoder/plan.h).
+ *
+ * Blocks do not depend on each other, so they go band by band, some rows of blocks at a time, in
+ * a bounded amount of back-end memory. Their new bytes are retained on the host until the whole
+ * file can be laid out. */
 #include "transcoder/pipeline.h"
 
 #include "base/sized.h"

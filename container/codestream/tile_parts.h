@@ -1,4 +1,9 @@
-/* Where a codestream's tile-parts lie: from TLM, or by walking from one SOT to the next. */
+/* Where a codestream's tile-parts lie (T.800 A.4.2).
+ *
+ * Tile-parts of different tiles may come in any order, so finding one tile takes an index of
+ * them all. TLM gives it without a read. Otherwise it comes from a walk from one SOT to the
+ * next, which must cope with lengths that are zero or wrong and with files that are cut short.
+ * Either way the index is one array, sorted by tile. */
 #ifndef CONTAINER_CODESTREAM_TILE_PARTS_H
 #define CONTAINER_CODESTREAM_TILE_PARTS_H
 

@@ -1,4 +1,10 @@
-/* Reads packet headers into what is known of a precinct's code-blocks (T.800 B.10, T.814 B). */
+/* Tier-2 of EBCOT, for reading: turns packet headers into what is known of a precinct's code-
+ * blocks (T.800 B.10, T.814 B).
+ *
+ * A block's bytes are spread over the packets of many layers, and none are read here. A header
+ * only announces pieces: where they lie in the file, and which passes they hold. A block's
+ * pieces form a chain in one array of the tile, from which the decoder later takes the layers
+ * that it wants. */
 #ifndef CONTAINER_PACKETS_PACKET_READER_H
 #define CONTAINER_PACKETS_PACKET_READER_H
 

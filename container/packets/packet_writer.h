@@ -1,4 +1,11 @@
-/* Writes packets, or only measures them (T.800 B.9 and B.10, T.814 B.3). */
+/* Tier-2 of EBCOT, for writing: makes packets, or only measures them (T.800 B.9 and B.10, T.814
+ * B.3).
+ *
+ * A packet holds one layer of one precinct. Its header says which blocks add passes, how many,
+ * and in how many bytes, and its body is those bytes. A header is coded against what the
+ * precinct's earlier packets have said. All of that state is one array of bytes, so rate control
+ * can try a layer, copy the array back and try again. Bodies are not copied: they become pieces
+ * of a file_layout. */
 #ifndef CONTAINER_PACKETS_PACKET_WRITER_H
 #define CONTAINER_PACKETS_PACKET_WRITER_H
 

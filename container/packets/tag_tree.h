@@ -1,5 +1,8 @@
 /* The shape of a tag tree (T.800 B.10.2), which the packet reader and writer share.
- * Nodes lie root first, each level row by row. Level 0 is the leaves. */
+ *
+ * A tag tree codes a number for each block of a precinct's band. Each node holds the least of
+ * the up to four below it, and is coded as its rise over its parent, so neighbours that are
+ * alike cost little. Nodes lie root first, each level row by row. Level 0 is the leaves. */
 #ifndef CONTAINER_PACKETS_TAG_TREE_H
 #define CONTAINER_PACKETS_TAG_TREE_H
 

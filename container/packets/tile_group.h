@@ -1,4 +1,7 @@
-/* Tiles that are written together, with their code-blocks in one array. */
+/* Tiles that are written together, with their code-blocks in one array. This is where Tier-1,
+ * PCRD and Tier-2 meet: the first fills in the blocks, the second the passes that are sent, and
+ * the third reads both. The blocks lie tile by tile and band by band, and an index into the
+ * array is called a block's place. */
 #ifndef CONTAINER_PACKETS_TILE_GROUP_H
 #define CONTAINER_PACKETS_TILE_GROUP_H
 

@@ -1,3 +1,6 @@
+/* A tile-part's header holds its length, and with PLT those of its packets, so it can be made
+ * only after them. An empty piece of the layout keeps its place meanwhile. Likewise TNsot, the
+ * number of a tile's tile-parts, is patched into all their headers at the end. */
 #include "container/packets/tile_writer.h"
 
 #include "container/packets/progression.h"

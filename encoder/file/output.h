@@ -1,4 +1,10 @@
-/* A file in the making, a group of tiles at a time. Most files are a single group. */
+/* A file in the making, a group of tiles at a time. Most files are a single group.
+ *
+ * Opening a group numbers its blocks. Tier-1 and PCRD fill those in, and laying the group out
+ * runs Tier-2, which gives a list of pieces with their offsets and moves no coded byte. The main
+ * header holds lengths that are known only at the end, in TLM and in the codestream's box. Its
+ * size is known from the start, though, so room is left for it and it is written with the last
+ * group. */
 #ifndef ENCODER_FILE_OUTPUT_H
 #define ENCODER_FILE_OUTPUT_H
 

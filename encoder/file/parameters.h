@@ -1,4 +1,6 @@
-/* An encode job's options, checked and worked out in full. */
+/* All that decides how an image is coded: a job's options, checked and worked out in full by
+ * encoder/options.c. Only rate control changes them afterwards, by scaling the steps and setting
+ * the layers' coding errors. */
 #ifndef ENCODER_FILE_PARAMETERS_H
 #define ENCODER_FILE_PARAMETERS_H
 

@@ -3,6 +3,14 @@
 #include <math.h>
 
 enum { FRACTION_BITS = 16, ONE = 1 << FRACTION_BITS };
+/* From 0 to 1, log2(1 + x) is close to x + 0.3466 x (1 - x). This is that factor, times ONE. */
+enum { LOGARITHM_BULGE = 22714 };
+
+/* Magnitudes fall off towards the top of their range, so these mean squares are tuned to lie below
+ * those of an even spread: 7/3 from 1 to 2, and 1/3 from 0 to 1. */
+static const double octave_energy = 2.15, dead_zone_energy = 0.25;
+/* Integers do not reach the top of their octave. With this much off, a lost 1 costs just 1. */
+static const double integer_shortfall = 0.535;
 
 uint32_t lead_of(float weight, float least_weight) {
     /* A weight is a square, and a float's bits are close to its logarithm. */
@@ -21,7 +29,7 @@ uint32_t survey_top(const block_survey *survey) {
 static int64_t weighted_logarithm(uint32_t count) {
     const uint32_t whole = bit_length(count | 1) - 1;
     const uint64_t fraction = (count << FRACTION_BITS >> whole) % ONE;
-    const uint64_t bulge = fraction * (ONE - fraction) * 22714 >> 2 * FRACTION_BITS;
+    const uint64_t bulge = fraction * (ONE - fraction) * LOGARITHM_BULGE >> 2 * FRACTION_BITS;
     return (int64_t)(count * ((uint64_t)whole * ONE + fraction + bulge));
 }
 
@@ -61,14 +69,14 @@ void histogram_add(length_histogram *histogram, const block_survey *survey) {
 }
 
 double histogram_error(const length_histogram *histogram, uint32_t plane, bool is_reversible) {
-    /* Magnitudes fall off within each octave, so their mean square is below the even 7/3. */
-    const double octave_energy = 2.15, rounding = is_reversible ? 0 : 1.0 / 12;
+    const double rounding = is_reversible ? 0 : 1.0 / 12;
     const double step_energy = ldexp(1, 2 * (int32_t)plane);
     const double coded = is_reversible && plane ? (step_energy + 2) / 12 : step_energy * rounding;
-    double error = is_reversible ? 0 : (double)histogram->count[0] * 0.25;
+    double error = is_reversible ? 0 : (double)histogram->count[0] * dead_zone_energy;
     for (uint32_t length = 1; length < COUNT_OF(histogram->count); length++) {
         const double least = ldexp(1, (int32_t)length - 1);
-        const double lost = octave_energy * least * (is_reversible ? least - 0.535 : least);
+        const double lost =
+            octave_energy * least * (is_reversible ? least - integer_shortfall : least);
         error += (double)histogram->count[length] * (length > plane ? coded : lost);
     }
     return error;

@@ -1,7 +1,12 @@
-/* Forecasts from the surveys how deep blocks need to be coded to meet a size or an error.
+/* Forecasts the size and the error of an image that is coded down to each bit-plane, before any
+ * block is coded.
  *
- * A coarseness is a plane for the whole image: a band is coded down to that plane less its `lead`,
- * which is larger the more its errors weigh. All sums are integers, so the order is free. */
+ * It works from surveys (encoder/rate/survey.h), which count a block's quantiser indices by bit
+ * length. The entropy of those counts stands in for the block coder.
+ *
+ * A coarseness is a plane for the whole image. A band is coded down to that plane less its
+ * `lead`, which is larger the more its errors weigh. All sums are integers, so blocks and strips
+ * may be added in any order. */
 #ifndef ENCODER_RATE_FORECAST_H
 #define ENCODER_RATE_FORECAST_H
 

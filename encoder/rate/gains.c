@@ -1,3 +1,10 @@
+/* PCRD compares errors in different bands, so each must be weighed by what the inverse wavelet
+ * and colour transform make of it. The first half of this file works those weights out from the
+ * synthesis filters.
+ *
+ * The second half is a model of rounding, for PSNR targets. A target is met without decoding,
+ * yet the decoder rounds its samples to integers, which at high rates changes the error a good
+ * deal. The model's margins were set by measurement, and err towards the better image. */
 #include "encoder/rate/gains.h"
 
 #include <math.h>
@@ -63,7 +70,8 @@ double power_of_two(double exponent) {
 /* The mean square of a normal error that is rounded. A large one gains a twelfth. A small one is 1
  * where it passes a half, and that tail is Borjesson and Sundberg's approximation. */
 static double rounded_normal(double variance) {
-    if (variance > 0.25)
+    const double least_large_variance = 0.25; /* a deviation of half a level */
+    if (variance > least_large_variance)
         return variance + 1.0 / 12;
     const double square = 0.25 / fmax(variance, 1e-3), octaves_per_neper = 1.4426950408889634;
     const double density = 0.3989422804014327 * power_of_two(-0.5 * square * octaves_per_neper);
@@ -105,9 +113,11 @@ static double level_noise(const wavelet_gains *gains, uint32_t level) {
  * the weight of its lightest band. */
 static double component_noise(double error, const wavelet_gains *gains, uint32_t first_level,
                               uint32_t levels, double colour) {
+    const double inverse_last_plane_cost = 1.5;
     double noise = 0;
     for (uint32_t level = first_level; level <= levels; level++) {
-        const double reach = fmin(1.5 * error / (colour * band_energy(gains, level, 3)), 1);
+        const double reach =
+            fmin(inverse_last_plane_cost * error / (colour * band_energy(gains, level, 3)), 1);
         noise += reach * reach * colour * level_noise(gains, level);
     }
     return noise;

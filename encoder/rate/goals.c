@@ -1,3 +1,7 @@
+/* Turns the caller's sizes and PSNRs into a cap and a squared error for each layer. PCRD sees
+ * only errors in coefficients, while a PSNR is of the decoded and rounded samples. The model in
+ * encoder/rate/gains.h leads from the first to the second, and a bisection here runs it
+ * backwards. */
 #include "encoder/rate/goals.h"
 
 #include <math.h>
@@ -85,8 +89,9 @@ static double decoded_error(const rounding_model *model, double mean) {
 }
 
 static double before_rounding(const rounding_model *model, double error) {
-    /* A few wrong samples are a matter of chance, so three deviations of their count are spared. */
-    const double wanted = error - 3 * sqrt(error),
+    /* A few wrong samples are a matter of chance, and a count's deviation is about its root. */
+    const double spared_deviations = 3;
+    const double wanted = error - spared_deviations * sqrt(error),
                  samples = (double)model->parameters->lossy_samples;
     double low = 0, high = fmax(error / samples, 1);
     for (uint32_t i = 0; i < BISECTIONS; i++) {

@@ -1,9 +1,13 @@
-/* All blocks' truncation points are hull points in one order, the most useful first
- * (encoder/rate/pcrd.h), and a layer is a stretch of it. The caller may say where each layer
- * ends, by a size or a PSNR. Otherwise the layers are spread from the first hull point to the last
- * cap, or to the order's end, so that each one adds something. Exact channels are not in the order:
- * the first layer holds them.
- */
+/* PCRD puts the hull points of all blocks in one order, the most useful first
+ * (encoder/rate/pcrd.h), and a quality layer is a stretch of that order. The result is the
+ * group's table of the passes that are sent, as [layer][block].
+ *
+ * The caller may say where each layer ends, by a size or a PSNR. Otherwise the layers are spread
+ * from the first point to the last cap, or to the last point, so that each one adds something.
+ * Exact channels have no hull points: the first layer holds them.
+ *
+ * Under a cap, each trial of a layer is measured by Tier-2 itself, from a checkpoint that the
+ * layer before it left. So the size that is found here is never less than that of the file. */
 #include "encoder/rate/layers.h"
 
 #include <inttypes.h>
@@ -11,13 +15,11 @@
 #include "encoder/rate/gains.h"
 #include "encoder/rate/pcrd.h"
 
-static void take_all(const tile_group *group, uint8_t *passes) {
+void send_every_pass(output_file *file) {
+    const tile_group *group = &file->group;
+    uint8_t *passes = group_layer(group, group->layers - 1);
     for (uint32_t i = 0; i < group->block_count; i++)
         passes[i] = group->blocks[i].passes;
-}
-
-void send_every_pass(output_file *file) {
-    take_all(&file->group, group_layer(&file->group, file->group.layers - 1));
 }
 
 static void send_exact_blocks(const tile_group *group, uint8_t *passes) {

@@ -1,13 +1,26 @@
 #include "encoder/rate/pass_budget.h"
 
 #include "encoder/rate/goals.h"
+#include "encoder/rate/pcrd.h"
 #include "encoder/rate/steps.h"
 #include "quant/quantise.h"
 
-enum { AIMED_HT_SETS = 2, WIDE_HT_SETS = 3, HEADER_ENTRY_BYTES = 3 };
+/* These numbers are tuned, not derived: the standard leaves rate control to the encoder. Each note
+ * says what its number has to cover. They decide the bytes of files with a target. */
+enum {
+    AIMED_HT_SETS = 2,   /* when the step is scaled so that a cleanup pass ends at the cap */
+    WIDE_HT_SETS = 3,    /* when the target may fall anywhere between two planes */
+    PASSES_AFTER_AIM = 2 /* the next plane's first two, in case the forecast was high */
+};
 
 /* The MQ coder's contexts do better than the forecast, and a few passes must be left to cut. */
 static const double mq_margin = 1.2;
+/* Blocks end at different passes, so they are coded to this many times less error than is wanted.
+ * A factor of 4 is one plane. */
+static const double mq_error_margin = 4, ht_error_margin = 1.5;
+/* How much more error than the bands' sum the image has at the lowest rates, and the bits per
+ * sample at which half of that excess is left. See allow_for_edges. */
+static const double most_edge_excess = 0.12, edge_bits_per_sample = 0.1;
 
 static bool aims_at_error(const encode_parameters *parameters) {
     return parameters->goal.layers[0].error > 0;
@@ -85,7 +98,7 @@ static bool aim_at(pass_budget *budget, encode_parameters *parameters, double by
     const bool scales = !parameters->is_reversible && !aims_at_error(parameters) &&
                         !is_cinema_profile(parameters->file.size.capabilities) && exact > 0;
     budget->coarseness = (uint32_t)exact + scales;
-    budget->more_passes = scales ? 2 : 0;
+    budget->more_passes = scales ? PASSES_AFTER_AIM : 0;
     budget->ht_sets = scales ? AIMED_HT_SETS : WIDE_HT_SETS;
     steps_scale(parameters, scales ? exact - budget->coarseness : 0);
     return scales;
@@ -128,14 +141,14 @@ static double bits_for_error(const size_forecast *sizes, const double *errors, d
 /* The bands' errors add up only while they are like noise. At the lowest rates they are the image's
  * own edges, which coincide from band to band, and the wavelets are not quite orthogonal. */
 static void allow_for_edges(const pass_budget *budget, encode_parameters *parameters) {
-    const double most_excess = 0.12, low_rate = 0.1 * (double)parameters->lossy_samples;
+    const double low_rate = edge_bits_per_sample * (double)parameters->lossy_samples;
     double errors[COARSENESS_COUNT];
     for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
         errors[coarseness] = error_at(budget, parameters, coarseness);
     for (uint32_t i = 0; i < parameters->file.coding.layers; i++) {
         double *error = &parameters->goal.layers[i].coding_error;
         const double bits = bits_for_error(&budget->sizes, errors, *error);
-        *error /= 1 + most_excess * low_rate / (low_rate + bits);
+        *error /= 1 + most_edge_excess * low_rate / (low_rate + bits);
     }
 }
 
@@ -149,8 +162,8 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
         goals_allow_for_rounding(parameters, busy_share(budget, parameters));
         allow_for_edges(budget, parameters);
     }
-    /* Blocks end at different passes, so the coding goes beyond the error that is wanted. */
-    const double error = final_goal(parameters)->coding_error / (parameters->is_ht ? 1.5 : 4);
+    const double error = final_goal(parameters)->coding_error /
+                         (parameters->is_ht ? ht_error_margin : mq_error_margin);
     while (error > 0 && budget->coarseness + 1 < COARSENESS_COUNT &&
            error_at(budget, parameters, budget->coarseness + 1) <= error)
         budget->coarseness++;
@@ -208,14 +221,17 @@ bool pass_budget_correct(pass_budget *budget, const encode_parameters *parameter
 }
 
 uint32_t coding_cost(const block_survey *survey, uint32_t top, uint32_t lowest_plane) {
+    /* Rough counts, which only rank the blocks. A significant sample takes a sign and the zeros
+     * that were coded nearby, besides its bits. Run-length mode codes four samples at once. */
+    enum { DECISIONS_BESIDE_BITS = 3, SAMPLES_IN_RUN = 4 };
     uint32_t area = 0, decisions = 0;
     for (uint32_t length = 0; length <= top; length++) {
         area += survey->count[length];
-        /* A sign, the bits from the top down, and the zeros that were coded nearby. */
-        decisions +=
-            length > lowest_plane ? survey->count[length] * (length - lowest_plane + 3) : 0;
+        decisions += length > lowest_plane
+                         ? survey->count[length] * (length - lowest_plane + DECISIONS_BESIDE_BITS)
+                         : 0;
     }
-    return decisions + area * (top - lowest_plane) / 4;
+    return decisions + area * (top - lowest_plane) / SAMPLES_IN_RUN;
 }
 
 /* `ht_sets` is 0 for a Part 1 block. */

@@ -1,5 +1,14 @@
-/* How deep each block is coded. With a target, passes that rate allocation would only throw away
- * are never coded, and HT blocks get a few sets around the plane where the target is forecast. */
+/* The pass budget: how many coding passes Tier-1 spends on each block.
+ *
+ * With a size or PSNR target, PCRD throws most passes away, and coding them would take most of
+ * the time. So a forecast (encoder/rate/forecast.h) finds the plane at which the target will be
+ * met, and blocks are coded only a little past it. One number, the coarseness, says that for all
+ * bands. If PCRD then runs out of passes, the coarseness moves by a plane and the blocks are
+ * coded again. The forecast never decides whether a cap holds.
+ *
+ * An HT block has no embedded stream. It is coded as a few alternative HT sets, each a cleanup
+ * pass at one plane with two refinement passes, so a coarseness that is too fine must be
+ * corrected as well. */
 #ifndef ENCODER_RATE_PASS_BUDGET_H
 #define ENCODER_RATE_PASS_BUDGET_H
 

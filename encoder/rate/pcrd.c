@@ -1,26 +1,28 @@
+/* A size cap is on the file, packet headers included, and what a hull point adds to those is
+ * known only by running Tier-2. So the search advances on estimates, measures, and retreats if
+ * it went over. Its first rounds keep to the order of the slopes. The later ones pass over
+ * points that are too large, to fill the last bytes with small ones. */
 #include "encoder/rate/pcrd.h"
 
 #include <stdlib.h>
 
 #include "entropy/slopes.h"
 
+/* These trade time for the last bytes under a cap, which holds whatever they are. Each round
+ * measures all packet headers at least once. */
 enum {
-    FIRST_HEADER_BYTES = 3, /* about what a block's entry in a packet header takes */
     ORDERLY_ROUNDS = 2,
     ROUNDS = 6,
-    NEAR_ENOUGH = 4096 /* a cap is met once less than one in this many of its bytes are left */
+    NEAR_ENOUGH = 4096 /* a cap is met once it has less than one byte in this many left */
 };
+
+/* Points are given back only while they are at most this many times as steep as the last taken. */
+static const float like_slope_factor = 2;
 
 /* The passes after the hull's end come last of all, so that a roomy cap gives a lossless file. An
  * exact block has no hull points. */
 static uint32_t slope_of(const coded_block *block, uint32_t pass) {
     return block->is_exact ? 0 : max_u32(block->points[pass].slope, pass + 1 == block->passes);
-}
-
-static void count_slopes(const coded_block *blocks, uint32_t count, size_t *by_slope) {
-    for (const coded_block *block = blocks; block < blocks + count; block++)
-        for (uint32_t pass = 0; pass < block->passes; pass++)
-            by_slope[slope_of(block, pass)]++;
 }
 
 static void place_points(pcrd_order *order, uint32_t index, size_t *next) {
@@ -51,7 +53,9 @@ bool pcrd_sort(pcrd_order *order, const coded_block *blocks, uint32_t first, uin
     size_t *next = calloc(steepest + 1, sizeof *next);
     if (!next)
         return fail_memory(why);
-    count_slopes(blocks + first, count, next);
+    for (const coded_block *block = blocks + first; block < blocks + first + count; block++)
+        for (uint32_t pass = 0; pass < block->passes; pass++)
+            next[slope_of(block, pass)]++;
     for (uint32_t slope = steepest; slope > 0; slope--) {
         const size_t points = next[slope];
         if (points)
@@ -127,7 +131,8 @@ void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uin
         error -= saving_of(&order->points[i]);
     for (size_t i = end; error > 0 && i-- > 0;) {
         const hull_point *point = &order->points[i];
-        if (slope_value(point->slope) > 2 * slope_value(order->points[end - 1].slope))
+        if (slope_value(point->slope) >
+            like_slope_factor * slope_value(order->points[end - 1].slope))
             break;
         if (passes[point->block] != point->to || (earlier && point->from < earlier[point->block]) ||
             point->bytes <= 0 || saving_of(point) > error)
@@ -152,7 +157,7 @@ static uint32_t passes_before(const cap_search *c, const hull_point *point) {
 
 static uint64_t cost_of(const cap_search *c, const hull_point *point) {
     const bool opens_entry = point->from == passes_before(c, point);
-    return (uint64_t)max_i32(point->bytes, 0) + (opens_entry ? FIRST_HEADER_BYTES : 0U);
+    return (uint64_t)max_i32(point->bytes, 0) + (opens_entry ? HEADER_ENTRY_BYTES : 0U);
 }
 
 static uint64_t *component_of(const cap_search *c, const hull_point *point) {

@@ -1,13 +1,26 @@
-/* Rate-distortion-optimal truncation (T.800 J.14). Every step along a block's convex hull is a
- * hull point, and all hull points are sorted by the distortion that they save per byte. A layer
- * goes on from where the one before it stopped. */
+/* Post-compression rate-distortion optimisation, PCRD (T.800 J.14): where to cut each code-
+ * block.
+ *
+ * Tier-1 codes a block in passes, and its bytes may end after any of them. For a given size, the
+ * image is best when the passes that are sent are those that remove the most distortion per
+ * byte. That ratio is a pass's slope. Only cuts on the convex hull of a block's curve of
+ * distortion against bytes are worth making, and along the hull the slopes fall
+ * (entropy/slopes.h).
+ *
+ * So the hull points of all blocks go into one array, steepest first. Any prefix of it is then a
+ * best choice for its size, and holds each block's points in their order. Slopes are 16-bit
+ * codes, so a counting sort does it. A choice is an array `passes` with a count for each block,
+ * and a layer goes on from the choice of the layer before it. */
 #ifndef ENCODER_RATE_PCRD_H
 #define ENCODER_RATE_PCRD_H
 
 #include "base/arena.h"
 #include "model/coded_block.h"
 
-typedef struct {
+/* About what a block's first entry in a packet header takes. It only guides estimates. */
+enum { HEADER_ENTRY_BYTES = 3 };
+
+typedef struct { /* a cut, and the way to it from the block's cut before */
     uint32_t block;
     int32_t bytes;
     uint16_t slope;

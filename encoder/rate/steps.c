@@ -1,3 +1,10 @@
+/* With the 9/7, each band's step is one base step divided by the band's gain, so that an error
+ * of one index weighs about the same everywhere. The 5/3 has no step, and its bands differ only
+ * in weight.
+ *
+ * An image may have 16,384 components, but few kinds of them. So the steps for QCD and QCC, and
+ * the band_quantisers that the encoder works with, are held once for each kind, as [kind][band],
+ * and components point to their kind's. */
 #include "encoder/rate/steps.h"
 
 #include <math.h>
@@ -13,8 +20,13 @@ enum {
     MOST_IRREVERSIBLE_PLANES = 27,
     /* Rounding in the lifting steps outweighs the range of shallower samples. */
     LEAST_REVERSIBLE_RANGE = 4,
+    /* The base step is this much finer for a PSNR: see base_step. */
+    PSNR_FINER_OCTAVES = 2,
     KINDS = COLOURS + 2 * MAX_SAMPLE_BITS
 };
+
+/* Weights are kept as floats, and this leaves room below FLT_MAX to multiply them by errors. */
+static const double heaviest_weight = 1e24;
 
 typedef struct {
     const encode_parameters *parameters;
@@ -28,7 +40,7 @@ typedef struct {
 static double base_step(const encode_parameters *parameters, uint32_t bits) {
     const bool may_need_finer =
         parameters->goal.layers[0].error > 0 && parameters->quality == BEST_QUALITY;
-    return power_of_two(parameters->step_octaves - 2 * may_need_finer + bits - 1 -
+    return power_of_two(parameters->step_octaves - PSNR_FINER_OCTAVES * may_need_finer + bits - 1 -
                         (double)(max_u32(bits, 8) * parameters->quality) / BEST_QUALITY);
 }
 
@@ -71,7 +83,7 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
                                 2 * ((int32_t)parameters->deepest_lossy_bits - (int32_t)bits));
     const component_coding coding = {.steps = steps};
     quantisers[band].inverse_step = (float)(1 / size);
-    quantisers[band].weight = is_exact ? 0 : (float)fmin(weight, 1e24);
+    quantisers[band].weight = is_exact ? 0 : (float)fmin(weight, heaviest_weight);
     quantisers[band].is_exact = is_exact;
     quantisers[band].magnitude_planes = (uint8_t)band_planes(&coding, step);
 }

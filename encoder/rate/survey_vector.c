@@ -4,7 +4,7 @@
 
 #include "quant/quantise.h"
 
-enum { MAX_AREA = 4096, EXPONENT_OF_HALF = 126, LANE_LIMIT = 128 };
+enum { MAX_AREA = 4096, EXPONENT_OF_HALF = 126, BYTE_SUM_LIMIT = 128 };
 
 typedef int8_t bytes __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
@@ -38,9 +38,9 @@ SHARED_INLINE uint32_t measure(const encode_block *block, uint32_t element,
 
 static uint32_t count_longer(const bytes *lengths, uint32_t vectors, int8_t than) {
     uint32_t count = 0;
-    for (uint32_t first = 0; first < vectors; first += LANE_LIMIT - 1) {
+    for (uint32_t first = 0; first < vectors; first += BYTE_SUM_LIMIT - 1) {
         bytes sums = {0};
-        for (uint32_t i = first; i < min_u32(first + LANE_LIMIT - 1, vectors); i++)
+        for (uint32_t i = first; i < min_u32(first + BYTE_SUM_LIMIT - 1, vectors); i++)
             sums -= lengths[i] > than;
         for (uint32_t byte = 0; byte < VECTOR_BYTES; byte++)
             count += (uint8_t)sums[byte];
