@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bench/gpu.h"
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 enum { PIECE_BYTES = 16 << 20 };
 

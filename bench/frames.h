@@ -3,7 +3,7 @@
 #ifndef BENCH_FRAMES_H
 #define BENCH_FRAMES_H
 
-#include "conformance/support/planar.h"
+#include "kit/planar.h"
 
 enum { LEAST_PLAUSIBLE_PSNR = 25 }; /* in dB: no lossy row of a working codec comes near it */
 

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 #define REQUIRE(call) require(call, #call)
 

@@ -1,6 +1,6 @@
 #include "bench/gpu.h"
 
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 #define UNAVAILABLE() give_up("this build has no CUDA")
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -5,7 +5,7 @@
 #include "bench/nvjpeg.h"
 #include "bench/rows.h"
 #include "conformance/support/openjpeg_peer.h"
-#include "conformance/support/tally.h"
+#include "kit/tally.h"
 
 static const char USAGE[] =
     "usage: gpuj2k-bench [options] [PATTERN...]\n"

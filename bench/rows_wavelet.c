@@ -4,7 +4,7 @@
 
 #include "bench/gpu.h"
 #include "bench/rows.h"
-#include "tests/support/random.h"
+#include "kit/random.h"
 
 enum { LEVELS = 5, FORWARD_53 = 0, REVERSE_53, FORWARD_97, REVERSE_97, TRANSFORM_COUNT };
 static const char *const TRANSFORM_NAMES[] = {"fdwt53", "rdwt53", "fdwt97", "rdwt97"};

@@ -5,7 +5,7 @@
 #include "bench/buffer.h"
 #include "bench/frames.h"
 #include "conformance/support/process.h"
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 
 typedef enum { PHOTO, CT_SLICE, TILE, RADIOGRAPH, SOURCE_COUNT } source_kind;
 

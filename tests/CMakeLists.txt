@@ -24,7 +24,7 @@ foreach(folder base model device container pixel dwt entropy/mq entropy/ht decod
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
   endif()
 endforeach()
-target_link_libraries(test_scheduler PRIVATE gpuj2k_checking)
+target_link_libraries(test_scheduler PRIVATE gpuj2k_kit)
 
 # gpuj2k_add_check(NAME PROGRAM ARGUMENT...) for programs that exit with 77 when they lack their data.
 function(gpuj2k_add_check name)

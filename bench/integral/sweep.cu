@@ -12,7 +12,7 @@
 
 #include "bench/integral/older.cuh"
 #include "gpuj2k/metrics.h"
-#include "tests/support/random.h"
+#include "kit/random.h"
 
 constexpr uint32_t SMALLEST_SIDE = 512, LARGEST_SIDE = 8192, REPEATS = 10, PASSES = 5;
 constexpr size_t MOST_SAMPLES = size_t{LARGEST_SIDE} * LARGEST_SIDE;

@@ -4,9 +4,9 @@
 
 #include "conformance/support/openjpeg_peer.h"
 #include "conformance/support/openjph_peer.h"
-#include "conformance/support/recipe.h"
-#include "conformance/support/subject.h"
-#include "conformance/support/tally.h"
+#include "kit/case.h"
+#include "kit/subject.h"
+#include "kit/tally.h"
 
 #define NOT_APPLICABLE VERDICT_COUNT
 

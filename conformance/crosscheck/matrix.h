@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_CROSSCHECK_MATRIX_H
 #define CONFORMANCE_CROSSCHECK_MATRIX_H
 
-#include "conformance/support/recipe.h"
+#include "kit/case.h"
 
 size_t matrix_size(void);
 recipe matrix_case(size_t index);

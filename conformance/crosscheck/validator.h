@@ -2,8 +2,8 @@
 #ifndef CONFORMANCE_CROSSCHECK_VALIDATOR_H
 #define CONFORMANCE_CROSSCHECK_VALIDATOR_H
 
-#include "conformance/support/recipe.h"
-#include "conformance/support/tally.h"
+#include "kit/case.h"
+#include "kit/tally.h"
 
 typedef struct {
     phrase folder;

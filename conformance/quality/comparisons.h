@@ -2,8 +2,8 @@
 #ifndef CONFORMANCE_QUALITY_COMPARISONS_H
 #define CONFORMANCE_QUALITY_COMPARISONS_H
 
-#include "conformance/support/subject.h"
-#include "conformance/support/tally.h"
+#include "kit/subject.h"
+#include "kit/tally.h"
 
 /* The detail gives the figures, or the reason for a failure or a skip. */
 verdict compare_lossless(subject *ours, const planar *image, bool is_ht, phrase *detail);

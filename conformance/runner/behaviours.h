@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_RUNNER_BEHAVIOURS_H
 #define CONFORMANCE_RUNNER_BEHAVIOURS_H
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 
 typedef struct {
     const char *stream; /* relative to field/ */

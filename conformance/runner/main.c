@@ -5,7 +5,7 @@
 
 #include "conformance/runner/behaviours.h"
 #include "conformance/runner/manifest.h"
-#include "conformance/support/tally.h"
+#include "kit/tally.h"
 
 static const char USAGE[] =
     "usage: gpuj2k-conformance [options] [PATTERN...]\n"

@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_RUNNER_MANIFEST_H
 #define CONFORMANCE_RUNNER_MANIFEST_H
 
-#include "conformance/support/planar.h"
+#include "kit/planar.h"
 
 typedef struct {
     const char *stream;

@@ -1,12 +1,4 @@
-# gpuj2k_checking needs only libgpuj2k. gpuj2k_peers adds OpenJPEG, OpenJPH and the image readers.
-add_library(gpuj2k_checking STATIC
-  basics.c forking.c planar.c process.c recipe.c recipe_random.c subject.c)
-target_link_libraries(gpuj2k_checking PUBLIC gpuj2k_flags Threads::Threads m)
-
-if(GPUJ2K_SANITIZE MATCHES fuzzer)
-  target_compile_options(gpuj2k_checking PRIVATE -fno-sanitize-coverage=trace-cmp)
-endif()
-
+# gpuj2k_peers adds OpenJPEG, OpenJPH, other programs and the image readers to the kit.
 set(peers $ENV{GPUJ2K_PEERS})
 if(NOT peers)
   set(peers ${PROJECT_SOURCE_DIR}/build/peers)
@@ -24,9 +16,9 @@ find_library(OPENJPH_LIBRARY openjph HINTS ${PROJECT_BINARY_DIR}/lib NO_CACHE)
 find_path(OPENJPH_HEADERS ojph_codestream.h HINTS ${GPUJ2K_PEERS}/conda/include
   PATH_SUFFIXES openjph NO_CACHE)
 
-add_library(gpuj2k_peers STATIC load.c openjpeg_peer.c)
+add_library(gpuj2k_peers STATIC load.c openjpeg_peer.c process.c)
 target_include_directories(gpuj2k_peers SYSTEM PUBLIC ${OPENJPEG_HEADERS})
-target_link_libraries(gpuj2k_peers PUBLIC gpuj2k_checking gpuj2k_imageio gpuj2k ${OPENJPEG_LIBRARY})
+target_link_libraries(gpuj2k_peers PUBLIC gpuj2k_kit gpuj2k_imageio gpuj2k ${OPENJPEG_LIBRARY})
 if(OPENJPH_LIBRARY AND OPENJPH_HEADERS)
   target_sources(gpuj2k_peers PRIVATE openjph_peer.cpp)
   target_include_directories(gpuj2k_peers SYSTEM PRIVATE ${OPENJPH_HEADERS})

@@ -1,7 +1,7 @@
 #ifndef CONFORMANCE_SUPPORT_LOAD_H
 #define CONFORMANCE_SUPPORT_LOAD_H
 
-#include "conformance/support/planar.h"
+#include "kit/planar.h"
 
 /* Reads any picture that imageio does, or JPEG 2000 through OpenJPEG, so that the samples do
  * not depend on the codec under test. Gives up if it cannot. */

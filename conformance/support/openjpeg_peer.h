@@ -4,7 +4,7 @@
 
 #include <openjpeg.h>
 
-#include "conformance/support/planar.h"
+#include "kit/planar.h"
 
 typedef struct {
     opj_cparameters_t parameters;

@@ -7,7 +7,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#include "conformance/support/planar.h"
+#include "kit/planar.h"
 
 /* NULL if the build found no OpenJPH, in which case the other calls fail. */
 const char *openjph_version(void);

@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "conformance/support/forking.h"
+#include "kit/forking.h"
 
 double seconds_now(void) {
     struct timespec now;

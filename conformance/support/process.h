@@ -2,7 +2,7 @@
 #ifndef CONFORMANCE_SUPPORT_PROCESS_H
 #define CONFORMANCE_SUPPORT_PROCESS_H
 
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 double seconds_now(void);
 /* Takes a path, or a name to look for in PATH. */

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "container/packets/header_bits.h"
-#include "tests/support/random.h"
+#include "kit/random.h"
 
 enum { MOST_BYTES = 3000 };
 

@@ -3,8 +3,8 @@
 #include <criterion/criterion.h>
 
 #include "encoder/stages.h"
+#include "kit/random.h"
 #include "tests/support/queues.h"
-#include "tests/support/random.h"
 
 Test(copy, every_alignment_and_length_on_cuda) {
     enum { SIZE = 60000 };

@@ -6,8 +6,8 @@
 
 #include "dwt/lifting.h"
 #include "gpuj2k/dwt.h"
+#include "kit/random.h"
 #include "tests/support/queues.h"
-#include "tests/support/random.h"
 
 enum { MOST_SAMPLES = 300 * 40 };
 

@@ -3,8 +3,8 @@
 #include <criterion/criterion.h>
 
 #include "encoder/stages.h"
+#include "kit/random.h"
 #include "tests/support/queues.h"
-#include "tests/support/random.h"
 
 enum { BLOCKS = 60, WORDS = 8192 };
 

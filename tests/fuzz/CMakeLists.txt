@@ -1,7 +1,7 @@
 # With libFuzzer in the fuzz preset; elsewhere a target only replays the files that it is given.
 find_package(ZLIB REQUIRED)
 add_library(gpuj2k_fuzzing STATIC fuzzing.c)
-target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_checking gpuj2k_imageio gpuj2k ZLIB::ZLIB)
+target_link_libraries(gpuj2k_fuzzing PUBLIC gpuj2k_kit gpuj2k_imageio gpuj2k ZLIB::ZLIB)
 add_executable(fuzz_seeds seeds.c)
 target_link_libraries(fuzz_seeds PRIVATE gpuj2k_fuzzing)
 

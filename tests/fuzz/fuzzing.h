@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_FUZZING_H
 #define TESTS_FUZZ_FUZZING_H
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 
 typedef struct {
     uint8_t flags, reduce, layers, component;

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "conformance/support/recipe.h"
 #include "imageio/formats.h"
+#include "kit/case.h"
 #include "tests/fuzz/fuzzing.h"
 
 enum { STREAM_SEEDS = 200, PICTURE_SEEDS = 96, OPTION_SEEDS = 64, MAX_SIDE = 28 };

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "gpuj2k/metrics.h"
+#include "kit/random.h"
 #include "metrics/integral.h"
 #include "pixel/layout.h"
 #include "tests/support/queues.h"
-#include "tests/support/random.h"
 
 enum { CHANNELS = 3, SIDE = 7 };
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "gpuj2k/metrics.h"
+#include "kit/random.h"
 #include "metrics/integral.h"
 #include "tests/support/queues.h"
-#include "tests/support/random.h"
 
 static gpuj2k_pixels random_image(generator *random, uint32_t width, uint32_t height) {
     static const uint32_t types[] = {GPUJ2K_U8,  GPUJ2K_U8, GPUJ2K_U16, GPUJ2K_U16,

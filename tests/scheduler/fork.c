@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "conformance/support/forking.h"
+#include "kit/forking.h"
 #include "tests/support/picture.h"
 
 TestSuite(forking, .timeout = 60);

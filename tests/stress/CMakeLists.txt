@@ -1,7 +1,7 @@
 add_executable(gpuj2k-stress
   damage.c device_copy.c faults.c injection.c main.c shared.c specimens.c steady.c)
 gpuj2k_target_sources(gpuj2k-stress ../support/stream.cu)
-target_link_libraries(gpuj2k-stress PRIVATE gpuj2k_checking gpuj2k_inner)
+target_link_libraries(gpuj2k-stress PRIVATE gpuj2k_kit gpuj2k_inner)
 foreach(name malloc calloc realloc aligned_alloc posix_memalign pthread_create)
   target_link_options(gpuj2k-stress PRIVATE LINKER:--wrap=${name})
 endforeach()

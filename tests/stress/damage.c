@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 #include "tests/stress/stress.h"
 
 enum { MOST_SPECIMENS = 200, BATCH_SIZE = 250, GOOD_ONE_IN = 5, HANG_SECONDS = 600 };

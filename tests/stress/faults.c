@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 #include "tests/stress/injection.h"
 #include "tests/stress/stress.h"
 

@@ -2,7 +2,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 #include "tests/stress/stress.h"
 
 static const char USAGE[] =

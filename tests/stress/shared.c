@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 #include "tests/stress/device_copy.h"
 #include "tests/stress/stress.h"
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 #include "tests/stress/stress.h"
 
 enum { MOST_SAMPLES = 1 << 20, UNWRITTEN = 0xA5, HEADER_BYTES = 200 };

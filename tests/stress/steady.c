@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 #include "tests/stress/stress.h"
 
 enum { SPECIMENS = 100, GROUP = 10, CALLERS = 4, THREADS_EACH = 3, SLACK_BYTES = 2 << 20 };

@@ -3,7 +3,7 @@
 #ifndef TESTS_STRESS_STRESS_H
 #define TESTS_STRESS_STRESS_H
 
-#include "conformance/support/recipe.h"
+#include "kit/case.h"
 
 typedef struct {
     gpuj2k_backend backend;

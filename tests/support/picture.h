@@ -4,8 +4,8 @@
 
 #include "base/list.h"
 #include "device/chunk.h"
+#include "kit/random.h"
 #include "model/geometry.h"
-#include "tests/support/random.h"
 
 enum { MOST_PLANES = 13 };
 

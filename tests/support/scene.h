@@ -4,8 +4,8 @@
 #define TESTS_SUPPORT_SCENE_H
 
 #include "device/queue.h"
+#include "kit/random.h"
 #include "model/work.h"
-#include "tests/support/random.h"
 
 enum { MAX_SCENE_BUFFERS = 4096 };
 

@@ -3,7 +3,7 @@
 #define TESTS_ENTROPY_HT_HARNESS_H
 
 #include "entropy/stages.h"
-#include "tests/support/random.h"
+#include "kit/random.h"
 
 enum { GUARD_BYTE = 0xA5, CPU_LEVELS = GPUJ2K_CPU_AVX512 - GPUJ2K_CPU_PLAIN + 1 };
 

@@ -3,8 +3,8 @@
 #define TESTS_ENTROPY_MQ_BLOCKS_H
 
 #include "entropy/stages.h"
+#include "kit/random.h"
 #include "tests/support/queues.h"
-#include "tests/support/random.h"
 
 enum { MOST_SAMPLES = 4096, MOST_PADDED_SAMPLES = 2 * MOST_SAMPLES, MOST_BYTES = 36 << 10 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "conformance/support/recipe.h"
 #include "imageio/jpeg2000/plans.h"
+#include "kit/case.h"
 #include "tests/fuzz/fuzzing.h"
 
 static const read_options reading = {.max_bytes = 1 << 18, .max_samples = 1 << 16};

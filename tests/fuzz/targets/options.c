@@ -1,6 +1,6 @@
 /* Encoder options, legal or not: each is refused with a reason, or gives a stream that keeps its
  * promises. The input is a list of pairs of bytes, each naming an option and giving its value. */
-#include "conformance/support/recipe.h"
+#include "kit/case.h"
 #include "tests/fuzz/fuzzing.h"
 
 /* Mostly small, sometimes a power of two, and sometimes vast. */

@@ -1,6 +1,6 @@
 /* A seeded generator (SplitMix64), so that a failing case can be run again. */
-#ifndef TESTS_SUPPORT_RANDOM_H
-#define TESTS_SUPPORT_RANDOM_H
+#ifndef KIT_RANDOM_H
+#define KIT_RANDOM_H
 
 #include <stdbool.h>
 #include <stdint.h>

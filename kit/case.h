@@ -1,9 +1,9 @@
 /* A synthetic image and a way to code it: one case of a check, small enough to print. */
-#ifndef CONFORMANCE_SUPPORT_RECIPE_H
-#define CONFORMANCE_SUPPORT_RECIPE_H
+#ifndef KIT_CASE_H
+#define KIT_CASE_H
 
-#include "conformance/support/planar.h"
-#include "tests/support/random.h"
+#include "kit/planar.h"
+#include "kit/random.h"
 
 enum { RECIPE_MAX_LAYERS = 8 };
 

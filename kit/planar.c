@@ -1,4 +1,4 @@
-#include "conformance/support/planar.h"
+#include "kit/planar.h"
 
 #include <math.h>
 #include <stdlib.h>

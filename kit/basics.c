@@ -1,4 +1,4 @@
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 #include <errno.h>
 #include <fnmatch.h>

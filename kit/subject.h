@@ -1,10 +1,10 @@
 /* The subject of the checks: gpuj2k on one or two back ends. With two, every call runs on both
  * and fails unless their results are identical. */
-#ifndef CONFORMANCE_SUPPORT_SUBJECT_H
-#define CONFORMANCE_SUPPORT_SUBJECT_H
+#ifndef KIT_SUBJECT_H
+#define KIT_SUBJECT_H
 
-#include "conformance/support/planar.h"
-#include "conformance/support/tally.h"
+#include "kit/planar.h"
+#include "kit/tally.h"
 
 #define BACKEND_OPTION_HELP                                                                        \
     "  --backend NAME    cpu, cuda, or both, which also requires identical results\n"              \

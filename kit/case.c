@@ -1,6 +1,6 @@
-#include "conformance/support/recipe.h"
+#include "kit/case.h"
 
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 
 enum { HEADER_ALLOWANCE = 400 }; /* lets the headers fit in the cap of a tiny image */
 

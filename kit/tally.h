@@ -1,11 +1,11 @@
 /* Counts the outcomes of checks and prints the closing line. */
-#ifndef CONFORMANCE_SUPPORT_TALLY_H
-#define CONFORMANCE_SUPPORT_TALLY_H
+#ifndef KIT_TALLY_H
+#define KIT_TALLY_H
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 typedef enum { PASSED, FAILED, SKIPPED, VERDICT_COUNT } verdict;
 

@@ -1,4 +1,4 @@
-#include "conformance/support/forking.h"
+#include "kit/forking.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 enum { PAUSE_MICROSECONDS = 1000, MOST_PAUSES = 30000 };
 

@@ -1,4 +1,4 @@
-#include "conformance/support/subject.h"
+#include "kit/subject.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Memory, text and files for the checking and timing programs. They end on running out of memory
  * or on a file that cannot be read or written, since no result would mean anything after that. */
-#ifndef CONFORMANCE_SUPPORT_BASICS_H
-#define CONFORMANCE_SUPPORT_BASICS_H
+#ifndef KIT_BASICS_H
+#define KIT_BASICS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,10 +1,10 @@
 /* Images as int32 planes: the form in which every codec's samples are compared. */
-#ifndef CONFORMANCE_SUPPORT_PLANAR_H
-#define CONFORMANCE_SUPPORT_PLANAR_H
+#ifndef KIT_PLANAR_H
+#define KIT_PLANAR_H
 
 #include <gpuj2k/gpuj2k.h>
 
-#include "conformance/support/basics.h"
+#include "kit/basics.h"
 
 typedef struct {
     uint32_t width, height, bits;

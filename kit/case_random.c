@@ -1,4 +1,4 @@
-#include "conformance/support/recipe.h"
+#include "kit/case.h"
 
 /* Half of the time, the default. */
 static uint32_t sometimes(generator *source, uint32_t low, uint32_t high) {

@@ -1,6 +1,6 @@
 /* Forking a process that has other threads. */
-#ifndef CONFORMANCE_SUPPORT_FORKING_H
-#define CONFORMANCE_SUPPORT_FORKING_H
+#ifndef KIT_FORKING_H
+#define KIT_FORKING_H
 
 #include <sys/types.h>
 
