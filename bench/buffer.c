@@ -28,7 +28,7 @@ void buffer_free(buffer *memory) {
 
 static void clear_piece(void *context, size_t index, uint32_t worker) {
     (void)worker;
-    const blob *whole = context;
+    const byte_array *whole = context;
     const size_t left = whole->size - index * PIECE_BYTES;
     memset(whole->data + index * PIECE_BYTES, 0, left < PIECE_BYTES ? left : PIECE_BYTES);
 }
@@ -37,7 +37,8 @@ void clear_memory(memory_kind kind, void *data, size_t size) {
     if (kind == DEVICE)
         gpu_clear(data, size);
     else
-        run_in_parallel((size + PIECE_BYTES - 1) / PIECE_BYTES, clear_piece, &(blob){data, size});
+        run_in_parallel((size + PIECE_BYTES - 1) / PIECE_BYTES, clear_piece,
+                        &(byte_array){data, size});
 }
 
 void copy_memory(memory_kind kind, void *to, const void *from, size_t size) {

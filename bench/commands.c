@@ -31,7 +31,7 @@ double seconds_of_command(const char *program, const char *arguments, const char
     const double start = seconds_now();
     if (!run_program(command, log.chars))
         give_up("%s %s failed, in %s:\n%s", program, arguments, folder,
-                (const char *)blob_read(log.chars).data);
+                (const char *)bytes_read(log.chars).data);
     return seconds_now() - start;
 }
 
@@ -55,11 +55,11 @@ static distance distance_if_alike(const char *path, const gpuj2k_pixels *found,
 
 distance file_distance(gpuj2k_codec *codec, const char *path, const gpuj2k_pixels *expected) {
     if (format_of_extension(path_extension(path)) == FORMAT_JPEG2000) {
-        blob stream = blob_read(path);
+        byte_array stream = bytes_read(path);
         const gpuj2k_pixels decoded = decode_picture(codec, stream);
         const distance error = distance_if_alike(path, &decoded, expected);
         gpuj2k_free(decoded.data);
-        blob_free(&stream);
+        bytes_free(&stream);
         return error;
     }
     remarks notes = {0};

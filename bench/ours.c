@@ -4,7 +4,7 @@
 
 #include "bench/gpu.h"
 
-flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_view *view,
+flight submit_decoding(gpuj2k_codec *codec, const byte_array *streams, const gpuj2k_view *view,
                        const gpuj2k_pixels *targets, size_t count, void *stream) {
     flight work = {.images = allocate_zeroed(count, sizeof *work.images), .count = count};
     gpuj2k_decode_job *jobs = allocate_zeroed(count, sizeof *jobs);
@@ -25,7 +25,7 @@ flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_vi
 }
 
 static flight submit_encoding(gpuj2k_codec *codec, const gpuj2k_pixels *sources,
-                              const gpuj2k_coding *coding, const blob *room, size_t count,
+                              const gpuj2k_coding *coding, const byte_array *room, size_t count,
                               void *stream) {
     flight work = {.count = count};
     gpuj2k_encode_job *jobs = allocate_zeroed(count, sizeof *jobs);
@@ -63,16 +63,16 @@ static flight submit(const our_pass *pass, size_t first, void *stream) {
     const bed *images = pass->images;
     const workload *work = images->work;
     gpuj2k_pixels *pixels = allocate_zeroed(pass->batch_size, sizeof *pixels);
-    blob *coded = allocate_zeroed(pass->batch_size, sizeof *coded);
+    byte_array *coded = allocate_zeroed(pass->batch_size, sizeof *coded);
     for (size_t i = 0; i < pass->batch_size; i++) {
         pixels[i] = *work->frames;
         pixels[i].memory = images->where.pixel_kind == DEVICE ? GPUJ2K_DEVICE : GPUJ2K_HOST;
         if (pass->view) /* the view gives the size */
             pixels[i].width = pixels[i].height = 0;
         pixels[i].data = bed_pixels(images, first + i);
-        coded[i] =
-            (blob){bed_coded(images, first + i),
-                   work->row->is_encoding ? images->coded_stride : *bed_size(images, first + i)};
+        coded[i] = (byte_array){bed_coded(images, first + i), work->row->is_encoding
+                                                                  ? images->coded_stride
+                                                                  : *bed_size(images, first + i)};
     }
     const flight submitted =
         work->row->is_encoding

@@ -17,7 +17,7 @@ typedef struct {
     const gpuj2k_view *view;              /* for decoding; may be NULL */
 } our_pass;
 
-flight submit_decoding(gpuj2k_codec *codec, const blob *streams, const gpuj2k_view *view,
+flight submit_decoding(gpuj2k_codec *codec, const byte_array *streams, const gpuj2k_view *view,
                        const gpuj2k_pixels *targets, size_t count, void *stream);
 /* Waits, and gives each image's encoded size unless sizes is NULL. */
 void finish_flight(flight *work, size_t *sizes);

@@ -31,8 +31,8 @@ static void check_pixels(void *context, size_t index, uint32_t worker) {
     free(interleaved);
 }
 
-static blob stream_of(const bed *images, size_t index) {
-    return (blob){bed_coded(images, index), *bed_size(images, index)};
+static byte_array stream_of(const bed *images, size_t index) {
+    return (byte_array){bed_coded(images, index), *bed_size(images, index)};
 }
 
 static void judge_decoding(void *context, size_t offset, uint32_t worker) {
@@ -51,7 +51,7 @@ static void judge_decoding(void *context, size_t offset, uint32_t worker) {
 /* Decodes as many streams as the staging memory holds. */
 static void decode_group(gpuj2k_codec *codec, inspection *look, size_t count) {
     gpuj2k_pixels *targets = allocate_zeroed(count, sizeof *targets);
-    blob *streams = allocate_zeroed(count, sizeof *streams);
+    byte_array *streams = allocate_zeroed(count, sizeof *streams);
     for (size_t i = 0; i < count; i++) {
         targets[i] = *look->images->work->frames;
         targets[i].data = look->staging + i * targets[i].size;
@@ -80,7 +80,7 @@ static double mean_psnr_of_streams(inspection *look, size_t count) {
 static void compare_with_first_copy(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const bed *images = ((const inspection *)context)->images;
-    if (!blob_equal(stream_of(images, index), stream_of(images, index % images->work->count)))
+    if (!bytes_equal(stream_of(images, index), stream_of(images, index % images->work->count)))
         give_up("%s: one frame gave two streams", images->work->row->name);
 }
 
@@ -90,10 +90,10 @@ static void check_our_promises(const bed *images, size_t count) {
         if (work->coding.target_bytes && *bed_size(images, i) > work->coding.target_bytes)
             give_up("%s: stream %zu is over its cap", work->row->name, i);
     gpuj2k_codec *codec = create_cpu_codec(0);
-    blob reference = encode_picture(codec, work->frames, &work->coding);
-    if (!blob_equal(reference, stream_of(images, 0)))
+    byte_array reference = encode_picture(codec, work->frames, &work->coding);
+    if (!bytes_equal(reference, stream_of(images, 0)))
         give_up("%s: the CPU back end writes other bytes", work->row->name);
-    blob_free(&reference);
+    bytes_free(&reference);
     gpuj2k_codec_destroy(codec);
 }
 

@@ -71,12 +71,12 @@ static bool write_peer_stream(session *run, const task *job, phrase *why) {
     planar image = planar_from_pixels(source_picture(run, PHOTO));
     openjpeg_writing options = openjpeg_defaults(&image, job->is_lossy ? 10 : 0);
     options.threads = available_threads();
-    blob stream;
+    byte_array stream;
     const bool is_written =
         job->is_ht ? openjph_encode(&image, job->is_lossy ? 0.016 : 0, NULL, &stream, why)
                    : openjpeg_encode(&image, &options, &stream, why);
-    blob_write(phrase_of("%s/photo.j2c", job->folder.chars).chars, stream);
-    blob_free(&stream);
+    bytes_write(phrase_of("%s/photo.j2c", job->folder.chars).chars, stream);
+    bytes_free(&stream);
     planar_free(&image);
     return is_written;
 }

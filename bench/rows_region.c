@@ -6,7 +6,7 @@
 #include "bench/rows.h"
 
 typedef struct {
-    blob stream;
+    byte_array stream;
     atomic_size_t bytes_read;
     gpuj2k_codec *codec;
     gpuj2k_view view;
@@ -75,7 +75,7 @@ static void open_large_file(session *run, reading *file, uint32_t side,
 
 static void close_large_file(reading *file) {
     gpuj2k_codec_destroy(file->codec);
-    blob_free(&file->stream);
+    bytes_free(&file->stream);
 }
 
 static void run_bytes_row(session *run, result_row row) {

@@ -78,11 +78,11 @@ const gpuj2k_pixels *source_picture(session *run, source_kind kind) {
     return picture;
 }
 
-blob encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture,
-                    const gpuj2k_coding *coding) {
-    blob stream = {0};
+byte_array encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture,
+                          const gpuj2k_coding *coding) {
+    byte_array stream = {0};
     const gpuj2k_sink sink = {
-        .struct_size = sizeof sink, .user = &stream, .write_at = blob_write_at};
+        .struct_size = sizeof sink, .user = &stream, .write_at = bytes_write_at};
     const gpuj2k_encode_job job = {
         .struct_size = sizeof job, .from = picture, .coding = coding, .to = &sink};
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
@@ -91,7 +91,7 @@ blob encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture,
     return stream;
 }
 
-gpuj2k_pixels decode_picture(gpuj2k_codec *codec, blob stream) {
+gpuj2k_pixels decode_picture(gpuj2k_codec *codec, byte_array stream) {
     gpuj2k_pixels picture = GPUJ2K_INIT(gpuj2k_pixels);
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     if (gpuj2k_decode(codec, stream.data, stream.size, NULL, &picture, &report) != GPUJ2K_OK)

@@ -46,8 +46,9 @@ static inline uint32_t shrunk(const session *run, uint32_t size) {
 }
 
 /* These give up if they fail. */
-blob encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture, const gpuj2k_coding *coding);
-gpuj2k_pixels decode_picture(gpuj2k_codec *codec, blob stream);
+byte_array encode_picture(gpuj2k_codec *codec, const gpuj2k_pixels *picture,
+                          const gpuj2k_coding *coding);
+gpuj2k_pixels decode_picture(gpuj2k_codec *codec, byte_array stream);
 /* 0 threads are all that there are. */
 static inline gpuj2k_codec *create_cpu_codec(uint32_t threads) {
     return create_codec((gpuj2k_config){.backend = GPUJ2K_CPU, .threads = threads});

@@ -21,7 +21,7 @@ static void encode_with_peer(void *context, size_t index, uint32_t worker) {
     const bool is_lossy = work->row->is_lossy;
     planar image = planar_from_pixels(&work->frames[index]);
     const openjpeg_writing options = openjpeg_defaults(&image, is_lossy ? LOSSY_RATIO : 0);
-    blob *stream = &work->streams[index];
+    byte_array *stream = &work->streams[index];
     phrase why;
     if (work->row->is_ht ? !openjph_encode(&image, is_lossy ? LOSSY_HT_STEP : 0, NULL, stream, &why)
                          : !openjpeg_encode(&image, &options, stream, &why))
@@ -76,7 +76,7 @@ void workload_free(workload *work) {
     for (size_t i = 0; i < work->count; i++) {
         free(work->frames[i].data);
         if (work->streams)
-            blob_free(&work->streams[i]);
+            bytes_free(&work->streams[i]);
     }
     free(work->frames);
     free(work->streams);

@@ -17,7 +17,7 @@ typedef struct {
     const scenario *row;
     size_t count;
     gpuj2k_pixels *frames; /* what is encoded, or what each stream must decode to */
-    blob *streams;         /* of a row that decodes */
+    byte_array *streams;   /* of a row that decodes */
     gpuj2k_coding coding;
 } workload;
 

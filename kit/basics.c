@@ -69,20 +69,20 @@ void *reallocate(void *memory, size_t size) {
 
 bool file_exists(const char *path) { return access(path, F_OK) == 0; }
 
-blob blob_read(const char *path) {
+byte_array bytes_read(const char *path) {
     FILE *file = fopen(path, "rb");
     struct stat status;
     if (!file || fstat(fileno(file), &status) != 0)
         give_up("cannot read %s: %s", path, strerror(errno));
     const size_t size = (size_t)status.st_size;
-    const blob contents = {allocate_zeroed(size + 1, 1), size};
+    const byte_array contents = {allocate_zeroed(size + 1, 1), size};
     if (fread(contents.data, 1, size, file) != size)
         give_up("cannot read all of %s", path);
     fclose(file);
     return contents;
 }
 
-void blob_write(const char *path, blob contents) {
+void bytes_write(const char *path, byte_array contents) {
     const phrase temporary = phrase_of("%s.%d", path, getpid());
     FILE *file = fopen(temporary.chars, "wb");
     if (!file || fwrite(contents.data, 1, contents.size, file) != contents.size ||
@@ -90,25 +90,25 @@ void blob_write(const char *path, blob contents) {
         give_up("cannot write %s: %s", path, strerror(errno));
 }
 
-bool blob_equal(blob a, blob b) {
+bool bytes_equal(byte_array a, byte_array b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
-void blob_free(blob *bytes) {
+void bytes_free(byte_array *bytes) {
     free(bytes->data);
-    *bytes = (blob){0};
+    *bytes = (byte_array){0};
 }
 
-int blob_write_at(void *user, uint64_t offset, const void *from, size_t size) {
-    blob *bytes = user;
+int bytes_write_at(void *user, uint64_t offset, const void *from, size_t size) {
+    byte_array *bytes = user;
     if (offset + size > bytes->size)
-        *bytes = (blob){reallocate(bytes->data, offset + size), offset + size};
+        *bytes = (byte_array){reallocate(bytes->data, offset + size), offset + size};
     if (size)
         memcpy(bytes->data + offset, from, size);
     return 0;
 }
 
-bool stream_is_boxed(blob stream) {
+bool stream_is_boxed(byte_array stream) {
     return stream.size >= 8 && !memcmp(stream.data + 4, "jP  ", 4);
 }
 

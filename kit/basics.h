@@ -7,10 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "imageio/files/files.h"
-
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define TAKES_FORMAT(position) __attribute__((format(printf, position, (position) + 1)))
 
 enum { EXIT_USAGE = 2, EXIT_ALL_SKIPPED = 77 };
 
@@ -18,26 +16,31 @@ typedef struct { /* a short string that can be passed and returned by value */
     char chars[1024];
 } phrase;
 
-phrase phrase_of(const char *format, ...) PRINTF_LIKE(1);
-void phrase_append(phrase *text, const char *format, ...) PRINTF_LIKE(2);
+phrase phrase_of(const char *format, ...) TAKES_FORMAT(1);
+void phrase_append(phrase *text, const char *format, ...) TAKES_FORMAT(2);
 /* Sets the reason, which may itself be among the arguments, and returns false. */
-bool fail_because(phrase *why, const char *format, ...) PRINTF_LIKE(2);
-__attribute__((noreturn)) void give_up(const char *format, ...) PRINTF_LIKE(1);
+bool fail_because(phrase *why, const char *format, ...) TAKES_FORMAT(2);
+__attribute__((noreturn)) void give_up(const char *format, ...) TAKES_FORMAT(1);
 __attribute__((noreturn)) void exit_with_usage(const char *usage, bool was_asked_for);
 
 __attribute__((returns_nonnull)) void *allocate_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t size);
 
+typedef struct {
+    uint8_t *data;
+    size_t size;
+} byte_array;
+
 bool file_exists(const char *path);
 /* A zero byte follows the contents, so that text can be used as a string. */
-blob blob_read(const char *path);
+byte_array bytes_read(const char *path);
 /* The file appears whole or not at all. */
-void blob_write(const char *path, blob contents);
-bool blob_equal(blob a, blob b);
-void blob_free(blob *bytes);
-/* A write_at callback whose user is a blob, which it grows. */
-int blob_write_at(void *user, uint64_t offset, const void *from, size_t size);
-bool stream_is_boxed(blob stream);
+void bytes_write(const char *path, byte_array contents);
+bool bytes_equal(byte_array a, byte_array b);
+void bytes_free(byte_array *bytes);
+/* A write_at callback whose user is a byte_array, which it grows. */
+int bytes_write_at(void *user, uint64_t offset, const void *from, size_t size);
+bool stream_is_boxed(byte_array stream);
 
 /* For command lines and manifests. Gives up on anything but a whole number. */
 uint64_t parse_count(const char *text);

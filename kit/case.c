@@ -4,29 +4,8 @@
 
 enum { HEADER_ALLOWANCE = 400 }; /* lets the headers fit in the cap of a tiny image */
 
-static uint32_t triangle_wave(uint32_t position) {
-    return position & 256 ? 255 - (position & 255) : position & 255;
-}
-
-/* From 0 to 1. A scene has slopes, edges and grain. */
-static double brightness(content_kind content, uint32_t x, uint32_t y, uint32_t channel,
-                         generator *source) {
-    const double grain = random_between(source, 0, UINT32_MAX) / (double)UINT32_MAX;
-    switch (content) {
-    case CONTENT_NOISE:
-        return grain;
-    case CONTENT_EXTREMES:
-        return grain < 0.5;
-    case CONTENT_FLAT:
-        return 0.5;
-    default:
-        return triangle_wave(3 * x + 2 * y + 40 * channel) / 400.0 +
-               0.25 * ((x / 23 + y / 17) % 3 == 0) + 0.06 * grain;
-    }
-}
-
-static planar_channel channel_shape(const recipe *plan, uint32_t index) {
-    const image_recipe *image = &plan->image;
+static planar_channel channel_shape(const test_case *plan, uint32_t index) {
+    const case_image *image = &plan->image;
     const bool is_chroma = index == 1 || index == 2;
     const uint32_t across = is_chroma ? larger_of(image->x_subsampling, 1) : 1;
     const uint32_t down = is_chroma ? larger_of(image->y_subsampling, 1) : 1;
@@ -40,32 +19,29 @@ static planar_channel channel_shape(const recipe *plan, uint32_t index) {
                             .is_exact = index < 32 && (image->exact_channels >> index & 1)};
 }
 
-planar recipe_draw(const recipe *plan) {
+planar case_draw(const test_case *plan) {
     generator source = {plan->image.seed};
     planar image = {.width = plan->image.width, .height = plan->image.height};
     for (uint32_t c = 0; c < plan->image.components; c++) {
         const planar_channel *channel = planar_add(&image, channel_shape(plan, c));
-        const int32_t lowest = channel_lowest(channel), span = channel_highest(channel) - lowest;
-        int32_t *to = channel->samples;
-        for (uint32_t y = 0; y < channel->height; y++)
-            for (uint32_t x = 0; x < channel->width; x++)
-                *to++ = lowest +
-                        (int32_t)(brightness(plan->image.content, x, y, c, &source) * span + 0.5);
+        const canvas target = {channel->samples, channel->width, channel->height, channel->bits,
+                               channel->is_signed};
+        draw_channel(target, plan->image.content, c, &source);
     }
     return image;
 }
 
-static uint64_t lossy_bytes(const recipe *plan, const planar *image) {
+static uint64_t lossy_bytes(const test_case *plan, const planar *image) {
     return (uint64_t)((double)planar_raw_bytes(image) / plan->ratio);
 }
 
-uint64_t recipe_cap(const recipe *plan, const planar *image) {
+uint64_t case_cap(const test_case *plan, const planar *image) {
     if (plan->ratio == 0 || plan->ends_lossless)
         return plan->coding.target_bytes;
     return HEADER_ALLOWANCE + lossy_bytes(plan, image);
 }
 
-gpuj2k_coding recipe_coding(const recipe *plan, const planar *image, layer_targets *targets) {
+gpuj2k_coding case_coding(const test_case *plan, const planar *image, layer_targets *targets) {
     gpuj2k_coding coding = plan->coding;
     coding.struct_size = sizeof coding;
     const uint32_t layers = larger_of(coding.layers, 1), lossy = layers - plan->ends_lossless;
@@ -80,36 +56,36 @@ gpuj2k_coding recipe_coding(const recipe *plan, const planar *image, layer_targe
     else if (plan->ratio > 0 && layers > 1)
         coding.layer_bytes = targets->bytes;
     else
-        coding.target_bytes = recipe_cap(plan, image);
+        coding.target_bytes = case_cap(plan, image);
     return coding;
 }
 
-blob recipe_encode(const recipe *plan, gpuj2k_codec *codec) {
-    planar image = recipe_draw(plan);
+byte_array case_encode(const test_case *plan, gpuj2k_codec *codec) {
+    planar image = case_draw(plan);
     layer_targets targets;
-    const gpuj2k_coding coding = recipe_coding(plan, &image, &targets);
+    const gpuj2k_coding coding = case_coding(plan, &image, &targets);
     subject ours = {.codecs = {codec}, .count = 1};
-    blob stream;
+    byte_array stream;
     phrase why;
     if (!subject_encode(&ours, &image, &coding, &stream, &why) &&
         !is_refusal_of_cap(&ours.report, &coding))
-        give_up("%s: %s", recipe_describe(plan).chars, why.chars);
+        give_up("%s: %s", case_describe(plan).chars, why.chars);
     planar_free(&image);
     return stream;
 }
 
-static bool has_final_target(const recipe *plan) {
+static bool has_final_target(const test_case *plan) {
     return plan->coding.quality || plan->coding.target_bytes ||
            ((plan->ratio > 0 || plan->psnr > 0) && !plan->ends_lossless);
 }
 
-bool recipe_is_irreversible(const recipe *plan) {
+bool case_is_irreversible(const test_case *plan) {
     return plan->coding.wavelet ? plan->coding.wavelet == GPUJ2K_WAVELET_97
                                 : has_final_target(plan);
 }
 
-bool recipe_is_lossless(const recipe *plan) {
-    return !recipe_is_irreversible(plan) && !has_final_target(plan);
+bool case_is_lossless(const test_case *plan) {
+    return !case_is_irreversible(plan) && !has_final_target(plan);
 }
 
 static void describe_pair(phrase *text, const char *name, uint32_t first, uint32_t second) {
@@ -122,15 +98,15 @@ static void describe_number(phrase *text, const char *name, double value) {
         phrase_append(text, " %s=%g", name, value);
 }
 
-phrase recipe_describe(const recipe *plan) {
-    static const char *const CONTENTS[] = {"scene", "noise", "extremes", "flat"};
+phrase case_describe(const test_case *plan) {
+    static const char *const CONTENTS[] = {"scene", "noise", "extremes", "flat", "smooth"};
     static const char *const FLAGS[] = {"ht", "boxed", "no-mct", "sop", "eph", "plt", "tlm"};
-    const image_recipe *image = &plan->image;
+    const case_image *image = &plan->image;
     const gpuj2k_coding *coding = &plan->coding;
     phrase text = phrase_of("%ux%ux%u %c%u%s %s %s", image->width, image->height, image->components,
                             image->is_signed ? 's' : 'u', image->bits,
                             image->has_mixed_depths ? " and less" : "", CONTENTS[image->content],
-                            recipe_is_irreversible(plan) ? "9/7" : "5/3");
+                            case_is_irreversible(plan) ? "9/7" : "5/3");
     for (uint32_t i = 0; i < LENGTH_OF(FLAGS); i++)
         if (coding->flags >> i & 1)
             phrase_append(&text, " %s", FLAGS[i]);

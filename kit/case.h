@@ -2,12 +2,10 @@
 #ifndef KIT_CASE_H
 #define KIT_CASE_H
 
+#include "kit/drawing.h"
 #include "kit/planar.h"
-#include "kit/random.h"
 
-enum { RECIPE_MAX_LAYERS = 8 };
-
-typedef enum { CONTENT_SCENE, CONTENT_NOISE, CONTENT_EXTREMES, CONTENT_FLAT } content_kind;
+enum { CASE_MAX_LAYERS = 8 };
 
 typedef struct {
     uint32_t width, height, components, bits;
@@ -15,32 +13,32 @@ typedef struct {
     bool has_mixed_depths;                 /* each channel is a bit shallower than the one before */
     uint32_t x_subsampling, y_subsampling; /* of the second and third channels */
     uint32_t exact_channels; /* a bit for each that is coded without loss in any case */
-    content_kind content;
+    texture content;
     uint64_t seed;
-} image_recipe;
+} case_image;
 
 typedef struct {
-    image_recipe image;
+    case_image image;
     gpuj2k_coding coding; /* with no targets for layers */
     double ratio, psnr;   /* at most one is set: the target of the last lossy layer */
     bool ends_lossless;   /* a last layer holds all that the target left out */
-} recipe;
+} test_case;
 
 typedef struct { /* what a gpuj2k_coding points to */
-    uint64_t bytes[RECIPE_MAX_LAYERS];
-    double psnr[RECIPE_MAX_LAYERS];
+    uint64_t bytes[CASE_MAX_LAYERS];
+    double psnr[CASE_MAX_LAYERS];
 } layer_targets;
 
-planar recipe_draw(const recipe *plan);
-gpuj2k_coding recipe_coding(const recipe *plan, const planar *image, layer_targets *targets);
+planar case_draw(const test_case *plan);
+gpuj2k_coding case_coding(const test_case *plan, const planar *image, layer_targets *targets);
 /* Empty if the headers alone pass the cap. The codec may be NULL. */
-blob recipe_encode(const recipe *plan, gpuj2k_codec *codec);
+byte_array case_encode(const test_case *plan, gpuj2k_codec *codec);
 /* The cap on the whole file, or 0. */
-uint64_t recipe_cap(const recipe *plan, const planar *image);
-bool recipe_is_lossless(const recipe *plan);
-bool recipe_is_irreversible(const recipe *plan);
-phrase recipe_describe(const recipe *plan);
+uint64_t case_cap(const test_case *plan, const planar *image);
+bool case_is_lossless(const test_case *plan);
+bool case_is_irreversible(const test_case *plan);
+phrase case_describe(const test_case *plan);
 /* Any legal combination of the encoder's options, for an image no larger than max_side. */
-recipe recipe_at_random(generator *source, uint32_t max_side);
+test_case case_at_random(generator *source, uint32_t max_side);
 
 #endif

@@ -9,8 +9,8 @@ static uint32_t random_side(generator *source, uint32_t max_side) {
     return random_between(source, 1, random_one_in(source, 6) ? smaller_of(9, max_side) : max_side);
 }
 
-static image_recipe random_image(generator *source, uint32_t max_side) {
-    image_recipe image = {.seed = random_bits(source), .bits = 8};
+static case_image random_image(generator *source, uint32_t max_side) {
+    case_image image = {.seed = random_bits(source), .bits = 8};
     image.width = random_side(source, max_side);
     image.height = random_side(source, max_side);
     image.components = random_one_in(source, 3) ? 3 : random_between(source, 1, 5);
@@ -19,7 +19,7 @@ static image_recipe random_image(generator *source, uint32_t max_side) {
     image.is_signed = random_one_in(source, 4);
     image.has_mixed_depths = random_one_in(source, 8);
     if (random_one_in(source, 4))
-        image.content = (content_kind)random_between(source, CONTENT_NOISE, CONTENT_FLAT);
+        image.content = (texture)random_between(source, TEXTURE_NOISE, TEXTURE_FLAT);
     if (image.components > 1 && random_one_in(source, 5)) {
         image.x_subsampling = random_between(source, 1, smaller_of(4, image.width));
         image.y_subsampling = random_between(source, 1, smaller_of(4, image.height));
@@ -36,7 +36,7 @@ static uint32_t random_tile_origin(generator *source, uint32_t origin, uint32_t 
     return origin - random_between(source, 0, smaller_of(origin, tile_side - 1));
 }
 
-static void choose_geometry(generator *source, recipe *plan) {
+static void choose_geometry(generator *source, test_case *plan) {
     gpuj2k_coding *coding = &plan->coding;
     if (random_one_in(source, 3)) {
         coding->x_origin = random_between(source, 0, 70);
@@ -61,10 +61,10 @@ static void choose_geometry(generator *source, recipe *plan) {
     }
 }
 
-static void choose_targets(generator *source, recipe *plan) {
+static void choose_targets(generator *source, test_case *plan) {
     gpuj2k_coding *coding = &plan->coding;
     if (!(coding->flags & GPUJ2K_HT))
-        coding->layers = sometimes(source, 1, RECIPE_MAX_LAYERS);
+        coding->layers = sometimes(source, 1, CASE_MAX_LAYERS);
     const uint32_t kind = random_between(source, 0, 7);
     if (kind <= 1)
         plan->ratio = random_between(source, 2, 20);
@@ -77,8 +77,8 @@ static void choose_targets(generator *source, recipe *plan) {
         coding->wavelet = random_between(source, GPUJ2K_WAVELET_53, GPUJ2K_WAVELET_97);
 }
 
-recipe recipe_at_random(generator *source, uint32_t max_side) {
-    recipe plan = {.image = random_image(source, max_side)};
+test_case case_at_random(generator *source, uint32_t max_side) {
+    test_case plan = {.image = random_image(source, max_side)};
     gpuj2k_coding *coding = &plan.coding;
     for (uint32_t flag = GPUJ2K_HT; flag <= GPUJ2K_TLM; flag <<= 1)
         coding->flags |= random_one_in(source, 3) ? flag : 0;

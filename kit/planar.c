@@ -109,8 +109,7 @@ planar planar_from_pixels(const gpuj2k_pixels *pixels) {
                                       .bits = plane.bits,
                                       .x_subsampling = plane.x_subsampling,
                                       .y_subsampling = plane.y_subsampling,
-                                      .is_signed = type == GPUJ2K_S8 || type == GPUJ2K_S16 ||
-                                                   type == GPUJ2K_S32};
+                                      .is_signed = type_is_signed(type)};
         int32_t *to = planar_add(&image, shape)->samples;
         for (uint32_t y = 0; y < plane.height; y++) {
             const uint8_t *row = (const uint8_t *)plane.data + y * plane.y_stride;

@@ -31,6 +31,10 @@ typedef struct { /* a planar image in the layout that a caller of gpuj2k would h
     gpuj2k_channel *channels; /* if any is exact */
 } packed;
 
+static inline bool type_is_signed(uint32_t sample_type) {
+    return sample_type == GPUJ2K_S8 || sample_type == GPUJ2K_S16 || sample_type == GPUJ2K_S32;
+}
+
 static inline size_t channel_area(const planar_channel *channel) {
     return (size_t)channel->width * channel->height;
 }

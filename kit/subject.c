@@ -50,7 +50,7 @@ void subject_destroy(subject *ours) {
         gpuj2k_codec_destroy(ours->codecs[i]);
 }
 
-gpuj2k_image *open_stream(blob stream, gpuj2k_report *report) {
+gpuj2k_image *open_stream(byte_array stream, gpuj2k_report *report) {
     gpuj2k_source source = GPUJ2K_INIT(gpuj2k_source);
     source.data = stream.data;
     source.size = stream.size;
@@ -58,7 +58,7 @@ gpuj2k_image *open_stream(blob stream, gpuj2k_report *report) {
     return gpuj2k_open(NULL, &source, &image, report) < 0 ? NULL : image;
 }
 
-bool read_coding(blob stream, gpuj2k_coding *coding) {
+bool read_coding(byte_array stream, gpuj2k_coding *coding) {
     gpuj2k_image *image = open_stream(stream, NULL);
     *coding = GPUJ2K_INIT(gpuj2k_coding);
     const bool is_known = image && gpuj2k_get_coding(image, coding) == GPUJ2K_OK;
@@ -98,7 +98,7 @@ static bool conclude(subject *ours, const gpuj2k_report *reports, bool are_ident
 }
 
 /* An interleaved description has one depth and sign for all channels; the headers have each's. */
-static void take_channel_formats(blob stream, const gpuj2k_view *view, planar *image) {
+static void take_channel_formats(byte_array stream, const gpuj2k_view *view, planar *image) {
     gpuj2k_image *opened = open_stream(stream, NULL);
     for (uint32_t c = 0; c < image->count; c++) {
         gpuj2k_plane plane = GPUJ2K_INIT(gpuj2k_plane);
@@ -107,14 +107,12 @@ static void take_channel_formats(blob stream, const gpuj2k_view *view, planar *i
         image->channels[c].bits = plane.bits;
         image->channels[c].x_subsampling = larger_of(plane.x_subsampling, 1);
         image->channels[c].y_subsampling = larger_of(plane.y_subsampling, 1);
-        image->channels[c].is_signed = plane.sample_type == GPUJ2K_S8 ||
-                                       plane.sample_type == GPUJ2K_S16 ||
-                                       plane.sample_type == GPUJ2K_S32;
+        image->channels[c].is_signed = type_is_signed(plane.sample_type);
     }
     gpuj2k_close(opened);
 }
 
-bool subject_decode(subject *ours, blob stream, const gpuj2k_view *view, planar *image,
+bool subject_decode(subject *ours, byte_array stream, const gpuj2k_view *view, planar *image,
                     phrase *why) {
     gpuj2k_report reports[2] = {GPUJ2K_INIT(gpuj2k_report), GPUJ2K_INIT(gpuj2k_report)};
     planar results[2] = {0};
@@ -136,8 +134,8 @@ bool subject_decode(subject *ours, blob stream, const gpuj2k_view *view, planar 
     return has_succeeded;
 }
 
-bool subject_decodes_to(subject *ours, blob stream, const gpuj2k_view *view, const planar *expected,
-                        uint32_t tolerance, phrase *why) {
+bool subject_decodes_to(subject *ours, byte_array stream, const gpuj2k_view *view,
+                        const planar *expected, uint32_t tolerance, phrase *why) {
     planar decoded;
     const bool is_close = subject_decode(ours, stream, view, &decoded, why) &&
                           planar_matches(&decoded, expected, tolerance, why);
@@ -145,23 +143,23 @@ bool subject_decodes_to(subject *ours, blob stream, const gpuj2k_view *view, con
     return is_close;
 }
 
-static bool conclude_streams(subject *ours, const gpuj2k_report *reports, blob *results,
-                             blob *stream, phrase *why) {
+static bool conclude_streams(subject *ours, const gpuj2k_report *reports, byte_array *results,
+                             byte_array *stream, phrase *why) {
     const bool are_identical =
-        ours->count == 1 || blob_equal(results[0], results[1]) ||
+        ours->count == 1 || bytes_equal(results[0], results[1]) ||
         fail_because(why, "other bytes (%zu against %zu)", results[1].size, results[0].size);
     const bool has_succeeded = conclude(ours, reports, are_identical, why);
-    blob_free(&results[1]);
+    bytes_free(&results[1]);
     if (!has_succeeded)
-        blob_free(&results[0]);
+        bytes_free(&results[0]);
     *stream = results[0];
     return has_succeeded;
 }
 
-bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *coding, blob *stream,
-                    phrase *why) {
+bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *coding,
+                    byte_array *stream, phrase *why) {
     gpuj2k_report reports[2] = {GPUJ2K_INIT(gpuj2k_report), GPUJ2K_INIT(gpuj2k_report)};
-    blob results[2] = {0};
+    byte_array results[2] = {0};
     packed input = planar_pack(image);
     gpuj2k_sink sink = GPUJ2K_INIT(gpuj2k_sink);
     const gpuj2k_encode_job job = {
@@ -172,21 +170,22 @@ bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *cod
         if (gpuj2k_encode(ours->codecs[i], &job, &reports[i]) < 0)
             continue;
         /* With no slack after the stream, a sanitizer sees a decoder that reads past it. */
-        results[i] = (blob){reallocate(sink.data, reports[i].bytes), reports[i].bytes};
+        results[i] = (byte_array){reallocate(sink.data, reports[i].bytes), reports[i].bytes};
     }
     packed_free(&input);
     return conclude_streams(ours, reports, results, stream, why);
 }
 
-bool subject_transcode(subject *ours, blob stream, bool to_ht, blob *result, phrase *why) {
+bool subject_transcode(subject *ours, byte_array stream, bool to_ht, byte_array *result,
+                       phrase *why) {
     gpuj2k_report reports[2] = {GPUJ2K_INIT(gpuj2k_report), GPUJ2K_INIT(gpuj2k_report)};
-    blob results[2] = {0};
+    byte_array results[2] = {0};
     for (uint32_t i = 0; i < ours->count; i++) {
         gpuj2k_image *image = open_stream(stream, &reports[i]);
         if (!image)
             continue;
         const gpuj2k_sink sink = {
-            .struct_size = sizeof sink, .user = &results[i], .write_at = blob_write_at};
+            .struct_size = sizeof sink, .user = &results[i], .write_at = bytes_write_at};
         const gpuj2k_transcode_job job = {.struct_size = sizeof job,
                                           .flags = (to_ht ? GPUJ2K_HT : 0U) |
                                                    (stream_is_boxed(stream) ? GPUJ2K_BOXED : 0U),
@@ -198,13 +197,13 @@ bool subject_transcode(subject *ours, blob stream, bool to_ht, blob *result, phr
     return conclude_streams(ours, reports, results, result, why);
 }
 
-static bool is_ht(blob stream) {
+static bool is_ht(byte_array stream) {
     gpuj2k_coding coding;
     return read_coding(stream, &coding) && coding.flags & GPUJ2K_HT;
 }
 
-static bool swaps_coder(subject *ours, blob stream, const planar *expected, blob *result,
-                        phrase *why) {
+static bool swaps_coder(subject *ours, byte_array stream, const planar *expected,
+                        byte_array *result, phrase *why) {
     const bool to_ht = !is_ht(stream);
     return (subject_transcode(ours, stream, to_ht, result, why) &&
             (is_ht(*result) == to_ht || fail_because(why, "the block coder did not change")) &&
@@ -212,9 +211,9 @@ static bool swaps_coder(subject *ours, blob stream, const planar *expected, blob
            fail_because(why, "to %s: %s", to_ht ? "HT" : "Part 1", why->chars);
 }
 
-verdict subject_transcodes_both_ways(subject *ours, blob stream, const planar *expected,
+verdict subject_transcodes_both_ways(subject *ours, byte_array stream, const planar *expected,
                                      phrase *detail) {
-    blob there = {0}, back = {0};
+    byte_array there = {0}, back = {0};
     verdict outcome = FAILED;
     if (!swaps_coder(ours, stream, expected, &there, detail)) {
         if (!there.data && ours->report.status == GPUJ2K_E_UNSUPPORTED)
@@ -223,7 +222,7 @@ verdict subject_transcodes_both_ways(subject *ours, blob stream, const planar *e
         *detail = phrase_of("%zu bytes, then %zu, then %zu", stream.size, there.size, back.size);
         outcome = PASSED;
     }
-    blob_free(&there);
-    blob_free(&back);
+    bytes_free(&there);
+    bytes_free(&back);
     return outcome;
 }

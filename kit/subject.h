@@ -25,22 +25,23 @@ subject subject_create(const char *choice);
 void subject_destroy(subject *ours);
 
 /* On failure, these leave the result empty. A partial image counts as a success. */
-bool subject_decode(subject *ours, blob stream, const gpuj2k_view *view, planar *image,
+bool subject_decode(subject *ours, byte_array stream, const gpuj2k_view *view, planar *image,
                     phrase *why);
-bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *coding, blob *stream,
-                    phrase *why);
+bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *coding,
+                    byte_array *stream, phrase *why);
 /* Keeps the stream boxed or bare as it is. */
-bool subject_transcode(subject *ours, blob stream, bool to_ht, blob *result, phrase *why);
-bool subject_decodes_to(subject *ours, blob stream, const gpuj2k_view *view, const planar *expected,
-                        uint32_t tolerance, phrase *why);
+bool subject_transcode(subject *ours, byte_array stream, bool to_ht, byte_array *result,
+                       phrase *why);
+bool subject_decodes_to(subject *ours, byte_array stream, const gpuj2k_view *view,
+                        const planar *expected, uint32_t tolerance, phrase *why);
 /* To the other block coder and back, with the expected samples at each step. A stream that is
  * refused as unsupported counts as skipped. */
-verdict subject_transcodes_both_ways(subject *ours, blob stream, const planar *expected,
+verdict subject_transcodes_both_ways(subject *ours, byte_array stream, const planar *expected,
                                      phrase *detail);
 
 /* NULL, with the report filled in, if the headers cannot be read. */
-gpuj2k_image *open_stream(blob stream, gpuj2k_report *report);
-bool read_coding(blob stream, gpuj2k_coding *coding);
+gpuj2k_image *open_stream(byte_array stream, gpuj2k_report *report);
+bool read_coding(byte_array stream, gpuj2k_coding *coding);
 /* Whether encoding failed only because the headers alone pass a cap. */
 bool is_refusal_of_cap(const gpuj2k_report *report, const gpuj2k_coding *coding);
 

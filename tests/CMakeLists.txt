@@ -9,7 +9,7 @@ target_link_libraries(gpuj2k_inner PUBLIC gpuj2k_flags ${GPUJ2K_SYSTEM_LIBRARIES
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c support/*.cu)
 add_library(gpuj2k_test_support STATIC)
 gpuj2k_target_sources(gpuj2k_test_support ${support_sources})
-target_link_libraries(gpuj2k_test_support PUBLIC gpuj2k_inner PkgConfig::criterion)
+target_link_libraries(gpuj2k_test_support PUBLIC gpuj2k_kit gpuj2k_inner PkgConfig::criterion)
 
 foreach(folder base model device container pixel dwt entropy/mq entropy/ht decoder encoder
     scheduler metrics)
@@ -24,7 +24,6 @@ foreach(folder base model device container pixel dwt entropy/mq entropy/ht decod
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
   endif()
 endforeach()
-target_link_libraries(test_scheduler PRIVATE gpuj2k_kit)
 
 # gpuj2k_add_check(NAME PROGRAM ARGUMENT...) for programs that exit with 77 when they lack their data.
 function(gpuj2k_add_check name)

@@ -12,10 +12,10 @@
 
 typedef struct {
     subject *ours;
-    recipe plan;
+    test_case plan;
     generator source; /* for further choices, such as the view */
     planar original;
-    blob our_stream, peer_stream;
+    byte_array our_stream, peer_stream;
     planar our_decoding; /* of our stream; empty unless check_encoding passed */
 } trial;
 
@@ -28,12 +28,12 @@ verdict check_we_read_openjpeg(trial *test, phrase *why);
 verdict check_we_read_openjph(trial *test, phrase *why);
 
 /* How far apart two decoders' samples may be. */
-static inline uint32_t decoders_tolerance(const recipe *plan) {
-    return recipe_is_irreversible(plan) ? irreversible_tolerance(plan->image.bits) : 0;
+static inline uint32_t decoders_tolerance(const test_case *plan) {
+    return case_is_irreversible(plan) ? irreversible_tolerance(plan->image.bits) : 0;
 }
 
 /* The peer's wrapper takes channels of one size. */
-static inline bool suits_openjph(const recipe *plan) {
+static inline bool suits_openjph(const test_case *plan) {
     return plan->coding.flags & GPUJ2K_HT && plan->image.x_subsampling <= 1 &&
            plan->image.y_subsampling <= 1;
 }

@@ -41,33 +41,34 @@ typedef struct {
     validator boxed_files;
 } session;
 
-static void keep_stream(const session *run, const char *name, const char *writer, blob stream) {
+static void keep_stream(const session *run, const char *name, const char *writer,
+                        byte_array stream) {
     if (run->keep_folder && stream.size)
-        blob_write(phrase_of("%s/%s-%s.%s", run->keep_folder, name, writer,
-                             stream_is_boxed(stream) ? "jp2" : "j2k")
-                       .chars,
-                   stream);
+        bytes_write(phrase_of("%s/%s-%s.%s", run->keep_folder, name, writer,
+                              stream_is_boxed(stream) ? "jp2" : "j2k")
+                        .chars,
+                    stream);
 }
 
 static void run_case(session *run, uint64_t number) {
     trial test = {.ours = &run->ours, .source = {run->seed << 32 ^ number}};
-    test.plan = number < matrix_size() ? matrix_case(number)
-                                       : recipe_at_random(&test.source, run->max_side);
-    test.original = recipe_draw(&test.plan);
-    const generator after_recipe = test.source;
+    test.plan =
+        number < matrix_size() ? matrix_case(number) : case_at_random(&test.source, run->max_side);
+    test.original = case_draw(&test.plan);
+    const generator after_case = test.source;
     const phrase name = phrase_of("case-%" PRIu64, number);
     for (size_t i = 0; i < LENGTH_OF(CHECKS); i++) {
         if (!name_matches(CHECKS[i].name, run->patterns, run->pattern_count))
             continue;
         phrase why = {0};
-        test.source = after_recipe;
+        test.source = after_case;
         const verdict outcome = CHECKS[i].run(&test, &why);
         if (outcome == NOT_APPLICABLE)
             continue;
         run->outcomes[i].counts[outcome]++;
         if (outcome == FAILED || (outcome == SKIPPED && run->is_verbose))
             printf("%s %s %s: %s\n     %s\n", verdict_name(outcome), name.chars, CHECKS[i].name,
-                   why.chars, recipe_describe(&test.plan).chars);
+                   why.chars, case_describe(&test.plan).chars);
         if (outcome == FAILED) {
             keep_stream(run, name.chars, "ours", test.our_stream);
             keep_stream(run, name.chars, "peer", test.peer_stream);
@@ -77,8 +78,8 @@ static void run_case(session *run, uint64_t number) {
         validator_add(&run->boxed_files, name.chars, test.our_stream);
     planar_free(&test.original);
     planar_free(&test.our_decoding);
-    blob_free(&test.our_stream);
-    blob_free(&test.peer_stream);
+    bytes_free(&test.our_stream);
+    bytes_free(&test.peer_stream);
 }
 
 static session parse_arguments(int count, char **arguments) {

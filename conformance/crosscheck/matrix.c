@@ -2,14 +2,14 @@
 
 static const uint32_t SIZES[][2] = {{1, 1}, {1, 97}, {97, 1}, {2, 3}, {5, 5}, {63, 65}, {193, 130}};
 
-static const image_recipe FORMATS[] = {
+static const case_image FORMATS[] = {
     {.components = 1, .bits = 1},
     {.components = 1, .bits = 8},
     {.components = 3, .bits = 8},
-    {.components = 4, .bits = 8, .content = CONTENT_EXTREMES},
+    {.components = 4, .bits = 8, .content = TEXTURE_EXTREMES},
     {.components = 1, .bits = 12, .is_signed = true},
-    {.components = 3, .bits = 16, .content = CONTENT_NOISE},
-    {.components = 2, .bits = 16, .is_signed = true, .content = CONTENT_EXTREMES},
+    {.components = 3, .bits = 16, .content = TEXTURE_NOISE},
+    {.components = 2, .bits = 16, .is_signed = true, .content = TEXTURE_EXTREMES},
     {.components = 3, .bits = 12, .has_mixed_depths = true},
     {.components = 3, .bits = 8, .x_subsampling = 2, .y_subsampling = 2},
 };
@@ -47,8 +47,8 @@ static const gpuj2k_coding OPTIONS[] = {
     {.layers = 5, .tile_parts = GPUJ2K_PARTS_BY_LAYER},
 };
 
-static const recipe CINEMA = {
-    .image = {.width = 256, .height = 135, .components = 3, .bits = 12, .content = CONTENT_NOISE},
+static const test_case CINEMA = {
+    .image = {.width = 256, .height = 135, .components = 3, .bits = 12, .content = TEXTURE_NOISE},
     .coding = {.profile = GPUJ2K_PROFILE_CINEMA_2K,
                .flags = GPUJ2K_TLM,
                .resolutions = 6,
@@ -66,11 +66,11 @@ enum { MODES = 4, SHAPES = LENGTH_OF(SIZES) * LENGTH_OF(FORMATS) }; /* lossy or 
 
 size_t matrix_size(void) { return MODES * (SHAPES + LENGTH_OF(OPTIONS)) + 1; }
 
-recipe matrix_case(size_t index) {
+test_case matrix_case(size_t index) {
     const size_t row = index / MODES;
     if (row == SHAPES + LENGTH_OF(OPTIONS))
         return CINEMA;
-    recipe plan = {.image = {.width = 131, .height = 97, .components = 3, .bits = 8}};
+    test_case plan = {.image = {.width = 131, .height = 97, .components = 3, .bits = 8}};
     if (row < SHAPES) {
         plan.image = FORMATS[row % LENGTH_OF(FORMATS)];
         plan.image.width = SIZES[row / LENGTH_OF(FORMATS)][0];

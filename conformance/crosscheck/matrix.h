@@ -5,6 +5,6 @@
 #include "kit/case.h"
 
 size_t matrix_size(void);
-recipe matrix_case(size_t index);
+test_case matrix_case(size_t index);
 
 #endif

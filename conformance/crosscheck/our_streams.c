@@ -4,7 +4,7 @@
 
 #include "conformance/crosscheck/checks.h"
 
-static bool declares_options(blob stream, const gpuj2k_coding *asked, phrase *why) {
+static bool declares_options(byte_array stream, const gpuj2k_coding *asked, phrase *why) {
     gpuj2k_coding found;
     if (!read_coding(stream, &found))
         return fail_because(why, "the headers cannot be read");
@@ -31,19 +31,19 @@ static bool declares_options(blob stream, const gpuj2k_coding *asked, phrase *wh
 }
 
 static bool keeps_promises(const trial *test, const gpuj2k_coding *coding, phrase *why) {
-    const uint64_t cap = recipe_cap(&test->plan, &test->original);
+    const uint64_t cap = case_cap(&test->plan, &test->original);
     if (cap && test->our_stream.size > cap)
         return fail_because(why, "%zu bytes for a cap of %" PRIu64, test->our_stream.size, cap);
     if (test->ours->report.warnings)
         return fail_because(why, "our own stream gives warnings %#x", test->ours->report.warnings);
     return declares_options(test->our_stream, coding, why) &&
            planar_matches(&test->our_decoding, &test->original,
-                          recipe_is_lossless(&test->plan) ? 0 : UINT32_MAX, why);
+                          case_is_lossless(&test->plan) ? 0 : UINT32_MAX, why);
 }
 
 verdict check_encoding(trial *test, phrase *why) {
     layer_targets targets;
-    const gpuj2k_coding coding = recipe_coding(&test->plan, &test->original, &targets);
+    const gpuj2k_coding coding = case_coding(&test->plan, &test->original, &targets);
     if (!subject_encode(test->ours, &test->original, &coding, &test->our_stream, why))
         return is_refusal_of_cap(&test->ours->report, &coding) ? SKIPPED : FAILED;
     if (subject_decode(test->ours, test->our_stream, NULL, &test->our_decoding, why) &&
@@ -66,7 +66,7 @@ static bool some_tile_is(const trial *test, span_test *is_so) {
     gpuj2k_coding coding;
     if (!read_coding(test->our_stream, &coding))
         return false;
-    const image_recipe *image = &test->plan.image;
+    const case_image *image = &test->plan.image;
     const axis axes[] = {{coding.x_origin, image->width, coding.tile_x_origin, coding.tile_width,
                           image->x_subsampling, coding.resolutions - 1},
                          {coding.y_origin, image->height, coding.tile_y_origin, coding.tile_height,
@@ -111,7 +111,7 @@ verdict check_openjpeg_reads_ours(trial *test, phrase *why) {
 verdict check_openjph_reads_ours(trial *test, phrase *why) {
     if (!test->our_decoding.count || !suits_openjph(&test->plan) || !openjph_version())
         return NOT_APPLICABLE;
-    if (!recipe_is_lossless(&test->plan) && !recipe_is_irreversible(&test->plan) &&
+    if (!case_is_lossless(&test->plan) && !case_is_irreversible(&test->plan) &&
         some_tile_is(test, one_odd_sample_at_some_level)) {
         *why = phrase_of("OpenJPH rounds a lone truncated 5/3 sample the other way");
         return SKIPPED;
@@ -119,7 +119,7 @@ verdict check_openjph_reads_ours(trial *test, phrase *why) {
     if (openjph_decodes_to(test->our_stream, &test->our_decoding, decoders_tolerance(&test->plan),
                            why))
         return PASSED;
-    if (!test->plan.image.exact_channels || !recipe_is_irreversible(&test->plan) ||
+    if (!test->plan.image.exact_channels || !case_is_irreversible(&test->plan) ||
         !(test->plan.coding.flags & (GPUJ2K_SOP | GPUJ2K_EPH)))
         return FAILED;
     *why = phrase_of("OpenJPH expects no SOP or EPH in a component that has a COC");

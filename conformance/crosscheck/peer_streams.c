@@ -5,7 +5,7 @@
 enum { CUSTOM_PRECINCTS = 1, USES_SOP = 2, USES_EPH = 4 }; /* Scod, T.800 table A.13 */
 
 /* OpenJPEG refuses more levels than its tiles can be halved. */
-static uint32_t resolutions_for(const recipe *plan) {
+static uint32_t resolutions_for(const test_case *plan) {
     const gpuj2k_coding *coding = &plan->coding;
     const uint32_t side = coding->tile_width ? smaller_of(coding->tile_width, coding->tile_height)
                                              : smaller_of(coding->x_origin + plan->image.width,
@@ -16,7 +16,7 @@ static uint32_t resolutions_for(const recipe *plan) {
     return resolutions;
 }
 
-static void translate_geometry(const recipe *plan, opj_cparameters_t *to) {
+static void translate_geometry(const test_case *plan, opj_cparameters_t *to) {
     const gpuj2k_coding *coding = &plan->coding;
     to->numresolution = (int)resolutions_for(plan);
     to->image_offset_x0 = (int)coding->x_origin;
@@ -40,7 +40,7 @@ static void translate_geometry(const recipe *plan, opj_cparameters_t *to) {
     }
 }
 
-static void translate_layers(const recipe *plan, opj_cparameters_t *to) {
+static void translate_layers(const test_case *plan, opj_cparameters_t *to) {
     const int layers = (int)larger_of(plan->coding.layers, 1);
     const bool ends_lossless = plan->ends_lossless || (plan->ratio == 0 && plan->psnr == 0);
     const double ratio = plan->ratio > 0 ? plan->ratio : 3;
@@ -68,9 +68,9 @@ static void add_progression_change(trial *test, opj_cparameters_t *to) {
                                  .prg1 = (OPJ_PROG_ORDER)random_between(&test->source, 0, 4)};
 }
 
-/* The recipe, and now and then what only OpenJPEG writes. */
+/* The case, and now and then what only OpenJPEG writes. */
 static openjpeg_writing translate(trial *test) {
-    const recipe *plan = &test->plan;
+    const test_case *plan = &test->plan;
     const uint32_t flags = plan->coding.flags;
     openjpeg_writing options = openjpeg_defaults(&test->original, 0);
     opj_cparameters_t *to = &options.parameters;
@@ -81,7 +81,7 @@ static openjpeg_writing translate(trial *test) {
     if (flags & GPUJ2K_NO_COLOUR_TRANSFORM || plan->image.x_subsampling > 1 ||
         plan->image.y_subsampling > 1)
         to->tcp_mct = 0;
-    to->irreversible = recipe_is_irreversible(plan);
+    to->irreversible = case_is_irreversible(plan);
     to->mode = (int)plan->coding.block_style;
     to->prog_order = (OPJ_PROG_ORDER)plan->coding.order;
     to->tp_on = (char)(plan->coding.tile_parts != GPUJ2K_PARTS_NONE);
@@ -125,7 +125,7 @@ typedef struct {
 } openjpeg_order;
 
 /* OpenJPEG's encoder aborts on some legal tilings, such as those with an empty resolution. */
-static bool write_with_openjpeg(void *context, blob *stream, phrase *why) {
+static bool write_with_openjpeg(void *context, byte_array *stream, phrase *why) {
     const openjpeg_order *order = context;
     return openjpeg_encode(order->image, &order->options, stream, why);
 }
@@ -136,11 +136,11 @@ static bool openjpeg_can_judge(const trial *test, openjpeg_order order) {
     opj_cparameters_t *to = &order.options.parameters;
     to->irreversible = 0;
     to->tcp_rates[to->tcp_numlayers - 1] = to->tcp_distoratio[to->tcp_numlayers - 1] = 0;
-    blob stream;
+    byte_array stream;
     phrase why = {0};
     const bool is_exact = run_isolated(write_with_openjpeg, &order, &stream, &why) &&
                           openjpeg_decodes_to(stream, &test->original, 0, &why);
-    blob_free(&stream);
+    bytes_free(&stream);
     return is_exact;
 }
 
@@ -167,9 +167,8 @@ verdict check_we_read_openjpeg(trial *test, phrase *why) {
 verdict check_we_read_openjph(trial *test, phrase *why) {
     if (!suits_openjph(&test->plan) || !openjph_version())
         return NOT_APPLICABLE;
-    const double step = recipe_is_irreversible(&test->plan)
-                            ? 1.0 / (1U << random_between(&test->source, 4, 10))
-                            : 0;
+    const double step =
+        case_is_irreversible(&test->plan) ? 1.0 / (1U << random_between(&test->source, 4, 10)) : 0;
     planar theirs;
     if (!openjph_encode(&test->original, step, &test->plan.coding, &test->peer_stream, why) ||
         !openjph_decode(test->peer_stream, &theirs, why))

@@ -12,7 +12,7 @@ static bool counts_tiles_rightly(uint32_t origin, uint32_t length, uint32_t tile
 
 /* jpylyzer 2.1 knows no HT, and counts tiles from the image's origin where T.800 equation B-5 has
  * the first tile's. */
-bool validator_can_judge(const recipe *plan) {
+bool validator_can_judge(const test_case *plan) {
     const gpuj2k_coding *coding = &plan->coding;
     return !(coding->flags & GPUJ2K_HT) &&
            counts_tiles_rightly(coding->x_origin, plan->image.width, coding->tile_x_origin,
@@ -21,10 +21,10 @@ bool validator_can_judge(const recipe *plan) {
                                 coding->tile_height);
 }
 
-void validator_add(validator *files, const char *name, blob stream) {
+void validator_add(validator *files, const char *name, byte_array stream) {
     if (!files->count++)
         files->folder = scratch_folder_create();
-    blob_write(phrase_of("%s/%s.jp2", files->folder.chars, name).chars, stream);
+    bytes_write(phrase_of("%s/%s.jp2", files->folder.chars, name).chars, stream);
 }
 
 static uint32_t count_valid_files(char *report) {
@@ -51,10 +51,10 @@ tally validator_finish(validator *files) {
         const phrase pattern = phrase_of("%s/*.jp2", files->folder.chars);
         const char *const command[] = {"jpylyzer", pattern.chars, NULL};
         run_program(command, output.chars);
-        blob report = blob_read(output.chars);
+        byte_array report = bytes_read(output.chars);
         const uint32_t valid = count_valid_files((char *)report.data);
         outcomes = (tally){.counts = {[PASSED] = valid, [FAILED] = files->count - valid}};
-        blob_free(&report);
+        bytes_free(&report);
     } else {
         printf("Skipped: jpylyzer is not installed\n");
     }

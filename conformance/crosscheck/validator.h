@@ -10,8 +10,8 @@ typedef struct {
     uint32_t count;
 } validator;
 
-bool validator_can_judge(const recipe *plan);
-void validator_add(validator *files, const char *name, blob stream);
+bool validator_can_judge(const test_case *plan);
+void validator_add(validator *files, const char *name, byte_array stream);
 /* Prints each invalid file with its failed tests, and removes the files. */
 tally validator_finish(validator *files);
 

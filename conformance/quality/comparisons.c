@@ -14,8 +14,8 @@ typedef struct {
 static const char *peer_name(bool is_ht) { return is_ht ? "OpenJPH" : "OpenJPEG"; }
 
 /* The knob is OpenJPEG's ratio or OpenJPH's step, and 0 for lossless. Larger gives fewer bytes. */
-static blob peer_encode(const planar *image, bool is_ht, double knob) {
-    blob stream;
+static byte_array peer_encode(const planar *image, bool is_ht, double knob) {
+    byte_array stream;
     phrase why;
     openjpeg_writing options = openjpeg_defaults(image, knob);
     options.threads = available_threads();
@@ -26,7 +26,7 @@ static blob peer_encode(const planar *image, bool is_ht, double knob) {
 }
 
 /* As the peer decodes it. Takes the stream. */
-static rate_point measure(blob stream, const planar *image, bool is_ht) {
+static rate_point measure(byte_array stream, const planar *image, bool is_ht) {
     planar decoded;
     phrase why;
     const openjpeg_reading options = {.threads = available_threads()};
@@ -35,7 +35,7 @@ static rate_point measure(blob stream, const planar *image, bool is_ht) {
         give_up("%s", why.chars);
     const rate_point point = {(double)stream.size, planar_psnr(image, &decoded)};
     planar_free(&decoded);
-    blob_free(&stream);
+    bytes_free(&stream);
     return point;
 }
 
@@ -45,16 +45,16 @@ static rate_point peer_at_size(const planar *image, bool is_ht, double bytes) {
     const double ratio = (double)planar_raw_bytes(image) / bytes;
     double knob = is_ht ? ratio / 600 : ratio, slope = -1, last_change = 0, last_miss = 0;
     double best_miss = INFINITY;
-    blob best = {0};
+    byte_array best = {0};
     for (int attempt = 0; attempt < 16 && best_miss > 0.001; attempt++) {
-        blob stream = peer_encode(image, is_ht, knob);
+        byte_array stream = peer_encode(image, is_ht, knob);
         const double miss = log((double)stream.size / bytes);
         if (fabs(miss) < best_miss) {
             best_miss = fabs(miss);
-            blob_free(&best);
+            bytes_free(&best);
             best = stream;
         } else {
-            blob_free(&stream);
+            bytes_free(&stream);
         }
         if (attempt)
             slope = fmin(fmax((miss - last_miss) / last_change, -3), -0.1);
@@ -65,8 +65,8 @@ static rate_point peer_at_size(const planar *image, bool is_ht, double bytes) {
     return measure(best, image, is_ht);
 }
 
-static bool peers_decode_to(blob stream, bool is_ht, const planar *expected, uint32_t tolerance,
-                            phrase *why) {
+static bool peers_decode_to(byte_array stream, bool is_ht, const planar *expected,
+                            uint32_t tolerance, phrase *why) {
     return (!is_ht || openjph_decodes_to(stream, expected, tolerance, why)) &&
            ((is_ht && !openjpeg_reads_ht()) ||
             openjpeg_decodes_to(stream, expected, tolerance, why));
@@ -81,7 +81,7 @@ verdict compare_lossless(subject *ours, const planar *image, bool is_ht, phrase 
     if (peer_is_absent(is_ht, detail))
         return SKIPPED;
     const gpuj2k_coding coding = {.struct_size = sizeof coding, .flags = is_ht ? GPUJ2K_HT : 0};
-    blob stream, theirs = peer_encode(image, is_ht, 0);
+    byte_array stream, theirs = peer_encode(image, is_ht, 0);
     const bool is_exact = subject_encode(ours, image, &coding, &stream, detail) &&
                           subject_decodes_to(ours, stream, NULL, image, 0, detail) &&
                           peers_decode_to(stream, is_ht, image, 0, detail) &&
@@ -90,15 +90,15 @@ verdict compare_lossless(subject *ours, const planar *image, bool is_ht, phrase 
     if (is_exact)
         *detail = phrase_of("exact both ways; %zu bytes, %+.3f%% against %s", stream.size,
                             100 * (growth - 1), peer_name(is_ht));
-    blob_free(&stream);
-    blob_free(&theirs);
+    bytes_free(&stream);
+    bytes_free(&theirs);
     return verdict_of(is_exact && growth <= MOST_GROWTH);
 }
 
 static bool lossless_fits(const planar *image, uint64_t cap) {
-    blob stream = peer_encode(image, true, 0);
+    byte_array stream = peer_encode(image, true, 0);
     const bool fits = stream.size <= cap;
-    blob_free(&stream);
+    bytes_free(&stream);
     return fits;
 }
 
@@ -113,7 +113,7 @@ verdict compare_capped(subject *ours, const planar *image, bool is_ht, uint32_t 
         *detail = phrase_of("a lossless file would fit");
         return SKIPPED;
     }
-    blob stream;
+    byte_array stream;
     planar decoded = {0};
     const uint32_t tolerance = irreversible_tolerance(image->channels->bits);
     const bool is_readable = subject_encode(ours, image, &coding, &stream, detail) &&
@@ -121,7 +121,7 @@ verdict compare_capped(subject *ours, const planar *image, bool is_ht, uint32_t 
                              peers_decode_to(stream, is_ht, &decoded, tolerance, detail);
     planar_free(&decoded);
     if (!is_readable) {
-        blob_free(&stream);
+        bytes_free(&stream);
         return FAILED;
     }
     const rate_point mine = measure(stream, image, is_ht);

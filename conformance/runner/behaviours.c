@@ -1,6 +1,6 @@
 #include "conformance/runner/behaviours.h"
 
-static bool is_refused_as_truncated(subject *ours, blob stream, phrase *why) {
+static bool is_refused_as_truncated(subject *ours, byte_array stream, phrase *why) {
     planar image;
     if (subject_decode(ours, stream, NULL, &image, why)) {
         planar_free(&image);
@@ -9,7 +9,7 @@ static bool is_refused_as_truncated(subject *ours, blob stream, phrase *why) {
     return ours->report.status == GPUJ2K_E_TRUNCATED;
 }
 
-static bool gives_partial_image(subject *ours, blob stream, phrase *why) {
+static bool gives_partial_image(subject *ours, byte_array stream, phrase *why) {
     const gpuj2k_view view = {.struct_size = sizeof view, .flags = GPUJ2K_ACCEPT_PARTIAL};
     planar image;
     if (!subject_decode(ours, stream, &view, &image, why))
@@ -22,7 +22,7 @@ static bool gives_partial_image(subject *ours, blob stream, phrase *why) {
            fail_because(why, "not reported as partial with a warning of truncation");
 }
 
-static bool reports_alpha(subject *ours, blob stream, phrase *why) {
+static bool reports_alpha(subject *ours, byte_array stream, phrase *why) {
     gpuj2k_image *image = open_stream(stream, &ours->report);
     if (!image)
         return fail_because(why, "%s", ours->report.message);
@@ -33,14 +33,14 @@ static bool reports_alpha(subject *ours, blob stream, phrase *why) {
            fail_because(why, "the fourth channel is not reported as alpha");
 }
 
-static bool survives_encoding(subject *ours, blob stream, phrase *why) {
+static bool survives_encoding(subject *ours, byte_array stream, phrase *why) {
     planar image;
-    blob again = {0};
+    byte_array again = {0};
     const bool has_survived = subject_decode(ours, stream, NULL, &image, why) &&
                               subject_encode(ours, &image, NULL, &again, why) &&
                               subject_decodes_to(ours, again, NULL, &image, 0, why);
     planar_free(&image);
-    blob_free(&again);
+    bytes_free(&again);
     return has_survived;
 }
 

@@ -7,7 +7,7 @@
 typedef struct {
     const char *stream; /* relative to field/ */
     const char *summary;
-    bool (*holds)(subject *ours, blob stream, phrase *why);
+    bool (*holds)(subject *ours, byte_array stream, phrase *why);
 } behaviour;
 
 extern const behaviour FIELD_BEHAVIOURS[];

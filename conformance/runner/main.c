@@ -46,7 +46,7 @@ static void record(session *run, const char *name, verdict outcome, const char *
 }
 
 static verdict check_decoding(session *run, const manifest *list, const manifest_row *rows,
-                              size_t count, blob stream, phrase *detail) {
+                              size_t count, byte_array stream, phrase *detail) {
     const gpuj2k_view view = {.struct_size = sizeof view, .reduce = rows->reduce};
     planar image;
     const bool is_accepted = subject_decode(&run->ours, stream, &view, &image, detail) &&
@@ -55,7 +55,7 @@ static verdict check_decoding(session *run, const manifest *list, const manifest
     return verdict_of(is_accepted);
 }
 
-static verdict check_transcoding(subject *ours, blob stream, phrase *detail) {
+static verdict check_transcoding(subject *ours, byte_array stream, phrase *detail) {
     planar original;
     if (!subject_decode(ours, stream, NULL, &original, detail))
         return FAILED;
@@ -73,11 +73,11 @@ static verdict check_stream(session *run, const manifest *list, const manifest_r
         *detail = phrase_of("%" PRIu64 " samples, over --max-samples", samples);
         return SKIPPED;
     }
-    blob stream = blob_read(phrase_of("%s/%s", list->folder.chars, rows->stream).chars);
+    byte_array stream = bytes_read(phrase_of("%s/%s", list->folder.chars, rows->stream).chars);
     const verdict outcome = run->is_transcoding
                                 ? check_transcoding(&run->ours, stream, detail)
                                 : check_decoding(run, list, rows, count, stream, detail);
-    blob_free(&stream);
+    bytes_free(&stream);
     return outcome;
 }
 
@@ -102,13 +102,13 @@ static void check_behaviours(session *run, const char *data) {
         const phrase name = phrase_of("field/%s", wanted->stream);
         if (!name_matches(name.chars, run->patterns, run->pattern_count))
             continue;
-        blob stream = blob_read(phrase_of("%s/%s", data, name.chars).chars);
+        byte_array stream = bytes_read(phrase_of("%s/%s", data, name.chars).chars);
         phrase why = {0}, detail = phrase_of("%s", wanted->summary);
         const bool holds = wanted->holds(&run->ours, stream, &why);
         if (!holds)
             phrase_append(&detail, ": %s", why.chars);
         record(run, name.chars, verdict_of(holds), detail.chars);
-        blob_free(&stream);
+        bytes_free(&stream);
     }
 }
 

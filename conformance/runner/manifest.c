@@ -34,7 +34,7 @@ static manifest_row parse_row(char *line) {
 
 manifest manifest_read(const char *folder) {
     manifest list = {.folder = phrase_of("%s", folder),
-                     .contents = blob_read(phrase_of("%s/manifest.tsv", folder).chars)};
+                     .contents = bytes_read(phrase_of("%s/manifest.tsv", folder).chars)};
     char *rest = (char *)list.contents.data;
     strsep(&rest, "\n"); /* the column names */
     for (char *line = strsep(&rest, "\r\n"); line; line = strsep(&rest, "\r\n")) {
@@ -47,7 +47,7 @@ manifest manifest_read(const char *folder) {
 }
 
 void manifest_free(manifest *list) {
-    blob_free(&list->contents);
+    bytes_free(&list->contents);
     free(list->rows);
 }
 

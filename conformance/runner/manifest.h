@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     phrase folder;
-    blob contents; /* the rows' strings point into it */
+    byte_array contents; /* the rows' strings point into it */
     manifest_row *rows;
     size_t count;
 } manifest;

@@ -7,7 +7,7 @@
 #include "conformance/support/openjph_peer.h"
 
 typedef struct {
-    blob bytes;
+    byte_array bytes;
     size_t position;
 } memory_file;
 
@@ -23,7 +23,7 @@ static OPJ_SIZE_T read_bytes(void *to, OPJ_SIZE_T wanted, void *user) {
 
 static OPJ_SIZE_T write_bytes(void *from, OPJ_SIZE_T size, void *user) {
     memory_file *file = user;
-    blob_write_at(&file->bytes, file->position, from, size);
+    bytes_write_at(&file->bytes, file->position, from, size);
     file->position += size;
     return size;
 }
@@ -126,7 +126,7 @@ static bool set_threads(opj_codec_t *codec, uint32_t threads) {
     return threads < 2 || !opj_has_thread_support() || opj_codec_set_threads(codec, (int)threads);
 }
 
-bool openjpeg_encode(const planar *image, const openjpeg_writing *options, blob *stream,
+bool openjpeg_encode(const planar *image, const openjpeg_writing *options, byte_array *stream,
                      phrase *why) {
     opj_cparameters_t parameters = options->parameters;
     opj_image_t *input = to_openjpeg(image, (uint32_t)parameters.image_offset_x0,
@@ -144,12 +144,12 @@ bool openjpeg_encode(const planar *image, const openjpeg_writing *options, blob 
     opj_stream_destroy(output);
     opj_image_destroy(input);
     if (!is_done)
-        blob_free(&file.bytes);
+        bytes_free(&file.bytes);
     *stream = file.bytes;
     return is_done || fail_because(why, "OpenJPEG cannot encode: %s", error.chars);
 }
 
-bool openjpeg_decode(blob stream, openjpeg_reading options, planar *image, phrase *why) {
+bool openjpeg_decode(byte_array stream, openjpeg_reading options, planar *image, phrase *why) {
     opj_dparameters_t parameters;
     opj_set_default_decoder_parameters(&parameters);
     parameters.cp_reduce = options.reduce;
@@ -174,11 +174,12 @@ bool openjpeg_decode(blob stream, openjpeg_reading options, planar *image, phras
 }
 
 /* Starting threads costs more than a small stream takes to decode. */
-static openjpeg_reading whole_image(blob stream) {
+static openjpeg_reading whole_image(byte_array stream) {
     return (openjpeg_reading){.threads = stream.size > 100000 ? available_threads() : 1};
 }
 
-bool openjpeg_decodes_to(blob stream, const planar *expected, uint32_t tolerance, phrase *why) {
+bool openjpeg_decodes_to(byte_array stream, const planar *expected, uint32_t tolerance,
+                         phrase *why) {
     planar decoded;
     if (!openjpeg_decode(stream, whole_image(stream), &decoded, why))
         return false;
@@ -188,12 +189,12 @@ bool openjpeg_decodes_to(blob stream, const planar *expected, uint32_t tolerance
 }
 
 planar openjpeg_load(const char *path) {
-    blob stream = blob_read(path);
+    byte_array stream = bytes_read(path);
     planar image;
     phrase why;
     if (!openjpeg_decode(stream, whole_image(stream), &image, &why))
         give_up("%s: %s", path, why.chars);
-    blob_free(&stream);
+    bytes_free(&stream);
     return image;
 }
 

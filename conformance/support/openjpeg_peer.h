@@ -19,11 +19,12 @@ typedef struct {
 /* What opj_compress does by default (ratio 0), or with -I -r ratio. */
 openjpeg_writing openjpeg_defaults(const planar *image, double ratio);
 /* On failure, these leave the result empty. */
-bool openjpeg_encode(const planar *image, const openjpeg_writing *options, blob *stream,
+bool openjpeg_encode(const planar *image, const openjpeg_writing *options, byte_array *stream,
                      phrase *why);
-bool openjpeg_decode(blob stream, openjpeg_reading options, planar *image, phrase *why);
+bool openjpeg_decode(byte_array stream, openjpeg_reading options, planar *image, phrase *why);
 /* Decodes the whole stream and compares it. */
-bool openjpeg_decodes_to(blob stream, const planar *expected, uint32_t tolerance, phrase *why);
+bool openjpeg_decodes_to(byte_array stream, const planar *expected, uint32_t tolerance,
+                         phrase *why);
 /* Gives up if the file cannot be decoded. */
 planar openjpeg_load(const char *path);
 /* OpenJPEG has read HTJ2K since 2.5. */

@@ -6,14 +6,14 @@ static bool say_absent(phrase *why) {
 
 const char *openjph_version(void) { return NULL; }
 
-bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layout, blob *stream,
-                    phrase *why) {
+bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layout,
+                    byte_array *stream, phrase *why) {
     (void)image, (void)step, (void)layout;
-    *stream = (blob){0};
+    *stream = (byte_array){0};
     return say_absent(why);
 }
 
-bool openjph_decode(blob stream, planar *image, phrase *why) {
+bool openjph_decode(byte_array stream, planar *image, phrase *why) {
     (void)stream;
     *image = (planar){0};
     return say_absent(why);

@@ -41,7 +41,7 @@ void describe_coding(ojph::param_cod coding, const planar &image, const gpuj2k_c
         coding.set_precinct_size(1, &precinct);
 }
 
-blob encode(const planar &image, double step, const gpuj2k_coding &layout) {
+byte_array encode(const planar &image, double step, const gpuj2k_coding &layout) {
     ojph::codestream codestream;
     describe_geometry(codestream.access_siz(), image, layout);
     describe_coding(codestream.access_cod(), image, layout);
@@ -62,12 +62,12 @@ blob encode(const planar &image, double step, const gpuj2k_coding &layout) {
         }
     codestream.flush();
     const auto size = static_cast<size_t>(file.tell());
-    const blob stream = {static_cast<uint8_t *>(allocate_zeroed(size, 1)), size};
+    const byte_array stream = {static_cast<uint8_t *>(allocate_zeroed(size, 1)), size};
     std::memcpy(stream.data, file.get_data(), size);
     return stream;
 }
 
-void decode(blob stream, planar &image) {
+void decode(byte_array stream, planar &image) {
     ojph::mem_infile file;
     file.open(stream.data, stream.size);
     ojph::codestream codestream;
@@ -98,8 +98,8 @@ const char *openjph_version() {
     return VERSION_TEXT(OPENJPH_VERSION_MAJOR, OPENJPH_VERSION_MINOR, OPENJPH_VERSION_PATCH);
 }
 
-bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layout, blob *stream,
-                    phrase *why) {
+bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layout,
+                    byte_array *stream, phrase *why) {
     *stream = {};
     gpuj2k_coding defaults{};
     defaults.order = GPUJ2K_RPCL;
@@ -112,7 +112,7 @@ bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layou
     }
 }
 
-bool openjph_decode(blob stream, planar *image, phrase *why) {
+bool openjph_decode(byte_array stream, planar *image, phrase *why) {
     *image = {};
     ojph::set_message_level(ojph::OJPH_MSG_ERROR);
     try {

@@ -14,11 +14,11 @@ const char *openjph_version(void);
 /* Writes what ojph_compress does with -qstep step or, if the step is 0, with -reversible true.
  * The channels must be of one size. The layout, if any, gives tiles, blocks, precincts and order.
  * On failure, these leave the result empty. */
-bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layout, blob *stream,
-                    phrase *why);
-bool openjph_decode(blob stream, planar *image, phrase *why);
+bool openjph_encode(const planar *image, double step, const gpuj2k_coding *layout,
+                    byte_array *stream, phrase *why);
+bool openjph_decode(byte_array stream, planar *image, phrase *why);
 
-static inline bool openjph_decodes_to(blob stream, const planar *expected, uint32_t tolerance,
+static inline bool openjph_decodes_to(byte_array stream, const planar *expected, uint32_t tolerance,
                                       phrase *why) {
     planar decoded;
     if (!openjph_decode(stream, &decoded, why))

@@ -53,8 +53,8 @@ bool run_program(const char *const *command, const char *output_path) {
     return child_succeeds(child);
 }
 
-bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *context, blob *made,
-                  phrase *why) {
+bool run_isolated(bool (*make)(void *context, byte_array *made, phrase *why), void *context,
+                  byte_array *made, phrase *why) {
     const int result = memfd_create("result", 0), messages = memfd_create("messages", 0);
     const pid_t child = result < 0 || messages < 0 ? -1 : fork_beside_threads();
     if (child < 0)
@@ -67,13 +67,13 @@ bool run_isolated(bool (*make)(void *context, blob *made, phrase *why), void *co
         _exit(is_made && write(result, made->data, made->size) == (ssize_t)made->size ? 0 : 1);
     }
     const bool has_succeeded = child_succeeds(child);
-    *made = blob_read(phrase_of("/proc/self/fd/%d", has_succeeded ? result : messages).chars);
+    *made = bytes_read(phrase_of("/proc/self/fd/%d", has_succeeded ? result : messages).chars);
     close(result);
     close(messages);
     if (!has_succeeded) {
         *why =
             phrase_of("the peer failed: %.*s", (int)strcspn((char *)made->data, "\n"), made->data);
-        blob_free(made);
+        bytes_free(made);
     }
     return has_succeeded;
 }

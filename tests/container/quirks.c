@@ -269,7 +269,7 @@ Test(quirks, a_definition_of_no_channel_does_not_undo_the_others) {
     picture_free(&decoded);
 }
 
-Test(quirks, unusual_samples_sizes_and_recipes) {
+Test(quirks, unusual_samples_sizes_and_parameters) {
     const struct {
         uint32_t width, height, count, bits;
         bool is_signed;

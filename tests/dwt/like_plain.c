@@ -66,8 +66,8 @@ static level_job random_job(scene *in, bool is_inverse) {
                 count ? scene_elements(in, count, job.element, fill, is_aligned) : NULL;
         }
     if (job.has_port)
-        job.port = scene_port(in, (port_wish){rect_width(job.samples), rect_height(job.samples),
-                                              job.components, !is_inverse, is_usual});
+        job.port = scene_port(in, (port_request){rect_width(job.samples), rect_height(job.samples),
+                                                 job.components, !is_inverse, is_usual});
     else
         job.component[0].plane =
             scene_elements(in, rect_area(job.samples), job.element, fill, is_usual);

@@ -8,7 +8,7 @@ fuzz_input fuzz_input_split(const uint8_t *data, size_t size) {
         size -= sizeof input.control;
         memcpy(&input.control, data + size, sizeof input.control);
     }
-    input.stream = (blob){memcpy(reallocate(NULL, size), data, size), size};
+    input.stream = (byte_array){memcpy(reallocate(NULL, size), data, size), size};
     return input;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 } control_bytes;
 
 typedef struct {
-    blob stream; /* a copy with nothing after it, so that a read past its end is caught */
+    byte_array stream; /* a copy with nothing after it, so that a read past its end is caught */
     control_bytes control;
 } fuzz_input;
 

@@ -3,9 +3,9 @@
 
 int main(int count, char **arguments) {
     for (int i = 1; i < count; i++) {
-        blob input = blob_read(arguments[i]);
+        byte_array input = bytes_read(arguments[i]);
         LLVMFuzzerTestOneInput(input.data, input.size);
-        blob_free(&input);
+        bytes_free(&input);
     }
     return EXIT_SUCCESS;
 }

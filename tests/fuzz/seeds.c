@@ -9,7 +9,7 @@
 
 enum { STREAM_SEEDS = 200, PICTURE_SEEDS = 96, OPTION_SEEDS = 64, MAX_SIDE = 28 };
 
-static control_bytes random_control(generator *source, const image_recipe *image) {
+static control_bytes random_control(generator *source, const case_image *image) {
     control_bytes control = {.flags = (uint8_t)random_bits(source)};
     if (random_one_in(source, 3)) {
         control.width = (uint8_t)random_between(source, 1, image->width);
@@ -31,12 +31,12 @@ static control_bytes random_control(generator *source, const image_recipe *image
 }
 
 static void write_stream(generator *source, const char *path) {
-    const recipe plan = recipe_at_random(source, MAX_SIDE);
-    blob stream = recipe_encode(&plan, NULL);
+    const test_case plan = case_at_random(source, MAX_SIDE);
+    byte_array stream = case_encode(&plan, NULL);
     const control_bytes control = random_control(source, &plan.image);
-    blob_write_at(&stream, stream.size, &control, sizeof control);
-    blob_write(path, stream);
-    blob_free(&stream);
+    bytes_write_at(&stream, stream.size, &control, sizeof control);
+    bytes_write(path, stream);
+    bytes_free(&stream);
 }
 
 static bool give_meaning(generator *source, description *described, remarks *notes) {
@@ -58,10 +58,10 @@ static bool give_meaning(generator *source, description *described, remarks *not
 static void write_picture(generator *source, const char *stem) {
     static const char *const EXTENSIONS[] = {"png", "tif", "tif", "pnm",
                                              "pam", "pbm", "pgx", "pnm.gz"};
-    recipe plan = {.image = recipe_at_random(source, MAX_SIDE / 2).image};
+    test_case plan = {.image = case_at_random(source, MAX_SIDE / 2).image};
     plan.image.has_mixed_depths = false;
     plan.image.x_subsampling = plan.image.y_subsampling = 1;
-    planar image = recipe_draw(&plan);
+    planar image = case_draw(&plan);
     packed samples = planar_pack(&image);
     const char *extension = EXTENSIONS[random_bits(source) % LENGTH_OF(EXTENSIONS)];
     const uint32_t compression = 1U << random_between(source, 0, 3) >> 1;
@@ -87,15 +87,15 @@ static void write_text_pictures(const char *folder) {
         "P1 3 2\n1 0 1\n010\n", "P2\r\n# a comment\r\n2 2 300\r\n0 1 299 300\r\n",
         "P3 1 1 7 1 2 3\n", "2x2x1:u8\nabcd", "2x2x3:s16,u8/2x2\nabcdefghij"};
     for (size_t i = 0; i < LENGTH_OF(TEXTS); i++)
-        blob_write(phrase_of("%s/text-%zu", folder, i).chars,
-                   (blob){(uint8_t *)TEXTS[i], strlen(TEXTS[i])});
+        bytes_write(phrase_of("%s/text-%zu", folder, i).chars,
+                    (byte_array){(uint8_t *)TEXTS[i], strlen(TEXTS[i])});
 }
 
 static void write_options_list(generator *source, const char *path) {
     uint8_t pairs[4];
     for (size_t i = 0; i < sizeof pairs; i++)
         pairs[i] = (uint8_t)random_between(source, 0, i % 2 ? 8 : 255);
-    blob_write(path, (blob){pairs, sizeof pairs});
+    bytes_write(path, (byte_array){pairs, sizeof pairs});
 }
 
 static phrase fill_folder(const char *parent, const char *name, uint32_t count,

@@ -12,24 +12,24 @@ enum { SEEDS = 3, JOBS = 60 };
 #define STAGE_FOR(q, name) name##_cpu
 #endif
 
-static port_wish random_wish(generator *random, bool is_read) {
-    port_wish wish = {.is_read = is_read, .is_usual = random_one_in(random, 2)};
-    wish.width = random_between(random, 1, random_one_in(random, 6) ? 1500 : 50);
-    wish.height = random_between(random, 1, random_one_in(random, 6) ? 50 : 9);
-    wish.components = random_one_in(random, 2) ? 3 : 1;
-    return wish;
+static port_request random_wish(generator *random, bool is_read) {
+    port_request wanted = {.is_read = is_read, .is_usual = random_one_in(random, 2)};
+    wanted.width = random_between(random, 1, random_one_in(random, 6) ? 1500 : 50);
+    wanted.height = random_between(random, 1, random_one_in(random, 6) ? 50 : 9);
+    wanted.components = random_one_in(random, 2) ? 3 : 1;
+    return wanted;
 }
 
 static void make_pixel_jobs(scene *in, pixel_job *jobs, bool is_read) {
     for (pixel_job *job = jobs; job < jobs + JOBS; job++) {
-        const port_wish wish = random_wish(&in->random, is_read);
-        *job = (pixel_job){.port = scene_port(in, wish), wish.width, wish.height};
-        job->components = (uint8_t)wish.components;
+        const port_request wanted = random_wish(&in->random, is_read);
+        *job = (pixel_job){.port = scene_port(in, wanted), wanted.width, wanted.height};
+        job->components = (uint8_t)wanted.components;
         job->element = (uint8_t)random_between(&in->random, ELEMENT_INT16, ELEMENT_FLOAT);
         const fill_kind fill = random_between(&in->random, FILL_MODEST, FILL_GARBAGE);
-        for (uint32_t c = 0; c < wish.components; c++)
-            job->planes[c] =
-                scene_elements(in, (uint64_t)wish.width * wish.height, job->element, fill, false);
+        for (uint32_t c = 0; c < wanted.components; c++)
+            job->planes[c] = scene_elements(in, (uint64_t)wanted.width * wanted.height,
+                                            job->element, fill, false);
     }
 }
 
@@ -75,14 +75,14 @@ static colour_matrix random_matrix(generator *random) {
 static void render(scene *in) {
     render_job jobs[JOBS];
     for (render_job *job = jobs; job < jobs + JOBS; job++) {
-        port_wish wish = random_wish(&in->random, false);
+        port_request wanted = random_wish(&in->random, false);
         *job = (render_job){.matrix = random_matrix(&in->random)};
         job->has_matrix = random_one_in(&in->random, 2);
-        wish.components = job->has_matrix ? 3 : 1;
+        wanted.components = job->has_matrix ? 3 : 1;
         const uint32_t corner = random_one_in(&in->random, 2) ? 5 : UINT32_MAX - 1500;
-        job->area = (rect){corner, corner, corner + wish.width, corner + wish.height};
-        const pixel_port port = scene_port(in, wish);
-        for (uint32_t c = 0; c < wish.components; c++) {
+        job->area = (rect){corner, corner, corner + wanted.width, corner + wanted.height};
+        const pixel_port port = scene_port(in, wanted);
+        for (uint32_t c = 0; c < wanted.components; c++) {
             job->channels[c] = port.channels[c];
             job->sources[c] = random_source(in, job->area);
         }
@@ -93,10 +93,10 @@ static void render(scene *in) {
 static void blank(scene *in) {
     blank_job jobs[JOBS];
     for (blank_job *job = jobs; job < jobs + JOBS; job++) {
-        const port_wish wish = random_wish(&in->random, false);
+        const port_request wanted = random_wish(&in->random, false);
         const uint32_t fault = random_between(&in->random, 0, 7);
-        *job = (blank_job){scene_port(in, wish).channels[0], NULL, FAULT_HOST, wish.width,
-                           wish.height};
+        *job = (blank_job){scene_port(in, wanted).channels[0], NULL, FAULT_HOST, wanted.width,
+                           wanted.height};
         job->fault = scene_buffer(in, &fault, sizeof fault, 0);
     }
     STAGE_FOR(in->q, pixel_blank)(in->q, jobs, JOBS);

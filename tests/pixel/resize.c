@@ -32,9 +32,9 @@ static void resize_random_jobs(scene *in) {
     resize_job jobs[JOBS];
     for (resize_job *job = jobs; job < jobs + JOBS; job++) {
         *job = random_geometry(&in->random, random_one_in(&in->random, 8) ? 300 : SIDE);
-        const port_wish from = {rect_width(job->source_area), rect_height(job->source_area), 1,
-                                true, random_one_in(&in->random, 2)};
-        const port_wish to = {rect_width(job->area), rect_height(job->area), .components = 1};
+        const port_request from = {rect_width(job->source_area), rect_height(job->source_area), 1,
+                                   true, random_one_in(&in->random, 2)};
+        const port_request to = {rect_width(job->area), rect_height(job->area), .components = 1};
         job->source = scene_port(in, from).channels[0];
         while (!job->target.data)
             job->target = scene_port(in, to).channels[0];

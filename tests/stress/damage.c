@@ -17,9 +17,9 @@ typedef struct {
 } campaign;
 
 /* Streams whose headers are refused never reach a batch, so they do not count. */
-static blob add_damaged(campaign *run, const specimen *good, request *item) {
+static byte_array add_damaged(campaign *run, const specimen *good, request *item) {
     for (;; run->unopened++) {
-        blob stream = damaged_copy(&run->source, good->stream);
+        byte_array stream = damaged_copy(&run->source, good->stream);
         const gpuj2k_view view = {.flags =
                                       random_one_in(&run->source, 2) ? GPUJ2K_ACCEPT_PARTIAL : 0};
         if (request_create(item, open_stream(stream, NULL), view)) {
@@ -28,20 +28,20 @@ static blob add_damaged(campaign *run, const specimen *good, request *item) {
             return stream;
         }
         gpuj2k_close(item->image);
-        blob_free(&stream);
+        bytes_free(&stream);
     }
 }
 
-static void judge_damaged(campaign *run, const request *item, blob stream) {
+static void judge_damaged(campaign *run, const request *item, byte_array stream) {
     request alone;
     request_create(&alone, item->image, item->view);
     decode_requests(run->reference, &alone, 1);
     const gpuj2k_report *found = &item->report, *expected = &alone.report;
     const bool is_same = found->status == expected->status &&
                          (found->status < 0 || (found->warnings == expected->warnings &&
-                                                blob_equal(item->samples, alone.samples)));
+                                                bytes_equal(item->samples, alone.samples)));
     if (!is_same || found->status < GPUJ2K_E_LIMIT || (found->status && !*found->message)) {
-        blob_write("damaged.j2k", stream);
+        bytes_write("damaged.j2k", stream);
         give_up("damaged.j2k, with view flags %u, gives %s (%s) in a batch and %s (%s) alone on "
                 "the CPU%s",
                 item->view.flags, gpuj2k_status_name(found->status), found->message,
@@ -56,7 +56,7 @@ static void judge_damaged(campaign *run, const request *item, blob stream) {
 static void run_batch(campaign *run, uint64_t total) {
     request *items = allocate_zeroed(BATCH_SIZE, sizeof *items);
     const specimen *origins[BATCH_SIZE];
-    blob damaged[BATCH_SIZE] = {0};
+    byte_array damaged[BATCH_SIZE] = {0};
     size_t count = 0;
     for (; count < BATCH_SIZE && run->damaged < total; count++) {
         origins[count] = &run->specimens[random_bits(&run->source) % run->specimen_count];
@@ -72,11 +72,11 @@ static void run_batch(campaign *run, uint64_t total) {
         if (damaged[i].data)
             judge_damaged(run, &items[i], damaged[i]);
         else if (items[i].report.status != GPUJ2K_OK ||
-                 !blob_equal(items[i].samples, origins[i]->samples))
+                 !bytes_equal(items[i].samples, origins[i]->samples))
             give_up("a good image was spoilt by its batch: %s", items[i].report.message);
         gpuj2k_close(items[i].image);
         request_free(&items[i]);
-        blob_free(&damaged[i]);
+        bytes_free(&damaged[i]);
     }
     alarm(0);
     free(items);

@@ -24,7 +24,7 @@ typedef struct { /* all memory is taken beforehand, so that every fault is the l
     gpuj2k_backend backend;
     gpuj2k_codec *codec;
     request target;
-    blob output, expected;
+    byte_array output, expected;
     size_t capacity;
     gpuj2k_report report;
 } attempt;
@@ -80,8 +80,9 @@ static gpuj2k_status do_job(attempt *run) {
     return status;
 }
 
-static blob result_of(const attempt *run) {
-    return run->job == DECODING ? run->target.samples : (blob){run->output.data, run->report.bytes};
+static byte_array result_of(const attempt *run) {
+    return run->job == DECODING ? run->target.samples
+                                : (byte_array){run->output.data, run->report.bytes};
 }
 
 static void erase_results(const attempt *run) {
@@ -91,7 +92,7 @@ static void erase_results(const attempt *run) {
 
 static bool is_fitting(const attempt *run, fault_kind kind, gpuj2k_status status) {
     if (status == GPUJ2K_OK)
-        return blob_equal(result_of(run), run->expected);
+        return bytes_equal(result_of(run), run->expected);
     return *run->report.message &&
            (status == FAULTS[kind].status || (kind == CUDA_CALL && status == GPUJ2K_E_MEMORY));
 }
@@ -113,7 +114,7 @@ static bool fail_call(attempt *run, fault_kind kind, uint64_t call, bool lasts) 
     }
     if (!is_fine)
         give_up("%s %s: %s failure %" PRIu64 "%s of its %s, it gives %s (%s)", JOB_NAMES[run->job],
-                recipe_describe(&run->item->plan).chars, moment, call,
+                case_describe(&run->item->plan).chars, moment, call,
                 lasts ? " and all later ones" : "", FAULTS[kind].name,
                 status ? gpuj2k_status_name(status) : "a wrong result", run->report.message);
     gpuj2k_codec_destroy(run->codec);
@@ -139,14 +140,14 @@ static void fail_each_call(attempt *run, uint64_t *counts) {
         return;
     if (status != GPUJ2K_OK)
         give_up("%s fails with no fault: %s", JOB_NAMES[run->job], run->report.message);
-    blob_write_at(&run->expected, 0, result_of(run).data, result_of(run).size);
+    bytes_write_at(&run->expected, 0, result_of(run).data, result_of(run).size);
     for (fault_kind kind = HOST_RESOURCE; kind <= CUDA_CALL; kind++)
         for (uint64_t call = 1; can_inject(kind, run->backend) && fail_call(run, kind, call, false);
              call++) {
             fail_call(run, kind, call, true);
             counts[kind]++;
         }
-    blob_free(&run->expected);
+    bytes_free(&run->expected);
 }
 
 void check_faults(const stress_options *options) {
@@ -160,7 +161,7 @@ void check_faults(const stress_options *options) {
         for (run.job = DECODING; run.job < JOB_COUNT; run.job++)
             fail_each_call(&run, counts);
         request_free(&run.target);
-        blob_free(&run.output);
+        bytes_free(&run.output);
     }
     for (fault_kind kind = HOST_RESOURCE; kind <= CUDA_CALL; kind++) {
         if (!can_inject(kind, options->backend))

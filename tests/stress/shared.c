@@ -15,10 +15,10 @@ enum { HANG_SECONDS = 900, CANCEL_ONE_IN = 5, TRIM_ONE_IN = 200 };
 
 typedef struct { /* a stream, good or damaged, and what becomes of it alone */
     const specimen *origin;
-    blob stream;
+    byte_array stream;
     request decoded;
     gpuj2k_report transcoding;
-    blob transcoded;
+    byte_array transcoded;
 } known_case;
 
 typedef struct {
@@ -41,7 +41,7 @@ typedef struct { /* one job of a batch */
     const known_case *known;
     request target;
     void *on_device;
-    blob output;
+    byte_array output;
     gpuj2k_sink sink;
     bool was_cancelled;
     atomic_uint endings;
@@ -56,7 +56,7 @@ static uint32_t other_coder(const known_case *known) {
 
 static void start_errand(caller *self, errand *job, job_kind kind) {
     *job = (errand){.known = &self->run->cases[random_between(&self->source, 0, CASES - 1)],
-                    .sink = {sizeof job->sink, .user = &job->output, .write_at = blob_write_at},
+                    .sink = {sizeof job->sink, .user = &job->output, .write_at = bytes_write_at},
                     .report = GPUJ2K_INIT(gpuj2k_report)};
     if (kind == DECODING)
         request_create(&job->target, job->known->decoded.image, job->known->decoded.view);
@@ -87,18 +87,18 @@ static void judge(campaign *run, errand *job, job_kind kind) {
     const gpuj2k_report *alone = kind == DECODING   ? &known->decoded.report
                                  : kind == ENCODING ? &encoded
                                                     : &known->transcoding;
-    const blob wanted = kind == DECODING   ? known->decoded.samples
-                        : kind == ENCODING ? known->origin->stream
-                                           : known->transcoded;
+    const byte_array wanted = kind == DECODING   ? known->decoded.samples
+                              : kind == ENCODING ? known->origin->stream
+                                                 : known->transcoded;
     const bool is_cancelled = job->was_cancelled && found->status == GPUJ2K_E_CANCELLED;
     const bool is_same =
         found->status == alone->status &&
         (found->status < 0 ||
          (found->warnings == alone->warnings && found->bytes == alone->bytes &&
-          blob_equal(kind == DECODING ? job->target.samples : job->output, wanted)));
+          bytes_equal(kind == DECODING ? job->target.samples : job->output, wanted)));
     if (!is_cancelled && !is_same)
         give_up("job kind %d on case %td (%s) gives %s (%s) among others and %s (%s) alone%s", kind,
-                known - run->cases, recipe_describe(&known->origin->plan).chars,
+                known - run->cases, case_describe(&known->origin->plan).chars,
                 gpuj2k_status_name(found->status), found->message,
                 gpuj2k_status_name(alone->status), alone->message,
                 found->status < 0 ? "" : "; bytes or warnings may differ");
@@ -107,7 +107,7 @@ static void judge(campaign *run, errand *job, job_kind kind) {
     run->refused += found->status < 0 && !is_cancelled;
     run->on_gpu += found->backend == GPUJ2K_CUDA;
     request_free(&job->target);
-    blob_free(&job->output);
+    bytes_free(&job->output);
 }
 
 static gpuj2k_encode_job encoding_of(const errand *job) {
@@ -257,8 +257,8 @@ static uint64_t learn_case(campaign *run, known_case *known, bool is_damaged) {
         if (is_damaged)
             known->stream = damaged_copy(&run->source, known->origin->stream);
         else
-            blob_write_at(&known->stream, 0, known->origin->stream.data,
-                          known->origin->stream.size);
+            bytes_write_at(&known->stream, 0, known->origin->stream.data,
+                           known->origin->stream.size);
         const gpuj2k_source source = {sizeof source, .data = known->stream.data,
                                       .size = known->stream.size};
         const gpuj2k_view view = {.flags =
@@ -268,10 +268,10 @@ static uint64_t learn_case(campaign *run, known_case *known, bool is_damaged) {
         if (request_create(&known->decoded, image, view))
             break;
         gpuj2k_close(image);
-        blob_free(&known->stream);
+        bytes_free(&known->stream);
     }
     decode_requests(alone, &known->decoded, 1);
-    const gpuj2k_sink sink = {sizeof sink, .user = &known->transcoded, .write_at = blob_write_at};
+    const gpuj2k_sink sink = {sizeof sink, .user = &known->transcoded, .write_at = bytes_write_at};
     const gpuj2k_transcode_job transcoding = transcoding_of(known, &sink);
     known->transcoding = GPUJ2K_INIT(gpuj2k_report);
     gpuj2k_transcode(alone, &transcoding, &known->transcoding);
@@ -317,8 +317,8 @@ void check_shared(const stress_options *options) {
     for (known_case *known = run->cases; known < run->cases + CASES; known++) {
         gpuj2k_close(known->decoded.image);
         request_free(&known->decoded);
-        blob_free(&known->stream);
-        blob_free(&known->transcoded);
+        bytes_free(&known->stream);
+        bytes_free(&known->transcoded);
     }
     free(run);
     specimens_free(specimens, SPECIMENS);

@@ -44,7 +44,7 @@ bool request_create(request *item, gpuj2k_image *image, gpuj2k_view view) {
 
 void request_free(request *item) {
     free(item->planes);
-    blob_free(&item->samples);
+    bytes_free(&item->samples);
 }
 
 void decode_requests(gpuj2k_codec *codec, request *items, size_t count) {
@@ -67,9 +67,9 @@ void decode_requests(gpuj2k_codec *codec, request *items, size_t count) {
 void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) {
     gpuj2k_encode_job *jobs = allocate_zeroed(count, sizeof *jobs);
     gpuj2k_sink *sinks = allocate_zeroed(count, sizeof *sinks);
-    blob *streams = allocate_zeroed(count, sizeof *streams);
+    byte_array *streams = allocate_zeroed(count, sizeof *streams);
     for (size_t i = 0; i < count; i++) {
-        sinks[i] = (gpuj2k_sink){sizeof *sinks, .user = &streams[i], .write_at = blob_write_at};
+        sinks[i] = (gpuj2k_sink){sizeof *sinks, .user = &streams[i], .write_at = bytes_write_at};
         jobs[i] = (gpuj2k_encode_job){sizeof *jobs, .from = &items[i].input.pixels,
                                       .coding = &items[i].coding, .to = &sinks[i]};
     }
@@ -79,9 +79,9 @@ void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) 
         give_up("an encoding batch failed");
     gpuj2k_batch_destroy(batch);
     for (size_t i = 0; i < count; i++) {
-        if (!blob_equal(streams[i], items[i].stream))
-            give_up("a batch gave other bytes for %s", recipe_describe(&items[i].plan).chars);
-        blob_free(&streams[i]);
+        if (!bytes_equal(streams[i], items[i].stream))
+            give_up("a batch gave other bytes for %s", case_describe(&items[i].plan).chars);
+        bytes_free(&streams[i]);
     }
     free(jobs);
     free(sinks);
@@ -89,15 +89,15 @@ void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) 
 }
 
 static void complete_specimen(specimen *item, gpuj2k_codec *codec) {
-    item->original = recipe_draw(&item->plan);
+    item->original = case_draw(&item->plan);
     item->input = planar_pack(&item->original);
-    item->coding = recipe_coding(&item->plan, &item->original, &item->targets);
+    item->coding = case_coding(&item->plan, &item->original, &item->targets);
     request whole;
     if (!request_create(&whole, open_stream(item->stream, NULL), (gpuj2k_view){0}))
-        give_up("cannot open %s", recipe_describe(&item->plan).chars);
+        give_up("cannot open %s", case_describe(&item->plan).chars);
     decode_requests(codec, &whole, 1);
     if (whole.report.status != GPUJ2K_OK)
-        give_up("%s: %s", recipe_describe(&item->plan).chars, whole.report.message);
+        give_up("%s: %s", case_describe(&item->plan).chars, whole.report.message);
     item->samples = whole.samples;
     free(whole.planes);
     gpuj2k_close(whole.image);
@@ -109,8 +109,8 @@ specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side) {
     generator source = {seed};
     for (specimen *item = all; item < all + count; item++) {
         while (!item->stream.size) {
-            item->plan = recipe_at_random(&source, max_side);
-            item->stream = recipe_encode(&item->plan, codec);
+            item->plan = case_at_random(&source, max_side);
+            item->stream = case_encode(&item->plan, codec);
         }
         complete_specimen(item, codec);
     }
@@ -122,13 +122,13 @@ void specimens_free(specimen *all, size_t count) {
     for (specimen *item = all; item < all + count; item++) {
         packed_free(&item->input);
         planar_free(&item->original);
-        blob_free(&item->stream);
-        blob_free(&item->samples);
+        bytes_free(&item->stream);
+        bytes_free(&item->samples);
     }
     free(all);
 }
 
-static void damage_once(generator *source, blob *stream) {
+static void damage_once(generator *source, byte_array *stream) {
     const uint32_t last = (uint32_t)stream->size - 1;
     const uint32_t at =
         random_between(source, 0, random_one_in(source, 4) ? smaller_of(last, HEADER_BYTES) : last);
@@ -153,10 +153,10 @@ static void damage_once(generator *source, blob *stream) {
     }
 }
 
-blob damaged_copy(generator *source, blob good) {
-    blob stream = {0};
-    blob_write_at(&stream, 0, good.data, good.size);
-    while (blob_equal(stream, good) || random_one_in(source, 3))
+byte_array damaged_copy(generator *source, byte_array good) {
+    byte_array stream = {0};
+    bytes_write_at(&stream, 0, good.data, good.size);
+    while (bytes_equal(stream, good) || random_one_in(source, 3))
         damage_once(source, &stream);
     stream.data = reallocate(stream.data, stream.size);
     return stream;

@@ -43,8 +43,8 @@ static void code_both_ways(gpuj2k_codec *codec, const specimen *specimens,
     decode_requests(codec, items, GROUP);
     for (size_t i = 0; i < GROUP; i++) {
         if (items[i].report.status != GPUJ2K_OK ||
-            !blob_equal(items[i].samples, specimens[i].samples))
-            give_up("other samples for %s: %s", recipe_describe(&specimens[i].plan).chars,
+            !bytes_equal(items[i].samples, specimens[i].samples))
+            give_up("other samples for %s: %s", case_describe(&specimens[i].plan).chars,
                     items[i].report.message);
         request_free(&items[i]);
     }

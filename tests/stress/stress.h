@@ -18,26 +18,26 @@ void check_shared(const stress_options *options);
 void check_soak(const stress_options *options);
 
 typedef struct { /* a good stream, with all that went into it and must come out of it */
-    recipe plan;
+    test_case plan;
     planar original;
     packed input;
     layer_targets targets;
     gpuj2k_coding coding;
-    blob stream, samples;
+    byte_array stream, samples;
 } specimen;
 
-/* Random recipes, coded and decoded on the CPU. */
+/* Random cases, coded and decoded on the CPU. */
 specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side);
 void specimens_free(specimen *all, size_t count);
 /* A stream with some bytes changed, removed or cut off. */
-blob damaged_copy(generator *source, blob good);
+byte_array damaged_copy(generator *source, byte_array good);
 
 typedef struct { /* one image of a decoding batch */
     gpuj2k_image *image;
     gpuj2k_view view;
     gpuj2k_pixels pixels;
     gpuj2k_plane *planes;
-    blob samples; /* all the memory that the pixels describe */
+    byte_array samples; /* all the memory that the pixels describe */
     gpuj2k_report report;
 } request;
 

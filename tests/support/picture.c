@@ -1,8 +1,8 @@
 #include "tests/support/picture.h"
 
 #include <criterion/criterion.h>
-#include <math.h>
 
+#include "kit/subject.h"
 #include "tests/support/queues.h"
 
 picture picture_of(uint32_t width, uint32_t height, uint32_t count, uint32_t bits, bool is_signed) {
@@ -18,23 +18,7 @@ picture picture_of(uint32_t width, uint32_t height, uint32_t count, uint32_t bit
 
 static void allocate_plane(gpuj2k_plane *plane) {
     plane->size = (uint64_t)plane->width * plane->height * sizeof(int32_t);
-    plane->data = calloc(plane->size + 1, 1);
-    cr_assert_not_null(plane->data);
-}
-
-static uint32_t sample_of(texture kind, generator *source, uint32_t x, uint32_t y, uint32_t most) {
-    const double noise = (double)random_between(source, 0, 1000) / 1000;
-    switch (kind) {
-    case TEXTURE_SMOOTH:
-        return (uint32_t)(most * (0.47 + 0.3 * sin(x * 0.11) * cos(y * 0.07) +
-                                  0.1 * ((x / 9 + y / 13) % 2) + 0.04 * noise));
-    case TEXTURE_NOISE:
-        return random_between(source, 0, most);
-    case TEXTURE_EXTREMES:
-        return noise < 0.5 ? 0 : most;
-    default:
-        return most / 2 + 1;
-    }
+    plane->data = allocate_zeroed(plane->size + 1, 1);
 }
 
 void picture_fill(picture *image, const gpuj2k_coding *coding, texture kind, uint64_t seed) {
@@ -46,12 +30,9 @@ void picture_fill(picture *image, const gpuj2k_coding *coding, texture kind, uin
         plane->width = rect_width(area);
         plane->height = rect_height(area);
         allocate_plane(plane);
-        const uint32_t most = (1U << plane->bits) - 1;
-        const uint32_t shift = plane->sample_type == GPUJ2K_S32 ? most / 2 + 1 : 0;
-        uint32_t *next = plane->data;
-        for (uint32_t y = 0; y < plane->height; y++)
-            for (uint32_t x = 0; x < plane->width; x++)
-                *next++ = sample_of(kind, &source, x, y, most) - shift;
+        const canvas target = {plane->data, plane->width, plane->height, plane->bits,
+                               type_is_signed(plane->sample_type)};
+        draw_channel(target, kind, (uint32_t)(plane - image->planes), &source);
     }
 }
 
@@ -109,7 +90,8 @@ picture random_picture(generator *source, uint32_t most_side, gpuj2k_coding *cod
         image.planes[c].y_subsampling = random_between(source, 1, 3);
         image.planes[c].bits = random_between(source, 1, 16);
     }
-    const texture kind = (texture)random_between(source, TEXTURE_SMOOTH, TEXTURE_EXTREMES);
+    static const texture kinds[] = {TEXTURE_SMOOTH, TEXTURE_NOISE, TEXTURE_EXTREMES};
+    const texture kind = kinds[random_between(source, 0, COUNT_OF(kinds) - 1)];
     picture_fill(&image, coding, kind, random_bits(source));
     return image;
 }
@@ -133,33 +115,36 @@ int32_t picture_sample(const picture *image, uint32_t plane, uint32_t x, uint32_
     return ((const int32_t *)image->planes[plane].data)[(size_t)y * image->planes[plane].width + x];
 }
 
-bool pictures_equal(const picture *a, const picture *b) {
-    bool equal = a->count == b->count;
-    for (uint32_t c = 0; equal && c < a->count; c++) {
-        const gpuj2k_plane *first = &a->planes[c], *second = &b->planes[c];
-        equal = first->width == second->width && first->height == second->height &&
-                first->bits == second->bits && first->sample_type == second->sample_type &&
-                memcmp(first->data, second->data, first->size) == 0;
+/* The same samples as the kit takes them. The result borrows them, and `channels`. */
+static planar as_planar(const picture *image, planar_channel channels[MOST_PLANES]) {
+    for (uint32_t c = 0; c < image->count; c++) {
+        const gpuj2k_plane *plane = &image->planes[c];
+        channels[c] = (planar_channel){.width = plane->width,
+                                       .height = plane->height,
+                                       .bits = plane->bits,
+                                       .is_signed = type_is_signed(plane->sample_type),
+                                       .samples = plane->data};
     }
-    return equal;
+    return (planar){image->width, image->height, image->count, channels};
+}
+
+bool pictures_equal(const picture *a, const picture *b) {
+    planar_channel channels[2][MOST_PLANES];
+    const planar first = as_planar(a, channels[0]), second = as_planar(b, channels[1]);
+    phrase why;
+    return planar_matches(&first, &second, 0, &why);
 }
 
 double picture_psnr(const picture *a, const picture *b) {
-    double error = 0;
-    size_t samples = 0;
-    for (uint32_t c = 0; c < a->count; c++)
-        for (size_t i = 0; i < a->planes[c].size / sizeof(int32_t); i++, samples++)
-            error += pow(((int32_t *)a->planes[c].data)[i] - ((int32_t *)b->planes[c].data)[i], 2);
-    return 10 * log10(pow((1U << a->planes[0].bits) - 1, 2) * (double)samples / error);
+    planar_channel channels[2][MOST_PLANES];
+    const planar first = as_planar(a, channels[0]), second = as_planar(b, channels[1]);
+    return planar_psnr(&first, &second);
 }
 
 gpuj2k_codec *test_codec(gpuj2k_backend backend) {
     if (backend == GPUJ2K_CUDA)
         require_cuda();
-    const gpuj2k_config config = {.struct_size = sizeof config, .backend = backend, .threads = 3};
-    gpuj2k_codec *codec;
-    cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
-    return codec;
+    return create_codec((gpuj2k_config){.backend = backend, .threads = 3});
 }
 
 static int write_to_list(void *user, uint64_t offset, const void *from, size_t size) {
@@ -198,16 +183,12 @@ byte_list must_encode(gpuj2k_codec *codec, const picture *image, const gpuj2k_co
     return file;
 }
 
-static gpuj2k_source source_of(const byte_list *file) {
-    return (gpuj2k_source){
-        .struct_size = sizeof(gpuj2k_source), .data = file->items, .size = file->count};
-}
+static byte_array bytes_of(const byte_list *file) { return (byte_array){file->items, file->count}; }
 
 gpuj2k_image *must_open(const byte_list *file) {
-    const gpuj2k_source source = source_of(file);
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
-    gpuj2k_image *image;
-    cr_assert_eq(gpuj2k_open(NULL, &source, &image, &report), GPUJ2K_OK, "%s", report.message);
+    gpuj2k_image *image = open_stream(bytes_of(file), &report);
+    cr_assert_eq(report.status, GPUJ2K_OK, "%s", report.message);
     return image;
 }
 
@@ -235,9 +216,7 @@ picture picture_for_view(const gpuj2k_image *image, const gpuj2k_view *view) {
     for (uint32_t c = 0; c < out.count; c++) {
         gpuj2k_plane *plane = &out.planes[c];
         cr_assert_eq(gpuj2k_get_plane(image, view, c, plane), GPUJ2K_OK);
-        const uint32_t type = plane->sample_type;
-        const bool is_signed = type == GPUJ2K_S8 || type == GPUJ2K_S16 || type == GPUJ2K_S32;
-        plane->sample_type = is_signed ? GPUJ2K_S32 : GPUJ2K_U32;
+        plane->sample_type = type_is_signed(plane->sample_type) ? GPUJ2K_S32 : GPUJ2K_U32;
         allocate_plane(plane);
     }
     return out;
@@ -245,7 +224,8 @@ picture picture_for_view(const gpuj2k_image *image, const gpuj2k_view *view) {
 
 gpuj2k_report try_decode(gpuj2k_codec *codec, const byte_list *file, const gpuj2k_view *view,
                          picture *image) {
-    const gpuj2k_source source = source_of(file);
+    const gpuj2k_source source = {
+        .struct_size = sizeof source, .data = file->items, .size = file->count};
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     gpuj2k_image *open;
     *image = (picture){0};
@@ -290,7 +270,7 @@ picture must_decode_everywhere(const byte_list *file, gpuj2k_view view) {
 }
 
 bool files_equal(const byte_list *a, const byte_list *b) {
-    return a->count == b->count && memcmp(a->items, b->items, a->count) == 0;
+    return bytes_equal(bytes_of(a), bytes_of(b));
 }
 
 diagnosis run_in_strips(queue *q, const pipeline *steps, const void *job, uint64_t strip_samples,

@@ -1,10 +1,12 @@
-/* Whole images for tests of the pipelines: making them, encoding them and decoding them. */
+/* Whole images for tests of the pipelines, with calls that assert through Criterion. A picture
+ * is the public planes themselves, so that a test can change any field before the library sees
+ * it. The kit draws and compares the samples. */
 #ifndef TESTS_SUPPORT_PICTURE_H
 #define TESTS_SUPPORT_PICTURE_H
 
 #include "base/list.h"
 #include "device/chunk.h"
-#include "kit/random.h"
+#include "kit/drawing.h"
 #include "model/geometry.h"
 
 enum { MOST_PLANES = 13 };
@@ -14,8 +16,6 @@ typedef struct { /* host samples as 32-bit words, whose type says if they are si
     uint32_t colour_space;
     gpuj2k_plane planes[MOST_PLANES];
 } picture;
-
-typedef enum { TEXTURE_SMOOTH, TEXTURE_NOISE, TEXTURE_EXTREMES, TEXTURE_FLAT } texture;
 
 /* Describes planes that are all alike. Change them, and then fill the picture. */
 picture picture_of(uint32_t width, uint32_t height, uint32_t count, uint32_t bits, bool is_signed);

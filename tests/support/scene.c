@@ -4,15 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "kit/basics.h"
 #include "pixel/convert.h"
 #include "tests/support/queues.h"
-
-static void *allocate(size_t size) {
-    void *memory = calloc(size + 1, 1);
-    if (!memory)
-        abort();
-    return memory;
-}
 
 /* Criterion sends a message for every assertion, so the many buffers are moved without any. */
 void *scene_buffer(scene *in, const void *host, size_t size, size_t offset) {
@@ -42,7 +36,7 @@ static uint32_t random_word(generator *random, uint32_t element, fill_kind fill)
 
 void *scene_elements(scene *in, uint64_t count, uint32_t element, fill_kind fill, bool is_aligned) {
     const size_t size = element_size(element);
-    void *host = allocate(count * size);
+    void *host = allocate_zeroed(1, count * size);
     for (uint64_t i = 0; i < count; i++)
         write_element(host, i, element, random_word(&in->random, element, fill));
     const size_t offset = is_aligned ? 0 : size * random_between(&in->random, 0, 4);
@@ -51,10 +45,10 @@ void *scene_elements(scene *in, uint64_t count, uint32_t element, fill_kind fill
     return elements;
 }
 
-static pixel_channel random_format(generator *random, port_wish wish) {
+static pixel_channel random_format(generator *random, port_request wanted) {
     static const uint8_t types[] = {GPUJ2K_U8, GPUJ2K_U8,  GPUJ2K_U16, GPUJ2K_S16,
                                     GPUJ2K_S8, GPUJ2K_S32, GPUJ2K_U32, GPUJ2K_F32};
-    const uint8_t type = types[random_between(random, 0, wish.is_usual ? 3 : 7 - wish.is_read)];
+    const uint8_t type = types[random_between(random, 0, wanted.is_usual ? 3 : 7 - wanted.is_read)];
     const bool is_signed =
         type != GPUJ2K_U8 && type != GPUJ2K_U16 && type != GPUJ2K_U32 && !random_one_in(random, 4);
     const uint32_t most = min_u32(8 * bytes_of_sample(type), 31);
@@ -63,40 +57,40 @@ static pixel_channel random_format(generator *random, port_wish wish) {
     return (pixel_channel){.type = type, .bits = (uint8_t)bits, .is_signed = is_signed};
 }
 
-static void fill_samples(generator *random, const pixel_channel *channel, port_wish wish) {
+static void fill_samples(generator *random, const pixel_channel *channel, port_request wanted) {
     const sample_depth depth = depth_of(channel);
-    for (uint32_t y = 0; y < wish.height; y++)
-        for (uint32_t x = 0; x < wish.width; x++) {
+    for (uint32_t y = 0; y < wanted.height; y++)
+        for (uint32_t x = 0; x < wanted.width; x++) {
             const uint32_t step = (uint32_t)(random_bits(random) >> (64 - channel->bits));
             write_sample(sample_address(channel, x, y), channel->type,
                          (int32_t)step - depth.half + depth.shift);
         }
     /* In the middle, which even a job with a margin needs. */
     if (random_one_in(random, 4))
-        write_sample(sample_address(channel, wish.width / 2, wish.height / 2), channel->type,
+        write_sample(sample_address(channel, wanted.width / 2, wanted.height / 2), channel->type,
                      (int32_t)random_bits(random));
 }
 
 /* Lays channels of one format out side by side, in a buffer that ends with the last sample. */
-static void add_channels(scene *in, port_wish wish, pixel_channel *channels, uint32_t count) {
+static void add_channels(scene *in, port_request wanted, pixel_channel *channels, uint32_t count) {
     generator *random = &in->random;
-    pixel_channel format = random_format(random, wish);
+    pixel_channel format = random_format(random, wanted);
     const int64_t size = bytes_of_sample(format.type);
-    const bool is_packed = wish.is_usual || random_one_in(random, 2);
-    const int64_t gap = wish.is_usual ? 16 * (int64_t)random_between(random, 0, 1)
-                                      : size * random_between(random, 0, 3);
+    const bool is_packed = wanted.is_usual || random_one_in(random, 2);
+    const int64_t gap = wanted.is_usual ? 16 * (int64_t)random_between(random, 0, 1)
+                                        : size * random_between(random, 0, 3);
     format.x_stride = size * (count + (is_packed ? 0 : random_between(random, 1, 2)));
-    format.y_stride = format.x_stride * wish.width + gap;
-    const size_t bytes = (size_t)(format.y_stride * (wish.height - 1) +
-                                  format.x_stride * (wish.width - 1) + size * count);
-    uint8_t *host = memset(allocate(bytes), 0xC3, bytes);
-    for (uint32_t c = 0; wish.is_read && c < count; c++) {
+    format.y_stride = format.x_stride * wanted.width + gap;
+    const size_t bytes = (size_t)(format.y_stride * (wanted.height - 1) +
+                                  format.x_stride * (wanted.width - 1) + size * count);
+    uint8_t *host = memset(allocate_zeroed(1, bytes), 0xC3, bytes);
+    for (uint32_t c = 0; wanted.is_read && c < count; c++) {
         format.data = host + c * size;
-        fill_samples(random, &format, wish);
+        fill_samples(random, &format, wanted);
     }
-    const size_t offset = wish.is_usual ? 0 : (size_t)size * random_between(random, 0, 4);
+    const size_t offset = wanted.is_usual ? 0 : (size_t)size * random_between(random, 0, 4);
     uint8_t *data = scene_buffer(in, host, bytes, offset);
-    const bool is_reversed = !wish.is_usual && random_one_in(random, 4);
+    const bool is_reversed = !wanted.is_usual && random_one_in(random, 4);
     for (uint32_t c = 0; c < count; c++) {
         channels[c] = format;
         channels[c].data = data + (is_reversed ? count - 1 - c : c) * size;
@@ -104,19 +98,20 @@ static void add_channels(scene *in, port_wish wish, pixel_channel *channels, uin
     free(host);
 }
 
-pixel_port scene_port(scene *in, port_wish wish) {
+pixel_port scene_port(scene *in, port_request wanted) {
     const uint32_t no_fault = 0;
     pixel_port port = {.fault = scene_buffer(in, &no_fault, sizeof no_fault, 0)};
-    const uint32_t together = wish.is_usual || random_one_in(&in->random, 2) ? wish.components : 1;
-    for (uint32_t c = 0; c < wish.components; c += together)
-        add_channels(in, wish, &port.channels[c], together);
-    if (!wish.is_read && !wish.is_usual && random_one_in(&in->random, 5))
-        port.channels[random_between(&in->random, 0, wish.components - 1)].data = NULL;
+    const uint32_t together =
+        wanted.is_usual || random_one_in(&in->random, 2) ? wanted.components : 1;
+    for (uint32_t c = 0; c < wanted.components; c += together)
+        add_channels(in, wanted, &port.channels[c], together);
+    if (!wanted.is_read && !wanted.is_usual && random_one_in(&in->random, 5))
+        port.channels[random_between(&in->random, 0, wanted.components - 1)].data = NULL;
     return port;
 }
 
 static scene *play(queue *q, scene_script *script, uint64_t seed) {
-    scene *played = allocate(sizeof *played);
+    scene *played = allocate_zeroed(1, sizeof *played);
     played->q = q;
     played->random.state = seed;
     script(played);

@@ -33,9 +33,9 @@ typedef struct {
     uint32_t width, height, components;
     bool is_read;  /* then it has integer types, no missing channel, and seldom a bad sample */
     bool is_usual; /* packed, aligned, and of 8 or 16 bits */
-} port_wish;
+} port_request;
 
-pixel_port scene_port(scene *in, port_wish wish);
+pixel_port scene_port(scene *in, port_request wanted);
 
 /* Builds jobs in the scene and runs a stage on them. */
 typedef void scene_script(scene *in);

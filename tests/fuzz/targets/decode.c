@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzzing.h"
 
 /* A region cannot see a fault in the part of a length index that it only steps over. */
-static void compare_with_whole(subject *ours, blob stream, const gpuj2k_view *view,
+static void compare_with_whole(subject *ours, byte_array stream, const gpuj2k_view *view,
                                const planar *region) {
     const uint32_t unseen = ~ours->report.warnings & GPUJ2K_W_BAD_LENGTH_INDEX;
     gpuj2k_view everything = *view;
@@ -34,6 +34,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
              !view.resize_width && !view.resize_height)
         compare_with_whole(ours, input.stream, &view, &image);
     planar_free(&image);
-    blob_free(&input.stream);
+    bytes_free(&input.stream);
     return 0;
 }

@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzzing.h"
 
 static int read_at(void *user, uint64_t offset, void *to, size_t size) {
-    const blob *stream = user;
+    const byte_array *stream = user;
     require(offset <= stream->size && size <= stream->size - offset, "reads lie in the file", NULL);
     memcpy(to, stream->data + offset, size);
     return 0;
@@ -80,6 +80,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const gpuj2k_status through_callback = open_and_ask(&source, &view);
     source.data = input.stream.data;
     require(open_and_ask(&source, &view) == through_callback, "both kinds of source agree", NULL);
-    blob_free(&input.stream);
+    bytes_free(&input.stream);
     return 0;
 }

@@ -14,13 +14,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                   .flags = input.control.flags & AS_HT ? GPUJ2K_HT : 0,
                                   .target_bytes = input.control.flags & WITH_CAP ? size : 0};
     planar image;
-    blob again = {0};
+    byte_array again = {0};
     phrase why = {0};
     if (!subject_decode(ours, input.stream, &view, &image, &why) ||
         (input.control.flags & ALSO_ENCODE && !subject_encode(ours, &image, &coding, &again, &why)))
         require_clean_refusal(&ours->report, &why);
     planar_free(&image);
-    blob_free(&again);
-    blob_free(&input.stream);
+    bytes_free(&again);
+    bytes_free(&input.stream);
     return 0;
 }

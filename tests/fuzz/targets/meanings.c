@@ -74,8 +74,8 @@ static bool code_and_decode(picture *loaded, const encoding_goal *goal, generato
     gpuj2k_metadata metadata;
     const gpuj2k_coding coding = {sizeof coding, goal->is_boxed ? GPUJ2K_BOXED : 0,
                                   .quality = goal->is_lossy ? 50 : 0};
-    blob stream = {0};
-    const gpuj2k_sink sink = {sizeof sink, .user = &stream, .write_at = blob_write_at};
+    byte_array stream = {0};
+    const gpuj2k_sink sink = {sizeof sink, .user = &stream, .write_at = bytes_write_at};
     const gpuj2k_encode_job job = {sizeof job, 0, &loaded->pixels, &coding, &metadata, &sink};
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     if (!label_pixels(&loaded->described, &loaded->pixels, notes) ||
@@ -85,7 +85,7 @@ static bool code_and_decode(picture *loaded, const encoding_goal *goal, generato
     const bool worked =
         note_report(notes, &report) &&
         decode((input_file){.data = stream.data, .size = stream.size}, choices, notes);
-    blob_free(&stream);
+    bytes_free(&stream);
     return worked;
 }
 

@@ -8,7 +8,7 @@ static uint32_t number_of(uint8_t byte) {
     return byte < 192 ? byte : byte < 224 ? 1U << (byte - 192) : UINT32_MAX - (255U - byte);
 }
 
-static void set_option(recipe *plan, uint8_t name, uint8_t value) {
+static void set_option(test_case *plan, uint8_t name, uint8_t value) {
     gpuj2k_coding *coding = &plan->coding;
     uint32_t *const numbers[] = {&coding->flags,
                                  &coding->wavelet,
@@ -35,13 +35,10 @@ static void set_option(recipe *plan, uint8_t name, uint8_t value) {
                                  &plan->image.exact_channels};
     const struct {
         uint32_t *field, most;
-    } sizes[] = {{&plan->image.width, 48},
-                 {&plan->image.height, 48},
-                 {&plan->image.components, 5},
-                 {&plan->image.bits, 30},
-                 {&plan->image.x_subsampling, 4},
-                 {&plan->image.y_subsampling, 4},
-                 {&coding->layers, RECIPE_MAX_LAYERS}};
+    } sizes[] = {{&plan->image.width, 48},          {&plan->image.height, 48},
+                 {&plan->image.components, 5},      {&plan->image.bits, 30},
+                 {&plan->image.x_subsampling, 4},   {&plan->image.y_subsampling, 4},
+                 {&coding->layers, CASE_MAX_LAYERS}};
     enum {
         FIRST_SIZE = LENGTH_OF(numbers),
         RATIO = FIRST_SIZE + LENGTH_OF(sizes),
@@ -65,25 +62,26 @@ static void set_option(recipe *plan, uint8_t name, uint8_t value) {
     else if (name == COMPONENT_CAP)
         coding->component_bytes = 8ULL * value;
     else {
-        plan->image.content = (content_kind)(value & 3);
+        plan->image.content = (texture)(value & 3);
         plan->image.is_signed = value & 4;
         plan->image.has_mixed_depths = value & 8;
         plan->ends_lossless = value & 16;
     }
 }
 
-static void check_stream(subject *ours, const recipe *plan, const planar *image, blob stream) {
-    phrase why = recipe_describe(plan);
-    const uint64_t cap = recipe_cap(plan, image);
+static void check_stream(subject *ours, const test_case *plan, const planar *image,
+                         byte_array stream) {
+    phrase why = case_describe(plan);
+    const uint64_t cap = case_cap(plan, image);
     require(!cap || stream.size <= cap, "the cap holds", &why);
-    const bool is_lossless = recipe_is_lossless(plan) && !plan->coding.component_bytes;
+    const bool is_lossless = case_is_lossless(plan) && !plan->coding.component_bytes;
     require(subject_decodes_to(ours, stream, NULL, image, is_lossless ? 0 : UINT32_MAX, &why) ||
                 ours->report.status == GPUJ2K_E_LIMIT,
             "the stream decodes", &why);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    recipe plan = {.image = {.width = 19, .height = 14, .components = 3, .bits = 8}};
+    test_case plan = {.image = {.width = 19, .height = 14, .components = 3, .bits = 8}};
     for (size_t i = 0; i + 1 < size; i += 2)
         set_option(&plan, data[i], data[i + 1]);
     /* The picture is drawn on the reference grid, so it has to lie on it. */
@@ -91,16 +89,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     plan.coding.y_origin = smaller_of(plan.coding.y_origin, UINT32_MAX - plan.image.height);
     plan.ends_lossless = plan.ends_lossless && plan.coding.layers > 1;
     subject *ours = fuzz_subject(GPUJ2K_CPU);
-    planar image = recipe_draw(&plan);
+    planar image = case_draw(&plan);
     layer_targets targets;
-    const gpuj2k_coding coding = recipe_coding(&plan, &image, &targets);
-    blob stream;
+    const gpuj2k_coding coding = case_coding(&plan, &image, &targets);
+    byte_array stream;
     phrase why = {0};
     if (subject_encode(ours, &image, &coding, &stream, &why))
         check_stream(ours, &plan, &image, stream);
     else
         require_clean_refusal(&ours->report, &why);
     planar_free(&image);
-    blob_free(&stream);
+    bytes_free(&stream);
     return 0;
 }

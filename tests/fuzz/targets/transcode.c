@@ -5,7 +5,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     subject *ours = fuzz_subject(GPUJ2K_CPU);
     fuzz_input input = fuzz_input_split(data, size);
     planar before = {0};
-    blob result = {0};
+    byte_array result = {0};
     phrase why = {0};
     if (!subject_transcode(ours, input.stream, input.control.flags & 1, &result, &why))
         require_clean_refusal(&ours->report, &why);
@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                     ours->report.status == GPUJ2K_E_LIMIT,
                 "no sample changes", &why);
     planar_free(&before);
-    blob_free(&result);
-    blob_free(&input.stream);
+    bytes_free(&result);
+    bytes_free(&input.stream);
     return 0;
 }
