@@ -132,7 +132,7 @@ static void decode_in_strips(chunk *work, decode_job *job) {
         const bool ends_tiles = strip_ends_tiles(&rule, part.area.y1);
         if (!carries && !ends_tiles)
             carries = queue_take_lasting_host(work->q, size->tiles_across * sizeof *carries);
-        part.carries = carries;
+        strip.carries = carries;
         decode_round(work, &part, 1, part.area.y1 == rule.end);
         queue_next_strip(work->q, !ends_tiles);
         carries = ends_tiles ? NULL : carries;

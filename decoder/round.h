@@ -2,7 +2,7 @@
 #ifndef DECODER_ROUND_H
 #define DECODER_ROUND_H
 
-#include "decoder/part.h"
+#include "decoder/strip.h"
 
 /* Unless the queue fails, each part's outcome goes to its job. After the last round of a chunk,
  * no more work on the caller's pixels follows. */

@@ -3,7 +3,7 @@
 #define DECODER_TILE_PLAN_H
 
 #include "decoder/block_list.h"
-#include "decoder/part.h"
+#include "decoder/strip.h"
 
 typedef struct {
     const decode_part *part;

@@ -1,6 +1,6 @@
 /* A decode job, and the part of it that one round of the stages does: all of it, or a strip. */
-#ifndef DECODER_PART_H
-#define DECODER_PART_H
+#ifndef DECODER_STRIP_H
+#define DECODER_STRIP_H
 
 #include "decoder/resizing.h"
 #include "device/chunk.h"

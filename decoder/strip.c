@@ -1,4 +1,4 @@
-#include "decoder/part.h"
+#include "decoder/strip.h"
 
 #include "decoder/colour.h"
 
