@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/sized.h"
-
 __attribute__((format(printf, 3, 0))) static bool record(diagnosis *why, gpuj2k_status status,
                                                          const char *format, va_list arguments) {
     if (failed(why))
@@ -60,19 +58,6 @@ void diagnosis_accept_partial(diagnosis *why) {
         return;
     why->warnings |= why->status == GPUJ2K_E_TRUNCATED ? GPUJ2K_W_TRUNCATED : GPUJ2K_W_DAMAGED;
     why->status = GPUJ2K_PARTIAL;
-}
-
-gpuj2k_status diagnosis_report(const diagnosis *why, gpuj2k_backend backend, uint64_t bytes,
-                               gpuj2k_report *report) {
-    gpuj2k_report full = {.status = why->status,
-                          .backend = backend,
-                          .warnings = why->warnings,
-                          .limit = why->limit,
-                          .offset = why->offset,
-                          .bytes = bytes};
-    memcpy(full.message, why->message, sizeof full.message);
-    sized_write(report, &full, sizeof full);
-    return why->status;
 }
 
 uint32_t gpuj2k_version(void) {

@@ -43,9 +43,6 @@ PRINTF_LIKE(3) void record_limit(diagnosis *why, gpuj2k_limit limit, const char 
 void diagnosis_merge(diagnosis *into, const diagnosis *from);
 /* Turns missing or damaged data into GPUJ2K_PARTIAL and a warning. Other errors stay. */
 void diagnosis_accept_partial(diagnosis *why);
-/* Fills the caller's report, which may be NULL, and returns the status. */
-gpuj2k_status diagnosis_report(const diagnosis *why, gpuj2k_backend backend, uint64_t bytes,
-                               gpuj2k_report *report);
 
 END_C_DECLARATIONS
 #endif

@@ -50,3 +50,16 @@ const void *sized_item(const void *array, size_t index) {
     const uint32_t size = declared_size(array);
     return (const uint8_t *)array + (is_plausible(size) ? index * size : 0);
 }
+
+gpuj2k_status diagnosis_report(const diagnosis *why, gpuj2k_backend backend, uint64_t bytes,
+                               gpuj2k_report *report) {
+    gpuj2k_report full = {.status = why->status,
+                          .backend = backend,
+                          .warnings = why->warnings,
+                          .limit = why->limit,
+                          .offset = why->offset,
+                          .bytes = bytes};
+    memcpy(full.message, why->message, sizeof full.message);
+    sized_write(report, &full, sizeof full);
+    return why->status;
+}

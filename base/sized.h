@@ -15,6 +15,9 @@ bool sized_read_reserving(void *ours, size_t our_size, const void *theirs, const
 bool sized_write(void *theirs, const void *ours, size_t our_size);
 /* Item `index` of a caller's array, whose first item gives the spacing. */
 const void *sized_item(const void *array, size_t index);
+/* Fills the caller's report, which may be NULL, and returns the status. */
+gpuj2k_status diagnosis_report(const diagnosis *why, gpuj2k_backend backend, uint64_t bytes,
+                               gpuj2k_report *report);
 
 END_C_DECLARATIONS
 #endif

@@ -2,7 +2,7 @@
 
 const char too_many_planes[] = "has more bit-planes than its band";
 
-bool next_band_of_tile(const tile_reader *tile, band_part *band) {
+bool next_band_of_tile(const tile_reader *tile, band_region *band) {
     if (!band->tile) {
         band->tile = tile;
     } else if (band->orientation < last_orientation(band->resolution)) {
@@ -21,13 +21,13 @@ bool next_band_of_tile(const tile_reader *tile, band_part *band) {
     return true;
 }
 
-static const component_coding *coding_of(const band_part *part) {
-    return &part->tile->headers.coding.components[part->component];
+static const component_coding *coding_of(const band_region *region) {
+    return &region->tile->headers.coding.components[region->component];
 }
 
-uint16_t band_part_step(const band_part *part, diagnosis *why) {
+uint16_t band_region_step(const band_region *region, diagnosis *why) {
     uint16_t step;
-    if (!band_step(coding_of(part)->steps, part->resolution, part->orientation, &step))
+    if (!band_step(coding_of(region)->steps, region->resolution, region->orientation, &step))
         record_error(why, GPUJ2K_E_CORRUPT, "bad header: a band has no quantisation step");
     return step;
 }
@@ -48,30 +48,32 @@ static bool can_read_on(const tile_reader *tile, const diagnosis *why) {
            (why->status == GPUJ2K_E_CORRUPT && !tile_reader_uses_lengths(tile));
 }
 
-void read_band_packets(tile_reader *tile, const band_part *part, uint32_t layers, diagnosis *why) {
-    const rect cells = partition_precincts_over(band_grid(part), part->resolution, part->area);
+void read_band_packets(tile_reader *tile, const band_region *region, uint32_t layers,
+                       diagnosis *why) {
+    const rect cells =
+        partition_precincts_over(band_grid(region), region->resolution, region->area);
     for (uint32_t y = cells.y0; y < cells.y1; y++)
         for (uint32_t x = cells.x0; x < cells.x1 && can_read_on(tile, why); x++) {
             const precinct_place place =
-                partition_precinct(&tile->partition, part->component, part->resolution, x, y);
+                partition_precinct(&tile->partition, region->component, region->resolution, x, y);
             read_precinct(tile, &place, layers, why);
         }
 }
 
 void read_tile_packets(tile_reader **tile, codestream *stream, tile_budget budget, diagnosis *why) {
     do
-        for (band_part band = {0}; next_band_of_tile(*tile, &band);)
+        for (band_region band = {0}; next_band_of_tile(*tile, &band);)
             read_band_packets(*tile, &band, MAX_LAYERS, why);
     while (tile_reader_retry(tile, stream, budget, why));
 }
 
-static void visit_precinct(const band_part *part, const precinct_place *place, block_visitor *visit,
-                           void *context) {
-    const received_band *bands = part->tile->precincts[place->number].bands;
+static void visit_precinct(const band_region *region, const precinct_place *place,
+                           block_visitor *visit, void *context) {
+    const received_band *bands = region->tile->precincts[place->number].bands;
     const received_block *blocks =
-        bands ? bands[part->orientation - first_orientation(part->resolution)].blocks : NULL;
-    const rect all = partition_blocks(&part->tile->partition, place, part->orientation);
-    const rect cells = rect_intersect(all, band_part_blocks(part));
+        bands ? bands[region->orientation - first_orientation(region->resolution)].blocks : NULL;
+    const rect all = partition_blocks(&region->tile->partition, place, region->orientation);
+    const rect cells = rect_intersect(all, band_region_blocks(region));
     for (uint32_t row = cells.y0; row < cells.y1; row++)
         for (uint32_t column = cells.x0; column < cells.x1; column++) {
             const size_t index = (size_t)(row - all.y0) * rect_width(all) + column - all.x0;
@@ -79,24 +81,25 @@ static void visit_precinct(const band_part *part, const precinct_place *place, b
         }
 }
 
-void visit_blocks(const band_part *part, block_visitor *visit, void *context) {
-    const rect cells = partition_precincts_over(band_grid(part), part->resolution, part->area);
+void visit_blocks(const band_region *region, block_visitor *visit, void *context) {
+    const rect cells =
+        partition_precincts_over(band_grid(region), region->resolution, region->area);
     for (uint32_t y = cells.y0; y < cells.y1; y++)
         for (uint32_t x = cells.x0; x < cells.x1; x++) {
-            const precinct_place place =
-                partition_precinct(&part->tile->partition, part->component, part->resolution, x, y);
-            visit_precinct(part, &place, visit, context);
+            const precinct_place place = partition_precinct(
+                &region->tile->partition, region->component, region->resolution, x, y);
+            visit_precinct(region, &place, visit, context);
         }
 }
 
-void refuse_block(const band_part *part, const codeword_piece *piece, const char *what,
+void refuse_block(const band_region *region, const codeword_piece *piece, const char *what,
                   diagnosis *why) {
     record_error_at(why, GPUJ2K_E_CORRUPT, piece->offset, "a code-block of tile %u %s",
-                    part->tile->index, what);
+                    region->tile->index, what);
 }
 
 typedef struct {
-    const band_part *part;
+    const band_region *region;
     uint32_t planes;
     diagnosis *why;
     bool is_complete;
@@ -108,7 +111,7 @@ typedef struct {
 static void count_block(void *context, const received_block *block, uint32_t x, uint32_t y) {
     (void)x, (void)y;
     band_census *census = context;
-    const tile_reader *tile = census->part->tile;
+    const tile_reader *tile = census->region->tile;
     const codeword_piece *first = block ? tile_piece(tile, block->first_piece) : NULL, *last = NULL;
     if (!first)
         return;
@@ -119,38 +122,38 @@ static void count_block(void *context, const received_block *block, uint32_t x, 
                             : block->coder == CODER_MQ ? block->passes
                                                        : (uint32_t)last->first_pass + last->passes;
     if (passes > most)
-        refuse_block(census->part, last ? last : first, too_many_planes, census->why);
+        refuse_block(census->region, last ? last : first, too_many_planes, census->why);
     census->is_complete &= passes == most;
     census->layers_used = max_u32(census->layers_used, last ? last->layer + 1U : 0);
 }
 
-static band_census take_census(const band_part *part, diagnosis *why) {
-    band_census census = {.part = part,
-                          .planes = band_planes(coding_of(part), band_part_step(part, why)),
+static band_census take_census(const band_region *region, diagnosis *why) {
+    band_census census = {.region = region,
+                          .planes = band_planes(coding_of(region), band_region_step(region, why)),
                           .why = why,
                           .is_complete = true};
-    visit_blocks(part, count_block, &census);
+    visit_blocks(region, count_block, &census);
     return census;
 }
 
-bool band_is_complete(const band_part *part, diagnosis *why) {
-    return take_census(part, why).is_complete;
+bool band_is_complete(const band_region *region, diagnosis *why) {
+    return take_census(region, why).is_complete;
 }
 
-void check_band_has_every_layer(const band_part *part, uint32_t layers, diagnosis *why) {
-    const tile_reader *tile = part->tile;
+void check_band_has_every_layer(const band_region *region, uint32_t layers, diagnosis *why) {
+    const tile_reader *tile = region->tile;
     if (layers >= tile->headers.coding.layers && !tile->ends_early)
         return;
     diagnosis damage = {0}; /* is for the decoding to report, if it lies within its layers */
-    const band_census census = take_census(part, &damage);
+    const band_census census = take_census(region, &damage);
     if (census.layers_used > layers)
         record_error(why, GPUJ2K_E_ARGUMENT,
                      "component %u needs more than %u of its %u layers: a palette's indices, and "
                      "samples that get another sign, must be exact",
-                     part->component, layers, tile->headers.coding.layers);
-    else if (tile->ends_early && !census.is_complete && coding_is_reversible(coding_of(part)))
+                     region->component, layers, tile->headers.coding.layers);
+    else if (tile->ends_early && !census.is_complete && coding_is_reversible(coding_of(region)))
         record_error(why, GPUJ2K_E_TRUNCATED,
                      "tile %u lacks layers that component %u needs: a palette's indices, and "
                      "samples that get another sign, must be exact",
-                     tile->index, part->component);
+                     tile->index, region->component);
 }

@@ -1,36 +1,39 @@
-/* What a tile's packets hold of its bands: reading them, and asking whether they are whole. */
+/* What a tile's packets hold of its bands: reading them (Tier-2), and asking whether they are
+ * whole. */
 #ifndef DECODER_BANDS_H
 #define DECODER_BANDS_H
 
 #include "container/packets/tile_reader.h"
 
-typedef struct { /* a part of one band */
+typedef struct { /* a rectangle of one band */
     const tile_reader *tile;
     uint32_t component, resolution, orientation;
     rect area;
-} band_part;
+} band_region;
 
-static inline const resolution_partition *band_grid(const band_part *part) {
-    return &part->tile->partition.components[part->component][part->resolution];
+static inline const resolution_partition *band_grid(const band_region *region) {
+    return &region->tile->partition.components[region->component][region->resolution];
 }
 
-static inline rect band_part_blocks(const band_part *part) {
-    return rect_cells(part->area, band_grid(part)->block_x_shift, band_grid(part)->block_y_shift);
+static inline rect band_region_blocks(const band_region *region) {
+    return rect_cells(region->area, band_grid(region)->block_x_shift,
+                      band_grid(region)->block_y_shift);
 }
 
-/* Steps through a tile's whole bands, from a part that is zeroed. False after the last. */
-bool next_band_of_tile(const tile_reader *tile, band_part *band);
+/* Steps through a tile's whole bands, from a region that is zeroed. False after the last. */
+bool next_band_of_tile(const tile_reader *tile, band_region *band);
 /* The band's exponent and mantissa, beside an error if the header has none. */
-uint16_t band_part_step(const band_part *part, diagnosis *why);
+uint16_t band_region_step(const band_region *region, diagnosis *why);
 
-/* Reads the packets that hold the part. A failure leaves what could be read. */
-void read_band_packets(tile_reader *tile, const band_part *part, uint32_t layers, diagnosis *why);
+/* Reads the packets that hold the region. A failure leaves what could be read. */
+void read_band_packets(tile_reader *tile, const band_region *region, uint32_t layers,
+                       diagnosis *why);
 /* Reads those of every band. As in tile_reader_retry, the reader may be replaced, and `why` too. */
 void read_tile_packets(tile_reader **tile, codestream *stream, tile_budget budget, diagnosis *why);
 
 /* Takes a block and its cell. The block is NULL while its precinct's packets have been empty. */
 typedef void block_visitor(void *context, const received_block *block, uint32_t x, uint32_t y);
-void visit_blocks(const band_part *part, block_visitor *visit, void *context);
+void visit_blocks(const band_region *region, block_visitor *visit, void *context);
 
 /* How many passes a block has, placeholders included, once it reaches the band's finest plane. */
 static inline uint32_t most_passes(const received_block *block, uint32_t planes) {
@@ -38,13 +41,13 @@ static inline uint32_t most_passes(const received_block *block, uint32_t planes)
 }
 
 extern const char too_many_planes[];
-void refuse_block(const band_part *part, const codeword_piece *piece, const char *what,
+void refuse_block(const band_region *region, const codeword_piece *piece, const char *what,
                   diagnosis *why);
 
 /* Whether no block stops short of its last pass. One that no packet includes is all zeros. */
-bool band_is_complete(const band_part *part, diagnosis *why);
-/* For samples that must be exact: an error if the part needs more than its first `layers` layers,
+bool band_is_complete(const band_region *region, diagnosis *why);
+/* For samples that must be exact: an error if the region needs more than its first `layers` layers,
  * or layers that the tile lacks. All of its packets must have been read. */
-void check_band_has_every_layer(const band_part *part, uint32_t layers, diagnosis *why);
+void check_band_has_every_layer(const band_region *region, uint32_t layers, diagnosis *why);
 
 #endif

@@ -1,12 +1,21 @@
+/* A code-block's bytes are spread over the packets of its layers. Tier-2 leaves them as a chain
+ * of *pieces*, each with a layer, some coding passes and a place in the file. Tier-1 wants one
+ * decode_block with one codeword.
+ *
+ * So each block's chain is walked as far as the layers asked for. An MQ block takes all of those
+ * pieces, and an HT block only its last cleanup pass and the refinement passes after it. The
+ * lengths and bit-planes are checked here, so that the block decoders can rely on them. The
+ * bytes are not fetched yet: their ranges are only listed, for decoder/codewords.h. */
 #include "decoder/block_list.h"
 
 #include "model/passes.h"
 
+/* In bytes. T.814 sets the first two. The third is ours, and keeps lengths within 32 bits. */
 enum { LONGEST_CLEANUP = 65534, LONGEST_REFINEMENT = 2046, LONGEST_CODEWORD = 1 << 30 };
 
 typedef struct {
     block_list *list;
-    const band_part *part;
+    const band_region *region;
     const plane_rows *target;
     rect extent;
     uint32_t layers, planes, style;
@@ -15,7 +24,7 @@ typedef struct {
 } band_lister;
 
 static const codeword_piece *within_layers(const band_lister *band, uint32_t number) {
-    const codeword_piece *piece = tile_piece(band->part->tile, number);
+    const codeword_piece *piece = tile_piece(band->region->tile, number);
     return piece && piece->layer < band->layers ? piece : NULL;
 }
 
@@ -35,7 +44,7 @@ static void want(const band_lister *band, decode_block *block, const codeword_pi
 
 static const codeword_piece *refuse(const band_lister *band, const codeword_piece *piece,
                                     const char *what) {
-    refuse_block(band->part, piece, what, band->why);
+    refuse_block(band->region, piece, what, band->why);
     return piece;
 }
 
@@ -160,9 +169,9 @@ static void list_block(void *context, const received_block *from, uint32_t x, ui
     const bool is_ht = coder == CODER_UNDECIDED ? band->style & STYLE_HT : coder == CODER_HT;
     decode_block *block =
         &list->blocks[is_ht ? list->capacity - ++list->ht_count : list->mq_count++];
-    const resolution_partition *grid = band_grid(band->part);
+    const resolution_partition *grid = band_grid(band->region);
     const rect area = rect_of_cell(x, y, grid->block_x_shift, grid->block_y_shift, band->extent);
-    const rect crop = rect_intersect(area, band->part->area);
+    const rect crop = rect_intersect(area, band->region->area);
     *block = band->model;
     block->target = rows_at(band->target, crop.x0, crop.y0);
     block->shape.width = (uint16_t)rect_width(area);
@@ -175,31 +184,33 @@ static void list_block(void *context, const received_block *from, uint32_t x, ui
         describe(band, block, from, is_ht);
 }
 
-void list_band_blocks(block_list *list, const band_part *part, const plane_rows *target,
+void list_band_blocks(block_list *list, const band_region *region, const plane_rows *target,
                       const block_options *options, diagnosis *why) {
-    const tile_partition *tile = &part->tile->partition;
-    const component_coding *coding = &tile->coding->components[part->component];
-    const uint16_t step = band_part_step(part, why);
-    band_lister band = {list,
-                        part,
-                        target,
-                        partition_band(tile, part->component, part->resolution, part->orientation),
-                        options->layers,
-                        band_planes(coding, step),
-                        coding->style->block_style,
-                        .why = why};
+    const tile_partition *tile = &region->tile->partition;
+    const component_coding *coding = &tile->coding->components[region->component];
+    const uint16_t step = band_region_step(region, why);
+    band_lister band = {
+        list,
+        region,
+        target,
+        partition_band(tile, region->component, region->resolution, region->orientation),
+        options->layers,
+        band_planes(coding, step),
+        coding->style->block_style,
+        .why = why};
     band.model = (decode_block){
         .fault = options->fault,
         .pitch = rect_width(target->area),
-        .step = step_size(step, tile->size->components[part->component].bits, part->orientation),
+        .step =
+            step_size(step, tile->size->components[region->component].bits, region->orientation),
         .shape = {.magnitude_planes = (uint8_t)min_u32(band.planes, MAX_MAGNITUDE_PLANES),
                   .style = (uint8_t)(band.style & ~(uint32_t)(STYLE_HT | STYLE_MIXED)),
-                  .orientation = (uint8_t)part->orientation,
+                  .orientation = (uint8_t)region->orientation,
                   .element = (uint8_t)target->element},
         /* No magnitude reaches a shift beyond the planes that we decode. */
         .roi_shift = (uint8_t)min_u32(coding->roi_shift, MAX_MAGNITUDE_PLANES),
         .as_indices = options->as_indices};
-    visit_blocks(part, list_block, &band);
+    visit_blocks(region, list_block, &band);
 }
 
 void block_list_free_ranges(block_list *list) {

@@ -1,4 +1,4 @@
-/* Turns what a tile's packets say of its code-blocks into work for the block decoders. */
+/* Turns what Tier-2 has read of a tile's code-blocks into work for Tier-1, the block decoders. */
 #ifndef DECODER_BLOCK_LIST_H
 #define DECODER_BLOCK_LIST_H
 
@@ -28,9 +28,9 @@ typedef struct {
     bool as_indices;
 } block_options;
 
-/* Lists the part's blocks, to be decoded into `target`. One that breaks a rule is listed with its
+/* Lists the region's blocks, to be decoded into `target`. One that breaks a rule is listed with its
  * last sound layer, beside the error. The list must have room. */
-void list_band_blocks(block_list *list, const band_part *part, const plane_rows *target,
+void list_band_blocks(block_list *list, const band_region *region, const plane_rows *target,
                       const block_options *options, diagnosis *why);
 /* Frees what was needed to find the blocks' bytes. The blocks themselves stay. */
 void block_list_free_ranges(block_list *list);

@@ -1,3 +1,8 @@
+/* A tile has thousands of small codewords, and a transfer for each would cost more than decoding
+ * them. So the ranges that the blocks want are merged into a few *runs* of the file, sorted by
+ * offset, and each run is uploaded or read whole. A block whose codeword is one range then
+ * points into its run. One with several ranges gets room in a buffer of joined codewords, which
+ * the copy stage fills. On the CPU, a file in memory is a single run that is not copied at all. */
 #include "decoder/codewords.h"
 
 /* A small gap is cheaper to bring along than to leave out. After a long run a wider one is too: it

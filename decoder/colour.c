@@ -59,9 +59,9 @@ static gpuj2k_colour_space space_of_file(const gpuj2k_image *image) {
 }
 
 /* A space that we do not know is taken to describe every channel but the alphas. */
-static uint32_t count_colours(const request *wish) {
-    const jp2_header *header = &wish->image->header;
-    uint32_t count = colours_in_space(wish->colour_space, &header->metadata);
+static uint32_t count_colours(const decode_request *request) {
+    const jp2_header *header = &request->image->header;
+    uint32_t count = colours_in_space(request->colour_space, &header->metadata);
     if (count)
         return count;
     while (count < header->channel_count && !header->channels[count].alpha)
@@ -71,47 +71,48 @@ static uint32_t count_colours(const request *wish) {
 
 /* Whether the channels that the view chooses from start with the space's colours. Raw components
  * are in the file's colour space only if no palette or channel order comes between. */
-static bool starts_with_colours(const request *wish, bool is_files_space) {
-    const image_channel *mapped = wish->image->header.channels;
-    const uint32_t colours = count_colours(wish);
-    if (colours > request_available_channels(wish) ||
-        (is_files_space && colours > wish->image->header.channel_count))
+static bool starts_with_colours(const decode_request *request, bool is_files_space) {
+    const image_channel *mapped = request->image->header.channels;
+    const uint32_t colours = count_colours(request);
+    if (colours > request_available_channels(request) ||
+        (is_files_space && colours > request->image->header.channel_count))
         return false;
     bool starts = true;
     for (uint32_t i = 0; starts && i < colours; i++)
         starts =
-            !request_channel(wish, i).alpha &&
-            !(is_files_space && wish->is_raw && (mapped[i].palette || mapped[i].component != i));
+            !request_channel(request, i).alpha &&
+            !(is_files_space && request->is_raw && (mapped[i].palette || mapped[i].component != i));
     return starts;
 }
 
-bool colour_init(request *wish, const gpuj2k_view *view, diagnosis *why) {
+static gpuj2k_colour_space colour_space_given(const decode_request *request) {
+    const uint32_t colours = request->colour_space ? count_colours(request) : 0;
+    for (uint32_t i = 0; i < colours; i++)
+        if (i == request->channel_count || request_selects(request, i) != i)
+            return GPUJ2K_COLOUR_UNKNOWN;
+    return request->conversion ? request->conversion->result : request->colour_space;
+}
+
+bool colour_init(decode_request *request, const gpuj2k_view *view, diagnosis *why) {
     const uint32_t named = view->colour_space;
     if (named > GPUJ2K_COLOUR_SYCC && named != GPUJ2K_COLOUR_REC709)
         return fail(why, named > GPUJ2K_COLOUR_REC709 ? GPUJ2K_E_UNSUPPORTED : GPUJ2K_E_ARGUMENT,
                     "a view's colour space is sRGB, grey, sYCC or Rec. 709");
-    wish->colour_space = named ? named : space_of_file(wish->image);
-    if (!starts_with_colours(wish, !named)) {
+    request->colour_space = named ? named : space_of_file(request->image);
+    if (!starts_with_colours(request, !named)) {
         if (named)
             return fail(why, GPUJ2K_E_ARGUMENT,
                         "the image lacks the %u colour channels of the colour space asked for",
-                        count_colours(wish));
-        wish->colour_space = GPUJ2K_COLOUR_UNKNOWN;
+                        count_colours(request));
+        request->colour_space = GPUJ2K_COLOUR_UNKNOWN;
     }
-    if ((view->flags & GPUJ2K_FOR_DISPLAY) && (named || !wish->is_raw))
-        wish->conversion = conversion_from(wish->colour_space,
-                                           wish->image->header.metadata.enumerated_colour_space);
-    const colour_conversion *how = wish->conversion;
-    wish->converted_channels = !how ? 0 : how->chroma ? YCC_CHANNELS : how->inverts;
+    if ((view->flags & GPUJ2K_FOR_DISPLAY) && (named || !request->is_raw))
+        request->conversion = conversion_from(
+            request->colour_space, request->image->header.metadata.enumerated_colour_space);
+    const colour_conversion *how = request->conversion;
+    request->converted_channels = !how ? 0 : how->chroma ? YCC_CHANNELS : how->inverts;
+    request->given_colour_space = colour_space_given(request);
     return true;
-}
-
-gpuj2k_colour_space colour_space_given(const request *wish) {
-    const uint32_t colours = wish->colour_space ? count_colours(wish) : 0;
-    for (uint32_t i = 0; i < colours; i++)
-        if (i == wish->channel_count || request_selects(wish, i) != i)
-            return GPUJ2K_COLOUR_UNKNOWN;
-    return wish->conversion ? wish->conversion->result : wish->colour_space;
 }
 
 typedef struct {
@@ -130,21 +131,21 @@ static signal_range range_of(image_channel channel, bool is_chroma, bool has_stu
                                            : (double)(values - 1)};
 }
 
-colour_matrix colour_matrix_of(const request *wish) {
-    const colour_conversion *how = wish->conversion;
+colour_matrix colour_matrix_of(const decode_request *request) {
+    const colour_conversion *how = request->conversion;
     const chroma_weights chroma = how->chroma ? *how->chroma : (chroma_weights){0};
     const double weights[YCC_CHANNELS][YCC_CHANNELS] = {
         {1, 0, chroma.red_from_cr},
         {1, chroma.green_from_cb, chroma.green_from_cr},
         {1, chroma.blue_from_cb, 0}};
-    const signal_range result = range_of(request_channel(wish, 0), false, false);
+    const signal_range result = range_of(request_channel(request, 0), false, false);
     const int64_t one = (int64_t)1 << MATRIX_FRACTION_BITS;
     colour_matrix matrix = {0};
-    for (uint32_t row = 0; row < wish->converted_channels; row++) {
+    for (uint32_t row = 0; row < request->converted_channels; row++) {
         matrix.offsets[row] = (how->inverts ? result.highest : result.lowest) * one + one / 2;
-        for (uint32_t c = 0; c < wish->converted_channels; c++) {
+        for (uint32_t c = 0; c < request->converted_channels; c++) {
             const signal_range from =
-                range_of(request_channel(wish, c), c > 0, how->has_studio_range);
+                range_of(request_channel(request, c), c > 0, how->has_studio_range);
             const double weight = weights[row][c] * (double)one * (result.span / from.span);
             const int64_t size = (int64_t)(fabs(weight) + 0.5);
             matrix.weights[row][c] = (weight < 0) == how->inverts ? size : -size;

@@ -5,10 +5,8 @@
 #include "decoder/request.h"
 
 /* Completes a request whose channels are set. */
-bool colour_init(request *wish, const gpuj2k_view *view, diagnosis *why);
-/* The colour space that is true of the channels given, in their order, or GPUJ2K_COLOUR_UNKNOWN. */
-gpuj2k_colour_space colour_space_given(const request *wish);
+bool colour_init(decode_request *request, const gpuj2k_view *view, diagnosis *why);
 /* The matrix of a request that converts, for its channels' depths and signs. */
-colour_matrix colour_matrix_of(const request *wish);
+colour_matrix colour_matrix_of(const decode_request *request);
 
 #endif

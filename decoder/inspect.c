@@ -3,7 +3,7 @@
  * Opening a file has already found its tile-parts, and those nearly always tell whether it is whole
  * and where its first codestream ends. They do not if the last one's length is in doubt, or if EOC
  * is missing and a tile does not say how many parts it has. Only then are that tile's packet
- * headers read at the first depth, and they are left in the image's cache for the decode that
+ * headers read without being asked for, and they are left in the image's cache for the decode that
  * follows. */
 #include "base/cpu.h"
 #include "base/sized.h"
@@ -21,7 +21,7 @@ typedef struct {
 
 static bool blocks_are_complete(const tile_reader *tile, diagnosis *why) {
     bool are_complete = true;
-    for (band_part band = {0}; next_band_of_tile(tile, &band);) {
+    for (band_region band = {0}; next_band_of_tile(tile, &band);) {
         are_complete &= coding_is_reversible(&tile->headers.coding.components[band.component]);
         are_complete &= band_is_complete(&band, why);
     }

@@ -1,4 +1,10 @@
-/* A view of an image, checked: which channels it gives, and which samples each of them needs. */
+/* A request is a caller's view of an image, once it has been checked (decoder/view.h). It says
+ * which channels the caller gets, and which samples each of them needs.
+ *
+ * Three things are numbered. A *component* is what the codestream holds. A *channel* is what the
+ * JP2 header makes of the components, by a palette or another order. An *output* is a channel
+ * that the caller has selected. Areas start on the reference grid (T.800 B.2), and shrink by a
+ * component's subsampling and by `reduce`. */
 #ifndef DECODER_REQUEST_H
 #define DECODER_REQUEST_H
 
@@ -14,7 +20,7 @@ typedef struct {
     bool keeps_grid;
     uint32_t halvings;
     const float *scales, *offsets;
-} resize_wish;
+} resize_request;
 
 typedef struct colour_conversion colour_conversion;
 
@@ -27,35 +33,30 @@ typedef struct {
     uint32_t x_step, y_step;   /* the subsampling that all channels are brought to; 0 for none */
     bool is_raw, accepts_partial;
     gpuj2k_sign sign;
-    gpuj2k_colour_space colour_space;    /* of the image's first channels, before any conversion */
-    const colour_conversion *conversion; /* or NULL */
-    uint32_t converted_channels;         /* how many of the first go through a matrix together */
-    resize_wish resize;
-} request;
+    gpuj2k_colour_space colour_space; /* of the image's first channels, before any conversion */
+    gpuj2k_colour_space given_colour_space; /* of the outputs, in their order, if one is true */
+    const colour_conversion *conversion;    /* or NULL */
+    uint32_t converted_channels;            /* how many of the first go through a matrix together */
+    resize_request resize;
+} decode_request;
 
-/* Borrows the view's lists. */
-bool request_init(request *wish, const gpuj2k_image *image, const gpuj2k_view *view,
-                  diagnosis *why);
-/* The samples of the whole output, which must be within the image's limits. */
-bool request_count_samples(const request *wish, uint64_t *samples, diagnosis *why);
+static inline bool request_resizes(const decode_request *request) { return request->resize.width; }
 
-static inline bool request_resizes(const request *wish) { return wish->resize.width; }
-
-static inline uint32_t request_selects(const request *wish, uint32_t output) {
-    return wish->selection ? wish->selection[output] : output;
+static inline uint32_t request_selects(const decode_request *request, uint32_t output) {
+    return request->selection ? request->selection[output] : output;
 }
 
-uint32_t request_available_channels(const request *wish);
+uint32_t request_available_channels(const decode_request *request);
 /* One of the image's channels, in the numbering that the selection uses, with the view's sign. */
-image_channel request_channel(const request *wish, uint32_t index);
+image_channel request_channel(const decode_request *request, uint32_t index);
 /* Whether that sign differs from the file's, so that some of the channel's samples wrap. */
-bool request_rereads(const request *wish, uint32_t index);
+bool request_rereads(const decode_request *request, uint32_t index);
 /* Whether a small error in a component's samples can make a large one in the output, as it does in
  * a palette's index or a sample that wraps. */
-bool request_needs_exactly(const request *wish, uint32_t component);
+bool request_needs_exactly(const decode_request *request, uint32_t component);
 
-static inline bool request_converts(const request *wish, uint32_t output) {
-    return request_selects(wish, output) < wish->converted_channels;
+static inline bool request_converts(const decode_request *request, uint32_t output) {
+    return request_selects(request, output) < request->converted_channels;
 }
 
 /* The image's channels from which an output is made. */
@@ -63,24 +64,24 @@ typedef struct {
     uint32_t first, end;
 } channel_span;
 
-static inline channel_span request_inputs(const request *wish, uint32_t output) {
-    const uint32_t own = request_selects(wish, output);
-    return request_converts(wish, output) ? (channel_span){0, wish->converted_channels}
-                                          : (channel_span){own, own + 1};
+static inline channel_span request_inputs(const decode_request *request, uint32_t output) {
+    const uint32_t own = request_selects(request, output);
+    return request_converts(request, output) ? (channel_span){0, request->converted_channels}
+                                             : (channel_span){own, own + 1};
 }
 
 /* An output, with the depth and sign that the caller gets. */
-image_channel request_output(const request *wish, uint32_t output);
+image_channel request_output(const decode_request *request, uint32_t output);
 
-/* What a part of the region covers of an output channel, and what it needs of a component. */
-rect request_output_area(const request *wish, uint32_t output, rect part);
-rect request_source_area(const request *wish, uint32_t component, rect part);
-bool request_upsamples(const request *wish, uint32_t component);
+/* What a portion of the region covers of an output channel, and what it needs of a component. */
+rect request_output_area(const decode_request *request, uint32_t output, rect portion);
+rect request_source_area(const decode_request *request, uint32_t component, rect portion);
+bool request_upsamples(const decode_request *request, uint32_t component);
 /* The whole of an output as the caller gets it, after any resizing. */
-rect request_given_area(const request *wish, uint32_t output);
+rect request_given_area(const decode_request *request, uint32_t output);
 
 /* Describes the output as packed and interleaved, in the smallest type. */
-gpuj2k_pixels request_shape(const request *wish);
-gpuj2k_plane request_plane(const request *wish, uint32_t output);
+gpuj2k_pixels request_shape(const decode_request *request);
+gpuj2k_plane request_plane(const decode_request *request, uint32_t output);
 
 #endif

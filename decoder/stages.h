@@ -10,7 +10,7 @@
 
 typedef struct {
     copy_stage *copy;
-    block_decode_stage *decode_mq, *decode_ht;
+    block_decode_stage *decode_mq, *decode_ht; /* Tier-1 */
     level_stage *synthesise;
     pixel_stage *store;
     render_stage *render;

@@ -1,4 +1,5 @@
-/* Plans one tile's share of a part: reads its packets, and lists the work for each stage. */
+/* Plans one tile's share of a strip: reads its packets (Tier-2), and lists the work for each stage.
+ */
 #ifndef DECODER_TILE_PLAN_H
 #define DECODER_TILE_PLAN_H
 
@@ -6,7 +7,7 @@
 #include "decoder/strip.h"
 
 typedef struct {
-    const decode_part *part;
+    const image_strip *strip;
     uint32_t tile;
     diagnosis why;
     bool is_missing; /* and the view accepts that */
@@ -14,13 +15,9 @@ typedef struct {
     level_job *levels;
     pixel_job *stores;
     size_t level_count, store_count;
-    copy_list before_blocks, after_blocks;
+    copy_list before_blocks; /* joins codewords, and restores carried rows */
+    copy_list after_blocks;  /* saves rows for the next strip */
 } tile_plan;
-
-/* The cells of the tile grid that a part may need. */
-rect tiles_of_part(const decode_part *part);
-/* What a tile holds of a component's target. */
-rect target_in_tile(const decode_part *part, uint32_t tile, uint32_t component);
 
 void plan_tile(const chunk *work, tile_plan *plan);
 void tile_plan_free(tile_plan *plan);

@@ -1,5 +1,6 @@
 #include "scheduler/submit.h"
 
+#include "base/sized.h"
 #include "scheduler/codec.h"
 
 static cuda_place place_of(const gpuj2k_codec *codec) { return codec_rules(codec).reach.place; }

@@ -4,8 +4,8 @@
 #include "decoder/stages.h"
 #include "encoder/rate/pass_budget.h"
 
-static uint32_t place_of(const decode_block *block, const band_part *region, const plane_rows *rows,
-                         const coded_band *band) {
+static uint32_t place_of(const decode_block *block, const band_region *region,
+                         const plane_rows *rows, const coded_band *band) {
     const uint64_t element = (uint64_t)((int32_t *)block->target - (int32_t *)rows->data);
     const uint32_t x = rows->area.x0 + (uint32_t)(element % block->pitch);
     const uint32_t y = rows->area.y0 + (uint32_t)(element / block->pitch);
@@ -13,7 +13,7 @@ static uint32_t place_of(const decode_block *block, const band_part *region, con
                     y >> band_grid(region)->block_y_shift);
 }
 
-static bool band_fits_coders(const band_part *region, diagnosis *why) {
+static bool band_fits_coders(const band_region *region, diagnosis *why) {
     const component_coding *coding = &region->tile->headers.coding.components[region->component];
     uint16_t step;
     band_step(coding->steps, region->resolution, region->orientation, &step);
@@ -23,14 +23,14 @@ static bool band_fits_coders(const band_part *region, diagnosis *why) {
                 band_planes(coding, step), MAX_MAGNITUDE_PLANES);
 }
 
-void pending_add(pending_blocks *pending, const band_part *region, const coded_band *band) {
+void pending_add(pending_blocks *pending, const band_region *region, const coded_band *band) {
     queue *q = pending->q;
     diagnosis *why = &pending->file->why;
     if (!pending->fault)
         pending->fault = queue_take_cleared(q, sizeof *pending->fault);
     const plane_rows rows = {queue_take(q, rect_area(region->area) * sizeof(int32_t)), region->area,
                              ELEMENT_INT32};
-    block_list list = {.capacity = (uint32_t)rect_area(band_part_blocks(region))};
+    block_list list = {.capacity = (uint32_t)rect_area(band_region_blocks(region))};
     list.blocks = queue_take_host(q, list.capacity * sizeof(decode_block));
     if (queue_failed(q) || !band_fits_coders(region, why))
         return;

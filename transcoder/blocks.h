@@ -19,7 +19,7 @@ typedef struct {
 } pending_blocks;
 
 /* Adds whole rows of a band's blocks, whose packets have been read. */
-void pending_add(pending_blocks *pending, const band_part *region, const coded_band *band);
+void pending_add(pending_blocks *pending, const band_region *region, const coded_band *band);
 /* Codes the blocks again and retains them in the file's group, so that none is pending. */
 void pending_flush(pending_blocks *pending);
 void pending_free(pending_blocks *pending);

@@ -9,7 +9,7 @@
 #include "transcoder/pipeline.h"
 
 #include "base/sized.h"
-#include "decoder/request.h"
+#include "decoder/view.h"
 #include "encoder/delivery.h"
 #include "encoder/rate/layers.h"
 #include "transcoder/blocks.h"
@@ -28,7 +28,7 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     gpuj2k_transcode_job theirs;
     const gpuj2k_view everything = {.struct_size = sizeof everything,
                                     .flags = GPUJ2K_RAW_COMPONENTS};
-    request view;
+    decode_request view;
     if (!sized_read(&theirs, sizeof theirs, described, "gpuj2k_transcode_job", why) ||
         !request_init(&view, theirs.image, &everything, why) ||
         !request_count_samples(&view, &job->state.samples, why) ||
@@ -50,7 +50,7 @@ static bool is_going(const pending_blocks *pending) {
     return !failed(&pending->file->why) && !queue_failed(pending->q);
 }
 
-static void transcode_band(pending_blocks *pending, band_part region, const coded_band *band,
+static void transcode_band(pending_blocks *pending, band_region region, const coded_band *band,
                            uint64_t most_samples) {
     const rect extent = region.area;
     const uint32_t block_rows = 1U << band_grid(&region)->block_y_shift;
@@ -64,10 +64,10 @@ static void transcode_band(pending_blocks *pending, band_part region, const code
     }
 }
 
-static band_part whole_band(const tile_reader *reader, uint32_t component, uint32_t resolution,
-                            uint32_t orientation) {
-    return (band_part){reader, component, resolution, orientation,
-                       partition_band(&reader->partition, component, resolution, orientation)};
+static band_region whole_band(const tile_reader *reader, uint32_t component, uint32_t resolution,
+                              uint32_t orientation) {
+    return (band_region){reader, component, resolution, orientation,
+                         partition_band(&reader->partition, component, resolution, orientation)};
 }
 
 /* Finds the packets as decoding does, because a faulty file can read differently without PLT. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "decoder/resizing.h"
+#include "decoder/view.h"
 #include "tests/support/queues.h"
 
 enum { CHANNELS = 3, MOST_BYTES = 1 << 20 };
@@ -52,15 +52,15 @@ static gpuj2k_pixels decode(gpuj2k_config config, gpuj2k_view view) {
     return decode_into(config, view, (gpuj2k_pixels){0});
 }
 
-static request request_for(gpuj2k_view view, diagnosis *why) {
+static decode_request request_for(gpuj2k_view view, diagnosis *why) {
     const gpuj2k_source source = {sizeof source, .data = file, .size = file_size};
     gpuj2k_image *image;
-    request wish = {0};
+    decode_request request = {0};
     view.struct_size = sizeof view;
     cr_assert_eq(gpuj2k_open(NULL, &source, &image, NULL), GPUJ2K_OK);
-    request_init(&wish, image, &view, why);
+    request_init(&request, image, &view, why);
     gpuj2k_close(image);
-    return wish;
+    return request;
 }
 
 Test(resizing, starts_from_twice_the_size_and_keeps_the_aspect) {
@@ -76,11 +76,11 @@ Test(resizing, starts_from_twice_the_size_and_keeps_the_aspect) {
                  {{.resize_width = 20, .x = 7, .width = 80, .height = 160}, 20, 40, 1}};
     encode_ramps(320, 200, (gpuj2k_coding){.resolutions = 6});
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const request wish = request_for(cases[i].view, &(diagnosis){0});
-        cr_assert(wish.resize.width == cases[i].width && wish.resize.height == cases[i].height &&
-                      wish.reduce == cases[i].reduce,
-                  "case %zu gives %ux%u from level %u", i, wish.resize.width, wish.resize.height,
-                  wish.reduce);
+        const decode_request request = request_for(cases[i].view, &(diagnosis){0});
+        cr_assert(request.resize.width == cases[i].width &&
+                      request.resize.height == cases[i].height && request.reduce == cases[i].reduce,
+                  "case %zu gives %ux%u from level %u", i, request.resize.width,
+                  request.resize.height, request.reduce);
     }
 }
 

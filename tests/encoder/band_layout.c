@@ -77,11 +77,11 @@ static void check_decoder(queue *q) {
                                                  .image = open,
                                                  .to = &pixels},
                             &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
-    decode_part part = {.job = &job,
-                        .area = job.wish.region,
-                        .targets = job.outputs,
-                        .fault = queue_take_cleared(q, 4)};
-    tile_plan plan = {.part = &part};
+    image_strip strip = {.job = &job,
+                         .area = job.request.region,
+                         .targets = job.outputs,
+                         .fault = queue_take_cleared(q, 4)};
+    tile_plan plan = {.strip = &strip};
     plan_tile(&(chunk){.q = q, .host_budget = &(memory_budget){.limit = UINT64_MAX}}, &plan);
     cr_assert_eq(plan.blocks.mq_count, 4);
     decode_stages_of(q)->decode_mq(q, plan.blocks.blocks, plan.blocks.mq_count);
