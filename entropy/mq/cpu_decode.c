@@ -94,7 +94,7 @@ static bool decode_passes(cpu_block *work, const decode_block *block, uint32_t *
         if (pass_begins_segment(shape->style, pass))
             begin_segment(
                 &work->coder, words,
-                unstuff_next_segment(&segment, block, pass_is_raw(shape->style, pass), words));
+                unstuff(next_segment(&segment, block, pass_is_raw(shape->style, pass)), words));
         if (!code_pass(work, pass) && symbol_must_hold(shape, pass)) {
             raise_flags(block->fault, FAULT_DAMAGED_BLOCK);
             return false;

@@ -154,7 +154,8 @@ static __global__ void __launch_bounds__(DIGIT_THREADS)
     const block_memory memory = memory_of(schedule, seat, block);
     const uint32_t plane = coded_planes(&block.shape) - 1 - planes_left;
     block_progress &progress = *memory.progress;
-    lane_encoder encoder = {contexts_of_lane(contexts, DIGIT_THREADS, &tables), 0, {}};
+    lane_encoder encoder = {
+        contexts_of_lane(contexts + threadIdx.x, DIGIT_THREADS, &tables), 0, {}};
     encoder.writer = plane ? progress.writer : writer_for(&block);
     encoder.interval = plane ? progress.interval : FULL_INTERVAL;
     for (uint32_t context = 0; context < CONTEXT_COUNT; context++)

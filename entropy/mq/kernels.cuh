@@ -9,6 +9,10 @@ DEVICE_INLINE uint32_t warp_in_grid() {
     return (blockIdx.x * blockDim.x + threadIdx.x) / WARP_SIZE;
 }
 
+/* The same, through a shuffle that shows the compiler that all lanes agree on it. Branches that
+ * depend on it then need no checks for divergence. */
+DEVICE_INLINE uint32_t uniform_warp_in_grid() { return __shfl_sync(ALL_LANES, warp_in_grid(), 0); }
+
 static inline const mq_tables *publish_tables(queue *q) {
     const staged_list<mq_tables> tables = stage_list<mq_tables>(q, 1);
     if (tables.host)

@@ -2,16 +2,13 @@
 
 #include "entropy/mq/words.h"
 
-/* A class is the top of a float: its exponent and four bits of its mantissa. */
-enum { CLASS_SHIFT = 23 - 4, LEAST_COST = 16, RADIX_BITS = 10, RADIX = 1 << RADIX_BITS };
+/* A class of costs is the top of a float: its exponent and four bits of its mantissa. */
+enum { CLASS_SHIFT = 23 - 4, COST_CLASSES = 256, LEAST_COST = 16 };
+enum { RADIX_BITS = 10, RADIX = 1 << RADIX_BITS };
 
-float mq_cost_of_class(uint32_t cost_class) {
-    return float_from_bits(float_bits(LEAST_COST) + (cost_class << CLASS_SHIFT));
-}
-
-ranked_block mq_rank(const block_shape *shape, size_t block, uint32_t decisions) {
+ranked_block mq_rank(const block_shape *shape, size_t block, uint32_t cost) {
     const uint32_t above_least =
-        float_bits((float)max_u32(decisions, LEAST_COST)) - float_bits(LEAST_COST);
+        float_bits((float)max_u32(cost, LEAST_COST)) - float_bits(LEAST_COST);
     const uint32_t cost_class = min_u32(above_least >> CLASS_SHIFT, COST_CLASSES - 1);
     const uint32_t size_class = bit_length((words_of(shape) - 1) / 2);
     const uint32_t course = 2U * shape->passes + (shape->style & GPUJ2K_BYPASS);

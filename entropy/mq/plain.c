@@ -165,7 +165,7 @@ static bool decode_passes(plain_block *block, const decode_block *job) {
         block->coder.is_raw = pass_is_raw(job->shape.style, pass);
         if (pass_begins_segment(job->shape.style, pass))
             plain_begin_reading(&block->coder, words,
-                                unstuff_next_segment(&segment, job, block->coder.is_raw, words));
+                                unstuff(next_segment(&segment, job, block->coder.is_raw), words));
         if (!code_pass(block, pass) && symbol_must_hold(&job->shape, pass))
             return false;
     }

@@ -1,100 +1,136 @@
+/* A block is decoded soonest if it has a whole warp, and the most gets done if 32 blocks share
+ * one. So the schedule predicts each block's time with each number of lanes, finds the earliest
+ * deadline whose warps the device has room for, and gives each warp the most lanes that meet it. */
 #include "entropy/mq/schedule.h"
 
 #include "entropy/mq/order.h"
 #include "entropy/mq/stuffing.h"
 
-/* Measured on Hopper: doubling a warp's lanes slows it by so many cost classes, as they wait for
- * one another, and a multiprocessor runs so many warps before they slow one another. */
-enum { CLASSES_PER_DOUBLING = 6, UNHINDERED_WARPS = 6 };
-enum { LANE_DOUBLINGS = 5, LINE_BYTES = 128 };
+typedef struct { /* a warp's cycles, by its heaviest block's bytes and its words in all planes */
+    uint32_t lanes;
+    float per_byte, per_word;
+    float load; /* how much of its multiprocessor it takes while it runs */
+} warp_kind;
+
+/* The warps that a multiprocessor is given at once. On Hopper, CT slices did best with 8 and lossy
+ * photographs with 15. */
+enum { WARPS_AT_ONCE = 11 };
+
+/* Fitted to the instructions' latencies on Hopper, over the blocks of photographs and CT slices.
+ * Lanes wait for one another in each word, so it is the words that cost more with more lanes. Two
+ * or three blocks are better off with a warp each. */
+static const warp_kind KINDS[] = {{1, 750, 540, 1.4F}, {4, 1240, 4200, 1},  {6, 1260, 4850, 1},
+                                  {8, 1270, 5300, 1},  {12, 1290, 6100, 1}, {16, 1300, 6600, 1},
+                                  {24, 1300, 7300, 1}, {32, 1300, 7900, 1}};
+
+enum { WHOLE_WARP, FEWEST_LANES, MOST_LANES = COUNT_OF(KINDS) - 1 };
+enum { MOST_SAMPLED_BLOCKS = 128, DEADLINE_HALVINGS = 7, LINE_BYTES = 128 };
+
+typedef struct {
+    float bytes, words;
+} block_work;
 
 typedef struct { /* those that have passes, in order */
     const decode_block *blocks;
     const ranked_block *ranks;
     uint32_t count;
+    uint32_t first_kind; /* that they may have */
 } coded_blocks;
 
-static uint32_t decisions_of(const decode_block *block) {
-    enum { PER_BYTE = 8, PER_WORD = 6 /* in each plane, at almost no bytes */ };
-    return PER_BYTE * min_u32(block->length, LONGEST_SEGMENT) +
-           PER_WORD * words_of(&block->shape) * coded_planes(&block->shape);
+static const decode_block *block_at(const coded_blocks *coded, uint32_t seat) {
+    return &coded->blocks[coded->ranks[seat].block];
 }
 
-/* How often the lanes of a block's warp may double, for it to take the time of class `deadline`. */
-static uint32_t doublings_for(uint32_t cost_class, int32_t deadline) {
-    const int32_t slack = max_i32(deadline - (int32_t)cost_class, 0);
-    return min_u32((uint32_t)slack / CLASSES_PER_DOUBLING, LANE_DOUBLINGS);
+static block_work work_of(const decode_block *block) {
+    return (block_work){(float)min_u32(block->length, LONGEST_SEGMENT),
+                        (float)(words_of(&block->shape) * coded_planes(&block->shape))};
 }
 
-static float warp_time(const uint32_t *blocks_of_class, int32_t deadline) {
-    float time = 0;
-    for (uint32_t cost_class = 0; cost_class < COST_CLASSES; cost_class++) {
-        if (!blocks_of_class[cost_class])
-            continue;
-        const uint32_t doublings = doublings_for(cost_class, deadline);
-        time += (float)blocks_of_class[cost_class] *
-                mq_cost_of_class(cost_class + doublings * CLASSES_PER_DOUBLING) /
-                (float)(1U << doublings);
+static float cycles_of(block_work work, uint32_t kind) {
+    return KINDS[kind].per_byte * work.bytes + KINDS[kind].per_word * work.words;
+}
+
+/* The kind with the most lanes, up to `kind`, that meets the deadline if any does. */
+static uint32_t kind_for(const coded_blocks *coded, block_work work, uint32_t kind,
+                         float deadline) {
+    while (kind > coded->first_kind && cycles_of(work, kind) > deadline)
+        kind--;
+    return kind;
+}
+
+static float mean_load(const coded_blocks *coded, const block_work *sample, uint32_t count,
+                       float deadline) {
+    float load = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t kind = kind_for(coded, sample[i], MOST_LANES, deadline);
+        load += cycles_of(sample[i], kind) * KINDS[kind].load / (float)KINDS[kind].lanes;
     }
-    return time;
+    return load / (float)count;
 }
 
-/* Few lanes finish a block sooner, and many get more done. This is the earliest deadline whose
- * warps fit this queue's share of the device, in the time that the heaviest block takes anyway. */
-static int32_t choose_deadline(const queue *q, const coded_blocks *coded) {
-    uint32_t blocks_of_class[COST_CLASSES] = {0}, heaviest = 0;
-    for (uint32_t i = 0; i < coded->count; i++) {
-        blocks_of_class[class_of_rank(coded->ranks[i])]++;
-        heaviest = max_u32(heaviest, class_of_rank(coded->ranks[i]));
+/* The earliest deadline whose warps fit this queue's share of the device. They have at least the
+ * time that the heaviest block takes anyway. `most` has the most bytes and words of any block. */
+static float choose_deadline(const queue *q, const coded_blocks *coded, block_work most) {
+    block_work sample[MOST_SAMPLED_BLOCKS];
+    const uint32_t count = min_u32(coded->count, MOST_SAMPLED_BLOCKS);
+    for (uint64_t i = 0; i < count; i++)
+        sample[i] = work_of(block_at(coded, (uint32_t)((2 * i + 1) * coded->count / count / 2)));
+    const float room = (float)(q->multiprocessors * WARPS_AT_ONCE) / (float)max_u32(q->company, 1);
+    const float anyway = cycles_of(most, coded->first_kind);
+    float early = 0, late = cycles_of(most, MOST_LANES);
+    for (uint32_t halving = 0; count && halving < DEADLINE_HALVINGS; halving++) {
+        const float deadline = (early + late) / 2;
+        if (mean_load(coded, sample, count, deadline) * (float)coded->count >
+            room * (deadline > anyway ? deadline : anyway))
+            early = deadline;
+        else
+            late = deadline;
     }
-    const float warps_at_once =
-        (float)(q->multiprocessors * UNHINDERED_WARPS) / (float)max_u32(q->company, 1);
-    const int32_t span = LANE_DOUBLINGS * CLASSES_PER_DOUBLING;
-    int32_t deadline = (int32_t)heaviest - span;
-    while (deadline < (int32_t)heaviest + span &&
-           warp_time(blocks_of_class, deadline) >
-               warps_at_once * mq_cost_of_class((uint32_t)max_i32(deadline, (int32_t)heaviest)))
-        deadline++;
-    return deadline;
+    return late;
 }
 
-static warp_plan fill_warp(const coded_blocks *coded, uint32_t first, int32_t deadline) {
+static warp_plan fill_warp(const coded_blocks *coded, uint32_t first, float deadline) {
     warp_plan plan = {.first = first};
-    for (uint32_t seat = first, heaviest = 0; seat < coded->count; seat++, plan.lanes++) {
-        const decode_block *block = &coded->blocks[coded->ranks[seat].block];
-        heaviest = max_u32(heaviest, class_of_rank(coded->ranks[seat]));
-        if (plan.lanes >> doublings_for(heaviest, deadline))
+    for (uint32_t seat = first, kind = MOST_LANES; seat < coded->count; seat++, plan.lanes++) {
+        const decode_block *block = block_at(coded, seat);
+        kind = kind_for(coded, work_of(block), kind, deadline);
+        if (plan.lanes >= KINDS[kind].lanes)
             break;
         plan.words = max_u32(plan.words, words_of(&block->shape));
         plan.unstuffed = max_u32(plan.unstuffed, unstuffed_words(block->length));
     }
     plan.unstuffed = (uint32_t)round_up(plan.unstuffed, LINE_BYTES / sizeof(uint32_t));
+    plan.is_whole = plan.lanes == 1 && coded->first_kind == WHOLE_WARP;
     return plan;
 }
 
 /* Its first block has the most planes. */
 static uint64_t memory_of_warp(const coded_blocks *coded, const warp_plan *plan) {
-    const uint32_t layers =
-        LAYER_FIRST_PLANE + coded_planes(&coded->blocks[coded->ranks[plan->first].block].shape);
+    const uint32_t layers = LAYER_FIRST_PLANE + coded_planes(&block_at(coded, plan->first)->shape);
     const uint64_t lane_bytes = sizeof(word_maps) * (plan->words + 1) +
                                 sizeof(uint32_t) * (plan->unstuffed + layers * plan->words);
     return round_up(lane_bytes * plan->lanes, LINE_BYTES);
 }
 
-decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count) {
+decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count,
+                                     bool has_whole_warps) {
     void *visible_seats;
     decode_seat *seats = queue_stage(q, count * sizeof *seats, &visible_seats);
     ranked_block *ranks = queue_take_host(q, 2 * count * sizeof *ranks);
     warp_plan *warps = queue_take_host(q, count * sizeof *warps);
     if (!seats || !ranks || !warps)
         return (decode_schedule){0};
-    coded_blocks coded = {blocks, ranks, 0};
+    coded_blocks coded = {blocks, ranks, 0, has_whole_warps ? WHOLE_WARP : FEWEST_LANES};
+    block_work most = {0};
     for (size_t i = 0; i < count; i++) {
-        ranks[i] = mq_rank(&blocks[i].shape, i, decisions_of(&blocks[i]));
+        const block_work work = work_of(&blocks[i]);
+        most.bytes = work.bytes > most.bytes ? work.bytes : most.bytes;
+        most.words = work.words > most.words ? work.words : most.words;
+        ranks[i] = mq_rank(&blocks[i].shape, i, blocks[i].length);
         coded.count += blocks[i].shape.passes != 0;
     }
     mq_sort_ranks(ranks, count);
-    const int32_t deadline = choose_deadline(q, &coded);
+    const float deadline = choose_deadline(q, &coded, most);
     uint32_t seat = 0, warp_count = 0;
     uint64_t size = 0;
     for (; seat < coded.count; warp_count++) {

@@ -1,4 +1,5 @@
-/* Shares the blocks to decode out among warps, a block to a lane, and lays out their memory. */
+/* Shares the blocks to decode out among warps, a block to a lane or to a whole warp, and lays out
+ * their memory. */
 #ifndef ENTROPY_MQ_SCHEDULE_H
 #define ENTROPY_MQ_SCHEDULE_H
 
@@ -34,6 +35,7 @@ typedef struct {
     uint32_t first, lanes;     /* its blocks, among the seats */
     uint32_t words, unstuffed; /* the most words of samples, and of codeword, that one has */
     uint64_t offset;           /* in the schedule's memory, of its maps, codewords and masks */
+    bool is_whole;             /* it has one block, on which all its lanes work */
 } warp_plan;
 
 typedef struct {
@@ -47,7 +49,8 @@ typedef struct { /* all in back-end memory */
     uint32_t warp_count, block_count;
 } decode_schedule;
 
-decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count);
+decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count,
+                                     bool has_whole_warps);
 
 SHARED_INLINE uint32_t *unstuffed_of_lane(uint8_t *memory, const warp_plan *plan, uint32_t lane) {
     const size_t maps = sizeof(word_maps) * (plan->words + 1) * plan->lanes;

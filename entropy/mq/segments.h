@@ -24,16 +24,17 @@ SHARED_INLINE bool symbol_must_hold(const block_shape *shape, uint32_t pass) {
     return pass + 1 < shape->passes || planes_below_first(pass) == shape->first_plane;
 }
 
-/* Returns the index of the last word. A segment never reaches past the block's data, whatever its
- * listed length. */
-SHARED_INLINE uint32_t unstuff_next_segment(segment_cursor *cursor, const decode_block *block,
-                                            bool is_raw, uint32_t *words) {
+/* A segment never reaches past the block's data, whatever its listed length. */
+SHARED_INLINE stuffed_segment next_segment(segment_cursor *cursor, const decode_block *block,
+                                           bool is_raw) {
     const uint32_t start = cursor->end, left = block->length - start;
     const uint32_t length =
         block->segment_lengths ? min_u32(block->segment_lengths[cursor->count], left) : left;
     cursor->count++;
     cursor->end += length;
-    return unstuff(length ? block->data + start : block->data, length, is_raw, words);
+    const stuffed_segment segment = {length ? block->data + start : block->data,
+                                     min_u32(length, LONGEST_SEGMENT), is_raw};
+    return segment;
 }
 
 #endif

@@ -4,21 +4,71 @@
 #define ENTROPY_MQ_STEPS_CUH
 
 #include "device/simt.cuh"
+#include "entropy/mq/words.h"
+
+/* Starts a copy from global to shared memory, which is done after await_copies. A load into a
+ * register would not do: the compiler waits for those before it enters a loop. */
+template <typename Item> DEVICE_INLINE void copy_ahead(Item *shared, const Item *global) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(
+                     static_cast<uint32_t>(__cvta_generic_to_shared(shared))),
+                 "l"(__cvta_generic_to_global(global)), "n"(sizeof(Item))
+                 : "memory");
+#else
+    *shared = *global;
+#endif
+}
+
+DEVICE_INLINE void await_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/* With no branch, so that the steps of several such stores can mingle. The address is global. */
+template <typename Item> DEVICE_INLINE void store_if(bool condition, uintptr_t to, Item item) {
+#ifdef __CUDA_ARCH__
+    uint32_t bits = 0;
+    memcpy(&bits, &item, sizeof item);
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.b%3 [%1], %2;}" ::"r"(
+                     uint32_t{condition}),
+                 "l"(to), "r"(bits), "n"(8 * sizeof item)
+                 : "memory");
+#else
+    if (condition)
+        *reinterpret_cast<Item *>(to) = item;
+#endif
+}
 
 #ifdef __CUDA_ARCH__
 
 using shared_address = uint32_t;
 
-/* The shuffle hides that this is a constant, which would be worked out anew at every use. */
+/* Hides that a value is a constant, which the compiler would work out anew at every use. Groups
+ * have one dimension, so this adds nothing. */
+DEVICE_INLINE uint32_t in_register(uint32_t value) {
+    return __shfl_sync(__activemask(), value + threadIdx.y, threadIdx.x);
+}
+
 DEVICE_INLINE shared_address address_of(const void *shared) {
-    return __shfl_sync(__activemask(), static_cast<uint32_t>(__cvta_generic_to_shared(shared)),
-                       threadIdx.x);
+    return in_register(static_cast<uint32_t>(__cvta_generic_to_shared(shared)));
 }
 
 DEVICE_INLINE uint32_t load_table_byte(shared_address at) {
     uint32_t byte;
-    asm("ld.shared.s8 %0, [%1];" : "=r"(byte) : "r"(at));
+    asm("ld.shared.u8 %0, [%1];" : "=r"(byte) : "r"(at));
     return byte;
+}
+
+DEVICE_INLINE uint32_t load_table_half(shared_address at) {
+    uint32_t half;
+    asm("ld.shared.s16 %0, [%1];" : "=r"(half) : "r"(at));
+    return half;
+}
+
+DEVICE_INLINE shared_address add_weighted_bytes(shared_address at, uint32_t four,
+                                                uint32_t weights) {
+    return __dp4a(four, weights, at);
 }
 
 DEVICE_INLINE uint2 load_table_pair(shared_address at) {
@@ -76,11 +126,6 @@ DEVICE_INLINE uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t addend) {
     return addend;
 }
 
-DEVICE_INLINE uint32_t choose_bits(uint32_t mask, uint32_t where_set, uint32_t elsewhere) {
-    asm("lop3.b32 %0, %0, %1, %2, 0xE2;" : "+r"(where_set) : "r"(mask), "r"(elsewhere));
-    return where_set;
-}
-
 DEVICE_INLINE uint32_t index_of_bit(uint32_t bit) {
     asm("bfind.u32 %0, %0;" : "+r"(bit));
     return bit;
@@ -91,22 +136,49 @@ DEVICE_INLINE uint32_t byte_of(uint32_t four, uint32_t index) {
     return four;
 }
 
+DEVICE_INLINE uint32_t top_bit_or(uint32_t value, bool condition) {
+    asm("prmt.b32 %0, %0, -1, %1;" : "+r"(value) : "r"(condition ? 0x4444 : 0xBBBB));
+    return value;
+}
+
+DEVICE_INLINE void prefetch(const void *global) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global)));
+}
+
 DEVICE_INLINE uint32_t window_of(uint64_t map, uint32_t shift) {
     asm("shr.u64 %0, %0, %1;" : "+l"(map) : "r"(shift));
     return static_cast<uint32_t>(map);
+}
+
+DEVICE_INLINE uint32_t shift_left(uint32_t value, uint32_t shift) {
+    asm("shl.b32 %0, %0, %1;" : "+r"(value) : "r"(shift));
+    return value;
 }
 
 #else /* what they mean */
 
 using shared_address = uintptr_t;
 
+DEVICE_INLINE uint32_t in_register(uint32_t value) { return value; }
+
 DEVICE_INLINE shared_address address_of(const void *shared) {
     return reinterpret_cast<shared_address>(shared);
 }
 
-/* The byte is signed. Tables do not change, so their loads may pass stores. */
+/* Tables do not change, so their loads may pass stores. */
 DEVICE_INLINE uint32_t load_table_byte(shared_address at) {
-    return static_cast<uint32_t>(*reinterpret_cast<const int8_t *>(at));
+    return *reinterpret_cast<uint8_t *>(at);
+}
+
+DEVICE_INLINE uint32_t load_table_half(shared_address at) {
+    return static_cast<uint32_t>(*reinterpret_cast<const int16_t *>(at));
+}
+
+DEVICE_INLINE shared_address add_weighted_bytes(shared_address at, uint32_t four,
+                                                uint32_t weights) {
+    for (uint32_t shift = 0; shift < 32; shift += 8)
+        at += shared_address{four >> shift & 0xFF} * (weights >> shift & 0xFF);
+    return at;
 }
 
 DEVICE_INLINE uint2 load_table_pair(shared_address at) {
@@ -142,17 +214,24 @@ DEVICE_INLINE uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t addend) {
     return a * b + addend;
 }
 
-DEVICE_INLINE uint32_t choose_bits(uint32_t mask, uint32_t where_set, uint32_t elsewhere) {
-    return (where_set & mask) | (elsewhere & ~mask);
-}
-
 DEVICE_INLINE uint32_t index_of_bit(uint32_t bit) { return bit_length(bit) - 1; }
 DEVICE_INLINE uint32_t byte_of(uint32_t four, uint32_t index) {
     return four >> index % 4 * 8 & 0xFF;
 }
 
+/* As a mask of all bits or none. */
+DEVICE_INLINE uint32_t top_bit_or(uint32_t value, bool condition) {
+    return value >> 31 || condition ? UINT32_MAX : 0;
+}
+
+DEVICE_INLINE void prefetch(const void *) {}
+
 DEVICE_INLINE uint32_t window_of(uint64_t map, uint32_t shift) {
     return shift < 64 ? static_cast<uint32_t>(map >> shift) : 0;
+}
+
+DEVICE_INLINE uint32_t shift_left(uint32_t value, uint32_t shift) {
+    return shift < 32 ? value << shift : 0;
 }
 
 #endif

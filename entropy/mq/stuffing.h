@@ -39,34 +39,54 @@ SHARED_INLINE bool has_ff_byte(uint32_t four) {
     return ((four & 0x7F7F7F7F) + 0x01010101) & four & 0x80808080;
 }
 
-/* Fills at most unstuffed_words(length) words, and returns the index of the last, which is all
- * ones. Other encoders leave carries in the stuffed bits of an arithmetic codeword. */
-SHARED_INLINE uint32_t unstuff(const uint8_t *bytes, uint32_t length, bool is_raw,
-                               uint32_t *words) {
+typedef struct {
+    const uint8_t *bytes;
+    uint32_t length; /* at most LONGEST_SEGMENT */
+    bool is_raw;
+} stuffed_segment;
+
+/* The first in the top byte. Fewer than four read as 0xFF, so that they are taken one by one. */
+SHARED_INLINE uint32_t four_bytes_at(const stuffed_segment *segment, uint32_t at) {
+    if (at + 4 > segment->length)
+        return 0xFF;
+    const uint8_t *next = segment->bytes + at;
+    return (uint32_t)next[0] << 24 | (uint32_t)next[1] << 16 | (uint32_t)next[2] << 8 | next[3];
+}
+
+/* Packs the byte at `at`, and after 0xFF the next one too. Returns where to go on. Other encoders
+ * leave carries in the stuffed bits of an arithmetic codeword. */
+SHARED_INLINE uint32_t unstuff_byte(word_packer *packer, const stuffed_segment *segment,
+                                    uint32_t at) {
+    const uint32_t byte = segment->bytes[at++];
+    pack_bits(packer, byte, 8);
+    if (byte != 0xFF)
+        return at;
+    if (at == segment->length || segment->bytes[at] >= LOWEST_MARKER)
+        return segment->length;
+    pack_bits(packer, segment->bytes[at] & (segment->is_raw ? 0x7FU : 0xFFU), 7);
+    return at + 1;
+}
+
+/* Returns the index of the last word, which is all ones. */
+SHARED_INLINE uint32_t finish_unstuffing(word_packer *packer) {
+    pack_bits(packer, UINT32_MAX >> packer->held, 32 - packer->held);
+    packer->words[packer->count] = UINT32_MAX;
+    return packer->count;
+}
+
+/* Fills at most unstuffed_words(length) words, and returns the index of the last. */
+SHARED_INLINE uint32_t unstuff(stuffed_segment segment, uint32_t *words) {
     word_packer packer = {words, 0, 0, 0};
-    const uint32_t end = min_u32(length, LONGEST_SEGMENT);
-    for (uint32_t at = 0; at < end;) {
-        if (end - at >= 4) {
-            const uint8_t *next = bytes + at;
-            const uint32_t four = (uint32_t)next[0] << 24 | (uint32_t)next[1] << 16 |
-                                  (uint32_t)next[2] << 8 | next[3];
-            if (!has_ff_byte(four)) {
-                pack_bits(&packer, four, 32);
-                at += 4;
-                continue;
-            }
+    for (uint32_t at = 0; at < segment.length;) {
+        const uint32_t four = four_bytes_at(&segment, at);
+        if (has_ff_byte(four)) {
+            at = unstuff_byte(&packer, &segment, at);
+        } else {
+            pack_bits(&packer, four, 32);
+            at += 4;
         }
-        const uint32_t byte = bytes[at++];
-        pack_bits(&packer, byte, 8);
-        if (byte != 0xFF)
-            continue;
-        if (at == end || bytes[at] >= LOWEST_MARKER)
-            break;
-        pack_bits(&packer, bytes[at++] & (is_raw ? 0x7FU : 0xFFU), 7);
     }
-    pack_bits(&packer, UINT32_MAX >> packer.held, 32 - packer.held);
-    words[packer.count] = UINT32_MAX;
-    return packer.count;
+    return finish_unstuffing(&packer);
 }
 
 /* ---- Encoding ---- */

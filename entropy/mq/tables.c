@@ -42,8 +42,8 @@ static void fill_signs(mq_tables *tables, uint32_t around) {
     do {
         const int32_t rule = (int32_t)sign_rule(sum_of_signs(around & WINDOW_HORIZONTAL, negative),
                                                 sum_of_signs(around & WINDOW_VERTICAL, negative));
-        tables->sign[sign_key(around, negative)] = (int8_t)(rule / 2 + rule % 2 * INT8_MIN);
-        negative = next_subset(negative, WINDOW_HORIZONTAL | WINDOW_VERTICAL);
+        tables->sign[sign_key(around, negative)] = (int16_t)(rule / 2 + rule % 2 * INT16_MIN);
+        negative = next_subset(negative, WINDOW_CROSS);
     } while (negative);
 }
 
@@ -62,6 +62,6 @@ void mq_fill_tables(mq_tables *tables) {
         fill_significance(tables, around);
         if (!(around & WINDOW_DIAGONAL))
             fill_signs(tables, around);
-        around = next_subset(around, WINDOW_SQUARE & ~WINDOW_SELF);
+        around = next_subset(around, WINDOW_NEIGHBOURS);
     } while (around);
 }

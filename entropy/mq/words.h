@@ -53,15 +53,24 @@ SHARED_INLINE uint32_t whole_columns(uint32_t mask) {
     return pairs & pairs >> 2 & MASK_TOP_ROW;
 }
 
+SHARED_INLINE uint32_t choose_bits(uint32_t mask, uint32_t where_set, uint32_t elsewhere) {
+#ifdef __CUDA_ARCH__ /* one instruction, where the compiler makes two */
+    asm("lop3.b32 %0, %0, %1, %2, 0xE2;" : "+r"(where_set) : "r"(mask), "r"(elsewhere));
+    return where_set;
+#else
+    return (where_set & mask) | (elsewhere & ~mask);
+#endif
+}
+
 /* Four columns, from 6 bits apart to 4, in the low half of the result. */
-SHARED_INLINE uint32_t close_up_columns(uint32_t columns) {
-    const uint32_t pairs = (columns & 0x00F00F) | (columns >> 2 & ~0x00F00FU);
-    return (pairs & 0xFF) | (pairs >> 4 & ~0xFFU);
+SHARED_INLINE uint32_t close_up_columns(uint64_t columns) {
+    const uint32_t pairs = choose_bits(0x00F00F, (uint32_t)columns, (uint32_t)(columns >> 2));
+    return choose_bits(0xFF, pairs, pairs >> 4);
 }
 
 SHARED_INLINE uint32_t mask_of_map(uint64_t map) {
-    return (close_up_columns((uint32_t)(map >> MAP_ORIGIN)) & 0xFFFF) |
-           close_up_columns((uint32_t)(map >> (MAP_ORIGIN + 4 * MAP_COLUMN))) << 16;
+    return choose_bits(0xFFFF, close_up_columns(map >> MAP_ORIGIN),
+                       close_up_columns(map >> (MAP_ORIGIN + 4 * MAP_COLUMN)) << 16);
 }
 
 SHARED_INLINE uint64_t map_of_mask(uint32_t mask) {

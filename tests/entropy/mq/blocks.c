@@ -19,20 +19,23 @@ static block_shape random_shape(generator *source) {
         .element = (uint8_t)random_between(source, ELEMENT_INT16, ELEMENT_FLOAT)};
 }
 
-/* Returns the magnitudes, ORed together. */
+/* Returns the magnitudes, ORed together. A regular block has one value nearly everywhere. Its
+ * contexts grow so sure that each exception shifts the code a long way, for its sign too. */
 static uint32_t fill_source(generator *source, test_block *block) {
     const encode_block *job = &block->encoding;
     const uint32_t element = job->shape.element;
     const uint32_t deepest = !random_one_in(source, 8) ? 8 : element == ELEMENT_INT16 ? 15 : 31;
     const uint32_t depth = random_between(source, 1, deepest);
-    const uint32_t rarity = 1U << 2 * random_between(source, 0, 4);
+    const uint32_t rarity = 1U << 2 * random_between(source, 0, 5);
     const uint32_t spread = random_between(source, 0, depth);
+    const bool is_regular = random_one_in(source, 4);
+    const int32_t usual = is_regular ? (int32_t)(random_bits(source) % (1U << depth)) : 0;
     uint32_t all = 0;
     for (uint32_t at = 0; at < job->pitch * job->shape.height; at++) {
         const uint32_t bits = depth - random_between(source, 0, spread);
-        const int32_t magnitude =
-            random_one_in(source, rarity) ? (int32_t)(random_bits(source) % (1U << bits)) : 0;
-        const int32_t sign = random_one_in(source, 2) ? -1 : 1;
+        const bool is_rare = random_one_in(source, rarity);
+        const int32_t magnitude = is_rare ? (int32_t)(random_bits(source) % (1U << bits)) : usual;
+        const int32_t sign = (is_rare || !is_regular) && random_one_in(source, 2) ? -1 : 1;
         if (element == ELEMENT_INT16)
             block->source.int16[at] = (int16_t)(sign * magnitude);
         else if (element == ELEMENT_INT32)

@@ -108,7 +108,9 @@ Test(reference, every_cut_of_a_codeword_holds_its_decisions) {
             if (last + 1 < DECISIONS && points[last].length == points[last + 1].length)
                 continue;
             plain_reset_contexts(&coder);
-            plain_begin_reading(&coder, words, unstuff(bytes, points[last].length, false, words));
+            plain_begin_reading(
+                &coder, words,
+                unstuff((stuffed_segment){bytes, points[last].length, false}, words));
             for (uint32_t i = 0; i <= last; i++)
                 holds &= plain_code(&coder, i % 3, 0) == (decisions >> i & 1);
         }
@@ -119,9 +121,9 @@ Test(reference, every_cut_of_a_codeword_holds_its_decisions) {
 Test(reference, a_carry_in_a_stuffed_bit_reaches_the_bytes_before_it) {
     static const uint8_t bytes[] = {0x11, 0x22, 0x33, 0x44, 0xFF, 0x7F, 0xFF, 0x85, 0xFF, 0x90, 0};
     uint32_t words[4];
-    cr_assert_eq(unstuff(bytes, sizeof bytes, false, words), 3);
+    cr_assert_eq(unstuff((stuffed_segment){bytes, sizeof bytes, false}, words), 3);
     cr_assert_arr_eq(words, ((uint32_t[]){0x11223345, 0x00000017, UINT32_MAX, UINT32_MAX}), 16);
-    cr_assert_eq(unstuff(bytes, sizeof bytes, true, words), 3);
+    cr_assert_eq(unstuff((stuffed_segment){bytes, sizeof bytes, true}, words), 3);
     cr_assert_arr_eq(words, ((uint32_t[]){0x11223344, 0xFFFFFE17, UINT32_MAX, UINT32_MAX}), 16);
 }
 

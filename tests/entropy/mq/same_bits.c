@@ -64,13 +64,21 @@ Test(same_bits, baseline) { expect_same_bits(test_cpu_queue(GPUJ2K_CPU_BASELINE,
 Test(same_bits, avx2) { expect_same_bits(test_cpu_queue(GPUJ2K_CPU_AVX2, 1), 2, 300); }
 Test(same_bits, avx512) { expect_same_bits(test_cpu_queue(GPUJ2K_CPU_AVX512, 3), 3, 300); }
 
-Test(same_bits, cuda_with_few_lanes_to_a_warp) { expect_same_bits(test_cuda_queue(), 4, 200); }
-
-Test(same_bits, cuda_with_full_warps) {
+/* The more room a queue has on the device, the fewer blocks share a warp. */
+static queue *cuda_queue_with_room(uint32_t multiprocessors, uint32_t company) {
     queue *q = test_cuda_queue();
-    q->company = 1000;
-    expect_same_bits(q, 5, 400);
+    q->multiprocessors = multiprocessors;
+    q->company = company;
+    return q;
 }
+
+Test(same_bits, cuda_with_a_warp_to_a_block) {
+    expect_same_bits(cuda_queue_with_room(1000, 1), 30, 100);
+}
+Test(same_bits, cuda_with_few_lanes_to_a_warp) {
+    expect_same_bits(cuda_queue_with_room(1, 1), 4, 60);
+}
+Test(same_bits, cuda_with_full_warps) { expect_same_bits(cuda_queue_with_room(1, 1000), 5, 400); }
 
 Test(same_bits, cuda_with_one_block) {
     for (uint64_t seed = 6; seed < 30; seed++)
