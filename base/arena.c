@@ -1,3 +1,10 @@
+/* A chunk takes thousands of buffers that all end together, and the next chunk takes much the
+ * same ones. Asking malloc or CUDA for each would be slow.
+ *
+ * An arena is a list of large *slabs*, each filled from its start. A piece is cut from the first
+ * slab that has room. A reset only marks the slabs as empty, so steady work soon stops
+ * allocating. The records of the slabs are on the heap, because the host cannot write to a slab
+ * of device memory. The budget counts whole slabs. */
 #include "base/arena.h"
 
 #include <inttypes.h>
@@ -17,7 +24,11 @@ enum { FENCE = 64 };
 enum { FENCE = 0 };
 #endif
 
-enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64, LARGEST_SPARE = 256 << 20 };
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 }; /* as on x86-64 */
+/* Rules of thumb for what a new slab holds beyond the piece that it is made for: at least a share
+ * of that piece, and otherwise no more than a share of the budget or a fixed size. */
+enum { SPARE_SHARE_OF_PIECE = 16, SPARE_SHARE_OF_BUDGET = 128, LARGEST_SPARE = 256 << 20 };
+/* More than any machine has, and small enough that sums of sizes do not wrap. */
 static const uint64_t largest_piece = (uint64_t)1 << 46;
 
 static void release_to_heap(void *slab, size_t size) {
@@ -63,10 +74,11 @@ static void budget_return(memory_budget *budget, uint64_t size) {
 
 /* Slabs grow with the arena, and leave room for the next chunk to be a little larger. */
 static size_t generous_size(const arena *memory, size_t needed) {
-    const uint64_t spare = memory->budget ? memory->budget->limit / 128 : UINT64_MAX;
-    const uint64_t wish = max_u64(memory->supplier->smallest_slab, memory->held / 2);
-    const uint64_t size =
-        max_u64(needed + needed / 16, min_u64(wish, min_u64(spare, LARGEST_SPARE)));
+    const uint64_t spare =
+        memory->budget ? memory->budget->limit / SPARE_SHARE_OF_BUDGET : UINT64_MAX;
+    const uint64_t wanted = max_u64(memory->supplier->smallest_slab, memory->held / 2);
+    const uint64_t size = max_u64(needed + needed / SPARE_SHARE_OF_PIECE,
+                                  min_u64(wanted, min_u64(spare, LARGEST_SPARE)));
     return round_up(size, memory->supplier->alignment);
 }
 
@@ -77,18 +89,13 @@ static bool claim(const arena *memory, uint64_t size, diagnosis *why) {
                       memory->supplier->name, memory->budget->limit);
 }
 
-static bool claim_size(const arena *memory, size_t needed, size_t *size, diagnosis *why) {
-    *size = generous_size(memory, needed);
-    if (budget_claim(memory->budget, *size))
-        return true;
-    *size = needed;
-    return claim(memory, needed, why);
-}
-
 static arena_slab *add_slab(arena *memory, arena_slab **end, size_t needed, diagnosis *why) {
-    size_t size;
-    if (!claim_size(memory, needed, &size, why))
-        return NULL;
+    size_t size = generous_size(memory, needed);
+    if (!budget_claim(memory->budget, size)) {
+        size = needed;
+        if (!claim(memory, size, why))
+            return NULL;
+    }
     arena_slab *slab = calloc(1, sizeof *slab);
     uint8_t *base = slab ? memory->supplier->acquire(size) : NULL;
     if (!base) {

@@ -19,9 +19,9 @@ static gpuj2k_cpu_level best_level(void) {
 #endif
 }
 
-gpuj2k_cpu_level cpu_level_for(gpuj2k_cpu_level wish) {
+gpuj2k_cpu_level cpu_level_for(gpuj2k_cpu_level wanted) {
     const gpuj2k_cpu_level best = best_level();
-    return wish == GPUJ2K_CPU_BEST || wish > best ? best : wish;
+    return wanted == GPUJ2K_CPU_BEST || wanted > best ? best : wanted;
 }
 
 uint32_t cpu_usable_threads(void) {

@@ -1,3 +1,12 @@
+/* Many threads may each want a loop shared out at the same moment, and together they must not
+ * keep more cores busy than the pool was given.
+ *
+ * The thread that calls a loop always works on it, so a loop ends even if no helper comes. The
+ * loop lives on that thread's stack, and is linked into the pool's list while it runs. An idle
+ * helper joins the oldest loop that has work left. Work is handed out in *turns* by one atomic
+ * counter, so the lock is taken only to join or to leave. A turn is one *run* of consecutive
+ * indices. The indices are divided into equal *shares*, and turn t takes run t / shares of share
+ * t % shares. */
 #include "base/pool.h"
 
 #include <fenv.h>
@@ -10,7 +19,7 @@ typedef struct loop {
     pool_task *task;
     void *context;
     size_t count, run;
-    size_t shares, turns; /* see take_part */
+    size_t shares, turns; /* see take_turns */
     atomic_size_t next_turn;
     uint32_t joined, active; /* how often a helper came, and how many are there now */
 } loop;
@@ -44,7 +53,7 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
 
 /* Turns go round equal shares of the indices, and take the next run of each. A helper leaves
  * early when too many threads are busy: if it lost its core in mid-turn, the loop would wait. */
-static void take_part(const thread_pool *pool, loop *work, uint32_t worker) {
+static void take_turns(const thread_pool *pool, loop *work, uint32_t worker) {
     const size_t runs_in_share = work->turns / work->shares;
     while (!worker || atomic_load_explicit(&pool->busy, memory_order_relaxed) <= pool->threads) {
         const size_t turn = atomic_fetch_add_explicit(&work->next_turn, 1, memory_order_relaxed);
@@ -78,7 +87,7 @@ static void *help(void *argument) {
         work->active++;
         pool->busy++;
         pthread_mutex_unlock(&pool->lock);
-        take_part(pool, work, worker);
+        take_turns(pool, work, worker);
         pthread_mutex_lock(&pool->lock);
         pool->busy--;
         if (--work->active == 0)
@@ -172,7 +181,7 @@ static void run_loop(thread_pool *pool, size_t count, size_t run, size_t most_sh
     const bool shared = runs > 1 && pool_threads(pool) > 1;
     if (shared)
         offer(pool, &work);
-    take_part(pool, &work, 0);
+    take_turns(pool, &work, 0);
     if (shared)
         withdraw(pool, &work);
 }

@@ -30,7 +30,7 @@ void pool_vacate(thread_pool *pool, bool may_return);
 void pool_for(thread_pool *pool, size_t count, pool_task *task, void *context);
 
 /* The same for many small tasks, of which a thread takes `run` in a row. Threads are kept to
- * distant parts of the list: those that met in a fresh huge page would all wait for it to be
+ * distant stretches of the list: those that met in a fresh huge page would all wait for it to be
  * cleared. */
 void pool_for_runs(thread_pool *pool, size_t count, size_t run, pool_task *task, void *context);
 

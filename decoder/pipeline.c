@@ -14,7 +14,7 @@
  *
  * A bad image fails alone. Each strip has a *fault word* in back-end memory, which the host
  * raises if planning fails, and a block decoder if it meets damage. The last stage zeroes the
- * pixels of such a strip, so the host need not wait between stages to find out. */
+ * pixels of a strip that has failed, so the host need not wait between stages to find out. */
 #include "decoder/pipeline.h"
 
 #include "decoder/resizing.h"
@@ -187,8 +187,7 @@ static void run_stages(strip_group *group) {
     if (group->resizes.count)
         stages->resize(q, group->resizes.items, group->resizes.count);
 
-    /* Only the back end knows by now if a block was damaged, so these jobs look at the fault word.
-     */
+    /* Only the back end knows yet if a block was damaged, so these jobs read the fault word. */
     if (group->blanks.count)
         stages->blank(q, group->blanks.items, group->blanks.count);
 }

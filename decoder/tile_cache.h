@@ -5,7 +5,8 @@
 
 #include "container/packets/tile_reader.h"
 
-enum { MOST_CACHED_BYTES = 128 << 20 }; /* unless they are those of a single tile */
+/* A cap that docs/safety.md promises. Only the headers of a single tile may go beyond it. */
+enum { MOST_CACHED_BYTES = 128 << 20 };
 
 typedef struct {
     tile_reader *reader;

@@ -102,7 +102,7 @@ SHARED_INLINE uint32_t *lift_down(wavelet filter, uint32_t *history, word_vector
     word_vector after = filter.is_inverse ? gain_vector(filter, 1, *second) : *second;
     word_vector latest = after;
     UNROLL
-    for (uint32_t step = 0; step < lifting_steps(filter); step++, history += LANES) {
+    for (uint32_t step = 0; step < lifting_steps(filter); step++, history += VECTOR_SLOTS) {
         const word_vector before = load_words(history);
         store_words(history, latest = after);
         after = lift_vector(filter, step, target, before, after);
@@ -120,8 +120,8 @@ SHARED_INLINE void lift_columns(const slider *at, wavelet filter, uint32_t compo
     uint32_t *ordered = ordered_row(at, component, 0), *split = split_row(at, component, 0);
     uint32_t *from = filter.is_inverse ? split : ordered, *to = filter.is_inverse ? ordered : split;
     const int32_t halo = filter.is_inverse ? 0 : HALO / 2, end = at->pairs + halo;
-    for (int32_t pair = halo ? -LANES : 0; pair < end; pair += LANES) {
-        const int32_t in_order[2] = {2 * pair, 2 * pair + LANES};
+    for (int32_t pair = halo ? -VECTOR_SLOTS : 0; pair < end; pair += VECTOR_SLOTS) {
+        const int32_t in_order[2] = {2 * pair, 2 * pair + VECTOR_SLOTS};
         const int32_t in_halves[2] = {pair, pair + HALF_ROW_WORDS};
         const int32_t *source = filter.is_inverse ? in_halves : in_order;
         const int32_t *target = filter.is_inverse ? in_order : in_halves;
@@ -163,7 +163,7 @@ SHARED_INLINE void lift_row(const slider *at, wavelet filter, uint32_t *row) {
         const int32_t parity = (int32_t)step_parity(filter, step);
         uint32_t *target = split_word(row, parity);
         const uint32_t *before = split_word(row, parity - 1);
-        for (int32_t pair = -LANES; pair < end; pair += LANES)
+        for (int32_t pair = -VECTOR_SLOTS; pair < end; pair += VECTOR_SLOTS)
             store_words(target + pair,
                         lift_vector(filter, step, load_words(target + pair),
                                     load_words(before + pair), load_words(before + pair + 1)));
@@ -183,14 +183,14 @@ typedef struct {
 
 SHARED_INLINE void move_elements_as(element_run run, wavelet filter, uint32_t element) {
     filter.is_float &= run.has_gain;
-    for (uint32_t i = 0; run.count < LANES && i < run.count; i++) {
+    for (uint32_t i = 0; run.count < VECTOR_SLOTS && i < run.count; i++) {
         if (run.is_load)
             run.words[i] = apply_gain(filter, run.parity, read_element(run.elements, i, element));
         else
             write_element(run.elements, i, element, apply_gain(filter, run.parity, run.words[i]));
     }
-    for (uint32_t next = 0; run.count >= LANES && next < run.count; next += LANES) {
-        const uint32_t i = min_u32(next, run.count - LANES);
+    for (uint32_t next = 0; run.count >= VECTOR_SLOTS && next < run.count; next += VECTOR_SLOTS) {
+        const uint32_t i = min_u32(next, run.count - VECTOR_SLOTS);
         const word_vector words = gain_vector(filter, run.parity,
                                               run.is_load ? load_elements(run.elements, i, element)
                                                           : load_words(run.words + i));

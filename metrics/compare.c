@@ -1,4 +1,9 @@
-/* The public comparison, as a pipeline of one job that goes through its images in strips. */
+/* The public comparison, as a pipeline of one job.
+ *
+ * SSIM needs sums over a square window at every sample. Summed-area tables give each in four
+ * reads, but take far more memory than the images do. So the images go through in strips, each
+ * with the SSIM_SIDE - 1 rows below it that its windows reach. The strips' totals are integers,
+ * and are added up on the host. */
 #include "metrics/compare.h"
 
 #include "base/checked.h"
@@ -91,16 +96,16 @@ static uint32_t depth_of_channel(const compare_job *job, uint32_t c) {
 
 typedef struct {
     uint64_t index, count;
-} strip;
+} strip_number;
 
 /* The same share of each channel's rows, and `extra` more if it has any. */
-static channel_buffer *take_rows(queue *q, const channel_set *image, strip part, uint32_t extra,
-                                 surface_list *surfaces) {
+static channel_buffer *take_rows(queue *q, const channel_set *image, strip_number strip,
+                                 uint32_t extra, surface_list *surfaces) {
     channel_buffer *rows = queue_take_host(q, image->count * sizeof *rows);
     for (uint32_t c = 0; rows && c < image->count; c++) {
         const rect whole = image->buffers[c].area;
-        const uint32_t top = (uint32_t)(whole.y1 * part.index / part.count);
-        const uint32_t end = (uint32_t)(whole.y1 * (part.index + 1) / part.count);
+        const uint32_t top = (uint32_t)(whole.y1 * strip.index / strip.count);
+        const uint32_t end = (uint32_t)(whole.y1 * (strip.index + 1) / strip.count);
         rows[c] =
             (channel_buffer){buffer_at(&image->buffers[c], 0, top),
                              {0, top, whole.x1, top < end ? min_u32(end + extra, whole.y1) : end}};
@@ -119,18 +124,18 @@ static void run_stage(queue *q, const compare_task *tasks, size_t count) {
 }
 
 /* Gives the strip's totals in back-end memory. */
-static const error_totals *queue_strip(queue *q, const compare_job *job, strip part,
+static const error_totals *queue_strip(queue *q, const compare_job *job, strip_number strip,
                                        surface_list *inputs, surface_list *outputs) {
     const uint32_t count = job->images->count;
-    const channel_buffer *a = take_rows(q, &job->images[IMAGE_A], part, SSIM_SIDE - 1, inputs);
-    const channel_buffer *b = take_rows(q, &job->images[IMAGE_B], part, SSIM_SIDE - 1, inputs);
-    const channel_buffer *map = take_rows(q, &job->images[IMAGE_MAP], part, 0, outputs);
+    const channel_buffer *a = take_rows(q, &job->images[IMAGE_A], strip, SSIM_SIDE - 1, inputs);
+    const channel_buffer *b = take_rows(q, &job->images[IMAGE_B], strip, SSIM_SIDE - 1, inputs);
+    const channel_buffer *map = take_rows(q, &job->images[IMAGE_MAP], strip, 0, outputs);
     compare_task *tasks = queue_take_host(q, count * sizeof *tasks);
     error_totals *totals = queue_take_cleared(q, count * sizeof *totals);
     if (queue_failed(q))
         return NULL;
     for (uint32_t c = 0; c < count; c++) {
-        const uint64_t end = job->images->buffers[c].area.y1 * (part.index + 1) / part.count;
+        const uint64_t end = job->images->buffers[c].area.y1 * (strip.index + 1) / strip.count;
         tasks[c] =
             (compare_task){a[c].channel,
                            b[c].channel,
@@ -146,13 +151,13 @@ static const error_totals *queue_strip(queue *q, const compare_job *job, strip p
     return totals;
 }
 
-static void compare_strip(chunk *work, compare_job *job, strip part) {
+static void compare_strip(chunk *work, compare_job *job, strip_number strip) {
     queue *q = work->q;
     surface_list inputs = {0}, outputs = {0};
-    const error_totals *queued = queue_strip(q, job, part, &inputs, &outputs);
+    const error_totals *queued = queue_strip(q, job, strip, &inputs, &outputs);
     const error_totals *totals =
         queued ? queue_fetch(q, queued, job->images->count * sizeof *totals) : NULL;
-    if (totals && part.index + 1 == part.count)
+    if (totals && strip.index + 1 == strip.count)
         chunk_pixels_queued(work);
     surfaces_download(q, &outputs);
     for (uint32_t c = 0; totals && !queue_failed(q) && c < job->images->count; c++) {
@@ -207,9 +212,9 @@ static void run(chunk *work) {
         (job->state.samples - 1) / min_u64(work->strip_samples, MOST_STRIP_SAMPLES) + 1;
     memset(job->totals, 0, job->images->count * sizeof *job->totals);
     chunk_await_callers(work);
-    for (strip part = {0, min_u64(strips, tallest)};
-         part.index < part.count && !queue_failed(work->q); part.index++)
-        compare_strip(work, job, part);
+    for (strip_number strip = {0, min_u64(strips, tallest)};
+         strip.index < strip.count && !queue_failed(work->q); strip.index++)
+        compare_strip(work, job, strip);
     if (!queue_failed(work->q))
         write_results(job);
 }

@@ -58,6 +58,7 @@ SHARED_INLINE uint64_t window_similarity(const compare_task *task, const ssim_ta
                                          uint32_t x, uint32_t y) {
     const double count = SSIM_SIDE * SSIM_SIDE;
     const double range = (double)((1U << (task->bits - dropped_bits(task))) - 1);
+    /* The paper has K1 = 0.01 and K2 = 0.03, which are squared here. */
     const double c1 = 0.0001 * range * range * count * count;
     const double c2 = 0.0009 * range * range * count * (count - 1);
     double sums[SSIM_TERMS];

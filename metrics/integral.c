@@ -9,7 +9,7 @@
 #include "metrics/channels.h"
 #include "scheduler/codec.h"
 
-/* Large blocks leave less to scan between the stages, and small ones fill the device sooner.
+/* Large blocks leave less to scan between the phases, and small ones fill the device sooner.
  * bench/integral sweeps the shapes. */
 block_grid make_block_grid(uint32_t width, uint32_t height, uint32_t block_width,
                            uint32_t block_height) {

@@ -1,8 +1,8 @@
-/* Summed-area tables on CUDA, by the three stages of Dang, Yan and Wu (ICPADS 2014): reduce each
+/* Summed-area tables on CUDA, by the three phases of Dang, Yan and Wu (ICPADS 2014): reduce each
  * block to the sums of its rows and columns, scan those few sums from block to block, and scan
  * inside each block. The table is written once and never read.
  *
- * A warp takes a block and walks down it. In the last stage a lane's columns come in pairs, so that
+ * A warp takes a block and walks down it. In the last phase a lane's columns come in pairs, so that
  * a warp's store is one stretch of memory. A Terms class says what is summed. It has a type `sum`
  * that holds a block's row or column, a number of TABLES, and `at(table, x, y)`; with 32-bit sums,
  * also `load_run`. Tables lie back to back, and so does their scratch. */

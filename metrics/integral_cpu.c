@@ -1,13 +1,13 @@
-/* The three stages on the CPU, where a block is a band of whole rows for one thread. Each band's
+/* The three phases on the CPU, where a block is a strip of whole rows for one thread. Each strip's
  * sums wait in its own last row of the table. */
 #include "metrics/integral.h"
 
-enum { SMALLEST_BAND = 1 << 16 };
+enum { SMALLEST_STRIP = 1 << 16 };
 
 typedef struct {
     const integral_job *job;
     uint32_t rows, count;
-} bands;
+} strips;
 
 static uint64_t *table_row(const integral_job *job, uint32_t y) {
     return job->table + (uint64_t)y * job->grid.width;
@@ -34,9 +34,9 @@ static void add_row(const integral_job *job, uint32_t y, const uint64_t *above, 
         add_row_as(job->channel.type, job, y, above, to);
 }
 
-static void reduce_band(void *context, size_t index, uint32_t worker) {
+static void reduce_strip(void *context, size_t index, uint32_t worker) {
     (void)worker;
-    const bands *all = context;
+    const strips *all = context;
     const uint32_t top = (uint32_t)index * all->rows;
     uint64_t *last = table_row(all->job, top + all->rows - 1);
     memset(last, 0, all->job->grid.width * sizeof *last);
@@ -44,7 +44,7 @@ static void reduce_band(void *context, size_t index, uint32_t worker) {
         add_row(all->job, y, last, last);
 }
 
-static void scan_between_bands(const bands *all) {
+static void scan_between_strips(const strips *all) {
     for (uint32_t index = 2; index < all->count; index++) {
         const uint64_t *above = table_row(all->job, (index - 1) * all->rows - 1);
         uint64_t *last = table_row(all->job, index * all->rows - 1);
@@ -53,9 +53,9 @@ static void scan_between_bands(const bands *all) {
     }
 }
 
-static void scan_band(void *context, size_t index, uint32_t worker) {
+static void scan_strip(void *context, size_t index, uint32_t worker) {
     (void)worker;
-    const bands *all = context;
+    const strips *all = context;
     const uint32_t top = (uint32_t)index * all->rows;
     const uint32_t end = index + 1 < all->count ? top + all->rows - 1 : all->job->grid.height;
     if (!top && end)
@@ -66,9 +66,9 @@ static void scan_band(void *context, size_t index, uint32_t worker) {
 
 void integral_on_host(const integral_job *job, thread_pool *pool) {
     const uint32_t rows = max_u32(ceil_divide(job->grid.height, pool_threads(pool)),
-                                  ceil_divide(SMALLEST_BAND, job->grid.width));
-    bands all = {job, rows, ceil_divide(job->grid.height, rows)};
-    pool_for(pool, all.count - 1, reduce_band, &all);
-    scan_between_bands(&all);
-    pool_for(pool, all.count, scan_band, &all);
+                                  ceil_divide(SMALLEST_STRIP, job->grid.width));
+    strips all = {job, rows, ceil_divide(job->grid.height, rows)};
+    pool_for(pool, all.count - 1, reduce_strip, &all);
+    scan_between_strips(&all);
+    pool_for(pool, all.count, scan_strip, &all);
 }

@@ -1,3 +1,8 @@
+/* A caller describes pixels in one of three ways: one buffer with strides, a plane for each
+ * channel, or a callback that takes packed rows. Any stride may be left as 0. *Binding* turns
+ * each of these into the same thing, an address and two strides for every channel, and checks
+ * that the last sample lies inside the caller's buffer. The stages then need to know only that
+ * one form, and check no bounds. */
 #include "pixel/layout.h"
 
 #include <inttypes.h>

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t filter;     /* gpuj2k_filter */
 } resize_job;
 
-/* The part of source_area that the job reads. Cutting the source down to it changes nothing. */
+/* The portion of source_area that the job reads. Cutting the source down to it changes nothing. */
 rect resize_needs(const resize_job *job);
 
 /* Back-end memory for a source, in the type and alignment that every filter is fastest with. */

@@ -1,8 +1,12 @@
-/* Resampling on the CPU. Threads share out bands of rows, and make each row in two passes. */
+/* Resampling on the CPU. Threads share out strips of output rows, and make each row in two
+ * passes: filter_down blends the source rows under it into one row of floats, and filter_across
+ * blends that row's samples into the output's. The weights across are the same for every row, so
+ * they are worked out once for each strip. */
 #include "base/checked.h"
 #include "device/pieces.h"
 #include "pixel/filters.h"
 
+/* A rule of thumb. Each piece works out the columns' weights anew, so it must not be too short. */
 enum { ROWS_PER_PIECE = 32 };
 
 typedef struct {
@@ -82,11 +86,11 @@ static void filter_across(const resize_job *job, uint32_t y, const workspace *sp
     }
 }
 
-static uint64_t count_bands(const void *work, size_t index) {
+static uint64_t count_strips(const void *work, size_t index) {
     return ceil_divide(rect_height(((const resize_work *)work)->jobs[index].area), ROWS_PER_PIECE);
 }
 
-static void resize_band(const void *context, size_t index, uint64_t piece, uint32_t worker) {
+static void resize_strip(const void *context, size_t index, uint64_t piece, uint32_t worker) {
     const resize_work *work = context;
     const resize_job job = work->jobs[index];
     const uint32_t top = (uint32_t)piece * ROWS_PER_PIECE;
@@ -110,5 +114,5 @@ void pixel_resize_cpu(queue *q, const resize_job *jobs, size_t count) {
         work.bytes_per_worker = max_u64(work.bytes_per_worker, workspace_bytes(&jobs[i]));
     work.memory =
         queue_take_host(q, checked_multiply(work.bytes_per_worker, pool_threads(q->pool)));
-    run_pieces(q, count, &(piece_work){&work, count_bands, resize_band});
+    run_pieces(q, count, &(piece_work){&work, count_strips, resize_strip});
 }

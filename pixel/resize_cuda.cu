@@ -1,4 +1,11 @@
-/* Resampling on CUDA: one launch filters every job's columns, and one its rows. */
+/* Resampling on CUDA, in two launches for all jobs. The first filters down the columns, into
+ * floats that are as wide as the source and as tall as the target. The second filters across
+ * those rows and writes the target. Each sum adds its taps in the same order as on the CPU, so
+ * the bits are the same.
+ *
+ * Two filters skip the first launch. The nearest sample is only copied. The fast bicubic filter,
+ * when it enlarges, lets the texture units blend neighbouring samples. They round their weights,
+ * so this is the one result that may differ from the CPU's. */
 #include "base/checked.h"
 #include "pixel/actions.cuh"
 #include "pixel/filters.h"

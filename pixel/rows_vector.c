@@ -1,4 +1,13 @@
-/* pixel/rows.h a vector of pixels at a time. The last vector of a run overlaps the one before. */
+/* The functions of pixel/rows.h, a vector of pixels at a time.
+ *
+ * Callers' layouts vary, but a loop is fast only if the compiler knows the layout. So there is
+ * one loop, move_run, which is inlined for each loop_shape: one or three components, integers or
+ * floats, and samples that are packed bytes, packed 16-bit words or anything else. Inside it,
+ * each component is one vector of 32-bit words. Packed triples are loaded as three vectors and
+ * shuffled apart.
+ *
+ * No loop has a scalar tail. The last vector of a run overlaps the one before, and a run shorter
+ * than a vector goes to the plain version. */
 #include "pixel/rows.h"
 #include "pixel/vectors.h"
 
@@ -35,23 +44,23 @@ SHARED_INLINE word_vector extend_if_signed(word_vector items, uint32_t size, uin
     return type == GPUJ2K_S8 || type == GPUJ2K_S16 ? extend_sign(items, size) : items;
 }
 
-#define STRIDED_SAMPLE(type, lane) read_sample(at + (lane)*stride, type)
+#define STRIDED_SAMPLE(type, slot) read_sample(at + (slot)*stride, type)
 
 SHARED_INLINE word_vector read_channel(const pixel_channel *channel, uint32_t x) {
     const uint32_t size = bytes_of_sample(channel->type);
     const int64_t stride = channel->x_stride;
     const uint8_t *at = sample_address(channel, x, 0);
     const word_vector items = stride == size ? load_items(at, size)
-                              : size == 1    ? (word_vector){EACH_LANE(STRIDED_SAMPLE, GPUJ2K_U8)}
-                              : size == 2    ? (word_vector){EACH_LANE(STRIDED_SAMPLE, GPUJ2K_U16)}
-                                             : (word_vector){EACH_LANE(STRIDED_SAMPLE, GPUJ2K_U32)};
+                              : size == 1    ? (word_vector){EACH_SLOT(STRIDED_SAMPLE, GPUJ2K_U8)}
+                              : size == 2    ? (word_vector){EACH_SLOT(STRIDED_SAMPLE, GPUJ2K_U16)}
+                                             : (word_vector){EACH_SLOT(STRIDED_SAMPLE, GPUJ2K_U32)};
     return extend_if_signed(items, size, channel->type);
 }
 
 SHARED_INLINE void scatter(uint8_t *at, int64_t stride, uint32_t type, word_vector items) {
     UNROLL
-    for (uint32_t lane = 0; lane < LANES; lane++)
-        write_sample(at + lane * stride, type, (int32_t)items[lane]);
+    for (uint32_t slot = 0; slot < VECTOR_SLOTS; slot++)
+        write_sample(at + slot * stride, type, (int32_t)items[slot]);
 }
 
 SHARED_INLINE void write_channel(const pixel_channel *channel, uint32_t x, word_vector items) {
@@ -71,7 +80,8 @@ SHARED_INLINE void write_channel(const pixel_channel *channel, uint32_t x, word_
 
 SHARED_INLINE uint8_t *packed_vector(const run_state *run, loop_shape shape, uint32_t x,
                                      uint32_t index) {
-    return run->channels->data + ((size_t)x * shape.components + index * LANES) * shape.packed_size;
+    return run->channels->data +
+           ((size_t)x * shape.components + index * VECTOR_SLOTS) * shape.packed_size;
 }
 
 SHARED_INLINE void read_pixels(const run_state *run, loop_shape shape, uint32_t x,
@@ -117,7 +127,7 @@ SHARED_INLINE void colour_vectors_inverse(word_vector pixels[3], bool is_float) 
     pixels[2] = is_float ? (word_vector)ICT_BLUE(y, cb, cr) : blue + green;
 }
 
-/* Returns sample_excess, lane by lane. */
+/* Returns sample_excess, slot by slot. */
 SHARED_INLINE word_vector load_vector(const run_state *run, loop_shape shape, uint32_t x) {
     word_vector pixels[3], excess = {0};
     read_pixels(run, shape, x, pixels);
@@ -158,15 +168,15 @@ SHARED_INLINE void store_vector(const run_state *run, loop_shape shape, uint32_t
 SHARED_INLINE void move_run(const pixel_run *run, bool is_load, loop_shape shape) {
     const run_state state = begin_run(run, shape);
     word_vector excess = {0};
-    for (uint64_t next = 0; next < state.count; next += LANES) {
-        const uint32_t x = min_u32((uint32_t)next, state.count - LANES);
+    for (uint64_t next = 0; next < state.count; next += VECTOR_SLOTS) {
+        const uint32_t x = min_u32((uint32_t)next, state.count - VECTOR_SLOTS);
         if (is_load)
             excess |= load_vector(&state, shape, x);
         else
             store_vector(&state, shape, x);
     }
-    for (uint32_t lane = 0; is_load && lane < LANES; lane++)
-        report_excess(run->port->fault, excess[lane]);
+    for (uint32_t slot = 0; is_load && slot < VECTOR_SLOTS; slot++)
+        report_excess(run->port->fault, excess[slot]);
 }
 
 SHARED_INLINE void choose_layout(const pixel_run *run, bool is_load, uint32_t components,
@@ -183,7 +193,7 @@ SHARED_INLINE void choose_layout(const pixel_run *run, bool is_load, uint32_t co
 
 SHARED_INLINE void choose_loop(const pixel_run *run, bool is_load) {
     const bool is_float = run->element == ELEMENT_FLOAT;
-    if (run->count < LANES)
+    if (run->count < VECTOR_SLOTS)
         (is_load ? load_run_plain : store_run_plain)(run);
     else if (run->components == 3)
         is_float ? choose_layout(run, is_load, 3, true) : choose_layout(run, is_load, 3, false);

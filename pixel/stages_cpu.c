@@ -1,9 +1,10 @@
-/* The pixel stages on the CPU. Threads share out bands of rows. */
+/* The pixel stages on the CPU. Threads share out strips of rows. */
 #include "device/pieces.h"
 #include "pixel/render.h"
 #include "pixel/rows.h"
 #include "pixel/stages.h"
 
+/* A rule of thumb: enough work to outweigh handing it to a thread. */
 enum { PIXELS_PER_PIECE = 1 << 15 };
 
 static uint32_t rows_per_piece(uint32_t width) { return ceil_divide(PIXELS_PER_PIECE, width); }

@@ -1,3 +1,8 @@
+/* Kernels work on device memory, but a caller's pixels may lie on the host, with any strides. A
+ * *surface* is a packed copy on the device of one channel, or of several that are interleaved,
+ * and the channels are pointed at it. If the caller's memory is pinned and has no gaps between
+ * pixels, the rows are transferred directly. Otherwise they pass through a pinned staging
+ * buffer, and the pool's threads copy between that and the caller's memory. */
 #include "pixel/surface.h"
 
 #include "device/pieces.h"

@@ -1,5 +1,7 @@
-/* Vectors of words (see pixel/convert.h), for sources that are built once for each instruction set.
- * Intrinsics stand in where compilers make poor code of the portable form. */
+/* Vectors of words (see pixel/convert.h), for sources that are built once for each instruction
+ * set. A vector is one register, and has a *slot* for each of its 4, 8 or 16 words. The code
+ * uses the compilers' vector extensions, and intrinsics stand in where they make poor code of
+ * the portable form. */
 #ifndef PIXEL_VECTORS_H
 #define PIXEL_VECTORS_H
 
@@ -9,34 +11,34 @@
 #include <immintrin.h>
 #endif
 
-enum { LANES = VECTOR_BYTES / 4 };
+enum { VECTOR_SLOTS = VECTOR_BYTES / 4 };
 
-#define VECTOR_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
+#define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_SLOTS * sizeof(type))))
 typedef VECTOR_OF(uint32_t) word_vector;
 typedef VECTOR_OF(int32_t) int_vector;
 typedef VECTOR_OF(float) float_vector;
 typedef VECTOR_OF(uint16_t) short_vector;
 typedef VECTOR_OF(uint8_t) byte_vector;
 
-#define FOUR_LANES(f, n, first) f(n, first), f(n, (first) + 1), f(n, (first) + 2), f(n, (first) + 3)
+#define FOUR_SLOTS(f, n, first) f(n, first), f(n, (first) + 1), f(n, (first) + 2), f(n, (first) + 3)
 #if VECTOR_BYTES == 64
-#define EACH_LANE(f, n)                                                                            \
-    FOUR_LANES(f, n, 0), FOUR_LANES(f, n, 4), FOUR_LANES(f, n, 8), FOUR_LANES(f, n, 12)
+#define EACH_SLOT(f, n)                                                                            \
+    FOUR_SLOTS(f, n, 0), FOUR_SLOTS(f, n, 4), FOUR_SLOTS(f, n, 8), FOUR_SLOTS(f, n, 12)
 #define NATIVE(operation) _mm512_##operation
 typedef __m512i native_words;
 #elif VECTOR_BYTES == 32
-#define EACH_LANE(f, n) FOUR_LANES(f, n, 0), FOUR_LANES(f, n, 4)
+#define EACH_SLOT(f, n) FOUR_SLOTS(f, n, 0), FOUR_SLOTS(f, n, 4)
 #define NATIVE(operation) _mm256_##operation
 typedef __m256i native_words;
 #else
-#define EACH_LANE(f, n) FOUR_LANES(f, n, 0)
+#define EACH_SLOT(f, n) FOUR_SLOTS(f, n, 0)
 #endif
 
-/* Lane i of the result is lane f(n, i) of a and b laid end to end. */
+/* Slot i of the result is slot f(n, i) of a and b laid end to end. */
 #ifdef __clang__
-#define SHUFFLE(a, b, f, n) __builtin_shufflevector(a, b, EACH_LANE(f, n))
+#define SHUFFLE(a, b, f, n) __builtin_shufflevector(a, b, EACH_SLOT(f, n))
 #else
-#define SHUFFLE(a, b, f, n) __builtin_shuffle(a, b, (word_vector){EACH_LANE(f, n)})
+#define SHUFFLE(a, b, f, n) __builtin_shuffle(a, b, (word_vector){EACH_SLOT(f, n)})
 #endif
 
 SHARED_INLINE word_vector load_words(const void *from) {
@@ -55,7 +57,7 @@ SHARED_INLINE word_vector choose(int_vector condition, word_vector if_so, word_v
     return ((word_vector)condition & if_so) | (~(word_vector)condition & if_not);
 }
 
-/* Zero-extends LANES items of 1, 2 or 4 bytes. */
+/* Zero-extends VECTOR_SLOTS items of 1, 2 or 4 bytes. */
 SHARED_INLINE word_vector load_items(const void *from, uint32_t size) {
     if (size == 4)
         return load_words(from);
@@ -150,14 +152,14 @@ SHARED_INLINE word_vector round_vector(word_vector words) {
     return (word_vector)_mm_cvtps_epi32(_mm_min_ps(bound, (float_vector)words));
 #endif
 #else
-    for (uint32_t lane = 0; lane < LANES; lane++)
-        words[lane] = (uint32_t)integer_from_word(words[lane], true);
+    for (uint32_t slot = 0; slot < VECTOR_SLOTS; slot++)
+        words[slot] = (uint32_t)integer_from_word(words[slot], true);
     return words;
 #endif
 }
 
-#define EVERY_OTHER(first, lane) (2 * (lane) + (first))
-#define ALTERNATING(half, lane) ((half)*LANES / 2 + (lane) / 2 + (lane) % 2 * LANES)
+#define EVERY_OTHER(first, slot) (2 * (slot) + (first))
+#define ALTERNATING(half, slot) ((half)*VECTOR_SLOTS / 2 + (slot) / 2 + (slot) % 2 * VECTOR_SLOTS)
 
 /* From samples in their order to the even and the odd ones, and back. */
 SHARED_INLINE void split_pairs(word_vector two[2]) {
@@ -172,27 +174,29 @@ SHARED_INLINE void merge_pairs(word_vector two[2]) {
     two[1] = SHUFFLE(even, odd, ALTERNATING, 1);
 }
 
-/* LANES has no factor of 3, so across three vectors of interleaved pixels each channel meets each
- * lane once. Two blends collect a channel in one vector, and one shuffle puts it in order. */
-#define LANE_OF_PIXEL(channel, pixel) ((3 * (pixel) + (channel)) % LANES)
-#define PIXEL_IN_LANE(channel, lane) (((lane) + ((channel) + 2 * (lane)) * LANES % 3 * LANES) / 3)
-/* Takes the second vector in the lanes where interleaved vector `n / 3` has channel `n % 3`. */
-#define WHERE_HELD(n, lane) ((lane) + LANES * (((n) / 3 * LANES + (lane)) % 3 == (n) % 3))
+/* VECTOR_SLOTS has no factor of 3, so across three vectors of interleaved pixels each channel meets
+ * each slot once. Two blends collect a channel in one vector, and one shuffle puts it in order. */
+#define SLOT_OF_PIXEL(channel, pixel) ((3 * (pixel) + (channel)) % VECTOR_SLOTS)
+#define PIXEL_IN_SLOT(channel, slot)                                                               \
+    (((slot) + ((channel) + 2 * (slot)) * VECTOR_SLOTS % 3 * VECTOR_SLOTS) / 3)
+/* Takes the second vector in the slots where interleaved vector `n / 3` has channel `n % 3`. */
+#define WHERE_HELD(n, slot)                                                                        \
+    ((slot) + VECTOR_SLOTS * (((n) / 3 * VECTOR_SLOTS + (slot)) % 3 == (n) % 3))
 #define BLEND_THREE(three, second, third)                                                          \
     SHUFFLE(SHUFFLE((three)[0], (three)[1], WHERE_HELD, second), (three)[2], WHERE_HELD, third)
 
 SHARED_INLINE void split_triples(word_vector three[3]) {
     const word_vector first = BLEND_THREE(three, 3, 6), second = BLEND_THREE(three, 4, 7),
                       third = BLEND_THREE(three, 5, 8);
-    three[0] = SHUFFLE(first, first, LANE_OF_PIXEL, 0);
-    three[1] = SHUFFLE(second, second, LANE_OF_PIXEL, 1);
-    three[2] = SHUFFLE(third, third, LANE_OF_PIXEL, 2);
+    three[0] = SHUFFLE(first, first, SLOT_OF_PIXEL, 0);
+    three[1] = SHUFFLE(second, second, SLOT_OF_PIXEL, 1);
+    three[2] = SHUFFLE(third, third, SLOT_OF_PIXEL, 2);
 }
 
 SHARED_INLINE void merge_triples(word_vector three[3]) {
-    const word_vector spread[3] = {SHUFFLE(three[0], three[0], PIXEL_IN_LANE, 0),
-                                   SHUFFLE(three[1], three[1], PIXEL_IN_LANE, 1),
-                                   SHUFFLE(three[2], three[2], PIXEL_IN_LANE, 2)};
+    const word_vector spread[3] = {SHUFFLE(three[0], three[0], PIXEL_IN_SLOT, 0),
+                                   SHUFFLE(three[1], three[1], PIXEL_IN_SLOT, 1),
+                                   SHUFFLE(three[2], three[2], PIXEL_IN_SLOT, 2)};
     three[0] = BLEND_THREE(spread, 1, 2);
     three[1] = BLEND_THREE(spread, 4, 5);
     three[2] = BLEND_THREE(spread, 7, 8);
