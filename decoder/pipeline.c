@@ -151,7 +151,7 @@ static item_span stores(const void *record) {
 static void drop_failed_renders(strip_group *group) {
     size_t kept = 0, next = 0;
     for (const image_strip *strip = group->strips; strip < group->strips + group->count; strip++)
-        for (; next < min_u64(strip->renders_end, group->renders.count); next++)
+        for (; next < strip->renders_end && next < group->renders.count; next++)
             if (!failed(&strip->why))
                 group->renders.items[kept++] = group->renders.items[next];
     group->renders.count = kept;
