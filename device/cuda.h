@@ -2,19 +2,13 @@
 #ifndef DEVICE_CUDA_H
 #define DEVICE_CUDA_H
 
+#include "device/place.h"
 #include "device/queue.h"
 
 BEGIN_C_DECLARATIONS
 
 uint32_t cuda_device_count(diagnosis *why);
 bool cuda_describe_device(uint32_t device, gpuj2k_device *description, diagnosis *why);
-typedef struct {
-    uint32_t device;
-    void *context; /* a CUcontext of that device, or NULL for its primary one */
-} cuda_place;
-
-/* The calling thread's context, if it has one on that device. It never starts CUDA. */
-void *cuda_callers_context(uint32_t device);
 /* Starts the device's context, which is the slow part of CUDA's start-up, and leaves the thread on
  * that device. Going back would start the earlier device too, as cudaSetDevice does from CUDA 12
  * on. So a codec starts, works and ends on threads of its own. */

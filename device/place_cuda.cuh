@@ -3,7 +3,7 @@
 #ifndef DEVICE_PLACE_CUDA_CUH
 #define DEVICE_PLACE_CUDA_CUH
 
-#include "device/cuda.h"
+#include "device/place.h"
 #include "device/simt.cuh"
 
 /* For the library's own threads, which stay there. */

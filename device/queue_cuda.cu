@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "device/place_cuda.cuh"
+#include "device/queue_cuda.cuh"
 #include "device/queue_cuda_state.cuh"
 
 cudaStream_t cuda_queue_stream(const queue *q) {

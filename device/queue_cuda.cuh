@@ -2,6 +2,7 @@
 #ifndef DEVICE_QUEUE_CUDA_CUH
 #define DEVICE_QUEUE_CUDA_CUH
 
+#include "device/checks_cuda.cuh"
 #include "device/cuda.h"
 #include "device/simt.cuh"
 
@@ -16,13 +17,6 @@ cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2
                                        uint32_t sample_bytes);
 /* Records a failed call as the queue's fault. */
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
-bool cuda_check(diagnosis *why, cudaError_t result, const char *action);
-/* For the library's own threads. A caller's thread takes a place_scope. */
-bool cuda_choose_device(cuda_place place, diagnosis *why);
-/* A kernel that touched memory which the current device cannot reach would ruin the caller's
- * context, so that is refused beforehand. */
-bool cuda_check_memory(const void *address, const char *name, diagnosis *why);
-bool cuda_count_multiprocessors(uint32_t *count, diagnosis *why);
 
 /* Does nothing on a failed queue, so the arguments may come from allocations that gave NULL. */
 #define LAUNCH(q, kernel, grid, threads, shared_bytes, ...)                                        \

@@ -3,7 +3,9 @@
 #define DEVICE_QUEUE_CUDA_STATE_CUH
 
 #include "base/list.h"
-#include "device/queue_cuda.cuh"
+#include "device/place.h"
+#include "device/queue.h"
+#include "device/simt.cuh"
 
 struct mirror {
     uint8_t *host, *device;

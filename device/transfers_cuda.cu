@@ -1,4 +1,5 @@
 /* Bytes across the bus: pinned staging that is uploaded in few pieces, and direct transfers. */
+#include "device/queue_cuda.cuh"
 #include "device/queue_cuda_state.cuh"
 
 /* Staged bytes are packed into pairs of a pinned and a device buffer. A margin before and after

@@ -11,3 +11,4 @@ foreach(script ${scripts})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "GPUJ2K=$<TARGET_FILE:gpuj2k_command>;GPUJ2K_SANITIZE=${GPUJ2K_SANITIZE};ASAN_OPTIONS=abort_on_error=1")
 endforeach()
+set_tests_properties(cli_large cli_property PROPERTIES LABELS check)

@@ -54,7 +54,8 @@ class Releases(PeerTest):
         self.assert_same(tifffile.imread("out.tif"), terrain(20, 24, 4))
 
     def test_alpha_in_a_bare_codestream(self) -> None:
-        for name, options in [("1-alpha.j2k", ["--alpha"]), ("2-alpha.j2k", [])]:
+        needed: dict[str, list[str]] = {"1-alpha.j2k": ["--alpha"], "2-alpha.j2k": []}
+        for name, options in needed.items():
             self.assert_same(
                 shown(self.decode(name, "out.png", *options), "RGBA"), terrain(20, 24, 4)
             )
