@@ -38,7 +38,7 @@ endfunction()
 
 function(gpuj2k_vector_variant source level bytes)
   get_filename_component(path ${source} ABSOLUTE)
-  get_filename_component(stem ${source} NAME_WE)
+  cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE stem)
   set(variant ${CMAKE_CURRENT_BINARY_DIR}/${stem}_${level}.c)
   file(CONFIGURE OUTPUT ${variant} CONTENT
     "#define VECTOR_LEVEL ${level}\n#define VECTOR_BYTES ${bytes}\n#include \"${path}\" // NOLINT\n")

@@ -1,3 +1,3 @@
-gpuj2k_sources(tables.c decode_plain.c encode_plain.c stages_cpu.c decode_cuda.cu encode_cuda.cu
-  packed_blocks.cu)
-gpuj2k_vector_sources(decode_vector.c encode_vector.c)
+gpuj2k_sources(tables.c reference/decode.c reference/encode.c cpu/stages.c
+  cuda/decode.cu cuda/encode.cu cuda/packed_blocks.cu)
+gpuj2k_vector_sources(cpu/decode.c cpu/encode.c)

@@ -1,11 +1,11 @@
 /* Codes a cleanup pass with a quad to a lane, into three streams without stuffing. */
-#ifndef ENTROPY_HT_CLEANUP_LANES_H
-#define ENTROPY_HT_CLEANUP_LANES_H
+#ifndef ENTROPY_HT_CPU_CLEANUP_LANES_H
+#define ENTROPY_HT_CPU_CLEANUP_LANES_H
 
+#include "entropy/ht/cpu/raw_bits.h"
+#include "entropy/ht/cpu/source_lanes.h"
 #include "entropy/ht/groups.h"
 #include "entropy/ht/pairs.h"
-#include "entropy/ht/raw_bits.h"
-#include "entropy/ht/source_lanes.h"
 
 typedef struct {
     raw_writer magsgn, vlc;

@@ -1,7 +1,7 @@
 /* The HT block encoder (T.814 annex F), one bit and one sample at a time. */
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/pairs.h"
-#include "entropy/ht/plain.h"
+#include "entropy/ht/reference/block.h"
 #include "entropy/ht/sets.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* The HT encoding stage on the GPU: a warp to a block. docs/ht-blocks.md explains the kernel. */
 #include "device/queue_cuda.cuh"
-#include "entropy/ht/encode_cleanup.cuh"
-#include "entropy/ht/encode_refinement.cuh"
+#include "entropy/ht/cuda/encode_cleanup.cuh"
+#include "entropy/ht/cuda/encode_refinement.cuh"
 #include "entropy/stages.h"
 
 struct encoder_workspace {

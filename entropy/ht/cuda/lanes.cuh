@@ -1,6 +1,6 @@
 /* Small steps that the HT kernels share. */
-#ifndef ENTROPY_HT_LANES_CUH
-#define ENTROPY_HT_LANES_CUH
+#ifndef ENTROPY_HT_CUDA_LANES_CUH
+#define ENTROPY_HT_CUDA_LANES_CUH
 
 #include "device/simt.cuh"
 

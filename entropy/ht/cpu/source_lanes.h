@@ -1,9 +1,9 @@
 /* Loads a block's coefficients as fixed-point magnitudes and signs, with a quad to a lane. */
-#ifndef ENTROPY_HT_SOURCE_LANES_H
-#define ENTROPY_HT_SOURCE_LANES_H
+#ifndef ENTROPY_HT_CPU_SOURCE_LANES_H
+#define ENTROPY_HT_CPU_SOURCE_LANES_H
 
+#include "entropy/ht/cpu/vectors.h"
 #include "entropy/ht/sets.h"
-#include "entropy/ht/vectors.h"
 
 typedef struct {
     lanes magnitudes[4];

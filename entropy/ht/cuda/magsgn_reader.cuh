@@ -1,9 +1,9 @@
 /* A warp's reader of a MagSgn stream. The lanes unstuff 128 bytes at a time into a ring in shared
  * memory, where each can then find its quad's bits by their position. */
-#ifndef ENTROPY_HT_MAGSGN_READER_CUH
-#define ENTROPY_HT_MAGSGN_READER_CUH
+#ifndef ENTROPY_HT_CUDA_MAGSGN_READER_CUH
+#define ENTROPY_HT_CUDA_MAGSGN_READER_CUH
 
-#include "entropy/ht/lanes.cuh"
+#include "entropy/ht/cuda/lanes.cuh"
 #include "entropy/ht/stuffing.h"
 
 /* Room for 32 quads of the greatest depth, and for the refill that completes them. */

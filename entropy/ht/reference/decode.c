@@ -2,7 +2,7 @@
 #include "entropy/ht/bit_reader.h"
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/pairs.h"
-#include "entropy/ht/plain.h"
+#include "entropy/ht/reference/block.h"
 #include "quant/quantise.h"
 
 typedef struct {

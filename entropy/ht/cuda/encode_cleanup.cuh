@@ -1,10 +1,10 @@
 /* A warp codes a cleanup pass, 32 pairs of quads at a step. All that a pair sends depends on the
  * samples alone, so one prefix sum places its bits in each of the three streams. */
-#ifndef ENTROPY_HT_ENCODE_CLEANUP_CUH
-#define ENTROPY_HT_ENCODE_CLEANUP_CUH
+#ifndef ENTROPY_HT_CUDA_ENCODE_CLEANUP_CUH
+#define ENTROPY_HT_CUDA_ENCODE_CLEANUP_CUH
 
-#include "entropy/ht/bit_buffer.cuh"
-#include "entropy/ht/block_source.cuh"
+#include "entropy/ht/cuda/bit_buffer.cuh"
+#include "entropy/ht/cuda/block_source.cuh"
 #include "entropy/ht/pairs.h"
 
 constexpr uint32_t STEP_MAGSGN_BITS = WARP_SIZE * 8 * MAX_EXPONENT; /* at most */

@@ -1,6 +1,6 @@
 /* One thread's reader of a VLC stream. It loads aligned words, each before it is needed. */
-#ifndef ENTROPY_HT_VLC_READER_CUH
-#define ENTROPY_HT_VLC_READER_CUH
+#ifndef ENTROPY_HT_CUDA_VLC_READER_CUH
+#define ENTROPY_HT_CUDA_VLC_READER_CUH
 
 #include "device/simt.cuh"
 #include "entropy/ht/bit_reader.h"

@@ -1,7 +1,7 @@
 /* The vector coders keep whole streams without stuffing, so that any bit can be found by its
  * position. These functions move 8 bytes at a time: buffers need RAW_MARGIN bytes to spare. */
-#ifndef ENTROPY_HT_RAW_BITS_H
-#define ENTROPY_HT_RAW_BITS_H
+#ifndef ENTROPY_HT_CPU_RAW_BITS_H
+#define ENTROPY_HT_CPU_RAW_BITS_H
 
 #include "entropy/ht/bit_reader.h"
 

@@ -1,4 +1,4 @@
-#include "entropy/ht/packed_blocks.cuh"
+#include "entropy/ht/cuda/packed_blocks.cuh"
 
 #include "base/list.h"
 

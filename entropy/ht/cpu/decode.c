@@ -1,11 +1,11 @@
 /* The HT block decoder with a quad to a lane. MEL, VLC and the refinement passes are serial, and
  * come first; then each row of quads finds its MagSgn bits by a prefix sum. */
-#include "entropy/ht/raw_bits.h"
+#include "entropy/ht/cpu/raw_bits.h"
 
 #include "entropy/ht/block_coders.h"
+#include "entropy/ht/cpu/vectors.h"
 #include "entropy/ht/patterns.h"
 #include "entropy/ht/refinement.h"
-#include "entropy/ht/vectors.h"
 #include "quant/quantise.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Loads a block's coefficients as fixed-point magnitudes and signs, four of a row at a time. */
-#ifndef ENTROPY_HT_BLOCK_SOURCE_CUH
-#define ENTROPY_HT_BLOCK_SOURCE_CUH
+#ifndef ENTROPY_HT_CUDA_BLOCK_SOURCE_CUH
+#define ENTROPY_HT_CUDA_BLOCK_SOURCE_CUH
 
 #include "device/simt.cuh"
 #include "entropy/ht/sets.h"

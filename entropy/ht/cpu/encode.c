@@ -1,6 +1,6 @@
 /* The HT block encoder with a quad to a lane. Streams are written whole, and then stuffed. */
 #include "entropy/ht/block_coders.h"
-#include "entropy/ht/cleanup_lanes.h"
+#include "entropy/ht/cpu/cleanup_lanes.h"
 #include "entropy/ht/group_masks.h"
 
 typedef struct {

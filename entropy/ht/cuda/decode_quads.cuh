@@ -1,11 +1,11 @@
 /* The second step of decoding on the GPU: a warp turns a block's quad_words and MagSgn bits into
  * coefficients, a row of quads at a time and a quad to a lane. */
-#ifndef ENTROPY_HT_DECODE_QUADS_CUH
-#define ENTROPY_HT_DECODE_QUADS_CUH
+#ifndef ENTROPY_HT_CUDA_DECODE_QUADS_CUH
+#define ENTROPY_HT_CUDA_DECODE_QUADS_CUH
 
 #include <type_traits>
 
-#include "entropy/ht/magsgn_reader.cuh"
+#include "entropy/ht/cuda/magsgn_reader.cuh"
 #include "entropy/ht/refinement.h"
 #include "quant/quantise.h"
 

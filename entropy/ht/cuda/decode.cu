@@ -1,9 +1,9 @@
 /* The HT decoding stage on the GPU. docs/ht-blocks.md explains the two kernels. */
-#include "entropy/ht/vlc_reader.cuh"
+#include "entropy/ht/cuda/vlc_reader.cuh"
 
 #include "device/queue_cuda.cuh"
-#include "entropy/ht/decode_quads.cuh"
-#include "entropy/ht/packed_blocks.cuh"
+#include "entropy/ht/cuda/decode_quads.cuh"
+#include "entropy/ht/cuda/packed_blocks.cuh"
 #include "entropy/ht/patterns.h"
 #include "entropy/stages.h"
 

@@ -1,9 +1,9 @@
 /* A warp's bit stream in shared memory. Lanes place their bits side by side without stuffing, which
  * is added afterwards, 128 bytes at a time or up to the next stuffed bit. */
-#ifndef ENTROPY_HT_BIT_BUFFER_CUH
-#define ENTROPY_HT_BIT_BUFFER_CUH
+#ifndef ENTROPY_HT_CUDA_BIT_BUFFER_CUH
+#define ENTROPY_HT_CUDA_BIT_BUFFER_CUH
 
-#include "entropy/ht/lanes.cuh"
+#include "entropy/ht/cuda/lanes.cuh"
 #include "entropy/ht/stuffing.h"
 
 /* Zeros, for bits to be placed in. Placing and stuffing may touch three words beyond the last. */

@@ -1,9 +1,9 @@
 /* A warp codes SigProp and MagRef and sums the distortion of a set, a 4x4 group to a lane. */
-#ifndef ENTROPY_HT_ENCODE_REFINEMENT_CUH
-#define ENTROPY_HT_ENCODE_REFINEMENT_CUH
+#ifndef ENTROPY_HT_CUDA_ENCODE_REFINEMENT_CUH
+#define ENTROPY_HT_CUDA_ENCODE_REFINEMENT_CUH
 
-#include "entropy/ht/bit_buffer.cuh"
-#include "entropy/ht/block_source.cuh"
+#include "entropy/ht/cuda/bit_buffer.cuh"
+#include "entropy/ht/cuda/block_source.cuh"
 #include "entropy/ht/group_masks.h"
 
 struct refinement_workspace {

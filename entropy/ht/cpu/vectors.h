@@ -1,7 +1,7 @@
 /* Vectors with a quad to a lane, for the sources that are built once for each instruction set.
  * AVX-512 keeps to eight lanes, which is a strip, and gains from its masks and its bit counts. */
-#ifndef ENTROPY_HT_VECTORS_H
-#define ENTROPY_HT_VECTORS_H
+#ifndef ENTROPY_HT_CPU_VECTORS_H
+#define ENTROPY_HT_CPU_VECTORS_H
 
 #include "entropy/ht/quads.h"
 

@@ -1,6 +1,6 @@
 /* What the plain decoder and encoder share: a block's samples, and the rules about neighbours. */
-#ifndef ENTROPY_HT_PLAIN_H
-#define ENTROPY_HT_PLAIN_H
+#ifndef ENTROPY_HT_REFERENCE_BLOCK_H
+#define ENTROPY_HT_REFERENCE_BLOCK_H
 
 #include "entropy/ht/stuffing.h"
 
