@@ -1,2 +1,3 @@
-gpuj2k_sources(order.c plain.c plain_decisions.c schedule.c stages_cpu.c tables.c decode.cu encode.cu)
-gpuj2k_vector_sources(cpu_decode.c cpu_encode.c)
+gpuj2k_sources(tables.c reference/decisions.c reference/passes.c cpu/stages.c
+  cuda/decode.cu cuda/encode.cu cuda/order.c cuda/schedule.c)
+gpuj2k_vector_sources(cpu/decode.c cpu/encode.c)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "entropy/mq/plain_decisions.h"
+#include "entropy/mq/reference/decisions.h"
 #include "entropy/mq/stuffing.h"
 #include "entropy/slopes.h"
 #include "quant/quantise.h"

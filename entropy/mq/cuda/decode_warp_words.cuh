@@ -10,10 +10,10 @@
  *
  * From one decision to the next there is then one shuffle, of the state. A decision leaves its
  * renormalisation owing, and the next one makes up for it while it waits for that shuffle. */
-#ifndef ENTROPY_MQ_DECODE_WARP_WORDS_CUH
-#define ENTROPY_MQ_DECODE_WARP_WORDS_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_WARP_WORDS_CUH
+#define ENTROPY_MQ_CUDA_DECODE_WARP_WORDS_CUH
 
-#include "entropy/mq/decode_registers.cuh"
+#include "entropy/mq/cuda/decode_registers.cuh"
 
 struct warp_decoder {
     code_registers coder;

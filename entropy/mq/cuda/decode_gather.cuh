@@ -1,12 +1,12 @@
 /* The decoder's parallel kernel: from the masks of a block's planes to its coefficients. A warp
  * takes a block, and a lane a column. The eight lanes of a word each load the mask of one plane,
  * and transpose them together, so that each ends with a byte of each of its four magnitudes. */
-#ifndef ENTROPY_MQ_DECODE_GATHER_CUH
-#define ENTROPY_MQ_DECODE_GATHER_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_GATHER_CUH
+#define ENTROPY_MQ_CUDA_DECODE_GATHER_CUH
 
-#include "entropy/mq/kernels.cuh"
-#include "entropy/mq/schedule.h"
-#include "entropy/mq/steps.cuh"
+#include "entropy/mq/cuda/kernels.cuh"
+#include "entropy/mq/cuda/schedule.h"
+#include "entropy/mq/cuda/steps.cuh"
 #include "quant/quantise.h"
 
 /* A group's blocks share their cache sectors. Some stripes are loaded at once to hide the latency,

@@ -1,8 +1,8 @@
 /* The contexts of a word's 32 samples at once (T.800 D.3), by logic on masks. */
-#ifndef ENTROPY_MQ_MASK_CONTEXTS_CUH
-#define ENTROPY_MQ_MASK_CONTEXTS_CUH
+#ifndef ENTROPY_MQ_CUDA_MASK_CONTEXTS_CUH
+#define ENTROPY_MQ_CUDA_MASK_CONTEXTS_CUH
 
-#include "entropy/mq/encode_memory.cuh"
+#include "entropy/mq/cuda/encode_memory.cuh"
 
 constexpr uint32_t MASK_BOTTOM_ROW = MASK_TOP_ROW << (STRIPE_ROWS - 1);
 

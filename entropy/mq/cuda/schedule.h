@@ -1,7 +1,7 @@
 /* Shares the blocks to decode out among warps, a block to a lane or to a whole warp, and lays out
  * their memory. */
-#ifndef ENTROPY_MQ_SCHEDULE_H
-#define ENTROPY_MQ_SCHEDULE_H
+#ifndef ENTROPY_MQ_CUDA_SCHEDULE_H
+#define ENTROPY_MQ_CUDA_SCHEDULE_H
 
 #include "device/queue.h"
 #include "entropy/mq/words.h"

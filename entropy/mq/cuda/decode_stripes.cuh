@@ -1,9 +1,9 @@
 /* How a pass reads the words of a stripe from the block's store, and writes back what it found. */
-#ifndef ENTROPY_MQ_DECODE_STRIPES_CUH
-#define ENTROPY_MQ_DECODE_STRIPES_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_STRIPES_CUH
+#define ENTROPY_MQ_CUDA_DECODE_STRIPES_CUH
 
 #include "device/simt.cuh"
-#include "entropy/mq/schedule.h"
+#include "entropy/mq/cuda/schedule.h"
 #include "entropy/mq/segments.h"
 
 struct stripe_walk {

@@ -1,6 +1,6 @@
 /* The reference MQ coder (T.800 annex C) and its bypass (D.6), one decision at a time. */
-#ifndef ENTROPY_MQ_PLAIN_DECISIONS_H
-#define ENTROPY_MQ_PLAIN_DECISIONS_H
+#ifndef ENTROPY_MQ_REFERENCE_DECISIONS_H
+#define ENTROPY_MQ_REFERENCE_DECISIONS_H
 
 #include "entropy/mq/states.h"
 #include "entropy/mq/writer.h"

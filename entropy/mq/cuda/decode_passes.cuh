@@ -1,10 +1,10 @@
 /* A decoder's way through its block, pass by pass and stripe by stripe. The decoder is a lane's or
  * a whole warp's. */
-#ifndef ENTROPY_MQ_DECODE_PASSES_CUH
-#define ENTROPY_MQ_DECODE_PASSES_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_PASSES_CUH
+#define ENTROPY_MQ_CUDA_DECODE_PASSES_CUH
 
-#include "entropy/mq/decode_lane.cuh"
-#include "entropy/mq/decode_warp.cuh"
+#include "entropy/mq/cuda/decode_lane.cuh"
+#include "entropy/mq/cuda/decode_warp.cuh"
 
 template <pass_kind Kind, bool IsRaw, typename Decoder>
 DEVICE_INLINE void decode_stripes(Decoder &decoder, const word_store &store,

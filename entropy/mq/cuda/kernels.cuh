@@ -1,6 +1,6 @@
 /* What the Part 1 decoder's and encoder's kernels share. */
-#ifndef ENTROPY_MQ_KERNELS_CUH
-#define ENTROPY_MQ_KERNELS_CUH
+#ifndef ENTROPY_MQ_CUDA_KERNELS_CUH
+#define ENTROPY_MQ_CUDA_KERNELS_CUH
 
 #include "device/queue_cuda.cuh"
 #include "entropy/mq/tables.h"

@@ -2,10 +2,10 @@
  * C.3), the codeword that feeds them, and the look-up of contexts. The code is held with 48 bits
  * beyond Chigh, so a decision only shifts it and counts how far. The caller fills it again before
  * those bits run out, outside the loops that decide. */
-#ifndef ENTROPY_MQ_DECODE_REGISTERS_CUH
-#define ENTROPY_MQ_DECODE_REGISTERS_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_REGISTERS_CUH
+#define ENTROPY_MQ_CUDA_DECODE_REGISTERS_CUH
 
-#include "entropy/mq/lane_contexts.cuh"
+#include "entropy/mq/cuda/lane_contexts.cuh"
 
 /* The most that a decision shifts, and the two in the uniform context that give a run's length. */
 constexpr uint32_t SPARE_BITS = 48, DECISION_SHIFTS = 15, RUN_LENGTH_SHIFTS = 2 * 2;

@@ -3,7 +3,7 @@
 #include "entropy/mq/coders.h"
 #include "entropy/mq/contexts.h"
 #include "entropy/mq/distortion.h"
-#include "entropy/mq/plain_decisions.h"
+#include "entropy/mq/reference/decisions.h"
 #include "entropy/mq/segments.h"
 #include "entropy/slopes.h"
 

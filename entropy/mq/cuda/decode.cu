@@ -1,7 +1,7 @@
 /* The Part 1 block decoder (Tier-1) on CUDA: a serial kernel from bytes to planes, which gives a
  * block to a lane or to a whole warp, and a parallel one from planes to coefficients. */
-#include "entropy/mq/decode_gather.cuh"
-#include "entropy/mq/decode_passes.cuh"
+#include "entropy/mq/cuda/decode_gather.cuh"
+#include "entropy/mq/cuda/decode_passes.cuh"
 #include "entropy/stages.h"
 
 /* A group has a warp for each scheduler. With more groups to a multiprocessor, the compiler has too

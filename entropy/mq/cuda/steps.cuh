@@ -1,7 +1,7 @@
 /* Steps of the kernels' inner loops, each pinned to one or two instructions. The loops are bound by
  * the logic pipe, and left to itself the compiler makes them half as long again. */
-#ifndef ENTROPY_MQ_STEPS_CUH
-#define ENTROPY_MQ_STEPS_CUH
+#ifndef ENTROPY_MQ_CUDA_STEPS_CUH
+#define ENTROPY_MQ_CUDA_STEPS_CUH
 
 #include "device/simt.cuh"
 #include "entropy/mq/words.h"

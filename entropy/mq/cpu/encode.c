@@ -2,7 +2,7 @@
 #define ENCODES true
 
 #include "entropy/mq/coders.h"
-#include "entropy/mq/cpu_passes.h"
+#include "entropy/mq/cpu/passes.h"
 #include "entropy/slopes.h"
 
 enum { WIDEST_BLOCK = 1024, PLANES_AT_ONCE = 8 };

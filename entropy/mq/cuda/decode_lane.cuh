@@ -2,11 +2,11 @@
  * coded sample of a word to the next, in a turn for each. A warp's lanes come together again after
  * each word, so their loads and stores coalesce, and a word takes as many turns as its busiest lane
  * needs. What counts here is the number of instructions in a turn. */
-#ifndef ENTROPY_MQ_DECODE_LANE_CUH
-#define ENTROPY_MQ_DECODE_LANE_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_LANE_CUH
+#define ENTROPY_MQ_CUDA_DECODE_LANE_CUH
 
-#include "entropy/mq/decode_registers.cuh"
-#include "entropy/mq/decode_stripes.cuh"
+#include "entropy/mq/cuda/decode_registers.cuh"
+#include "entropy/mq/cuda/decode_stripes.cuh"
 
 struct lane_storage { /* a warp's shared memory, interleaved by lane */
     uint32_t contexts[CONTEXT_COUNT][WARP_SIZE];

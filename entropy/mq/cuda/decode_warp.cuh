@@ -1,11 +1,11 @@
 /* The stripes and segments of a block that has a whole warp. In a stripe, each lane loads one word
  * and works out what the pass has to do there. The warp then visits the words that have work, one
  * after another, and each lane stores its word when the stripe is done. */
-#ifndef ENTROPY_MQ_DECODE_WARP_CUH
-#define ENTROPY_MQ_DECODE_WARP_CUH
+#ifndef ENTROPY_MQ_CUDA_DECODE_WARP_CUH
+#define ENTROPY_MQ_CUDA_DECODE_WARP_CUH
 
-#include "entropy/mq/decode_stripes.cuh"
-#include "entropy/mq/decode_warp_words.cuh"
+#include "entropy/mq/cuda/decode_stripes.cuh"
+#include "entropy/mq/cuda/decode_warp_words.cuh"
 
 struct loaded_word { /* this lane's */
     word_maps maps;

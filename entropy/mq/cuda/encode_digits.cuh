@@ -1,10 +1,10 @@
 /* The encoder's serial kernel: the arithmetic coder over one plane's symbols, a lane to a block.
  * Every symbol takes the same steps, so the lanes never wait for one another within a plane. */
-#ifndef ENTROPY_MQ_ENCODE_DIGITS_CUH
-#define ENTROPY_MQ_ENCODE_DIGITS_CUH
+#ifndef ENTROPY_MQ_CUDA_ENCODE_DIGITS_CUH
+#define ENTROPY_MQ_CUDA_ENCODE_DIGITS_CUH
 
-#include "entropy/mq/encode_memory.cuh"
-#include "entropy/mq/lane_contexts.cuh"
+#include "entropy/mq/cuda/encode_memory.cuh"
+#include "entropy/mq/cuda/lane_contexts.cuh"
 #include "entropy/mq/segments.h"
 #include "entropy/slopes.h"
 

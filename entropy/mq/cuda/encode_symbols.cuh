@@ -1,10 +1,10 @@
 /* The encoder's parallel kernel: the symbols of one plane of each block. An encoder knows all the
  * samples, so contexts need not wait for the arithmetic coder. A warp takes a block, 32 words at a
  * time, and goes over it twice: to find each sample's pass, and then to write the symbols. */
-#ifndef ENTROPY_MQ_ENCODE_SYMBOLS_CUH
-#define ENTROPY_MQ_ENCODE_SYMBOLS_CUH
+#ifndef ENTROPY_MQ_CUDA_ENCODE_SYMBOLS_CUH
+#define ENTROPY_MQ_CUDA_ENCODE_SYMBOLS_CUH
 
-#include "entropy/mq/mask_contexts.cuh"
+#include "entropy/mq/cuda/mask_contexts.cuh"
 
 constexpr uint32_t SYMBOL_WARPS = 2, SYMBOL_THREADS = SYMBOL_WARPS * WARP_SIZE;
 constexpr uint32_t STAGE_BYTES = WARP_SIZE * MOST_WORD_SYMBOLS + GROUP_SYMBOLS;

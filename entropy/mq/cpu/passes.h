@@ -6,7 +6,7 @@
 #ifndef ENTROPY_MQ_CPU_PASSES_H
 #define ENTROPY_MQ_CPU_PASSES_H
 
-#include "entropy/mq/cpu_decisions.h"
+#include "entropy/mq/cpu/decisions.h"
 #include "entropy/mq/distortion.h"
 #include "entropy/mq/segments.h"
 

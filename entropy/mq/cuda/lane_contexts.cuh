@@ -1,9 +1,9 @@
 /* A lane's contexts in shared memory. They are interleaved with those of the group's other threads,
  * so that each lane keeps to its own bank. */
-#ifndef ENTROPY_MQ_LANE_CONTEXTS_CUH
-#define ENTROPY_MQ_LANE_CONTEXTS_CUH
+#ifndef ENTROPY_MQ_CUDA_LANE_CONTEXTS_CUH
+#define ENTROPY_MQ_CUDA_LANE_CONTEXTS_CUH
 
-#include "entropy/mq/steps.cuh"
+#include "entropy/mq/cuda/steps.cuh"
 #include "entropy/mq/tables.h"
 
 /* Kernels keep A, C and Qe in the top halves of their registers. */

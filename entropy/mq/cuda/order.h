@@ -1,6 +1,6 @@
 /* Puts blocks that will keep in step side by side, and the heaviest first. */
-#ifndef ENTROPY_MQ_ORDER_H
-#define ENTROPY_MQ_ORDER_H
+#ifndef ENTROPY_MQ_CUDA_ORDER_H
+#define ENTROPY_MQ_CUDA_ORDER_H
 
 #include "model/work.h"
 

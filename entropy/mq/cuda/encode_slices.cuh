@@ -1,9 +1,9 @@
 /* The encoder's first kernel: from coefficients to masks of signs and planes. A warp takes a block,
  * and a lane a word at a time. */
-#ifndef ENTROPY_MQ_ENCODE_SLICES_CUH
-#define ENTROPY_MQ_ENCODE_SLICES_CUH
+#ifndef ENTROPY_MQ_CUDA_ENCODE_SLICES_CUH
+#define ENTROPY_MQ_CUDA_ENCODE_SLICES_CUH
 
-#include "entropy/mq/encode_memory.cuh"
+#include "entropy/mq/cuda/encode_memory.cuh"
 
 constexpr uint32_t SLICE_WARPS = 4, SLICE_THREADS = SLICE_WARPS * WARP_SIZE;
 

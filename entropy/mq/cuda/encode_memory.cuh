@@ -1,10 +1,10 @@
 /* What the encoder's kernels hand one another for each block. */
-#ifndef ENTROPY_MQ_ENCODE_MEMORY_CUH
-#define ENTROPY_MQ_ENCODE_MEMORY_CUH
+#ifndef ENTROPY_MQ_CUDA_ENCODE_MEMORY_CUH
+#define ENTROPY_MQ_CUDA_ENCODE_MEMORY_CUH
 
+#include "entropy/mq/cuda/kernels.cuh"
+#include "entropy/mq/cuda/steps.cuh"
 #include "entropy/mq/distortion.h"
-#include "entropy/mq/kernels.cuh"
-#include "entropy/mq/steps.cuh"
 #include "entropy/mq/writer.h"
 
 /* A symbol is a byte: a decision in the top bit, over its context. An idle one codes nothing. A

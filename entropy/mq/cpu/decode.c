@@ -2,7 +2,7 @@
 #define ENCODES false
 
 #include "entropy/mq/coders.h"
-#include "entropy/mq/cpu_passes.h"
+#include "entropy/mq/cpu/passes.h"
 
 enum { WIDEST_BLOCK = 1024 };
 

@@ -1,4 +1,4 @@
-#include "entropy/mq/plain_decisions.h"
+#include "entropy/mq/reference/decisions.h"
 
 void plain_reset_contexts(plain_coder *coder) {
     for (uint32_t context = 0; context < CONTEXT_COUNT; context++) {

@@ -1,4 +1,4 @@
-#include "entropy/mq/order.h"
+#include "entropy/mq/cuda/order.h"
 
 #include "entropy/mq/words.h"
 

@@ -1,9 +1,9 @@
 /* A block is decoded soonest if it has a whole warp, and the most gets done if 32 blocks share
  * one. So the schedule predicts each block's time with each number of lanes, finds the earliest
  * deadline whose warps the device has room for, and gives each warp the most lanes that meet it. */
-#include "entropy/mq/schedule.h"
+#include "entropy/mq/cuda/schedule.h"
 
-#include "entropy/mq/order.h"
+#include "entropy/mq/cuda/order.h"
 #include "entropy/mq/stuffing.h"
 
 typedef struct { /* a warp's cycles, by its heaviest block's bytes and its words in all planes */

@@ -1,9 +1,9 @@
 /* The Part 1 block encoder on CUDA. Symbols take a byte each, so they are made and coded a plane at
  * a time. Blocks are lined up by their last planes, which are the busiest. */
-#include "entropy/mq/encode_digits.cuh"
-#include "entropy/mq/encode_slices.cuh"
-#include "entropy/mq/encode_symbols.cuh"
-#include "entropy/mq/order.h"
+#include "entropy/mq/cuda/encode_digits.cuh"
+#include "entropy/mq/cuda/encode_slices.cuh"
+#include "entropy/mq/cuda/encode_symbols.cuh"
+#include "entropy/mq/cuda/order.h"
 #include "entropy/stages.h"
 
 struct encode_plan {
