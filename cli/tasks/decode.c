@@ -96,7 +96,7 @@ static bool planes_are_as_decoded(const decoding_plan *plan) {
 
 bool begin_decode(task *self) {
     const settings *asked = self->asked;
-    const read_options reading = reading_options(asked, self->file->input);
+    const read_options reading = input_options(self);
     decoding_plan *plan = &self->decoding;
     if (!open_coded_input(self) ||
         !plan_decoding(plan, &self->coded, &asked->view, &asked->meaning, &reading,

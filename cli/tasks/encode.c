@@ -254,7 +254,7 @@ static bool begin_with_coded(task *self, const read_options *options) {
 
 bool begin_encode(task *self) {
     const char *path = self->file->input, *layout = self->asked->raw_layout;
-    const read_options options = reading_options(self->asked, path);
+    const read_options options = input_options(self);
     picture *loaded = &self->loaded;
     if (!layout && pgx_set_size(path))
         return picture_load(path, &options, loaded, &self->notes) && begin_with_planes(self);

@@ -15,10 +15,14 @@ static bool is_in_the_way(const task *self) {
            output_exists(self->file->output, &self->asked->output_form);
 }
 
+static bool check_sidecars(task *self) {
+    return self->file->output_is_alone || sidecars_check_output(self->file->output, &self->notes);
+}
+
 static bool judge(task *self, bool fits) {
     self->is_skipped = fits && self->asked->skip_existing;
     if (overwrites(self) && !self->is_skipped)
-        return sidecars_check_output(self->file->output, &self->notes);
+        return check_sidecars(self);
     return fits || refuse_existing(self->file->output,
                                    "is not a whole image of the same shape and kind", &self->notes);
 }
@@ -30,7 +34,7 @@ bool check_existing_picture(task *self) {
     if (form->format == FORMAT_PGX && !pgx_check_strays(self->file->output, count, &self->notes))
         return false;
     if (!is_in_the_way(self))
-        return sidecars_check_output(self->file->output, &self->notes);
+        return check_sidecars(self);
     gpuj2k_plane *planes = calloc(count, sizeof *planes);
     if (!planes)
         return refuse_memory(&self->notes);
@@ -61,7 +65,7 @@ static bool is_whole_and_of_kind(const coded_file *coded, uint32_t flags, bool i
 
 bool check_existing_coded(task *self, const gpuj2k_pixels *components, bool is_lossless) {
     if (!is_in_the_way(self))
-        return sidecars_check_output(self->file->output, &self->notes);
+        return check_sidecars(self);
     coded_file old = {0};
     remarks ignored = {0};
     const bool fits =

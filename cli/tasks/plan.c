@@ -250,16 +250,37 @@ static bool make_folders_for(char *path) {
     return worked;
 }
 
+static bool share_folder(const char *a, const char *b) {
+    const int length = path_folder_length(a);
+    return length == path_folder_length(b) && !strncmp(a, b, (size_t)length);
+}
+
 static bool make_output_folders(const file_plan *plan) {
-    for (size_t i = 0; i < plan->count; i++) {
-        const char *before = i ? plan->files[i - 1].output : "";
-        char *path = plan->files[i].output;
-        const int length = path_folder_length(path);
-        if ((length != path_folder_length(before) || strncmp(path, before, (size_t)length) != 0) &&
-            !make_folders_for(path))
+    for (size_t i = 0; i < plan->count; i++)
+        if (!share_folder(plan->files[i].output, i ? plan->files[i - 1].output : "") &&
+            !make_folders_for(plan->files[i].output))
             return false;
-    }
     return true;
+}
+
+/* Looking for each file's sidecars by name would slow a batch of small files by a tenth. A listing
+ * is given up before it can cost more than the look-ups that it is to spare. */
+static void rule_out_sidecars(file_plan *plan) {
+    enum { ENTRIES_FOR_EACH_FILE = 16 };
+    const planned_file *const end = plan->files + plan->count;
+    for (planned_file *first = plan->files, *next = first; first < end; first = next) {
+        while (next < end && share_folder(next->input, first->input) &&
+               share_folder(next->output, first->output))
+            next++;
+        const size_t most = (size_t)(next - first) * ENTRIES_FOR_EACH_FILE;
+        const bool is_batch = next - first > 1;
+        const bool inputs_are_alone = is_batch && folder_is_free_of_sidecars(first->input, most);
+        const bool outputs_are_alone = is_batch && folder_is_free_of_sidecars(first->output, most);
+        for (planned_file *file = first; file < next; file++) {
+            file->input_is_alone = inputs_are_alone;
+            file->output_is_alone = outputs_are_alone;
+        }
+    }
 }
 
 int plan_make(const settings *asked, file_plan *plan) {
@@ -280,7 +301,10 @@ int plan_make(const settings *asked, file_plan *plan) {
     if (!check_names(asked, plan))
         return EXIT_USAGE;
     measure_work(asked, plan);
-    return !asked->out_dir || make_output_folders(plan) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (asked->out_dir && !make_output_folders(plan))
+        return EXIT_FAILURE;
+    rule_out_sidecars(plan);
+    return EXIT_SUCCESS;
 }
 
 void plan_free(file_plan *plan) {

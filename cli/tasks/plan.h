@@ -6,7 +6,8 @@
 
 typedef struct {
     char *input, *output;
-    uint64_t size; /* of the input, or 1 if that is not known */
+    uint64_t size;                        /* of the input, or 1 if that is not known */
+    bool input_is_alone, output_is_alone; /* its folder is known to hold no sidecar */
 } planned_file;
 
 typedef struct {

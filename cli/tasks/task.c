@@ -29,6 +29,10 @@ bool await_decode(task *self, const coded_file *coded, const gpuj2k_view *view,
     return await(self, AWAIT_DECODE, then);
 }
 
+read_options input_options(const task *self) {
+    return reading_options(self->asked, self->file->input_is_alone ? NULL : self->file->input);
+}
+
 bool open_coded_input(task *self) {
     const char *path = self->file->input;
     return input_open(path, self->asked->memory_limit, &self->coded.file, &self->notes) &&

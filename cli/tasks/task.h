@@ -89,6 +89,7 @@ bool await_decode(task *self, const coded_file *coded, const gpuj2k_view *view,
                   const gpuj2k_pixels *to, task_step *then);
 
 bool open_coded_input(task *self);
+read_options input_options(const task *self);
 /* Gives the sink of an encode or transcode: memory of this capacity, or for 0 the output file. */
 bool open_sink(task *self, uint64_t capacity);
 /* These decode the input by its plan: into the plan's frame, or in strips. */

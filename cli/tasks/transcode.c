@@ -18,7 +18,7 @@ static bool transcode(task *self) {
 
 /* The library copies every box as it is, unless the description says that something must change. */
 static bool plan_metadata(task *self) {
-    const read_options options = reading_options(self->asked, self->file->input);
+    const read_options options = input_options(self);
     encoding_goal goal = goal_of(self->asked);
     goal.is_cinema = true; /* if the input is */
     description *described = &self->loaded.described;

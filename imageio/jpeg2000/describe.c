@@ -361,6 +361,7 @@ bool coded_describe(const coded_file *coded, gpuj2k_view *view, const read_optio
         describe_boxes(coded, &stored, described, notes) &&
         (stored.box_count || account_for_tail(coded, described, notes)) &&
         sidecars_read(described, options->path, options->max_metadata_bytes, has_sidecar, notes) &&
+        sidecar_note_unread_mask(described, options->path, has_sidecar, notes) &&
         settle_gdal_items(described, notes);
     if (worked && view->sign)
         follow_sign(described);

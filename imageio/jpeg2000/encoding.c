@@ -2,6 +2,8 @@
 #include "imageio/jpeg2000/plans.h"
 #include "imageio/operations/features.h"
 
+#include <string.h>
+
 enum { MOST_PALETTE_ENTRIES = 1024 }; /* T.800 I.5.3.4 */
 enum { CINEMA_BITS = 12, DCDM_STORED_BITS = 16 };
 
@@ -32,8 +34,9 @@ static bool shorten_palette(description *described, const survey *found, remarks
             entries = (uint32_t)(i % palette->entries) + 1;
     int32_t *values = pool_allocate(&described->memory, (size_t)entries * palette->columns,
                                     sizeof *values, notes);
-    for (size_t i = 0; values && i < (size_t)entries * palette->columns; i++)
-        values[i] = palette->values[i / entries * palette->entries + i % entries];
+    for (size_t column = 0; values && column < palette->columns; column++)
+        memcpy(values + column * entries, palette->values + column * palette->entries,
+               entries * sizeof *values);
     palette->values = values;
     palette->entries = entries;
     return values != NULL;

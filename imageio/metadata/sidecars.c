@@ -4,6 +4,8 @@
 #include "imageio/metadata/xml.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -40,15 +42,44 @@ static char *find_world_file(const char *path) {
     return found;
 }
 
-bool is_sidecar(const char *path) {
-    static const char *const endings[] = {".aux.xml", ".msk",  ".wld", ".tfw",  ".tifw", ".tiffw",
-                                          ".pgw",     ".pngw", ".j2w", ".jp2w", ".jhw",  ".jphw"};
+/* MapInfo's, and the rational polynomials of satellite vendors. */
+static const char *const other_positions[] = {".tab", ".rpb", "_rpc.txt"};
+
+static bool ends_with_any(const char *path, const char *const *endings, size_t count) {
     const size_t length = strlen(path);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
+    for (size_t i = 0; i < count; i++)
         if (length > strlen(endings[i]) &&
             !strcasecmp(path + length - strlen(endings[i]), endings[i]))
             return true;
     return false;
+}
+
+bool is_sidecar(const char *path) {
+    static const char *const endings[] = {".aux.xml", ".msk",  ".wld",  ".tfw", ".tifw",
+                                          ".tiffw",   ".pgw",  ".pngw", ".j2w", ".jp2w",
+                                          ".jhw",     ".jphw", ".jkw",  ".j2kw"};
+    return ends_with_any(path, endings, COUNT_OF(endings));
+}
+
+bool folder_is_free_of_sidecars(const char *image_path, size_t most_entries) {
+    static const char *const any_world_file[] = {"w"};
+    char *name;
+    if (asprintf(&name, "%.*s.", path_folder_length(image_path), image_path) < 0)
+        return false;
+    DIR *folder = opendir(name);
+    free(name);
+    if (!folder)
+        return false;
+    const struct dirent *entry;
+    do {
+        errno = 0;
+        entry = readdir(folder);
+    } while (entry && most_entries-- && !is_sidecar(entry->d_name) &&
+             !ends_with_any(entry->d_name, other_positions, COUNT_OF(other_positions)) &&
+             !ends_with_any(entry->d_name, any_world_file, COUNT_OF(any_world_file)));
+    const bool is_free = !entry && !errno;
+    (void)closedir(folder);
+    return is_free;
 }
 
 /* ---- World files: six numbers, which place the centre of the first pixel -------------------- */
@@ -217,19 +248,32 @@ static bool read_beside(description *picture, char *name, uint64_t max_bytes, bo
     return worked;
 }
 
-/* MapInfo's, and the rational polynomials of satellite vendors. */
-static bool note_other_positions(description *picture, const char *path, remarks *notes) {
-    static const char *const endings[] = {".tab", ".rpb", "_rpc.txt"};
+/* Frees the name, which may be NULL. */
+static bool note_unread(description *picture, char *name, attachment_kind kind, const char *what,
+                        bool *is_found, remarks *notes) {
+    if (name && is_found)
+        *is_found = true;
+    const bool worked = !name || attach_unread(picture, kind, notes, "the %s in %s", what, name);
+    free(name);
+    return worked;
+}
+
+static bool note_other_positions(description *picture, const char *path, bool *is_found,
+                                 remarks *notes) {
     const char *extension = path_extension(path);
     const size_t stem = (size_t)(extension - path) - (*extension != '\0');
     bool worked = true;
-    for (size_t i = position_has_transform(picture) ? 1 : 0; worked && i < COUNT_OF(endings); i++) {
-        char *name = find_beside(path, stem, endings[i]);
-        worked = !name ||
-                 attach_unread(picture, ATTACHED_UNREAD, notes, "the georeferencing in %s", name);
-        free(name);
-    }
+    for (size_t i = position_has_transform(picture) ? 1 : 0;
+         worked && i < COUNT_OF(other_positions); i++)
+        worked = note_unread(picture, find_beside(path, stem, other_positions[i]), ATTACHED_UNREAD,
+                             "georeferencing", is_found, notes);
     return worked;
+}
+
+bool sidecar_note_unread_mask(description *picture, const char *image_path, bool *is_found,
+                              remarks *notes) {
+    return !image_path || note_unread(picture, sidecar_mask_path(image_path),
+                                      ATTACHED_UNREAD_NEEDED, "mask", is_found, notes);
 }
 
 static bool says_what_samples_mean(const char *path) {
@@ -266,5 +310,5 @@ bool sidecars_read(description *picture, const char *image_path, uint64_t max_by
            (position_has_transform(picture) ||
             read_beside(picture, find_world_file(image_path), max_bytes, is_found, read_world_file,
                         notes)) &&
-           note_other_positions(picture, image_path, notes);
+           note_other_positions(picture, image_path, is_found, notes);
 }

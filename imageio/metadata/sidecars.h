@@ -10,9 +10,15 @@ bool sidecars_read(description *picture, const char *image_path, uint64_t max_by
                    remarks *notes);
 /* The path of the image's mask file, to be freed, or NULL if it has none. */
 char *sidecar_mask_path(const char *image_path);
+/* For formats whose reader cannot join a mask file to the samples. The path may be NULL. */
+bool sidecar_note_unread_mask(description *picture, const char *image_path, bool *is_found,
+                              remarks *notes);
 /* Refuses if a file beside the path would change what a new image there means. */
 bool sidecars_check_output(const char *image_path, remarks *notes);
 /* By its name alone. */
 bool is_sidecar(const char *path);
+/* Whether nothing in the image's folder is named like a sidecar of any image. One listing then
+ * spares each image there some twenty look-ups. False if the folder has too many entries. */
+bool folder_is_free_of_sidecars(const char *image_path, size_t most_entries);
 
 #endif

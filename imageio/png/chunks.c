@@ -95,7 +95,7 @@ static bool describe_text(png_structp png, png_infop info, description *describe
     for (int i = 0; worked && i < count; i++) {
         const size_t size = strlen(texts[i].text);
         worked =
-            strcmp(texts[i].key, XMP_KEYWORD) || described->blocks[BLOCK_XMP].size
+            strcmp(texts[i].key, XMP_KEYWORD) != 0 || described->blocks[BLOCK_XMP].size
                 ? attach_text(described, texts[i].key,
                               texts[i].compression >= PNG_ITXT_COMPRESSION_NONE ? UTF_8 : LATIN_1,
                               texts[i].text, size, notes)

@@ -26,7 +26,8 @@ static bool inflates_soundly(const uint8_t *data, uint64_t size, uint64_t most_b
 
 #define DIFFERENCE(type, swap)                                                                     \
     for (size_t i = count; i-- > 0;) {                                                             \
-        type *samples = row;                                                                       \
+        typedef type sample;                                                                       \
+        sample *samples = row;                                                                     \
         const type difference = (type)(samples[i] - (step && i >= step ? samples[i - step] : 0));  \
         samples[i] = is_swapped ? swap(difference) : difference;                                   \
     }

@@ -248,6 +248,31 @@ class Position(PeerTest):
                 self.assertEqual(self.said("decode in.jp2 out.tif --overwrite"), "")
                 self.assert_same_position("out.tif", "in.jp2")
 
+    def test_sidecars_count_in_a_batch(self) -> None:
+        os.makedirs("in")
+        for name in "abc":
+            pillow.fromarray(terrain()).save(f"in/{name}.png")
+        for sidecar in ["b.pgw", "b.PNGW", "b.wld"]:
+            write(f"in/{sidecar}", b"10\n0\n0\n-20\n400005\n5100000\n")
+            self.call("encode in --out-dir out --overwrite")
+            self.assert_same_position("out/b.jp2", "in/b.png")
+            os.remove(f"in/{sidecar}")
+            shutil.rmtree("out")
+        os.makedirs("out")
+        write("out/b.jp2.msk", b"old")
+        self.assertIn("b.jp2.msk", self.said("encode in --out-dir out", status=1))
+        self.assertEqual(sorted(os.listdir("out")), ["a.jp2", "b.jp2.msk", "c.jp2"])
+
+    def test_a_mask_beside_a_jpeg_2000_file_is_not_lost(self) -> None:
+        pillow.fromarray(terrain()).save("in.png")
+        self.call("encode in.png in.jp2")
+        pillow.fromarray(~lake()).save("in.jp2.msk", "TIFF")
+        for command in ["decode in.jp2 out.tif", "transcode in.jp2 out.jph --ht"]:
+                        self.refused(command, "in.jp2.msk")
+        os.rename("in.jp2.msk", "in.RPB")
+        self.assertIn("in.RPB is not carried", self.said("transcode in.jp2 out.jph --ht"))
+
+
     def test_world_files(self) -> None:
         pillow.fromarray(terrain()).save("in.png")
         lines = ["10", "0.5", "0.25", "-20", "400005", "5.1e6"]

@@ -1,7 +1,7 @@
 /* The HT stages on the CPU: blocks go to the pool a few at a time. */
+#include "entropy/stages.h"
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/sets.h"
-#include "entropy/stages.h"
 
 /* Neighbours in a list often share cache lines of their band, so one thread takes several. */
 enum { BLOCKS_PER_TASK = 4 };

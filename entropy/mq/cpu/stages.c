@@ -1,6 +1,6 @@
 /* The Part 1 block stages on the CPU: the pool takes a block at a time. */
-#include "entropy/mq/coders.h"
 #include "entropy/stages.h"
+#include "entropy/mq/coders.h"
 
 typedef struct {
     gpuj2k_cpu_level level;
