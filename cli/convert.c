@@ -15,7 +15,7 @@ gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t c
     return config;
 }
 
-static int convert(const settings *asked, const file_plan *plan) {
+static int convert(const settings *asked, const run_plan *plan) {
     gpuj2k_codec *codecs[MAX_DEVICES];
     const uint32_t wanted = asked->devices.count && plan->count > 1 ? asked->devices.count : 1;
     uint32_t count = 0;
@@ -36,7 +36,7 @@ static int convert(const settings *asked, const file_plan *plan) {
 }
 
 int run_conversion(const settings *asked) {
-    file_plan plan;
+    run_plan plan;
     tidy_up_on_interrupt();
     int status = plan_make(asked, &plan);
     if (status == EXIT_SUCCESS)

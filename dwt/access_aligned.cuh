@@ -1,5 +1,6 @@
-/* Rows for dwt/strip.cuh in wide loads and stores. A lane's columns are 16 bytes of elements, every
- * row is a whole number of lanes, starts at an even coordinate, and is read and written in full. */
+/* Rows for dwt/patch_warp.cuh in wide loads and stores. A lane's columns are 16 bytes of elements,
+ * every row is a whole number of lanes, starts at an even coordinate, and is read and written in
+ * full. */
 #ifndef DWT_ACCESS_ALIGNED_CUH
 #define DWT_ACCESS_ALIGNED_CUH
 
@@ -53,10 +54,10 @@ class aligned_access {
     uint32_t excess = 0;
 
     /* The edges of the image need no lanes to supply neighbours, so a row may take all 32. */
-    __device__ aligned_access(const strip_job &work, uint32_t strip)
+    __device__ aligned_access(const patch_job &work, uint32_t patch)
         : job(work), groups(work.shape.x.read_length / COLUMNS) {
-        const uint32_t first = strip * WRITING_LANES;
-        const uint32_t wanted = first + lane_index() - (strip > 0 ? HALO_LANES : 0);
+        const uint32_t first = patch * WRITING_LANES;
+        const uint32_t wanted = first + lane_index() - (patch > 0 ? HALO_LANES : 0);
         group = min_u32(wanted, groups - 1);
         writes = wanted < groups && (groups <= WARP_SIZE || wanted - first < WRITING_LANES);
     }
@@ -113,7 +114,7 @@ class aligned_access {
     }
 
   private:
-    const strip_job &job;
+    const patch_job &job;
     uint32_t groups, group; /* a group is the columns of one lane */
     bool writes;
 

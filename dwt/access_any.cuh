@@ -1,5 +1,5 @@
-/* Rows for dwt/strip.cuh, an element or a sample at a time, so any job will do. Columns outside the
- * image are loaded from their mirror images, and the lifting never knows of an edge. */
+/* Rows for dwt/patch_warp.cuh, an element or a sample at a time, so any job will do. Columns
+ * outside the image are loaded from their mirror images, and the lifting never knows of an edge. */
 #ifndef DWT_ACCESS_ANY_CUH
 #define DWT_ACCESS_ANY_CUH
 
@@ -17,10 +17,10 @@ template <uint32_t COMPONENT_COUNT, bool FLOAT, bool IS_INVERSE> class any_acces
 
     uint32_t excess = 0;
 
-    __device__ any_access(const strip_job &work, uint32_t strip) : job(work) {
+    __device__ any_access(const patch_job &work, uint32_t patch) : job(work) {
         const level_axis &axis = job.shape.x;
         const int64_t left =
-            (int64_t{strip} * WRITING_LANES + lane_index() - HALO_LANES) * COLUMNS - axis.parity;
+            (int64_t{patch} * WRITING_LANES + lane_index() - HALO_LANES) * COLUMNS - axis.parity;
         const bool writes = lane_index() - HALO_LANES < WRITING_LANES;
         const bool is_used = left < int64_t{axis.written_length} + MAX_LIFTING_STEPS;
         first_column = static_cast<uint32_t>(left);
@@ -81,7 +81,7 @@ template <uint32_t COMPONENT_COUNT, bool FLOAT, bool IS_INVERSE> class any_acces
     }
 
   private:
-    const strip_job &job;
+    const patch_job &job;
     uint32_t first_column, read_column[COLUMNS];
     bool is_kept[COLUMNS];
 

@@ -1,6 +1,6 @@
 #include "dwt/launch.cuh"
 
-constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 64, MIN_STRIP_ROWS = 4, MAX_STRIP_ROWS = 64;
+constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 64, MIN_PATCH_ROWS = 4, MAX_PATCH_ROWS = 64;
 
 static pixel_channel plane_as_channel(const level_job &job) {
     const int64_t size = element_size(job.element);
@@ -63,17 +63,17 @@ uint32_t choose_variant(const level_job &job, bool is_inverse) {
                         job.element == ELEMENT_FLOAT ? ELEMENT_FLOAT : ELEMENT_INT32);
 }
 
-uint32_t strips_across(const level_job &job, bool is_inverse, const kernel_variant &variant) {
+uint32_t patches_across(const level_job &job, bool is_inverse, const kernel_variant &variant) {
     const level_axis x = horizontal_axis(&job, is_inverse);
     if (variant.layout != LAYOUT_ANY && x.written_length <= WARP_SIZE * variant.columns)
         return 1;
     return parts_along(&x, WRITING_LANES * variant.columns);
 }
 
-strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_variant &variant) {
+patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_variant &variant) {
     const level_axis x = horizontal_axis(&job, is_inverse), y = vertical_axis(&job, is_inverse);
-    strip_job made = {};
-    made.shape = {x, y, job.port.fault, strips_across(job, is_inverse, variant), job.element};
+    patch_job made = {};
+    made.shape = {x, y, job.port.fault, patches_across(job, is_inverse, variant), job.element};
     for (uint32_t parity = 0; parity < 2; parity++)
         made.shape.x.band_length[parity] = x.band_length[band_present(&x, parity)];
     for (uint32_t c = 0; c < job.components; c++) {
@@ -85,24 +85,24 @@ strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_var
     return made;
 }
 
-/* A strip lifts some rows that it does not write, so it is as tall as it can be while there are
+/* A patch lifts some rows that it does not write, so it is as tall as it can be while there are
  * enough to fill the device. But plain elements take so little arithmetic that memory decides, and
  * it is faster when the warps in flight keep to a few neighbouring rows. That pays as long as a
  * warp finds its job at once. */
-uint32_t choose_strip_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
+uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
                            const kernel_variant &variant) {
     const uint64_t warps =
         uint64_t{multiprocessors} * WARPS_PER_MULTIPROCESSOR / variant.components;
     const uint32_t short_rows = variant.element == ELEMENT_INT32 ? 4 : 8;
     const uint32_t most =
-        variant.layout == LAYOUT_PLANE && jobs <= WARP_SIZE ? short_rows : MAX_STRIP_ROWS;
+        variant.layout == LAYOUT_PLANE && jobs <= WARP_SIZE ? short_rows : MAX_PATCH_ROWS;
     return static_cast<uint32_t>(
-        min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_STRIP_ROWS), most));
+        min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_PATCH_ROWS), most));
 }
 
-cudaError_t launch_strips(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
-                          const strip_launch &launch, bool follows_another) {
+cudaError_t launch_patches(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
+                          const patch_launch &launch, bool follows_another) {
     return launch_overlapping(stream, is_inverse ? variant.synthesise : variant.analyse,
-                              blocks_for(launch.list.strips), THREADS_PER_BLOCK, follows_another,
+                              blocks_for(launch.list.patches), THREADS_PER_BLOCK, follows_another,
                               launch.list, launch.only);
 }

@@ -1,4 +1,4 @@
-/* From level jobs to kernel launches: which variant, and how tall its strips. */
+/* From level jobs to kernel launches: which variant, and how tall its patches. */
 #ifndef DWT_LAUNCH_CUH
 #define DWT_LAUNCH_CUH
 
@@ -6,20 +6,20 @@
 
 /* The index of the fastest kernel variant that can do the job. */
 uint32_t choose_variant(const level_job &job, bool is_inverse);
-uint32_t strips_across(const level_job &job, bool is_inverse, const kernel_variant &variant);
-strip_job make_strip_job(const level_job &job, bool is_inverse, const kernel_variant &variant);
+uint32_t patches_across(const level_job &job, bool is_inverse, const kernel_variant &variant);
+patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_variant &variant);
 
-/* The strip height for a launch whose strips, laid end to end, have this many rows. */
-uint32_t choose_strip_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
+/* The patch height for a launch whose patches, laid end to end, have this many rows. */
+uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
                            const kernel_variant &variant);
 
-struct strip_launch {
-    strip_list list;
-    strip_job only; /* the job, if the list has no jobs */
+struct patch_launch {
+    patch_list list;
+    patch_job only; /* the job, if the list has no jobs */
 };
 
 /* `follows_another` says that the last thing on the stream is a launch by this function. */
-cudaError_t launch_strips(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
-                          const strip_launch &launch, bool follows_another);
+cudaError_t launch_patches(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
+                          const patch_launch &launch, bool follows_another);
 
 #endif

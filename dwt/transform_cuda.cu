@@ -10,14 +10,14 @@ static bool copy_on(cudaStream_t stream, void *to, const void *from, size_t size
                       "copying a band");
 }
 
-static strip_launch launch_of(const level_job &job, bool is_inverse, const kernel_variant &variant,
+static patch_launch launch_of(const level_job &job, bool is_inverse, const kernel_variant &variant,
                               uint32_t multiprocessors) {
-    strip_launch launch = {{}, make_strip_job(job, is_inverse, variant)};
-    const strip_shape &shape = launch.only.shape;
-    launch.list.rows = choose_strip_rows(uint64_t{shape.strips_across} * shape.y.written_length, 1,
+    patch_launch launch = {{}, make_patch_job(job, is_inverse, variant)};
+    const patch_shape &shape = launch.only.shape;
+    launch.list.rows = choose_patch_rows(uint64_t{shape.patches_across} * shape.y.written_length, 1,
                                          multiprocessors, variant);
-    launch.list.strips = {nullptr, 1,
-                          shape.strips_across * parts_along(&shape.y, launch.list.rows)};
+    launch.list.patches = {nullptr, 1,
+                          shape.patches_across * parts_along(&shape.y, launch.list.rows)};
     launch.list.runs_backwards = job.level % 2 == 0;
     return launch;
 }
@@ -37,10 +37,10 @@ void transform_on_device(const transform_plan *plan, void *stream, diagnosis *wh
             continue;
         const kernel_variant &variant =
             kernel_variant_at(choose_variant(step->job, plan->is_inverse));
-        const strip_launch launch =
+        const patch_launch launch =
             launch_of(step->job, plan->is_inverse, variant, multiprocessors);
         works =
-            cuda_check(why, launch_strips(on, variant, plan->is_inverse, launch, follows_launch),
+            cuda_check(why, launch_patches(on, variant, plan->is_inverse, launch, follows_launch),
                        "launching the wavelet") &&
             copy_on(on, plan->in, plan->out, step->bytes_back, why);
         follows_launch = !step->bytes_back;

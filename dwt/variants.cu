@@ -1,7 +1,7 @@
 /* The wavelet kernels that are built. Each costs compile time for every architecture. */
 #include "dwt/access_aligned.cuh"
 #include "dwt/access_any.cuh"
-#include "dwt/strip.cuh"
+#include "dwt/patch_warp.cuh"
 
 template <typename Analysis, typename Synthesis>
 static constexpr kernel_variant variant(sample_layout layout, uint8_t element) noexcept {
@@ -9,8 +9,8 @@ static constexpr kernel_variant variant(sample_layout layout, uint8_t element) n
             Analysis::COMPONENTS,
             element,
             Analysis::COLUMNS,
-            transform_strips<Analysis, false>,
-            transform_strips<Synthesis, true>};
+            transform_patches<Analysis, false>,
+            transform_patches<Synthesis, true>};
 }
 
 template <sample_layout LAYOUT, uint32_t COMPONENTS, element_type ELEMENT>

@@ -4,7 +4,7 @@
 #include "imageio/operations/operations.h"
 
 const format_driver *driver_of(file_format format) {
-    static const format_driver *const drivers[] = {
+    static const format_driver *const drivers[FORMAT_COUNT] = {
         [FORMAT_PNG] = &png_driver, [FORMAT_TIFF] = &tiff_driver, [FORMAT_PNM] = &pnm_driver,
         [FORMAT_PBM] = &pbm_driver, [FORMAT_PGM] = &pgm_driver,   [FORMAT_PAM] = &pam_driver,
         [FORMAT_PGX] = &pgx_driver, [FORMAT_RAW] = &raw_driver};

@@ -23,7 +23,8 @@ typedef enum {
     FORMAT_PGM,
     FORMAT_PAM,
     FORMAT_PGX,
-    FORMAT_RAW
+    FORMAT_RAW,
+    FORMAT_COUNT
 } file_format;
 
 /* Takes an extension with no dot, in any letter case, such as "PNG" or "pgx.gz". */

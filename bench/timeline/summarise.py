@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 PAUSE_NANOSECONDS = 10_000_000
 STAGES = {
-    "wavelet": ["transform_strips"],
+    "wavelet": ["transform_patches"],
     "survey": ["survey"],
     "block coder, a thread to a block": ["ht_decode_patterns", "decode_planes", "code_symbols"],
     "block coder, parallel parts": ["ht_", "_planes", "write_symbols", "finish_blocks"],

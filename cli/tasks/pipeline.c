@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const settings *asked;
-    const file_plan *plan;
+    const run_plan *plan;
     task_step *first_step;
     progress meter;
     uint32_t device_count;
@@ -241,7 +241,7 @@ static void run_workers(pipeline *line) {
     free(threads);
 }
 
-int pipeline_run(const settings *asked, const file_plan *plan, gpuj2k_codec *const *codecs,
+int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *const *codecs,
                  uint32_t codec_count, task_step *first_step) {
     pipeline line = {.asked = asked,
                      .plan = plan,

@@ -5,7 +5,7 @@
 #include "cli/tasks/task.h"
 
 /* Starts each file with `first_step`, and returns the exit status. */
-int pipeline_run(const settings *asked, const file_plan *plan, gpuj2k_codec *const *codecs,
+int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *const *codecs,
                  uint32_t codec_count, task_step *first_step);
 
 #endif

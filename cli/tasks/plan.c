@@ -13,7 +13,7 @@
 
 typedef struct {
     const settings *asked;
-    file_plan *plan;
+    run_plan *plan;
     size_t passed_files, passed_folders;
 } planner;
 
@@ -45,7 +45,7 @@ static char *output_for(const settings *asked, const char *input, size_t mirrore
 }
 
 static bool add_file(const planner *self, const char *input, size_t mirrored) {
-    file_plan *plan = self->plan;
+    run_plan *plan = self->plan;
     if (plan->count == plan->capacity) {
         planned_file *larger = reallocarray(plan->files, 2 * plan->count + 1, sizeof *larger);
         if (!larger)
@@ -150,7 +150,7 @@ static int by_output(const void *left, const void *right) {
     return strcmp(a->output, b->output);
 }
 
-static bool check_outputs_differ(const file_plan *plan) {
+static bool check_outputs_differ(const run_plan *plan) {
     planned_file *sorted = calloc(plan->count + 1, sizeof *sorted);
     if (!sorted)
         return complain("out of memory");
@@ -187,7 +187,7 @@ static bool check_pgx_output(input_set *inputs, const char *output) {
 }
 
 /* An input that is named as a component of an output would be, whatever its number. */
-static bool check_pgx_input(const file_plan *plan, input_set *inputs, const char *input) {
+static bool check_pgx_input(const run_plan *plan, input_set *inputs, const char *input) {
     const char *mark = strrchr(input, '_');
     if (!mark || strcasecmp(path_extension(input), path_extension(plan->files[0].output)) != 0)
         return true;
@@ -201,7 +201,7 @@ static bool check_pgx_input(const file_plan *plan, input_set *inputs, const char
     return worked;
 }
 
-static bool check_inputs_survive(const settings *asked, const file_plan *plan) {
+static bool check_inputs_survive(const settings *asked, const run_plan *plan) {
     const bool writes_sets =
         asked->output_form.format == FORMAT_PGX && !path_is_standard(plan->files[0].output);
     input_set inputs = {0};
@@ -216,14 +216,14 @@ static bool check_inputs_survive(const settings *asked, const file_plan *plan) {
     return worked;
 }
 
-static bool check_names(const settings *asked, const file_plan *plan) {
+static bool check_names(const settings *asked, const run_plan *plan) {
     for (size_t i = 0; asked->out_dir && i < plan->count; i++)
         if (path_is_standard(plan->files[i].input))
             return complain("standard input has no name for --out-dir to use");
     return check_outputs_differ(plan) && check_inputs_survive(asked, plan);
 }
 
-static void measure_work(const settings *asked, file_plan *plan) {
+static void measure_work(const settings *asked, run_plan *plan) {
     for (size_t i = 0; i < plan->count; i++) {
         planned_file *file = &plan->files[i];
         file->size = identify_file(file->input, STDIN_FILENO).size;
@@ -255,7 +255,7 @@ static bool share_folder(const char *a, const char *b) {
     return length == path_folder_length(b) && !strncmp(a, b, (size_t)length);
 }
 
-static bool make_output_folders(const file_plan *plan) {
+static bool make_output_folders(const run_plan *plan) {
     for (size_t i = 0; i < plan->count; i++)
         if (!share_folder(plan->files[i].output, i ? plan->files[i - 1].output : "") &&
             !make_folders_for(plan->files[i].output))
@@ -265,7 +265,7 @@ static bool make_output_folders(const file_plan *plan) {
 
 /* Looking for each file's sidecars by name would slow a batch of small files by a tenth. A listing
  * is given up before it can cost more than the look-ups that it is to spare. */
-static void rule_out_sidecars(file_plan *plan) {
+static void rule_out_sidecars(run_plan *plan) {
     enum { ENTRIES_FOR_EACH_FILE = 16 };
     const planned_file *const end = plan->files + plan->count;
     for (planned_file *first = plan->files, *next = first; first < end; first = next) {
@@ -283,9 +283,9 @@ static void rule_out_sidecars(file_plan *plan) {
     }
 }
 
-int plan_make(const settings *asked, file_plan *plan) {
+int plan_make(const settings *asked, run_plan *plan) {
     planner self = {asked, .plan = plan};
-    *plan = (file_plan){0};
+    *plan = (run_plan){0};
     for (size_t i = 0; i < asked->name_count; i++)
         if (!add_name(&self, asked->names[i]))
             return EXIT_FAILURE;
@@ -307,7 +307,7 @@ int plan_make(const settings *asked, file_plan *plan) {
     return EXIT_SUCCESS;
 }
 
-void plan_free(file_plan *plan) {
+void plan_free(run_plan *plan) {
     for (size_t i = 0; i < plan->count; i++) {
         free(plan->files[i].input);
         free(plan->files[i].output);

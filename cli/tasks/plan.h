@@ -15,11 +15,11 @@ typedef struct {
     size_t count, capacity;
     uint64_t total_size;
     uint64_t unfinished_size; /* leaving out the inputs that will probably be skipped */
-} file_plan;
+} run_plan;
 
 /* Says what is wrong, and returns an exit status. Free the plan in any case. */
-int plan_make(const settings *asked, file_plan *plan);
-void plan_free(file_plan *plan);
+int plan_make(const settings *asked, run_plan *plan);
+void plan_free(run_plan *plan);
 
 /* Calls `take` for each name in a list of files, and stops if that returns false. */
 bool read_file_list(const char *path, bool take(void *context, const char *name), void *context);

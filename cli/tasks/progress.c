@@ -12,7 +12,7 @@ double seconds_now(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-void progress_start(progress *meter, const file_plan *plan, bool is_quiet) {
+void progress_start(progress *meter, const run_plan *plan, bool is_quiet) {
     const double now = seconds_now();
     *meter = (progress){.lock = PTHREAD_MUTEX_INITIALIZER,
                         .plan = plan,

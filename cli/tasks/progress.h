@@ -10,7 +10,7 @@ typedef enum { FILE_DONE, FILE_SKIPPED, FILE_FAILED, FILE_OUTCOMES } file_outcom
 
 typedef struct {
     pthread_mutex_t lock;
-    const file_plan *plan;
+    const run_plan *plan;
     bool is_shown;
     size_t counts[FILE_OUTCOMES];
     uint64_t size_done; /* of the inputs */
@@ -18,7 +18,7 @@ typedef struct {
 } progress;
 
 double seconds_now(void);
-void progress_start(progress *meter, const file_plan *plan, bool is_quiet);
+void progress_start(progress *meter, const run_plan *plan, bool is_quiet);
 void progress_advance(progress *meter, uint64_t size);
 void progress_count(progress *meter, file_outcome outcome, uint64_t size);
 void progress_end(progress *meter, bool wants_summary);

@@ -1,4 +1,4 @@
-/* The HT block decoder with a quad to a lane. MEL, VLC and the refinement passes are serial, and
+/* The HT block decoder with a quad to a slot. MEL, VLC and the refinement passes are serial, and
  * come first; then each row of quads finds its MagSgn bits by a prefix sum. */
 #include "entropy/ht/cpu/raw_bits.h"
 
@@ -10,18 +10,18 @@
 
 enum {
     MAX_STRIPS = MAX_BLOCK_SIDE / 2,            /* of the tallest block, which has the most */
-    FILLER_BYTES = LANES * MAX_EXPONENT / 2 + 8 /* all that one vector of quads can read */
+    FILLER_BYTES = SLOTS * MAX_EXPONENT / 2 + 8 /* all that one vector of quads can read */
 };
 
 typedef struct {
-    lanes significant[4]; /* masks */
-    lanes values[4];      /* v: twice the magnitude less two, plus the sign; or 0 */
-} quad_lanes;
+    slots significant[4]; /* masks */
+    slots values[4];      /* v: twice the magnitude less two, plus the sign; or 0 */
+} quad_slots;
 
 typedef struct {
     const uint8_t *raw;
     uint32_t position, end; /* in bits; from the end onwards there are only ones */
-    lanes bound_limit, largest_bound, largest_value;
+    slots bound_limit, largest_bound, largest_value;
 } magsgn_decoder;
 
 static __attribute__((noinline)) void read_patterns(const decode_block *block, uint32_t suffix,
@@ -49,41 +49,41 @@ static bool has_significant_padding(const block_shape *shape, const quad_strip *
     return (quad_significant(right) & 0xC) || (quad_significant(bottom | bottom >> 16) & 0xA);
 }
 
-SHARED_INLINE lanes bits_at(const uint8_t *raw, lanes positions) {
-    lanes bits = {0};
+SHARED_INLINE slots bits_at(const uint8_t *raw, slots positions) {
+    slots bits = {0};
     UNROLL
-    for (uint32_t i = 0; i < LANES; i++)
+    for (uint32_t i = 0; i < SLOTS; i++)
         bits[i] = (uint32_t)raw_bits_at(raw, positions[i]);
     return bits;
 }
 
 /* For offsets within the vector's worth of bytes that begins at `raw`. */
-SHARED_INLINE lanes bits_nearby(const uint8_t *raw, lanes offsets) {
+SHARED_INLINE slots bits_nearby(const uint8_t *raw, slots offsets) {
 #ifdef __AVX2__
     const __m256i word = (__m256i)(offsets >> 5), shift = (__m256i)(offsets & 31);
-    const __m256i low = _mm256_permutevar8x32_epi32((__m256i)load_lanes(raw), word);
-    const __m256i high = _mm256_permutevar8x32_epi32((__m256i)load_lanes(raw + 4), word);
-    return (lanes)_mm256_srlv_epi32(low, shift) |
-           (lanes)_mm256_sllv_epi32(high, (__m256i)(32 - (lanes)shift));
+    const __m256i low = _mm256_permutevar8x32_epi32((__m256i)load_slots(raw), word);
+    const __m256i high = _mm256_permutevar8x32_epi32((__m256i)load_slots(raw + 4), word);
+    return (slots)_mm256_srlv_epi32(low, shift) |
+           (slots)_mm256_sllv_epi32(high, (__m256i)(32 - (slots)shift));
 #else
     return bits_at(raw, offsets);
 #endif
 }
 
 /* Gives each sample's bits and those that follow them. The deeper the quads, the more fetches. */
-SHARED_INLINE void read_magsgn(magsgn_decoder *decoder, lanes bound, const lanes counts[4],
-                               lanes bits[4]) {
-    const lanes left = counts[0] + counts[1], total = left + counts[2] + counts[3];
-    const lanes ends = running_sums(total), starts = ends - total + decoder->position % 8;
+SHARED_INLINE void read_magsgn(magsgn_decoder *decoder, slots bound, const slots counts[4],
+                               slots bits[4]) {
+    const slots left = counts[0] + counts[1], total = left + counts[2] + counts[3];
+    const slots ends = running_sums(total), starts = ends - total + decoder->position % 8;
     const uint8_t *raw = decoder->raw + decoder->position / 8;
-    decoder->position = min_u32(decoder->position + ends[LANES - 1], decoder->end);
-    if (!UNLIKELY(any_lane((bound - 1) >> 3))) {
+    decoder->position = min_u32(decoder->position + ends[SLOTS - 1], decoder->end);
+    if (!UNLIKELY(any_slot((bound - 1) >> 3))) {
         bits[0] = bits_nearby(raw, starts);
         bits[2] = bits[0] >> left;
     } else {
         bits[0] = bits_at(raw, starts);
         bits[2] = bits_at(raw, starts + left);
-        if (any_lane((bound - 1) >> 4)) {
+        if (any_slot((bound - 1) >> 4)) {
             bits[1] = bits_at(raw, starts + counts[0]);
             bits[3] = bits_at(raw, starts + left + counts[2]);
             return;
@@ -94,98 +94,98 @@ SHARED_INLINE void read_magsgn(magsgn_decoder *decoder, lanes bound, const lanes
 }
 
 /* After damage the values are void, but every shift and address stays in range. */
-SHARED_INLINE quad_lanes decode_quads(magsgn_decoder *decoder, lanes words, lanes above) {
-    const lanes significant = (words | words >> 4) & 15, known_ones = words >> 4 & ~words;
-    const lanes wanted = predicted_exponents(significant, above) + (words >> 8);
-    const lanes bound = lane_min(wanted, decoder->bound_limit);
-    decoder->largest_bound = lane_max(decoder->largest_bound, wanted);
-    quad_lanes quads;
-    lanes counts[4], bits[4];
+SHARED_INLINE quad_slots decode_quads(magsgn_decoder *decoder, slots words, slots above) {
+    const slots significant = (words | words >> 4) & 15, known_ones = words >> 4 & ~words;
+    const slots wanted = predicted_exponents(significant, above) + (words >> 8);
+    const slots bound = slot_min(wanted, decoder->bound_limit);
+    decoder->largest_bound = slot_max(decoder->largest_bound, wanted);
+    quad_slots quads;
+    slots counts[4], bits[4];
     UNROLL
     for (uint32_t j = 0; j < 4; j++) {
         quads.significant[j] = mask_of_bit(significant, j);
         counts[j] = (bound & quads.significant[j]) + mask_of_bit(words, 4 + j);
     }
     read_magsgn(decoder, bound, counts, bits);
-    const lanes top = in_each_lane(1) << (bound - 1);
+    const slots top = in_each_slot(1) << (bound - 1);
     UNROLL
     for (uint32_t j = 0; j < 4; j++) {
-        const lanes kept = (in_each_lane(2) << ((counts[j] - 1) & 31)) - 1;
+        const slots kept = (in_each_slot(2) << ((counts[j] - 1) & 31)) - 1;
         quads.values[j] =
             (bits[j] & kept & quads.significant[j]) | (top & mask_of_bit(known_ones, j));
-        decoder->largest_value = lane_max(decoder->largest_value, quads.values[j]);
+        decoder->largest_value = slot_max(decoder->largest_value, quads.values[j]);
     }
     return quads;
 }
 
 static bool is_sound(const magsgn_decoder *decoder, uint32_t planes) {
-    return !any_lane(mask_if_above(decoder->largest_bound, decoder->bound_limit) |
+    return !any_slot(mask_if_above(decoder->largest_bound, decoder->bound_limit) |
                      (decoder->largest_value / 2 + 1) >> planes);
 }
 
 /* doubled_midpoint. */
-SHARED_INLINE lanes doubled_midpoints(const reconstruction *rule, lanes magnitude) {
-    const lanes unit = in_each_lane(rule->midpoint << rule->last_plane);
-    const lanes half = unit + (unit & (lanes)(magnitude >= rule->coarse_from));
-    const lanes doubled = (2 * magnitude + half) & (lanes)(magnitude != 0);
+SHARED_INLINE slots doubled_midpoints(const reconstruction *rule, slots magnitude) {
+    const slots unit = in_each_slot(rule->midpoint << rule->last_plane);
+    const slots half = unit + (unit & (slots)(magnitude >= rule->coarse_from));
+    const slots doubled = (2 * magnitude + half) & (slots)(magnitude != 0);
     if (!UNLIKELY(rule->roi_shift))
         return doubled;
-    const lanes descaled = magnitude >> rule->roi_shift;
-    return choose((lanes)(descaled == 0), doubled,
-                  2 * descaled + lane_max(half >> rule->roi_shift, in_each_lane(1)));
+    const slots descaled = magnitude >> rule->roi_shift;
+    return choose((slots)(descaled == 0), doubled,
+                  2 * descaled + slot_max(half >> rule->roi_shift, in_each_slot(1)));
 }
 
 /* The group words of a vector of quads, shifted so that sample 0 of each quad is in bit 0. */
-SHARED_INLINE lanes load_refinement(const uint32_t *groups, uint32_t quad_y) {
-    lanes words = {0};
+SHARED_INLINE slots load_refinement(const uint32_t *groups, uint32_t quad_y) {
+    slots words = {0};
     memcpy(&words, groups, sizeof words / 2);
-    return __builtin_shufflevector(words, words, LOW_LANES_IN_TURN) >>
-           (((lanes){LANE_NUMBERS} & 1) * place_in_group(1, 0, 0) + place_in_group(0, quad_y, 0));
+    return __builtin_shufflevector(words, words, LOW_SLOTS_IN_TURN) >>
+           (((slots){SLOT_NUMBERS} & 1) * place_in_group(1, 0, 0) + place_in_group(0, quad_y, 0));
 }
 
 /* Gives the bits of the elements. A block that `is_bare` has one pass, midpoints and no ROI. */
-SHARED_INLINE lanes coefficients(const block_shape *shape, const reconstruction *rule, bool is_bare,
-                                 const quad_lanes *quads, lanes refinement, uint32_t j) {
-    lanes doubled, sign = quads->values[j];
+SHARED_INLINE slots coefficients(const block_shape *shape, const reconstruction *rule, bool is_bare,
+                                 const quad_slots *quads, slots refinement, uint32_t j) {
+    slots doubled, sign = quads->values[j];
     if (is_bare) {
         doubled = (((quads->values[j] | 1) + 2) & quads->significant[j]) << shape->first_plane;
     } else {
-        const lanes flags = refinement >> place_in_group(0, 0, j);
-        const lanes coarse = quads->values[j] / 2 - quads->significant[j];
+        const slots flags = refinement >> place_in_group(0, 0, j);
+        const slots coarse = quads->values[j] / 2 - quads->significant[j];
         doubled =
             doubled_midpoints(rule, coarse << shape->first_plane | (flags & 1) << rule->last_plane);
         sign |= flags >> GROUP_SAMPLES;
     }
     if (shape->element != ELEMENT_FLOAT)
         return negate_where(mask_of_bit(sign, 0), doubled >> 1);
-    const float_lanes magnitude = UNLIKELY(shape->magnitude_planes == MAX_MAGNITUDE_PLANES)
-                                      ? __builtin_convertvector(doubled, float_lanes)
-                                      : __builtin_convertvector((signed_lanes)doubled, float_lanes);
-    return (lanes)(magnitude * rule->half_step) ^ sign << 31;
+    const float_slots magnitude = UNLIKELY(shape->magnitude_planes == MAX_MAGNITUDE_PLANES)
+                                      ? __builtin_convertvector(doubled, float_slots)
+                                      : __builtin_convertvector((signed_slots)doubled, float_slots);
+    return (slots)(magnitude * rule->half_step) ^ sign << 31;
 }
 
-SHARED_INLINE void store_elements(void *to, uint32_t element, lanes even, lanes odd) {
+SHARED_INLINE void store_elements(void *to, uint32_t element, slots even, slots odd) {
     if (element == ELEMENT_INT16) {
-        store_lanes(to, (even & 0xFFFF) | odd << 16);
+        store_slots(to, (even & 0xFFFF) | odd << 16);
     } else {
-        store_lanes(to, __builtin_shufflevector(even, odd, LOW_LANES_IN_TURN));
-        store_lanes((uint32_t *)to + LANES, __builtin_shufflevector(even, odd, HIGH_LANES_IN_TURN));
+        store_slots(to, __builtin_shufflevector(even, odd, LOW_SLOTS_IN_TURN));
+        store_slots((uint32_t *)to + SLOTS, __builtin_shufflevector(even, odd, HIGH_SLOTS_IN_TURN));
     }
 }
 
 /* Stores as much of a row of samples from (x, y) as the crop holds. */
-SHARED_INLINE void store_row(const decode_block *block, uint32_t x, uint32_t y, lanes even,
-                             lanes odd) {
+SHARED_INLINE void store_row(const decode_block *block, uint32_t x, uint32_t y, slots even,
+                             slots odd) {
     const uint32_t element = block->shape.element, row = y - block->crop_y;
     const uint32_t first = max_u32(x, block->crop_x);
-    const uint32_t end = min_u32(x + 2 * LANES, (uint32_t)block->crop_x + block->crop_width);
+    const uint32_t end = min_u32(x + 2 * SLOTS, (uint32_t)block->crop_x + block->crop_width);
     if (row >= block->crop_height || first >= end)
         return;
     const size_t size = element_size(element);
     uint8_t *to =
         (uint8_t *)block->target + ((size_t)row * block->pitch + first - block->crop_x) * size;
-    if (UNLIKELY(end - first < 2 * LANES)) {
-        uint8_t whole[2 * sizeof(lanes)];
+    if (UNLIKELY(end - first < 2 * SLOTS)) {
+        uint8_t whole[2 * sizeof(slots)];
         store_elements(whole, element, even, odd);
         memcpy(to, whole + (first - x) * size, (end - first) * size);
     } else {
@@ -206,13 +206,13 @@ SHARED_INLINE bool decode_rows(decode_block block, uint32_t element, bool is_bar
     clear_bottom_row(&bottoms[1], block.shape.width);
     for (uint32_t y = 0; y < quads_along(block.shape.height); y++) {
         const bottom_row *above = &bottoms[y % 2];
-        for (uint32_t x = 0; x < quads_along(block.shape.width); x += LANES) {
-            const lanes words = load_short_lanes((const uint32_t *)strips + y * pitch + x / 2);
-            lanes refinement = {0}, samples[4] = {{0}};
+        for (uint32_t x = 0; x < quads_along(block.shape.width); x += SLOTS) {
+            const slots words = load_short_slots((const uint32_t *)strips + y * pitch + x / 2);
+            slots refinement = {0}, samples[4] = {{0}};
             if (!is_bare && block.shape.passes > 1)
                 refinement = load_refinement(&groups[y / 2 * pitch + x / 2], y);
-            if (any_lane(words | refinement)) {
-                const quad_lanes quads =
+            if (any_slot(words | refinement)) {
+                const quad_slots quads =
                     decode_quads(&decoder, words, above_edge(above, x) | above_edge(above, x + 1));
                 store_bottoms(&bottoms[1 - y % 2], x, quads.values[1], quads.values[3]);
                 UNROLL
@@ -236,7 +236,7 @@ static bool decode_samples(const decode_block *block, uint32_t prefix, const qua
     uint8_t *end = memset(unstuff(magsgn, raw), 0xFF, FILLER_BYTES);
     const magsgn_decoder decoder = {.raw = raw,
                                     .end = 8 * (uint32_t)(end - raw),
-                                    .bound_limit = in_each_lane(cleanup_planes(&block->shape) + 1)};
+                                    .bound_limit = in_each_slot(cleanup_planes(&block->shape) + 1)};
     if (block->shape.passes > 1 || block->roi_shift || block->as_indices)
         return decode_rows(*block, block->shape.element, false, words, groups, decoder);
     if (block->shape.element == ELEMENT_INT16)

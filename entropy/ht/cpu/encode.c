@@ -1,6 +1,6 @@
-/* The HT block encoder with a quad to a lane. Streams are written whole, and then stuffed. */
+/* The HT block encoder with a quad to a slot. Streams are written whole, and then stuffed. */
 #include "entropy/ht/block_coders.h"
-#include "entropy/ht/cpu/cleanup_lanes.h"
+#include "entropy/ht/cpu/cleanup_slots.h"
 #include "entropy/ht/group_masks.h"
 
 typedef struct {
@@ -36,14 +36,14 @@ SHARED_INLINE uint32_t code_quads_of(set_encoder *encoder, uint32_t element) {
     bottom_row bottoms[2];
     clear_bottom_row(&bottoms[0], source.width);
     clear_bottom_row(&bottoms[1], source.width);
-    lanes bits = code_quad_row(&source, tables, false, 0, bit, bottoms, &writers);
+    slots bits = code_quad_row(&source, tables, false, 0, bit, bottoms, &writers);
     for (uint32_t y = 1; y < quads_along(source.height); y++)
         bits |= code_quad_row(&source, tables, true, y, bit, bottoms, &writers);
     raw->magsgn_count = close_raw_bits(&writers.magsgn, raw->magsgn);
     raw->vlc_count = close_raw_bits(&writers.vlc, raw->vlc);
     raw->mel_count = close_raw_bits(&writers.mel, (const uint8_t *)raw->mel);
     uint32_t all = 0;
-    for (uint32_t i = 0; i < LANES; i++)
+    for (uint32_t i = 0; i < SLOTS; i++)
         all |= bits[i];
     return all;
 }
@@ -70,21 +70,21 @@ static uint32_t finish_cleanup(const raw_cleanup *raw, uint8_t *bytes) {
     return length;
 }
 
-/* error_removed, for the lanes of the mask. */
-SHARED_INLINE pair_lanes errors_removed(const fixed_point *format, lanes mask, lanes magnitudes,
+/* error_removed, for the slots of the mask. */
+SHARED_INLINE pair_slots errors_removed(const fixed_point *format, slots mask, slots magnitudes,
                                         uint32_t bit) {
-    const lanes value = (magnitudes & mask) >> format->dropped_bits;
+    const slots value = (magnitudes & mask) >> format->dropped_bits;
     const uint32_t unit = 1U << (max_u32(bit, format->dropped_bits) - format->dropped_bits);
-    const lanes error = (value & (unit - 1)) - (mask & unit / 2);
-    return sums_of_squares(lane_min(value, in_each_lane(format->ceiling))) -
+    const slots error = (value & (unit - 1)) - (mask & unit / 2);
+    return sums_of_squares(slot_min(value, in_each_slot(format->ceiling))) -
            sums_of_squares(negate_where(mask_of_bit(error, 31), error));
 }
 
-/* Adds the flags of a row of quads to their groups, which are the lanes two by two. */
-SHARED_INLINE void add_to_groups(uint16_t *masks, uint32_t count, lanes flags, uint32_t quad_y) {
-    const pair_lanes groups = ((pair_lanes)flags | (pair_lanes)flags >> 24) << 2 * (quad_y % 2);
+/* Adds the flags of a row of quads to their groups, which are the slots two by two. */
+SHARED_INLINE void add_to_groups(uint16_t *masks, uint32_t count, slots flags, uint32_t quad_y) {
+    const pair_slots groups = ((pair_slots)flags | (pair_slots)flags >> 24) << 2 * (quad_y % 2);
     UNROLL
-    for (uint32_t i = 0; i < LANES / 2; i++)
+    for (uint32_t i = 0; i < SLOTS / 2; i++)
         if (i < count)
             masks[i] |= (uint16_t)groups[i];
 }
@@ -99,17 +99,17 @@ static void survey_groups(set_encoder *encoder, bool is_refined, coded_set *set)
     const uint32_t across = groups_along(shape.width);
     const bool is_weighed = encoder->job->weight > 0.0F;
     group_masks *masks = memset(&encoder->masks, 0, sizeof *masks);
-    pair_lanes alone = {0}, with_magref = {0};
+    pair_slots alone = {0}, with_magref = {0};
     for (uint32_t y = 0; y < quads_along(shape.height); y++) {
-        for (uint32_t x = 0; x < quads_along(shape.width); x += LANES) {
-            const source_lanes samples = load_quads(&source, x, y);
-            if (!any_lane(all_magnitude_bits(&samples) >> next_bit))
+        for (uint32_t x = 0; x < quads_along(shape.width); x += SLOTS) {
+            const source_slots samples = load_quads(&source, x, y);
+            if (!any_slot(all_magnitude_bits(&samples) >> next_bit))
                 continue;
-            lanes significant = {0}, ones = {0}, negative = {0};
+            slots significant = {0}, ones = {0}, negative = {0};
             UNROLL
             for (uint32_t j = 0; j < 4; j++) {
-                const lanes magnitudes = samples.magnitudes[j];
-                const lanes is_significant = mask_if_above(magnitudes >> bit, (lanes){0});
+                const slots magnitudes = samples.magnitudes[j];
+                const slots is_significant = mask_if_above(magnitudes >> bit, (slots){0});
                 const uint32_t flag = 1U << place_in_group(0, 0, j);
                 significant |= is_significant & flag;
                 ones |= mask_of_bit(magnitudes, next_bit) & flag;
@@ -128,7 +128,7 @@ static void survey_groups(set_encoder *encoder, bool is_refined, coded_set *set)
             }
         }
     }
-    for (uint32_t i = 0; i < LANES / 2; i++)
+    for (uint32_t i = 0; i < SLOTS / 2; i++)
         set->removed[0] += alone[i], set->removed[2] += with_magref[i];
 }
 

@@ -1,11 +1,11 @@
-/* One wavelet level on CUDA. A warp slides down a strip of the image, two rows at a time, and each
+/* One wavelet level on CUDA. A warp slides down a patch of the image, two rows at a time, and each
  * lane keeps a few columns in registers. Horizontal neighbours come by shuffle, so the outer
- * lanes only repeat columns of the strips beside them, and write nothing.
+ * lanes only repeat columns of the patches beside them, and write nothing.
  *
  * An Access class moves rows between memory and registers: see access_*.cuh. Fetching a row is
  * apart from unpacking it, so that the next two rows are in flight while these two are lifted. */
-#ifndef DWT_STRIP_CUH
-#define DWT_STRIP_CUH
+#ifndef DWT_PATCH_WARP_CUH
+#define DWT_PATCH_WARP_CUH
 
 #include "dwt/kernels.cuh"
 
@@ -111,8 +111,8 @@ DEVICE_INLINE void slide_down(Access &access, Position top, Position bottom) {
 }
 
 /* A listed job has only the components that it uses. */
-template <uint32_t COMPONENTS> DEVICE_INLINE strip_job copy_job(const strip_job &from) {
-    strip_job job;
+template <uint32_t COMPONENTS> DEVICE_INLINE patch_job copy_job(const patch_job &from) {
+    patch_job job;
     job.shape = from.shape;
     UNROLL
     for (uint32_t c = 0; c < COMPONENTS; c++)
@@ -121,21 +121,21 @@ template <uint32_t COMPONENTS> DEVICE_INLINE strip_job copy_job(const strip_job 
 }
 
 template <typename Access, bool IS_INVERSE>
-static __global__ __launch_bounds__(THREADS_PER_BLOCK) void transform_strips(strip_list list,
-                                                                             strip_job only) {
+static __global__ __launch_bounds__(THREADS_PER_BLOCK) void transform_patches(patch_list list,
+                                                                             patch_job only) {
     using position = typename Access::position;
     constexpr uint32_t COMPONENTS = Access::COMPONENTS;
     const uint32_t piece = piece_of_warp();
-    if (piece >= list.strips.pieces)
+    if (piece >= list.patches.pieces)
         return;
     const job_piece found =
-        find_piece(list.strips, list.runs_backwards ? list.strips.pieces - 1 - piece : piece);
-    const strip_job job = list.jobs ? copy_job<COMPONENTS>(*reinterpret_cast<const strip_job *>(
-                                          list.jobs + found.job * strip_job_size(COMPONENTS)))
+        find_piece(list.patches, list.runs_backwards ? list.patches.pieces - 1 - piece : piece);
+    const patch_job job = list.jobs ? copy_job<COMPONENTS>(*reinterpret_cast<const patch_job *>(
+                                          list.jobs + found.job * patch_job_size(COMPONENTS)))
                                     : copy_job<COMPONENTS>(only);
-    const strip_shape &shape = job.shape;
-    Access access(job, found.piece % shape.strips_across);
-    const int64_t top = int64_t{found.piece / shape.strips_across} * list.rows - shape.y.parity;
+    const patch_shape &shape = job.shape;
+    Access access(job, found.piece % shape.patches_across);
+    const int64_t top = int64_t{found.piece / shape.patches_across} * list.rows - shape.y.parity;
     const uint64_t bottom = min_u64(static_cast<uint64_t>(top + list.rows), shape.y.written_length);
     await_earlier_kernels();
     slide_down<Access, IS_INVERSE>(access, static_cast<position>(top),
