@@ -66,8 +66,7 @@ static bool content_fits(const input_file *file, file_format format, const gpuj2
         format_of_content(file) == (is_netpbm ? FORMAT_PNM : format)
             ? reader_open(file, &(read_options){.max_bytes = max_bytes}, &found, &ignored)
             : NULL;
-    bool fits = reader && !reader->is_cut &&
-                !(features_of(&found) & (FEATURE_UNREAD | FEATURE_UNREAD_NEEDED)) &&
+    bool fits = reader && !reader->is_cut && !(features_of(&found) & FEATURES_UNREAD) &&
                 found.width == planes->width && found.height == planes->height;
     /* PNG's transparent colour is read as one more channel. */
     fits = fits && found.channel_count - found.channels[found.channel_count - 1].is_exact == count;

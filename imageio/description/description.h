@@ -114,7 +114,8 @@ typedef enum {
     ATTACHED_POSITION_BOX, /* GMLJP2, whose position is in BLOCK_GEOTIFF too */
     /* Something in the file that the reader could not take in. The name says what. */
     ATTACHED_UNREAD,
-    ATTACHED_UNREAD_NEEDED /* the same, where the samples may be misread without it */
+    ATTACHED_UNREAD_POSITION, /* the same, for georeferencing */
+    ATTACHED_UNREAD_NEEDED    /* the same, where the samples may be misread without it */
 } attachment_kind;
 
 #define WHOLE_PICTURE UINT32_MAX

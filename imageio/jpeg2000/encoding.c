@@ -65,7 +65,7 @@ static bool take_cinema_frame(description *described, conversion *rows) {
 
 static bool carry_into_coded(description *described, const encoding_goal *goal, remarks *notes) {
     format_capacity capacity = {.name = "JPEG 2000",
-                                .held = FEATURES_ALL & ~(FEATURE_UNREAD | FEATURE_UNREAD_NEEDED),
+                                .held = FEATURES_ALL & ~(uint32_t)FEATURES_UNREAD,
                                 .waived = goal->samples_only ? FEATURES_OF_STRIPPED : 0,
                                 .is_coded = true};
     if (goal->is_boxed)

@@ -138,8 +138,9 @@ static bool add_system(description *picture, tiff_directory *to, const char *sys
         char citation[LONGEST_CITATION + 1];
         const int length = snprintf(citation, sizeof citation, "ESRI PE String = %s|", system);
         if (length > LONGEST_CITATION || !strchr(system, '['))
-            return attach_unread(picture, ATTACHED_UNREAD, notes, "the coordinate system \"%.60s\"",
-                                 system);
+            return attach_unread(picture, ATTACHED_UNREAD_POSITION, notes,
+                                 "the coordinate system \"%.60s\"", system);
+        keys[0][2] = 1; /* GeoTIFF 1.1, without which GDAL leaves out a system of heights */
         keys[1][3] = USER_DEFINED;
         memcpy(keys[3], (uint16_t[]){PROJECTED_CITATION_KEY, GEO_TEXTS, (uint16_t)length, 0},
                sizeof keys[3]);

@@ -265,8 +265,8 @@ static bool note_other_positions(description *picture, const char *path, bool *i
     bool worked = true;
     for (size_t i = position_has_transform(picture) ? 1 : 0;
          worked && i < COUNT_OF(other_positions); i++)
-        worked = note_unread(picture, find_beside(path, stem, other_positions[i]), ATTACHED_UNREAD,
-                             "georeferencing", is_found, notes);
+        worked = note_unread(picture, find_beside(path, stem, other_positions[i]),
+                             ATTACHED_UNREAD_POSITION, "georeferencing", is_found, notes);
     return worked;
 }
 

@@ -29,6 +29,7 @@ static uint32_t feature_of_attachment(const attachment *item) {
                                        [ATTACHED_BOX] = FEATURE_BOXES,
                                        [ATTACHED_POSITION_BOX] = FEATURE_POSITION,
                                        [ATTACHED_UNREAD] = FEATURE_UNREAD,
+                                       [ATTACHED_UNREAD_POSITION] = FEATURE_UNREAD_POSITION,
                                        [ATTACHED_UNREAD_NEEDED] = FEATURE_UNREAD_NEEDED};
     return of_kind[item->kind];
 }
@@ -131,6 +132,7 @@ static const char *feature_name(const description *picture, uint32_t bit) {
                                         "aspect of the pixels",
                                         "resolution",
                                         "georeferencing",
+                                        NULL,
                                         "XMP data",
                                         "EXIF data",
                                         "IPTC data"};
@@ -157,7 +159,7 @@ static void note_attachments(const description *picture, const char *format, uin
         const attachment *item = &picture->attachments[i];
         if (feature_of_attachment(item) != bit)
             continue;
-        if (bit & (FEATURE_UNREAD | FEATURE_UNREAD_NEEDED))
+        if (bit & FEATURES_UNREAD)
             note_loss(notes, "%s is not carried", item->name);
         else if (bit == FEATURE_COMMENTS)
             note_loss(notes, "a comment is dropped, as %s cannot hold it", format);
@@ -189,7 +191,7 @@ bool carry_features(description *picture, const format_capacity *format, remarks
         return refuse_feature(picture, format, refused & -refused, notes);
     for (uint32_t left = lost; left; left &= left - 1) {
         const uint32_t bit = left & -left;
-        if (bit >= FEATURE_TEXT || bit == FEATURE_UNREAD_NEEDED)
+        if (bit >= FEATURE_TEXT || bit & FEATURES_UNREAD)
             note_attachments(picture, format->name, bit, notes);
         else if (bit == FEATURE_PROFILE && is_srgb)
             note_warning(notes, "the ICC profile is dropped, but it is only sRGB's");

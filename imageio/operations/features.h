@@ -24,15 +24,18 @@ typedef enum {
     /* A crop or a smaller copy keeps these as well. */
     FEATURE_RESOLUTION = 1 << 14,
     FEATURE_POSITION = 1 << 15,
+    FEATURE_UNREAD_POSITION = 1 << 16,
     /* These may tell of the parts that a crop leaves out, or of who made the picture. */
-    FEATURE_XMP = 1 << 16,
-    FEATURE_EXIF = 1 << 17,
-    FEATURE_IPTC = 1 << 18,
-    FEATURE_TEXT = 1 << 19,
-    FEATURE_COMMENTS = 1 << 20,
-    FEATURE_BOXES = 1 << 21,
-    FEATURE_UNREAD = 1 << 22,
+    FEATURE_XMP = 1 << 17,
+    FEATURE_EXIF = 1 << 18,
+    FEATURE_IPTC = 1 << 19,
+    FEATURE_TEXT = 1 << 20,
+    FEATURE_COMMENTS = 1 << 21,
+    FEATURE_BOXES = 1 << 22,
+    FEATURE_UNREAD = 1 << 23,
 
+    /* No format holds these, since they were not understood. */
+    FEATURES_UNREAD = FEATURE_UNREAD_NEEDED | FEATURE_UNREAD_POSITION | FEATURE_UNREAD,
     FEATURES_ESSENTIAL = FEATURE_SCALES - 1,
     FEATURES_OF_STRIPPED = FEATURE_RESOLUTION - 1,
     FEATURES_OF_EXCERPT = FEATURE_XMP - 1,

@@ -266,8 +266,7 @@ static bool holds_colour_model(const description *described) {
 
 static uint32_t tiff_holds(const description *described) {
     const uint32_t masks = count_role(described, ROLE_MASK);
-    return FEATURES_ALL &
-           ~(FEATURE_UNREAD | FEATURE_UNREAD_NEEDED | FEATURE_COMMENTS | FEATURE_BOXES) &
+    return FEATURES_ALL & ~(FEATURES_UNREAD | FEATURE_COMMENTS | FEATURE_BOXES) &
            ~(holds_palette(described) ? 0U : FEATURE_PALETTE) &
            ~(holds_nodata(described) ? 0U : FEATURE_NODATA) &
            ~(holds_colour_model(described) ? 0U : FEATURE_COLOUR_MODEL) &

@@ -248,7 +248,30 @@ class Position(PeerTest):
                 self.assertEqual(self.said("decode in.jp2 out.tif --overwrite"), "")
                 self.assert_same_position("out.tif", "in.jp2")
 
+    def test_a_system_of_heights_is_kept(self) -> None:
+        pillow.fromarray(terrain()).save("in.png")
+        system = osr.SpatialReference()
+        system.SetFromUserInput("EPSG:32633+5773")
+        data = gdal.Open("in.png")
+        data.SetSpatialRef(system)
+        data.SetGeoTransform(PLACE)
+        del data
+        self.call("encode in.png in.jp2")
+        self.call("decode in.jp2 out.tif")
+        for name in ["in.jp2", "out.tif"]:
+            self.assertTrue(gdal.Open(name).GetSpatialRef().IsSame(system), name)
+
+    def test_a_crop_warns_of_a_position_that_was_not_read(self) -> None:
+        pillow.fromarray(terrain()).save("in.png")
+        self.call("encode in.png in.jp2")
+        write("in.jp2.aux.xml", b"<PAMDataset><SRS>Mars 2000</SRS></PAMDataset>")
+        write("in.RPB", b"satId = 1")
+        said = self.said("decode in.jp2 out.tif --region 1,1,9,9")
+        self.assertIn('"Mars 2000" is not carried', said)
+        self.assertIn("in.RPB is not carried", said)
+
     def test_sidecars_count_in_a_batch(self) -> None:
+
         os.makedirs("in")
         for name in "abc":
             pillow.fromarray(terrain()).save(f"in/{name}.png")
@@ -268,10 +291,9 @@ class Position(PeerTest):
         self.call("encode in.png in.jp2")
         pillow.fromarray(~lake()).save("in.jp2.msk", "TIFF")
         for command in ["decode in.jp2 out.tif", "transcode in.jp2 out.jph --ht"]:
-                        self.refused(command, "in.jp2.msk")
+            self.refused(command, "in.jp2.msk")
         os.rename("in.jp2.msk", "in.RPB")
         self.assertIn("in.RPB is not carried", self.said("transcode in.jp2 out.jph --ht"))
-
 
     def test_world_files(self) -> None:
         pillow.fromarray(terrain()).save("in.png")
