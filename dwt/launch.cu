@@ -101,7 +101,7 @@ uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multipro
 }
 
 cudaError_t launch_patches(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
-                          const patch_launch &launch, bool follows_another) {
+                           const patch_launch &launch, bool follows_another) {
     return launch_overlapping(stream, is_inverse ? variant.synthesise : variant.analyse,
                               blocks_for(launch.list.patches), THREADS_PER_BLOCK, follows_another,
                               launch.list, launch.only);

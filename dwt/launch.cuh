@@ -20,6 +20,6 @@ struct patch_launch {
 
 /* `follows_another` says that the last thing on the stream is a launch by this function. */
 cudaError_t launch_patches(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
-                          const patch_launch &launch, bool follows_another);
+                           const patch_launch &launch, bool follows_another);
 
 #endif

@@ -122,7 +122,7 @@ template <uint32_t COMPONENTS> DEVICE_INLINE patch_job copy_job(const patch_job 
 
 template <typename Access, bool IS_INVERSE>
 static __global__ __launch_bounds__(THREADS_PER_BLOCK) void transform_patches(patch_list list,
-                                                                             patch_job only) {
+                                                                              patch_job only) {
     using position = typename Access::position;
     constexpr uint32_t COMPONENTS = Access::COMPONENTS;
     const uint32_t piece = piece_of_warp();

@@ -83,7 +83,7 @@ void run_levels(queue *q, const level_job *jobs, size_t count, bool is_inverse) 
             works =
                 cuda_queue_check(q,
                                  launch_patches(cuda_queue_stream(q), variant_of(key), is_inverse,
-                                               {plan.groups[key].list, {}}, launches++ > 0),
+                                                {plan.groups[key].list, {}}, launches++ > 0),
                                  "launching the wavelet");
 }
 

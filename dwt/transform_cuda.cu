@@ -17,7 +17,7 @@ static patch_launch launch_of(const level_job &job, bool is_inverse, const kerne
     launch.list.rows = choose_patch_rows(uint64_t{shape.patches_across} * shape.y.written_length, 1,
                                          multiprocessors, variant);
     launch.list.patches = {nullptr, 1,
-                          shape.patches_across * parts_along(&shape.y, launch.list.rows)};
+                           shape.patches_across * parts_along(&shape.y, launch.list.rows)};
     launch.list.runs_backwards = job.level % 2 == 0;
     return launch;
 }
