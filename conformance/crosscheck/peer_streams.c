@@ -144,6 +144,26 @@ static bool openjpeg_can_judge(const trial *test, openjpeg_order order) {
     return is_exact;
 }
 
+/* The round trip above misses the fault of shift and bypass if only the 9/7 has enough planes to
+ * reach the bypass. Then the original decides: gpuj2k's samples must be the nearer to it. */
+static bool openjpeg_misreads_bypass(trial *test, const opj_cparameters_t *used, phrase *why) {
+    if (!used->roi_shift || !(test->plan.coding.block_style & GPUJ2K_BYPASS))
+        return false;
+    planar ours = {0}, theirs = {0};
+    phrase ignored = {0};
+    const bool is_misread =
+        subject_decode(test->ours, test->peer_stream, NULL, &ours, &ignored) &&
+        openjpeg_decode(test->peer_stream, (openjpeg_reading){0}, &theirs, &ignored) &&
+        planar_matches(&ours, &theirs, UINT32_MAX, &ignored) &&
+        planar_psnr(&test->original, &ours) > planar_psnr(&test->original, &theirs);
+    if (is_misread)
+        phrase_append(why, "; but OpenJPEG misreads a shift with bypass: %.1f dB against our %.1f",
+                      planar_psnr(&test->original, &theirs), planar_psnr(&test->original, &ours));
+    planar_free(&ours);
+    planar_free(&theirs);
+    return is_misread;
+}
+
 verdict check_we_read_openjpeg(trial *test, phrase *why) {
     if (test->plan.coding.flags & GPUJ2K_HT)
         return NOT_APPLICABLE;
@@ -156,6 +176,8 @@ verdict check_we_read_openjpeg(trial *test, phrase *why) {
         phrase_append(why, "; but OpenJPEG fails its own round trip with these options");
         return SKIPPED;
     }
+    if (whole == FAILED && openjpeg_misreads_bypass(test, &options.parameters, why))
+        return SKIPPED;
     if (whole != PASSED)
         return whole;
     openjpeg_reading part = {0};
