@@ -13,6 +13,8 @@ extern "C" {
 /* What follows the last dot of the file's name, or the last but one for ".gz"; "" if nothing. */
 const char *path_extension(const char *path);
 int path_folder_length(const char *path); /* up to and with the last slash */
+/* A name by which the path's folder can be opened, to be freed; NULL when out of memory. */
+char *path_folder(const char *path);
 bool extension_is_gzip(const char *extension);
 static inline bool path_is_standard(const char *path) { return path[0] == '-' && !path[1]; }
 

@@ -92,8 +92,8 @@ static bool flush(const char *path) {
 }
 
 bool make_name_durable(const char *path) {
-    char *folder;
-    if (asprintf(&folder, "%.*s.", path_folder_length(path), path) < 0)
+    char *folder = path_folder(path);
+    if (!folder)
         return false;
     const bool worked = flush(path) && flush(folder);
     free(folder);

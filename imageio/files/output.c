@@ -88,9 +88,8 @@ static bool take_temporary_name(output_file *file) {
 
 /* A file with no name leaves nothing behind, even after SIGKILL. Not every file system has them. */
 static bool create_unnamed(output_file *file) {
-    char *folder;
-    if (access(OWN_DESCRIPTORS, F_OK) != 0 ||
-        asprintf(&folder, "%.*s.", path_folder_length(file->path), file->path) < 0)
+    char *folder = access(OWN_DESCRIPTORS, F_OK) == 0 ? path_folder(file->path) : NULL;
+    if (!folder)
         return false;
     file->target = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
     free(folder);

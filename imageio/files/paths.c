@@ -1,5 +1,6 @@
 #include "imageio/files/files.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,6 +12,11 @@ bool extension_is_gzip(const char *extension) {
 int path_folder_length(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? (int)(slash + 1 - path) : 0;
+}
+
+char *path_folder(const char *path) {
+    char *folder;
+    return asprintf(&folder, "%.*s.", path_folder_length(path), path) < 0 ? NULL : folder;
 }
 
 const char *path_extension(const char *path) {

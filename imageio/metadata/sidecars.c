@@ -63,8 +63,8 @@ bool is_sidecar(const char *path) {
 
 bool folder_is_free_of_sidecars(const char *image_path, size_t most_entries) {
     static const char *const any_world_file[] = {"w"};
-    char *name;
-    if (asprintf(&name, "%.*s.", path_folder_length(image_path), image_path) < 0)
+    char *name = path_folder(image_path);
+    if (!name)
         return false;
     DIR *folder = opendir(name);
     free(name);
