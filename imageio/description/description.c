@@ -278,13 +278,6 @@ bool attach_unread(description *picture, attachment_kind kind, remarks *notes, c
                   notes);
 }
 
-bool has_attachment(const description *picture, attachment_kind kind) {
-    for (size_t i = 0; i < picture->attachment_count; i++)
-        if (picture->attachments[i].kind == kind)
-            return true;
-    return false;
-}
-
 void detach_if(description *picture, bool goes(const attachment *item, const void *key),
                const void *key) {
     size_t kept = 0;

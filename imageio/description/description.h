@@ -231,7 +231,6 @@ bool attach_text(description *picture, const char *name, const char *encoding, c
                  size_t size, remarks *notes);
 __attribute__((format(printf, 4, 5))) bool attach_unread(description *picture, attachment_kind kind,
                                                          remarks *notes, const char *format, ...);
-bool has_attachment(const description *picture, attachment_kind kind);
 void detach_if(description *picture, bool goes(const attachment *item, const void *key),
                const void *key);
 void detach(description *picture, attachment_kind kind);
