@@ -33,6 +33,12 @@ if(GPUJ2K_CLI)
   add_subdirectory(cli)
 endif()
 
+foreach(folder openjp2 python)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
 if(GPUJ2K_TESTS OR GPUJ2K_BENCH)
   add_subdirectory(kit)
 endif()
