@@ -49,12 +49,54 @@ static void print_indented(const char *lines) {
     }
 }
 
+/* Prints the option with the words of its value's name that the bits choose, if there are any. */
+static void print_words(const char *option, uint32_t bits) {
+    const char *words = find_option(option, strlen(option), COMMAND_ENCODE)->value;
+    if (bits)
+        (void)printf(" --%s ", option);
+    for (; bits; bits >>= 1) {
+        const size_t length = strcspn(words, "|,");
+        if (bits & 1)
+            (void)printf("%.*s%s", (int)length, words, bits > 1 ? "," : "");
+        words += length + 1;
+    }
+}
+
+static void print_as_options(const gpuj2k_coding *coding) {
+    (void)printf("     %s", coding->flags & GPUJ2K_HT ? " --ht" : "");
+    print_words("wavelet", (1U << coding->wavelet) >> GPUJ2K_WAVELET_53);
+    print_words("order", 1U << coding->order);
+    print_words("tile-parts", (1U << coding->tile_parts) & ~1U);
+    print_words("block-style", coding->block_style);
+    for (const option_row *row = option_table; row->name; row++)
+        if (row->set == set_bits && row->field == offsetof(settings, coding.flags) &&
+            coding->flags & row->low)
+            (void)printf(" --%s", row->name);
+    if (coding->block_width)
+        (void)printf(" --block %ux%u", coding->block_width, coding->block_height);
+    if (coding->resolutions)
+        (void)printf(" --levels %u", coding->resolutions - 1);
+    if (coding->guard_bits)
+        (void)printf(" --guard-bits %u", coding->guard_bits);
+    if (coding->layers)
+        (void)printf(" --layers %u", coding->layers);
+    if (coding->tile_width)
+        (void)printf("\n      --tile %ux%u", coding->tile_width, coding->tile_height);
+    for (uint32_t i = 0; !coding->profile && i < coding->precinct_count; i++)
+        (void)printf("%s%ux%u", i ? "," : " --precincts ", coding->precinct_widths[i],
+                     coding->precinct_heights[i]);
+    (void)putchar('\n');
+}
+
 static void print_presets(void) {
+    gpuj2k_preset each = GPUJ2K_INIT(gpuj2k_preset);
     (void)puts("\nPresets:");
-    for (const preset *each = preset_table; each->name; each++) {
-        (void)printf("  %s: %s\n", each->name, each->purpose);
-        print_indented(each->options);
-        print_indented(each->rules);
+    for (uint32_t i = 0; gpuj2k_get_preset(i, &each) == GPUJ2K_OK; i++) {
+        gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
+        (void)gpuj2k_preset_apply(each.name, &coding, NULL);
+        (void)printf("  %s: %s\n", each.name, each.purpose);
+        print_as_options(&coding);
+        print_indented(each.rules);
     }
 }
 

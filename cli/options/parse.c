@@ -8,7 +8,7 @@
 
 enum { MAX_OPTIONS = 96, FIRST_ROW_CODE = 256, NAME_CODE = 1 };
 
-static const option_row *find_option(const char *name, size_t length, uint32_t commands) {
+const option_row *find_option(const char *name, size_t length, uint32_t commands) {
     for (const option_row *row = option_table; row->name; row++)
         if (row->commands & commands && strlen(row->name) == length &&
             !strncmp(row->name, name, length))
@@ -29,21 +29,14 @@ static const char *command_name(uint32_t commands) {
 
 bool set_preset(settings *asked, const option_row *row, const char *text) {
     (void)row;
-    const preset *chosen = preset_table;
-    while (chosen->name && strcmp(chosen->name, text) != 0)
-        chosen++;
-    char *words = chosen->name ? strdup(chosen->options) : NULL, *rest = words;
-    const uint32_t stated_layers = asked->layers;
-    bool worked = words != NULL;
-    while (worked && rest) {
-        const char *name = strsep(&rest, " \n") + strlen("--");
-        const option_row *part = find_option(name, strlen(name), COMMAND_ENCODE);
-        worked = part && part->set(asked, part, part->value ? strsep(&rest, " \n") : NULL);
-    }
-    asked->layers = stated_layers;
-    asked->preset = chosen;
-    asked->coding.profile = chosen->profile;
-    free(words);
+    asked->preset = GPUJ2K_INIT(gpuj2k_preset);
+    for (uint32_t i = 0; gpuj2k_get_preset(i, &asked->preset) == GPUJ2K_OK; i++)
+        if (!strcmp(asked->preset.name, text))
+            break;
+    const bool worked = gpuj2k_preset_apply(text, &asked->coding, NULL) == GPUJ2K_OK;
+    if (asked->coding.flags & GPUJ2K_HT) /* a later --classic may undo it */
+        asked->coder = CODER_HT;
+    asked->coding.flags &= ~(uint32_t)GPUJ2K_HT;
     return worked;
 }
 
@@ -56,7 +49,7 @@ static bool apply(settings *asked, const option_row *row, const char *text) {
     if (row->field == offsetof(settings, meaning.known.sign) && asked->meaning.known.sign &&
         asked->meaning.known.sign != row->low)
         return complain("give only one of --signed and --unsigned");
-    if (row->set == set_preset && asked->preset)
+    if (row->set == set_preset && asked->preset.name)
         return complain("give only one --preset");
     if (row->letter == 'i' && asked->input)
         return complain("give only one -i; several inputs need no flag");

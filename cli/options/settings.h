@@ -2,6 +2,7 @@
 #ifndef CLI_OPTIONS_SETTINGS_H
 #define CLI_OPTIONS_SETTINGS_H
 
+#include "gpuj2k/presets.h"
 #include "imageio/jpeg2000/plans.h"
 
 #include <stdio.h>
@@ -19,17 +20,6 @@ typedef enum { /* bits, so that an option can name the commands that take it */
 
 typedef enum { CODER_UNSTATED, CODER_CLASSIC, CODER_HT } coder_choice;
 typedef enum { TARGET_NONE, TARGET_RATIO, TARGET_BYTES, TARGET_PSNR } target_kind;
-
-typedef struct {
-    const char *name, *purpose;
-    const char *options;
-    const char *rules; /* what it does beyond its options, for the help; or NULL */
-    const char *extension;
-    gpuj2k_profile profile;
-    uint32_t max_width, max_height, max_frame_rate;
-    uint32_t thumbnail_side; /* adds levels until the lowest resolution is this small */
-    bool must_be_bare, must_be_lossless;
-} preset;
 
 typedef struct {
     double *values;
@@ -54,13 +44,13 @@ typedef struct {
     gpuj2k_coding coding; /* all that does not depend on the image */
     uint32_t coder;       /* coder_choice */
     target_kind target;
-    number_list targets; /* a layer each */
-    uint32_t layers;     /* as stated by the user, not by a preset */
-    const preset *preset;
+    number_list targets;  /* a layer each */
+    uint32_t layers;      /* as stated by the user, not by a preset */
+    gpuj2k_preset preset; /* with no name if there is none */
     uint32_t frame_rate;
     const char *raw_layout;
     char *comment;
-    bool verify, states_precincts, wants_colour_transform;
+    bool verify, wants_colour_transform;
 
     gpuj2k_view view;
     uint32_t *components;

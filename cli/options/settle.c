@@ -32,8 +32,8 @@ static const char *default_extension(const settings *asked) {
         return path_extension(asked->output);
     if (asked->command == COMMAND_DECODE)
         return "tif"; /* it holds every depth, sign and number of channels */
-    if (asked->preset && (asked->preset->profile || asked->preset->must_be_bare))
-        return asked->preset->extension;
+    if (asked->preset.flags & GPUJ2K_PRESET_USUALLY_BARE)
+        return asked->coder == CODER_HT ? "jhc" : "j2c";
     return asked->coder == CODER_HT ? "jph" : "jp2";
 }
 
@@ -71,9 +71,6 @@ static bool settle_coder(settings *asked) {
         asked->coder = CODER_HT;
     }
     const bool is_boxed = extension_is(asked, "jp2") || extension_is(asked, "jph");
-    if (is_boxed && asked->preset && asked->preset->must_be_bare)
-        return complain("the %s preset makes a bare codestream; write .jhc or .j2c",
-                        asked->preset->name);
     if (asked->coder == CODER_HT && extension_is(asked, "jp2"))
         return complain("a .jp2 file cannot hold HTJ2K; write .jph, or .jhc for a bare codestream");
     asked->coding.flags |=
@@ -103,22 +100,19 @@ bool asks_for_loss(const settings *asked) {
            asked->coding.profile || (asked->target && !ends_whole);
 }
 
-static bool check_claims(const settings *asked) {
-    const preset *rules = asked->preset;
-    if (asked->frame_rate && !asked->coding.profile)
-        return complain("--fps needs --preset cinema2k or cinema4k");
-    if (rules && asked->frame_rate > rules->max_frame_rate)
-        return complain("%s allows at most %u frames a second", rules->name, rules->max_frame_rate);
-    if (rules && rules->must_be_lossless && asks_for_loss(asked))
-        return complain(
-            "the %s preset is for a lossless transfer syntax; for a lossy one, give --ht "
-            "in its place",
-            rules->name);
-    if (rules && rules->must_be_lossless &&
-        (asked->coding.order != GPUJ2K_RPCL || !(asked->coding.flags & GPUJ2K_TLM) ||
-         asked->coder != CODER_HT))
-        return complain("the transfer syntax of the %s preset needs HTJ2K, RPCL and TLM",
-                        rules->name);
+static bool check_preset(const settings *asked) {
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    gpuj2k_coding coding = asked->coding;
+    coding.target_bytes =
+        asks_for_loss(asked); /* a ratio is not in bytes until there is an image */
+    if (!asked->preset.name)
+        return !asked->frame_rate || complain("--fps needs --preset cinema2k or cinema4k");
+    return gpuj2k_preset_fit(asked->preset.name, asked->frame_rate, NULL, &coding, &report) ==
+               GPUJ2K_OK ||
+           complain("%s", report.message);
+}
+
+static bool check_colour_transform(const settings *asked) {
     return !asked->wants_colour_transform || !(asked->coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) ||
            complain("give only one of --mct and --no-mct");
 }
@@ -170,6 +164,6 @@ bool settle(settings *asked) {
         return settle_files(asked) && settle_format(asked);
     default:
         return settle_files(asked) && settle_format(asked) && settle_coder(asked) &&
-               settle_layers(asked) && check_claims(asked);
+               settle_layers(asked) && check_preset(asked) && check_colour_transform(asked);
     }
 }

@@ -160,32 +160,3 @@ const option_row option_table[] = {
     {"help", NULL, EVERY, "show this help", SWITCH(help), .letter = 'h'},
     {"version", NULL, EVERY, "show the version", SWITCH(version)},
     {0}};
-
-#define CINEMA_OPTIONS "--wavelet 9/7 --block 32x32 --order CPRL --tile-parts C --tlm"
-#define CINEMA_RULES                                                                               \
-    "Precincts are 256x256, and 128x128 at the lowest resolution. A frame is capped at 1302083\n"  \
-    "bytes and a component at 1041666, or less in proportion above 24 --fps.\n"
-
-const preset preset_table[] = {
-    {"archive", "lossless preservation masters",
-     "--order RPCL --tile 1024x1024 --precincts 256x256,256x256,128x128 --layers 6\n"
-     "--sop --eph --block-style segsym --plt",
-     .extension = "jp2"},
-    {"geo", "lossless scenes with fast regions",
-     "--order RPCL --tile 1024x1024 --precincts 256x256 --tlm --plt", .extension = "jp2"},
-    {"dicom-ht", "DICOM's HTJ2K Lossless RPCL transfer syntax, 1.2.840.10008.1.2.4.202",
-     "--ht --order RPCL --tile-parts R --tlm",
-     "A bare, lossless codestream with 5 levels, or as many as bring the image down to 64x64.",
-     .extension = "jhc", .thumbnail_side = 64, .must_be_bare = true, .must_be_lossless = true},
-    {"cinema2k", "the DCI 2K profile", CINEMA_OPTIONS " --levels 5 --guard-bits 1",
-     CINEMA_RULES "The input has three components of 12 bits, or of 16 as in a DCDM, and at "
-                  "most\n2048x1080 pixels. --fps is at most 60.",
-     .extension = "j2c", .profile = GPUJ2K_PROFILE_CINEMA_2K, .max_width = 2048, .max_height = 1080,
-     .max_frame_rate = 60},
-    {"cinema4k", "the DCI 4K profile, with its 2K image first",
-     CINEMA_OPTIONS " --levels 6 --guard-bits 2",
-     CINEMA_RULES "The input has three components of 12 bits, or of 16 as in a DCDM, and at "
-                  "most\n4096x2160 pixels. --fps is at most 30.",
-     .extension = "j2c", .profile = GPUJ2K_PROFILE_CINEMA_4K, .max_width = 4096, .max_height = 2160,
-     .max_frame_rate = 30},
-    {0}};

@@ -28,7 +28,6 @@ typedef struct {
 /* Each table ends with a row that has no name. Commands are in the order of their bits. */
 extern const option_row option_table[];
 extern const command_row command_table[];
-extern const preset preset_table[];
 
 option_setter set_switch, set_constant, set_bits, clear_bits, set_text, set_number, set_limit,
     set_word, set_word_bits;
@@ -36,6 +35,8 @@ option_setter set_devices, set_targets, set_levels, set_layers, set_block_size, 
     set_precincts, set_comment, set_raw_layout, set_preset, set_region, set_resize, set_components,
     set_colour_space, set_nodata;
 
+/* The option of that name among those of the commands, or NULL. */
+const option_row *find_option(const char *name, size_t length, uint32_t commands);
 /* What to write in place of a flag of OpenJPEG's or OpenJPH's tools, or NULL if it is none. */
 const char *hint_for(const char *word, const char *next_word, uint32_t command);
 /* Checks the options against one another, and settles what follows from the output's name. */

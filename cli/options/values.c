@@ -210,7 +210,6 @@ bool set_precincts(settings *asked, const option_row *row, const char *text) {
     (void)row;
     gpuj2k_coding *coding = &asked->coding;
     coding->precinct_count = 0;
-    asked->states_precincts = true;
     if (is_none(text))
         return true;
     do {

@@ -208,7 +208,7 @@ class Coding(CommandTest):
     def test_cinema_refuses_other_input(self) -> None:
         for picture, cause in [
             (noise(), "12-bit"),
-            (noise(components=1, bits=12), "three components"),
+            (noise(components=1, bits=12), "three unsigned"),
             (noise(2049, 2, bits=12), "2048x1080"),
         ]:
             self.refused(

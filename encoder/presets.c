@@ -1,0 +1,215 @@
+/* The calls of gpuj2k/presets.h. docs/command.md says where each preset comes from. */
+#include "gpuj2k/presets.h"
+
+#include "base/sized.h"
+
+#include <string.h>
+
+enum { USUAL_LEVELS = 5, CINEMA_FRAME_RATE = 24, CINEMA_PRECINCT = 256 };
+/* The DCI profiles allow 250 Mbit/s in all and 200 for a component, but no more than at 24 fps. */
+enum { CINEMA_BYTE_RATE = 250000000 / 8, COMPONENT_BYTE_RATE = 200000000 / 8 };
+
+typedef struct {
+    gpuj2k_preset about;
+    gpuj2k_coding options;
+    uint32_t max_frame_rate;
+    uint32_t thumbnail_side; /* adds levels until the lowest resolution is this small */
+    bool is_lossless_syntax;
+} preset_entry;
+
+#define CINEMA_OPTIONS                                                                             \
+    .flags = GPUJ2K_TLM, .wavelet = GPUJ2K_WAVELET_97, .block_width = 32, .block_height = 32,      \
+    .order = GPUJ2K_CPRL, .tile_parts = GPUJ2K_PARTS_BY_COMPONENT
+#define CINEMA_RULES                                                                               \
+    "Precincts are 256x256, and 128x128 at the lowest resolution. A frame is capped at 1302083\n"  \
+    "bytes and a component at 1041666, or less in proportion above 24 frames a second.\n"          \
+    "The image has three unsigned components of 12 bits.\n"
+
+static const preset_entry PRESETS[] = {
+    {{.name = "archive", .purpose = "lossless preservation masters", .rules = ""},
+     .options = {.flags = GPUJ2K_SOP | GPUJ2K_EPH | GPUJ2K_PLT,
+                 .block_style = GPUJ2K_SEGMENT_SYMBOLS,
+                 .tile_width = 1024,
+                 .tile_height = 1024,
+                 .order = GPUJ2K_RPCL,
+                 .layers = 6,
+                 .precinct_count = 3,
+                 .precinct_widths = {256, 256, 128},
+                 .precinct_heights = {256, 256, 128}}},
+    {{.name = "geo", .purpose = "lossless scenes with fast regions", .rules = ""},
+     .options = {.flags = GPUJ2K_TLM | GPUJ2K_PLT,
+                 .tile_width = 1024,
+                 .tile_height = 1024,
+                 .order = GPUJ2K_RPCL,
+                 .precinct_count = 1,
+                 .precinct_widths = {256},
+                 .precinct_heights = {256}}},
+    {{.flags = GPUJ2K_PRESET_USUALLY_BARE | GPUJ2K_PRESET_ALWAYS_BARE,
+      .name = "dicom-ht",
+      .purpose = "DICOM's HTJ2K Lossless RPCL transfer syntax, 1.2.840.10008.1.2.4.202",
+      .rules = "A bare, lossless codestream with 5 levels, or as many as bring the image down to "
+               "64x64."},
+     .options = {.flags = GPUJ2K_HT | GPUJ2K_TLM,
+                 .order = GPUJ2K_RPCL,
+                 .tile_parts = GPUJ2K_PARTS_BY_RESOLUTION},
+     .thumbnail_side = 64,
+     .is_lossless_syntax = true},
+    {{.flags = GPUJ2K_PRESET_USUALLY_BARE,
+      .name = "cinema2k",
+      .purpose = "the DCI 2K profile",
+      .rules = CINEMA_RULES "It has at most 2048x1080 pixels, at up to 60 frames a second."},
+     .options = {CINEMA_OPTIONS, .resolutions = 6, .guard_bits = 1,
+                 .profile = GPUJ2K_PROFILE_CINEMA_2K},
+     .max_frame_rate = 60},
+    {{.flags = GPUJ2K_PRESET_USUALLY_BARE,
+      .name = "cinema4k",
+      .purpose = "the DCI 4K profile, with its 2K image first",
+      .rules = CINEMA_RULES "It has at most 4096x2160 pixels, at up to 30 frames a second."},
+     .options = {CINEMA_OPTIONS, .resolutions = 7, .guard_bits = 2,
+                 .profile = GPUJ2K_PROFILE_CINEMA_4K},
+     .max_frame_rate = 30}};
+enum { PRESET_COUNT = sizeof PRESETS / sizeof *PRESETS };
+
+static const preset_entry *find_preset(const char *name, diagnosis *why) {
+    for (uint32_t i = 0; name && i < PRESET_COUNT; i++)
+        if (!strcmp(PRESETS[i].about.name, name))
+            return &PRESETS[i];
+    record_error(why, GPUJ2K_E_ARGUMENT, "there is no preset \"%.100s\"", name ? name : "");
+    return NULL;
+}
+
+static bool read_coding(gpuj2k_coding *ours, const gpuj2k_coding *theirs, diagnosis *why) {
+    return theirs ? sized_read(ours, sizeof *ours, theirs, "gpuj2k_coding", why)
+                  : fail(why, GPUJ2K_E_ARGUMENT, "a preset needs a gpuj2k_coding");
+}
+
+static void set_cinema_precincts(gpuj2k_coding *coding, uint32_t resolutions) {
+    coding->precinct_count = min_u32(resolutions, GPUJ2K_MAX_RESOLUTIONS);
+    for (uint32_t i = 0; i < coding->precinct_count; i++)
+        coding->precinct_widths[i] = coding->precinct_heights[i] =
+            i + 1 < resolutions ? CINEMA_PRECINCT : CINEMA_PRECINCT / 2;
+}
+
+static void set_if_stated(uint32_t *option, uint32_t value) { *option = value ? value : *option; }
+
+static void set_options(gpuj2k_coding *coding, const gpuj2k_coding *stated) {
+    coding->flags |= stated->flags;
+    set_if_stated(&coding->wavelet, stated->wavelet);
+    set_if_stated(&coding->resolutions, stated->resolutions);
+    set_if_stated(&coding->guard_bits, stated->guard_bits);
+    set_if_stated(&coding->block_width, stated->block_width);
+    set_if_stated(&coding->block_height, stated->block_height);
+    set_if_stated(&coding->block_style, stated->block_style);
+    set_if_stated(&coding->tile_width, stated->tile_width);
+    set_if_stated(&coding->tile_height, stated->tile_height);
+    set_if_stated(&coding->order, stated->order);
+    set_if_stated(&coding->tile_parts, stated->tile_parts);
+    set_if_stated(&coding->profile, stated->profile);
+    set_if_stated(&coding->layers, stated->layers);
+    set_if_stated(&coding->precinct_count, stated->precinct_count);
+    for (uint32_t i = 0; i < stated->precinct_count; i++) {
+        coding->precinct_widths[i] = stated->precinct_widths[i];
+        coding->precinct_heights[i] = stated->precinct_heights[i];
+    }
+    if (stated->profile)
+        set_cinema_precincts(coding, stated->resolutions);
+}
+
+static bool adds_loss(const gpuj2k_coding *coding) {
+    const uint32_t last = max_u32(coding->layers, 1) - 1;
+    return coding->wavelet == GPUJ2K_WAVELET_97 || coding->quality || coding->profile ||
+           coding->target_bytes || coding->component_bytes ||
+           (coding->layer_bytes && coding->layer_bytes[last]) ||
+           (coding->layer_psnr && coding->layer_psnr[last] != 0);
+}
+
+static bool check_rules(const preset_entry *chosen, double frame_rate, const gpuj2k_coding *coding,
+                        diagnosis *why) {
+    const char *name = chosen->about.name;
+    const uint32_t syntax_flags = GPUJ2K_HT | GPUJ2K_TLM;
+    if (frame_rate != 0 && !chosen->max_frame_rate)
+        return fail(why, GPUJ2K_E_ARGUMENT, "a frame rate needs a cinema preset, not %s", name);
+    if (!(frame_rate >= 0 && frame_rate <= chosen->max_frame_rate))
+        return fail(why, GPUJ2K_E_ARGUMENT, "%s allows at most %u frames a second", name,
+                    chosen->max_frame_rate);
+    if ((chosen->about.flags & GPUJ2K_PRESET_ALWAYS_BARE) && (coding->flags & GPUJ2K_BOXED))
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "the %s preset makes a bare codestream, as in a .jhc or .j2c file", name);
+    if (!chosen->is_lossless_syntax)
+        return true;
+    if (adds_loss(coding))
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "the %s preset is for a lossless transfer syntax; for a lossy one, ask for "
+                    "HTJ2K in its place",
+                    name);
+    return (coding->order == GPUJ2K_RPCL && (coding->flags & syntax_flags) == syntax_flags) ||
+           fail(why, GPUJ2K_E_ARGUMENT,
+                "the transfer syntax of the %s preset needs HTJ2K, RPCL and TLM", name);
+}
+
+static bool has_own_precincts(const gpuj2k_coding *coding, const preset_entry *chosen) {
+    gpuj2k_coding usual = {0};
+    set_cinema_precincts(&usual, chosen->options.resolutions);
+    const size_t bytes = usual.precinct_count * sizeof *usual.precinct_widths;
+    return coding->precinct_count != usual.precinct_count ||
+           memcmp(coding->precinct_widths, usual.precinct_widths, bytes) != 0 ||
+           memcmp(coding->precinct_heights, usual.precinct_heights, bytes) != 0;
+}
+
+static void fit_cinema(gpuj2k_coding *coding, const preset_entry *chosen, double frame_rate) {
+    const double rate = frame_rate > CINEMA_FRAME_RATE ? frame_rate : CINEMA_FRAME_RATE;
+    const uint64_t frame_bytes = (uint64_t)(CINEMA_BYTE_RATE / rate);
+    if (!coding->target_bytes || coding->target_bytes > frame_bytes)
+        coding->target_bytes = frame_bytes;
+    coding->component_bytes = (uint64_t)(COMPONENT_BYTE_RATE / rate);
+    if (!has_own_precincts(coding, chosen))
+        set_cinema_precincts(coding, coding->resolutions);
+}
+
+static uint32_t levels_for_thumbnail(const gpuj2k_pixels *image, uint32_t side) {
+    const uint32_t last = max_u32(max_u32(image->width, image->height), 1) - 1;
+    uint32_t levels = USUAL_LEVELS;
+    while (last >> levels >= side)
+        levels++;
+    return levels;
+}
+
+static void fit_image(gpuj2k_coding *coding, const preset_entry *chosen, double frame_rate,
+                      const gpuj2k_pixels *image) {
+    if (chosen->thumbnail_side && !coding->resolutions)
+        coding->resolutions = levels_for_thumbnail(image, chosen->thumbnail_side) + 1;
+    if (chosen->options.profile)
+        fit_cinema(coding, chosen, frame_rate);
+}
+
+gpuj2k_status gpuj2k_get_preset(uint32_t index, gpuj2k_preset *preset) {
+    return index < PRESET_COUNT && sized_write(preset, &PRESETS[index].about, sizeof *preset)
+               ? GPUJ2K_OK
+               : GPUJ2K_E_ARGUMENT;
+}
+
+gpuj2k_status gpuj2k_preset_apply(const char *name, gpuj2k_coding *coding, gpuj2k_report *report) {
+    diagnosis why = {0};
+    gpuj2k_coding ours;
+    const preset_entry *chosen = find_preset(name, &why);
+    if (chosen && read_coding(&ours, coding, &why)) {
+        set_options(&ours, &chosen->options);
+        (void)sized_write(coding, &ours, sizeof ours);
+    }
+    return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
+}
+
+gpuj2k_status gpuj2k_preset_fit(const char *name, double frame_rate, const gpuj2k_pixels *image,
+                                gpuj2k_coding *coding, gpuj2k_report *report) {
+    diagnosis why = {0};
+    gpuj2k_coding ours;
+    gpuj2k_pixels shape;
+    const preset_entry *chosen = find_preset(name, &why);
+    if (chosen && read_coding(&ours, coding, &why) &&
+        check_rules(chosen, frame_rate, &ours, &why) && image &&
+        sized_read(&shape, sizeof shape, image, "gpuj2k_pixels", &why)) {
+        fit_image(&ours, chosen, frame_rate, &shape);
+        (void)sized_write(coding, &ours, sizeof ours);
+    }
+    return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
+}

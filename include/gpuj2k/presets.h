@@ -1,0 +1,46 @@
+/* Named sets of coding options, such as "archive". The rules of gpuj2k.h hold here too.
+ *
+ *     gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
+ *     gpuj2k_preset_apply("cinema2k", &coding, &report);
+ *     coding.target_bytes = 500000;                                  (any options of your own)
+ *     gpuj2k_preset_fit("cinema2k", 48, &pixels, &coding, &report);  (on a copy for each image)
+ */
+#ifndef GPUJ2K_PRESETS_H
+#define GPUJ2K_PRESETS_H
+
+#include "gpuj2k.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum gpuj2k_preset_flags {
+    GPUJ2K_PRESET_USUALLY_BARE = 1 << 0, /* its trade keeps codestreams with no boxes */
+    GPUJ2K_PRESET_ALWAYS_BARE = 1 << 1   /* GPUJ2K_BOXED is refused */
+} gpuj2k_preset_flags;
+
+typedef struct gpuj2k_preset { /* the texts last as long as the library */
+    uint32_t struct_size;
+    uint32_t flags; /* gpuj2k_preset_flags */
+    const char *name, *purpose;
+    const char *rules; /* what gpuj2k_preset_fit does, in lines of plain sentences; may be empty */
+} gpuj2k_preset;
+
+/* Gives GPUJ2K_E_ARGUMENT past the last one. */
+GPUJ2K_API gpuj2k_status gpuj2k_get_preset(uint32_t index, gpuj2k_preset *preset);
+
+/* Sets the options that the preset stands for, and leaves the others as they are. */
+GPUJ2K_API gpuj2k_status gpuj2k_preset_apply(const char *name, gpuj2k_coding *coding,
+                                             gpuj2k_report *report);
+
+/* Refuses options that break the preset's rules, and sets those that follow from the frame rate
+ * (0: the usual one, or none) and from the image's width and height. With no image, it only checks.
+ */
+GPUJ2K_API gpuj2k_status gpuj2k_preset_fit(const char *name, double frame_rate,
+                                           const gpuj2k_pixels *image, gpuj2k_coding *coding,
+                                           gpuj2k_report *report);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
