@@ -1,7 +1,7 @@
 add_executable(gpuj2k-bench
   buffer.c bus.c callers.c commands.c frames.c main.c nvjpeg_search.c ours.c outputs.c
-  rows_callers.c rows_codec.c rows_cpu.c rows_folders.c rows_region.c rows_resize.c rows_wavelet.c
-  session.c workload.c)
+  plain_files.c rows_callers.c rows_cliffs.c rows_codec.c rows_command.c rows_cpu.c rows_folders.c
+  rows_region.c rows_resize.c rows_wavelet.c session.c workload.c)
 target_link_libraries(gpuj2k-bench PRIVATE gpuj2k_peers)
 target_compile_definitions(gpuj2k-bench PRIVATE PEERS_FOLDER="${GPUJ2K_PEERS}")
 

@@ -16,6 +16,7 @@ static const char USAGE[] =
     "  host/      from pinned host memory to pinned host memory, beside the bus\n"
     "  pageable/  the same with pageable memory\n"
     "  memory/    1,000 4K frames in one batch, with a device budget of 4 GiB\n"
+    "  cliffs/    transcoding, caps, layers and pageable streams, each beside the plain case\n"
     "  callers/   threads that each decode one image at a time on one codec\n"
     "  wavelet/   the four transforms of dwt.h, beside a device copy\n"
     "  scaling/   the wavelet on 1 to 16 threads, beside the GPU\n"
@@ -24,6 +25,8 @@ static const char USAGE[] =
     "  cpu/       the command on the CPU, beside OpenJPEG, Grok and OpenJPH\n"
     "  auto/      the command's choice of back end, beside the better one\n"
     "  tiffs/     500 TIFF files in one command, beside opj_compress (needs 18 GB in $TMPDIR)\n"
+    "  command/   the command on many files for 50 passes' time, beside the library and plain\n"
+    "             readers and writers (needs up to 100 GB in $TMPDIR, which should be a tmpfs)\n"
     "Options:\n"
     "  --own-streams gpuj2k, not OpenJPEG, writes the 4K Part 1 streams to decode: much quicker\n"
     "  --no-peer     time gpuj2k alone; implies --own-streams\n"
@@ -112,6 +115,7 @@ int main(int count, char **arguments) {
     describe_machine(&run);
     print_heading();
     run_codec_rows(&run);
+    run_cliff_rows(&run);
     run_caller_rows(&run);
     run_wavelet_rows(&run);
     run_region_rows(&run);
@@ -119,6 +123,7 @@ int main(int count, char **arguments) {
     unsetenv("CUDA_DEVICE_MAX_CONNECTIONS"); /* commands start as they would for a user */
     run_cpu_rows(&run);
     run_folder_rows(&run);
+    run_command_rows(&run);
     end_session(&run);
     printf("\n%u rows in %.0f s: %u short of a target, %u more skipped\n", run.rows,
            seconds_now() - start, run.short_rows, run.skipped_rows);

@@ -4,19 +4,25 @@
 
 #include "bench/gpu.h"
 
-flight submit_decoding(gpuj2k_codec *codec, const byte_array *streams, const gpuj2k_view *view,
-                       const gpuj2k_pixels *targets, size_t count, void *stream) {
-    flight work = {.images = allocate_zeroed(count, sizeof *work.images), .count = count};
-    gpuj2k_decode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+static flight open_streams(gpuj2k_codec *codec, const byte_array *streams, size_t count) {
+    const flight work = {.images = allocate_zeroed(count, sizeof *work.images), .count = count};
     for (size_t i = 0; i < count; i++) {
         const gpuj2k_source source = {
             .struct_size = sizeof source, .data = streams[i].data, .size = streams[i].size};
         gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
         if (gpuj2k_open(codec, &source, &work.images[i], &report) != GPUJ2K_OK)
             give_up("cannot open a stream: %s", report.message);
+    }
+    return work;
+}
+
+flight submit_decoding(gpuj2k_codec *codec, const byte_array *streams, const gpuj2k_view *view,
+                       const gpuj2k_pixels *targets, size_t count, void *stream) {
+    flight work = open_streams(codec, streams, count);
+    gpuj2k_decode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+    for (size_t i = 0; i < count; i++)
         jobs[i] = (gpuj2k_decode_job){
             .struct_size = sizeof *jobs, .image = work.images[i], .view = view, .to = &targets[i]};
-    }
     gpuj2k_report refusal = GPUJ2K_INIT(gpuj2k_report);
     if (gpuj2k_submit_decode(codec, jobs, count, stream, &work.batch, &refusal) != GPUJ2K_OK)
         give_up("cannot submit a batch: %s", refusal.message);
@@ -38,6 +44,23 @@ static flight submit_encoding(gpuj2k_codec *codec, const gpuj2k_pixels *sources,
     }
     gpuj2k_report refusal = GPUJ2K_INIT(gpuj2k_report);
     if (gpuj2k_submit_encode(codec, jobs, count, stream, &work.batch, &refusal) != GPUJ2K_OK)
+        give_up("cannot submit a batch: %s", refusal.message);
+    free(jobs);
+    free(sinks);
+    return work;
+}
+
+flight submit_transcoding(gpuj2k_codec *codec, const byte_array *streams, const gpuj2k_pixels *room,
+                          size_t count) {
+    flight work = open_streams(codec, streams, count);
+    gpuj2k_transcode_job *jobs = allocate_zeroed(count, sizeof *jobs);
+    gpuj2k_sink *sinks = allocate_zeroed(count, sizeof *sinks);
+    for (size_t i = 0; i < count; i++) {
+        sinks[i] = (gpuj2k_sink){sizeof *sinks, .data = room[i].data, .capacity = room[i].size};
+        jobs[i] = (gpuj2k_transcode_job){sizeof *jobs, GPUJ2K_HT, work.images[i], .to = &sinks[i]};
+    }
+    gpuj2k_report refusal = GPUJ2K_INIT(gpuj2k_report);
+    if (gpuj2k_submit_transcode(codec, jobs, count, &work.batch, &refusal) != GPUJ2K_OK)
         give_up("cannot submit a batch: %s", refusal.message);
     free(jobs);
     free(sinks);
@@ -75,12 +98,19 @@ static flight submit(const our_pass *pass, size_t first, void *stream) {
                                                                   : *bed_size(images, first + i)};
     }
     const flight submitted =
-        work->row->is_encoding
+        work->is_transcoding ? submit_transcoding(pass->codec, coded, pixels, pass->batch_size)
+        : work->row->is_encoding
             ? submit_encoding(pass->codec, pixels, &work->coding, coded, pass->batch_size, stream)
             : submit_decoding(pass->codec, coded, pass->view, pixels, pass->batch_size, stream);
     free(pixels);
     free(coded);
     return submitted;
+}
+
+static size_t *output_sizes(const bed *images, size_t first) {
+    if (images->work->is_transcoding)
+        return &images->transcoded_sizes[first % images->where.outputs];
+    return images->work->row->is_encoding ? bed_size(images, first) : NULL;
 }
 
 void run_ours(void *context, size_t count) {
@@ -92,13 +122,40 @@ void run_ours(void *context, size_t count) {
         const size_t slot = step % depth;
         if (step >= depth)
             finish_flight(&flights[slot],
-                          work->row->is_encoding
-                              ? bed_size(pass->images, (step - depth) * pass->batch_size)
-                              : NULL);
+                          output_sizes(pass->images, (step - depth) * pass->batch_size));
         if (step < batches)
             flights[slot] =
                 submit(pass, step * pass->batch_size, work->run->has_gpu ? gpu_stream(slot) : NULL);
     }
     if (work->run->has_gpu)
         gpu_wait();
+}
+
+gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
+    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
+    gpuj2k_codec_usage(codec, &usage);
+    return usage;
+}
+
+double time_ours(const bed *images, size_t batch_size, size_t batches_in_flight, phrase *notes) {
+    our_pass pass = {create_main_codec(images->work->run), images, batch_size, batches_in_flight,
+                     NULL};
+    const size_t count = batch_size * batches_in_flight;
+    run_ours(&pass, count);
+    bed_clear_outputs(images);
+    const double seconds = seconds_each(images->work->run, run_ours, &pass, count, 3);
+    const gpuj2k_usage usage = usage_of(pass.codec);
+    gpuj2k_codec_destroy(pass.codec);
+    *notes =
+        phrase_of("%s, peak %.0f MiB on the device and %.0f on the host",
+                  bed_check(images, count, true).chars, (double)usage.peak_device_bytes / MEBIBYTE,
+                  (double)usage.peak_host_bytes / MEBIBYTE);
+    return seconds;
+}
+
+double batch_rate(const workload *work, memory_kind pixels, memory_kind coded, phrase *notes) {
+    bed images = bed_lay(work, (placement){pixels, coded, .outputs = 2 * work->count});
+    const double rate = 1 / time_ours(&images, work->count, 2, notes);
+    bed_free(&images);
+    return rate;
 }

@@ -32,6 +32,8 @@ static void check_pixels(void *context, size_t index, uint32_t worker) {
 }
 
 static byte_array stream_of(const bed *images, size_t index) {
+    if (images->work->is_transcoding)
+        return (byte_array){bed_pixels(images, index), images->transcoded_sizes[index]};
     return (byte_array){bed_coded(images, index), *bed_size(images, index)};
 }
 
@@ -43,7 +45,8 @@ static void judge_decoding(void *context, size_t offset, uint32_t worker) {
     const gpuj2k_pixels *frame = &work->frames[index];
     const distance error = picture_distance(frame, look->staging + offset * frame->size);
     look->psnr[index] = picture_psnr(frame, error);
-    if (work->row->is_lossy ? look->psnr[index] < LEAST_PLAUSIBLE_PSNR : error.peak > 0)
+    const bool adds_loss = work->row->is_lossy && work->row->is_encoding;
+    if (adds_loss ? look->psnr[index] < LEAST_PLAUSIBLE_PSNR : error.peak > 0)
         give_up("%s: stream %zu decodes to samples that are off by up to %u", work->row->name,
                 index, error.peak);
 }
@@ -84,17 +87,30 @@ static void compare_with_first_copy(void *context, size_t index, uint32_t worker
         give_up("%s: one frame gave two streams", images->work->row->name);
 }
 
+static byte_array first_stream_from_cpu(const workload *work) {
+    gpuj2k_codec *codec = create_cpu_codec(0);
+    byte_array stream = {0};
+    if (work->is_transcoding) {
+        stream.data = reallocate(NULL, work->frames->size);
+        const gpuj2k_pixels room = {.data = stream.data, .size = work->frames->size};
+        flight transcoding = submit_transcoding(codec, work->streams, &room, 1);
+        finish_flight(&transcoding, &stream.size);
+    } else {
+        stream = encode_picture(codec, work->frames, &work->coding);
+    }
+    gpuj2k_codec_destroy(codec);
+    return stream;
+}
+
 static void check_our_promises(const bed *images, size_t count) {
     const workload *work = images->work;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; work->row->is_encoding && i < count; i++)
         if (work->coding.target_bytes && *bed_size(images, i) > work->coding.target_bytes)
             give_up("%s: stream %zu is over its cap", work->row->name, i);
-    gpuj2k_codec *codec = create_cpu_codec(0);
-    byte_array reference = encode_picture(codec, work->frames, &work->coding);
+    byte_array reference = first_stream_from_cpu(work);
     if (!bytes_equal(reference, stream_of(images, 0)))
         give_up("%s: the CPU back end writes other bytes", work->row->name);
     bytes_free(&reference);
-    gpuj2k_codec_destroy(codec);
 }
 
 phrase bed_check(const bed *images, size_t count, bool is_ours) {
@@ -105,12 +121,12 @@ phrase bed_check(const bed *images, size_t count, bool is_ours) {
                                                  work->run->has_gpu ? PINNED : PAGEABLE,
                                                  available_threads() * work->frames->size)};
     phrase notes = phrase_of("%.2f:1", (double)work->frames->size / bed_mean_size(images, count));
-    if (!work->row->is_encoding) {
+    if (!work->row->is_encoding && !work->is_transcoding) {
         run_in_parallel(count, check_pixels, &look);
         return notes;
     }
     const double psnr = mean_psnr_of_streams(&look, count < work->count ? count : work->count);
-    if (work->row->is_lossy)
+    if (work->row->is_lossy && work->row->is_encoding)
         phrase_append(&notes, " at %.2f dB", psnr);
     run_in_parallel(count, compare_with_first_copy, &look);
     if (is_ours)

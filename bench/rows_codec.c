@@ -4,24 +4,6 @@
 #include "bench/nvjpeg.h"
 #include "bench/ours.h"
 #include "bench/rows.h"
-#include "conformance/support/openjph_peer.h"
-
-static const double MEBIBYTE = 1 << 20;
-
-/* clang-format off */
-static const scenario SCENARIOS[] = {
-    /* name                      source    encoding  HT    lossy  batch  target */
-    {"decode-4k-part1-lossless", PHOTO,    false,    false, false, 1,    4},
-    {"decode-4k-part1-lossy",    PHOTO,    false,    false, true,  1,    3},
-    {"decode-4k-ht-lossless",    PHOTO,    false,    true,  false, 1,    2},
-    {"decode-4k-ht-lossy",       PHOTO,    false,    true,  true,  1,    2},
-    {"decode-ct",                CT_SLICE, false,    false, false, 16,   8},
-    {"decode-tiles",             TILE,     false,    false, true,  32,   8},
-    {"encode-4k-part1-lossless", PHOTO,    true,     false, false, 1,    5},
-    {"encode-4k-part1-lossy",    PHOTO,    true,     false, true,  1,    6},
-    {"encode-4k-ht-lossless",    PHOTO,    true,     true,  false, 1,    2.5},
-};
-/* clang-format on */
 
 typedef enum { BATCH, SINGLE, HOST, FROM_PAGEABLE, MEMORY, GROUP_COUNT } group;
 static const char *const GROUP_NAMES[] = {"batch", "single", "host", "pageable", "memory"};
@@ -38,30 +20,6 @@ static bool group_has(group kind, const scenario *row) {
     return kind != FROM_PAGEABLE || is_bound_by_the_bus(row);
 }
 
-static gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
-    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
-    gpuj2k_codec_usage(codec, &usage);
-    return usage;
-}
-
-/* Seconds for each image. The notes describe the streams and the codec's memory. */
-static double time_ours(const bed *images, size_t batch_size, size_t batches_in_flight,
-                        phrase *notes) {
-    our_pass pass = {create_main_codec(images->work->run), images, batch_size, batches_in_flight,
-                     NULL};
-    const size_t count = batch_size * batches_in_flight;
-    run_ours(&pass, count);
-    bed_clear_outputs(images);
-    const double seconds = seconds_each(images->work->run, run_ours, &pass, count, 3);
-    const gpuj2k_usage usage = usage_of(pass.codec);
-    gpuj2k_codec_destroy(pass.codec);
-    *notes =
-        phrase_of("%s, peak %.0f MiB on the device and %.0f on the host",
-                  bed_check(images, count, true).chars, (double)usage.peak_device_bytes / MEBIBYTE,
-                  (double)usage.peak_host_bytes / MEBIBYTE);
-    return seconds;
-}
-
 static void run_device_rows(const workload *work, bool wants_batch, bool wants_single) {
     session *run = work->run;
     result_row batch = {
@@ -70,8 +28,11 @@ static void run_device_rows(const workload *work, bool wants_batch, bool wants_s
     bed images = bed_lay(work, (placement){DEVICE, PINNED, .outputs = 2 * work->count});
     if (wants_batch)
         batch.ours = 1 / time_ours(&images, work->count, 2, &batch.notes);
-    if (wants_batch && run->has_gpu && is_bound_by_the_bus(work->row))
-        phrase_append(&batch.notes, "; the bus alone: %.0f/s", images_per_second_of_bus(&images));
+    if (wants_batch && run->has_gpu && is_bound_by_the_bus(work->row)) {
+        const double bus = images_per_second_of_bus(&images);
+        phrase_append(&batch.notes, "; %.0f%% of the bus alone, %.0f/s", 100 * batch.ours / bus,
+                      bus);
+    }
     if (wants_single)
         single.ours = 1000 * time_ours(&images, 1, 1, &single.notes);
     bed_free(&images);
@@ -132,14 +93,9 @@ static void run_memory_row(const workload *work) {
 
 static bool wants_group(session *run, group kind, const scenario *row) {
     const phrase name = row_name(kind, row);
-    if (!group_has(kind, row) ||
-        !(kind <= SINGLE ? wants_row(run, name.chars) : wants_gpu_row(run, name.chars)))
-        return false;
-    if (row->is_ht && !row->is_encoding && !openjph_version()) {
-        print_skipped(run, name.chars, "OpenJPH writes its streams; see scripts/fetch-peers");
-        return false;
-    }
-    return true;
+    return group_has(kind, row) &&
+           (kind <= SINGLE ? wants_row(run, name.chars) : wants_gpu_row(run, name.chars)) &&
+           workload_is_possible(run, row, name.chars);
 }
 
 void run_codec_rows(session *run) {

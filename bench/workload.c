@@ -9,6 +9,22 @@
 enum { LOSSY_RATIO = 10, STREAM_ALIGNMENT = 4096 };
 static const double LOSSY_HT_STEP = 0.016;
 
+#define ON_4K(row_name, ...)                                                                       \
+    { .name = row_name, .source = PHOTO, .batch_multiple = 1, __VA_ARGS__ }
+
+const scenario SCENARIOS[SCENARIO_COUNT] = {
+    [DECODE_4K] = ON_4K("decode-4k-part1-lossless", .target = 17),
+    [DECODE_4K_LOSSY] = ON_4K("decode-4k-part1-lossy", .is_lossy = true, .target = 10),
+    [DECODE_4K_HT] = ON_4K("decode-4k-ht-lossless", .is_ht = true),
+    [DECODE_4K_HT_LOSSY] =
+        ON_4K("decode-4k-ht-lossy", .is_ht = true, .is_lossy = true, .target = 3.5),
+    [DECODE_CT] = {"decode-ct", CT_SLICE, .batch_multiple = 16, .target = 20},
+    [DECODE_TILES] = {"decode-tiles", TILE, .is_lossy = true, .batch_multiple = 32, .target = 35},
+    [ENCODE_4K] = ON_4K("encode-4k-part1-lossless", .is_encoding = true, .target = 22),
+    [ENCODE_4K_LOSSY] =
+        ON_4K("encode-4k-part1-lossy", .is_encoding = true, .is_lossy = true, .target = 24),
+    [ENCODE_4K_HT] = ON_4K("encode-4k-ht-lossless", .is_encoding = true, .is_ht = true)};
+
 static void cut_frame(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const workload *work = context;
@@ -57,14 +73,18 @@ static void write_streams(workload *work) {
         run_in_parallel(work->count, replace_with_decoding, work);
 }
 
-workload workload_create(session *run, const scenario *row) {
+gpuj2k_coding coding_of(session *run, const scenario *row) {
     const gpuj2k_pixels *source = source_picture(run, row->source);
+    return (gpuj2k_coding){.struct_size = sizeof(gpuj2k_coding),
+                           .flags = row->is_ht ? GPUJ2K_HT : 0,
+                           .target_bytes = row->is_lossy ? source->size / LOSSY_RATIO : 0};
+}
+
+workload workload_create(session *run, const scenario *row) {
     workload work = {.run = run,
                      .row = row,
                      .count = larger_of(shrunk(run, run->batch * row->batch_multiple), 2),
-                     .coding = {.struct_size = sizeof work.coding,
-                                .flags = row->is_ht ? GPUJ2K_HT : 0,
-                                .target_bytes = row->is_lossy ? source->size / LOSSY_RATIO : 0}};
+                     .coding = coding_of(run, row)};
     work.frames = allocate_zeroed(work.count, sizeof *work.frames);
     run_in_parallel(work.count, cut_frame, &work);
     if (!row->is_encoding)
@@ -80,6 +100,13 @@ void workload_free(workload *work) {
     }
     free(work->frames);
     free(work->streams);
+}
+
+bool workload_is_possible(session *run, const scenario *row, const char *name) {
+    const bool is_possible = !row->is_ht || row->is_encoding || openjph_version();
+    if (!is_possible)
+        print_skipped(run, name, "OpenJPH writes its streams; see scripts/fetch-peers");
+    return is_possible;
 }
 
 static size_t pixel_buffers(const bed *images) {
@@ -149,12 +176,16 @@ bed bed_lay(const workload *work, placement where) {
     images.coded = buffer_reserve(&run->coded[where.coded_kind], where.coded_kind,
                                   coded_buffers(&images) * images.coded_stride);
     images.sizes = allocate_zeroed(coded_buffers(&images), sizeof *images.sizes);
+    images.transcoded_sizes = allocate_zeroed(where.outputs, sizeof *images.transcoded_sizes);
     run_in_parallel(work->count, place_input, &images);
     bed_clear_outputs(&images);
     return images;
 }
 
-void bed_free(bed *images) { free(images->sizes); }
+void bed_free(bed *images) {
+    free(images->sizes);
+    free(images->transcoded_sizes);
+}
 
 void bed_clear_outputs(const bed *images) {
     const placement *where = &images->where;

@@ -19,6 +19,8 @@ typedef struct {
     gpuj2k_pixels *frames; /* what is encoded, or what each stream must decode to */
     byte_array *streams;   /* of a row that decodes */
     gpuj2k_coding coding;
+    bool
+        is_transcoding; /* to HT, in place of decoding. The new streams go where the pixels would */
 } workload;
 
 typedef struct {
@@ -33,11 +35,30 @@ typedef struct {
     placement where;
     uint8_t *pixels, *coded;
     size_t coded_stride;
-    size_t *sizes; /* of the coded streams */
+    size_t *sizes, *transcoded_sizes; /* of the coded streams; one for each output */
 } bed;
 
+typedef enum {
+    DECODE_4K,
+    DECODE_4K_LOSSY,
+    DECODE_4K_HT,
+    DECODE_4K_HT_LOSSY,
+    DECODE_CT,
+    DECODE_TILES,
+    ENCODE_4K,
+    ENCODE_4K_LOSSY,
+    ENCODE_4K_HT,
+    SCENARIO_COUNT
+} scenario_name;
+
+/* The work that is timed beside nvJPEG2000. Other rows are variations of it. */
+extern const scenario SCENARIOS[SCENARIO_COUNT];
+
+gpuj2k_coding coding_of(session *run, const scenario *row);
 workload workload_create(session *run, const scenario *row);
 void workload_free(workload *work);
+/* Prints the row as skipped if the peer that writes its streams is missing. */
+bool workload_is_possible(session *run, const scenario *row, const char *name);
 
 /* Uses the session's buffers, so there is one at a time. */
 bed bed_lay(const workload *work, placement where);
