@@ -5,7 +5,7 @@
 #include "device/gather.h"
 #include "encoder/stages.h"
 
-enum { RETAINED_BYTES_AT_ONCE = 8 << 20 };
+enum { RETAINED_BYTES_AT_ONCE = 8 << 20, SMALL_DELIVERY = DIRECT_UPLOAD_BYTES };
 
 typedef struct {
     queue *q;
@@ -14,6 +14,34 @@ typedef struct {
 
 static bool is_on_host(const queue *q, const delivery *d) {
     return d->is_from_host || q->shares_host_memory;
+}
+
+/* The size of a delivery that is small enough to share a download, and otherwise 0. */
+static uint64_t shared_size(const queue *q, const delivery *d) {
+    if (!d->file || is_on_host(q, d))
+        return 0;
+    uint64_t size = 0;
+    for (size_t i = 0; i < d->count && size < SMALL_DELIVERY; i++)
+        size += d->pieces[i].size;
+    return size < SMALL_DELIVERY ? size : 0;
+}
+
+/* Places the small deliveries back to back. */
+static transfer place_small_ones(queue *q, delivery *deliveries, size_t count) {
+    uint64_t total = 0;
+    for (delivery *d = deliveries; d < deliveries + count; d++)
+        total += d->shared_size = shared_size(q, d);
+    if (!total)
+        return (transfer){0};
+    const transfer all = {queue_take_transfer(q, total), queue_take(q, total), total, total, 1};
+    uint64_t done = 0;
+    for (delivery *d = deliveries; all.host && all.backend && d < deliveries + count; d++)
+        if (d->shared_size) {
+            d->gathered = all.backend + done;
+            d->arrived = all.host + done;
+            done += d->shared_size;
+        }
+    return all;
 }
 
 static void list_gathering(void *context, size_t index, uint32_t worker) {
@@ -31,7 +59,7 @@ static void list_gathering(void *context, size_t index, uint32_t worker) {
     const bool on_host = is_on_host(q, d), is_direct = on_host && d->sink->data;
     const uint8_t *headers =
         on_host || !has_headers ? own->items : queue_publish(q, own->items, own->count);
-    if (!is_direct)
+    if (!is_direct && !d->shared_size)
         d->gathered = (on_host ? queue_take_host : queue_take)(q, d->size);
     bool has_room = !queue_failed(q) && list_reserve(&d->copies, d->count);
     uint64_t done = 0;
@@ -56,6 +84,8 @@ static size_t run_of_pieces(const file_piece *pieces, size_t count, uint64_t *si
 
 static void download(queue *q, delivery *d) {
     d->copies.count = 0;
+    if (d->shared_size)
+        return;
     d->arrived = d->gathered;
     if (!d->gathered || !d->size || is_on_host(q, d))
         return;
@@ -70,6 +100,19 @@ static void download(queue *q, delivery *d) {
     }
 }
 
+/* A long copy is only listed, for the threads to share. */
+static void write_range(delivery *d, uint64_t offset, const uint8_t *bytes, uint64_t size) {
+    uint8_t *data = d->sink->data;
+    if (data && size < SMALL_DELIVERY)
+        memcpy(data + offset, bytes, size);
+    else if (data && !copy_list_add(&d->copies, data + offset, bytes, size))
+        (void)fail_memory(&d->file->why);
+    else if (!data && size && d->sink->write_at(d->sink->user, offset, bytes, size))
+        record_error(&d->file->why, GPUJ2K_E_IO,
+                     "writing %" PRIu64 " bytes of the output at byte %" PRIu64 " failed", size,
+                     offset);
+}
+
 static void hand_over(void *context, size_t index, uint32_t worker) {
     (void)worker;
     delivery *d = &((delivery_work *)context)->deliveries[index];
@@ -78,13 +121,7 @@ static void hand_over(void *context, size_t index, uint32_t worker) {
     for (size_t i = 0; bytes && i < d->count && !failed(&d->file->why); bytes += size) {
         const uint64_t offset = d->pieces[i].offset;
         i += run_of_pieces(d->pieces + i, d->count - i, &size);
-        if (d->sink->data &&
-            !copy_list_add(&d->copies, (uint8_t *)d->sink->data + offset, bytes, size))
-            (void)fail_memory(&d->file->why);
-        else if (!d->sink->data && size && d->sink->write_at(d->sink->user, offset, bytes, size))
-            record_error(&d->file->why, GPUJ2K_E_IO,
-                         "writing %" PRIu64 " bytes of the output at byte %" PRIu64 " failed", size,
-                         offset);
+        write_range(d, offset, bytes, size);
     }
 }
 
@@ -95,9 +132,12 @@ static item_span copies_of(const void *record) {
 
 void deliver(queue *q, delivery *deliveries, size_t count) {
     delivery_work work = {q, deliveries};
+    const transfer small_ones = place_small_ones(q, deliveries, count);
     pool_for(q->pool, count, list_gathering, &work);
     copy_stage *gather = deliveries[0].is_from_host ? copy_bytes_cpu : encode_stages_of(q)->copy;
     RUN_GATHERED(q, gather, byte_copy, RECORDS(deliveries, count), copies_of);
+    if (small_ones.rows)
+        q->ops->download(q, &small_ones);
     for (size_t i = 0; i < count; i++)
         download(q, &deliveries[i]);
     bool has_staged_bytes = false;

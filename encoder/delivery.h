@@ -3,8 +3,8 @@
  * A laid-out file is a list of small pieces (container/file_layout.h): headers, which are on the
  * host, and ranges of blocks, which lie wherever Tier-1 wrote them. A transfer for each would be
  * slow. So the headers go up to the device, one copy stage gathers the pieces of all files
- * there, and each file is one download. Pieces that are on the host already are copied straight
- * into a sink in memory. */
+ * there, and each file is one download. Small files share one. Pieces that are on the host
+ * already are copied straight into a sink in memory. */
 #ifndef ENCODER_DELIVERY_H
 #define ENCODER_DELIVERY_H
 
@@ -20,6 +20,7 @@ typedef struct {
 
     copy_list copies;
     uint64_t size;
+    uint64_t shared_size; /* the same if it shares a download, and otherwise 0 */
     uint8_t *gathered;
     const uint8_t *arrived;
 } delivery;

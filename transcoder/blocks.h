@@ -1,27 +1,41 @@
-/* Code-blocks on their way from one block coder to the other, as quantiser indices. */
+/* Code-blocks on their way from one block coder to the other, as quantiser indices.
+ *
+ * The host lists a strip of each file's blocks by itself. The lists of a chunk's files are then
+ * joined, so that each block decoder and each block encoder runs once. */
 #ifndef TRANSCODER_BLOCKS_H
 #define TRANSCODER_BLOCKS_H
 
 #include "decoder/block_list.h"
 #include "encoder/tier1.h"
 
-typedef struct {
-    queue *q;
-    output_file *file;
+typedef struct { /* a way through a tile, band by band and in whole rows of blocks */
+    const tile_reader *tile;
+    band_region rest; /* of the band that it is in; zeroed at first */
+    bool is_over;
+} band_walk;
+
+typedef struct {    /* the blocks of one file that go through the stages together */
+    block_run *run; /* its file and coder are set */
     const gpuj2k_source *source;
-    arena *retained;
-    bool is_ht; /* the output */
-    uint64_t samples;
+    uint64_t samples_left; /* the strip is full at 0 */
     uint32_t *fault;
-    LIST_OF(decode_block) blocks[2]; /* MQ, and HT */
+    const uint32_t *fetched_fault;
+    LIST_OF(decode_block) blocks[2]; /* MQ, and HT: only those that have passes */
     LIST_OF(uint32_t) places[2];
     copy_list joins;
-} pending_blocks;
+} block_strip;
 
-/* Adds whole rows of a band's blocks, whose packets have been read. */
-void pending_add(pending_blocks *pending, const band_region *region, const coded_band *band);
-/* Codes the blocks again and retains them in the file's group, so that none is pending. */
-void pending_flush(pending_blocks *pending);
-void pending_free(pending_blocks *pending);
+/* Adds rows of a tile whose packets have been read, until the walk is over or the strip is full. */
+void strip_add_rows(queue *q, block_strip *strip, band_walk *walk, const coded_tile *tile);
+/* Starts the run of a strip that has all its rows. */
+void strip_start_run(queue *q, block_strip *strip);
+/* Decodes the strips and codes them again. Their runs lie side by side, and so do their fault
+ * words. False if the queue has failed. */
+bool recode_strips(queue *q, block_strip *strips, size_t count);
+/* Then enters a strip's blocks in its file's group, where they last until the queue's next strip.
+ */
+bool strip_record(queue *q, const block_strip *strip);
+/* Frees the lists, which leaves the strip empty. */
+void strip_clear(block_strip *strip);
 
 #endif

@@ -3,13 +3,15 @@
  * decoded to quantiser indices and coded again (transcoder/blocks.h), and Tier-2 writes them as
  * one layer under the source's headers (transcoder/plan.h).
  *
- * Blocks do not depend on each other, so they go band by band, some rows of blocks at a time, in
- * a bounded amount of back-end memory. Their new bytes are retained on the host until the whole
- * file can be laid out. */
+ * The files of a chunk go through the stages together, and their new bytes stay in back-end memory
+ * until they are delivered. A file that is too large for that comes alone. Blocks do not depend on
+ * each other, so it goes band by band, in strips of some rows of blocks, and its new bytes are
+ * retained on the host until the whole file can be laid out. */
 #include "transcoder/pipeline.h"
 
 #include "base/sized.h"
 #include "decoder/view.h"
+#include "device/strips.h"
 #include "encoder/delivery.h"
 #include "encoder/rate/layers.h"
 #include "transcoder/blocks.h"
@@ -46,68 +48,30 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     job->state.coded_bytes = theirs.image->source.size;
 }
 
-static bool is_going(const pending_blocks *pending) {
-    return !failed(&pending->file->why) && !queue_failed(pending->q);
-}
+typedef struct { /* one file on its way */
+    transcode_job *job;
+    arena memory; /* for the plan */
+    file_plan plan;
+    output_file file;
+    uint32_t tile;       /* the first that is not wholly listed */
+    tile_reader *reader; /* of that tile, once it has been read */
+    band_walk walk;
+} transcoding;
 
-static void transcode_band(pending_blocks *pending, band_region region, const coded_band *band,
-                           uint64_t most_samples) {
-    const rect extent = region.area;
-    const uint32_t block_rows = 1U << band_grid(&region)->block_y_shift;
-    for (; !rect_is_empty(region.area) && is_going(pending); region.area.y1 = extent.y1) {
-        const uint64_t end = region.area.y0 + 1 + most_samples / 2 / rect_width(extent);
-        region.area.y1 = (uint32_t)min_u64(round_up(end, block_rows), extent.y1);
-        pending_add(pending, &region, band);
-        if (pending->samples > most_samples / 2)
-            pending_flush(pending);
-        region.area.y0 = region.area.y1;
-    }
-}
+typedef struct chunk_transcoder chunk_transcoder;
+typedef void file_step(const chunk_transcoder *transcoder, size_t index);
 
-static band_region whole_band(const tile_reader *reader, uint32_t component, uint32_t resolution,
-                              uint32_t orientation) {
-    return (band_region){reader, component, resolution, orientation,
-                         partition_band(&reader->partition, component, resolution, orientation)};
-}
+struct chunk_transcoder { /* the arrays have an item for each job */
+    const chunk *work;
+    transcoding *files;
+    block_strip *strips;
+    block_run *runs;
+    delivery *deliveries;
+    file_step *step; /* that is being taken */
+};
 
-/* Finds the packets as decoding does, because a faulty file can read differently without PLT. */
-static tile_reader *read_tile(codestream *stream, uint32_t index, tile_budget budget,
-                              diagnosis *why) {
-    diagnosis own = {0};
-    tile_reader *reader = tile_reader_create(stream, index, budget, &own);
-    if (reader)
-        read_tile_packets(&reader, stream, budget, &own);
-    diagnosis_merge(why, &own);
-    return reader;
-}
-
-static void transcode_tile(const chunk *work, pending_blocks *pending, codestream *stream,
-                           const coded_tile *tile) {
-    tile_reader *reader =
-        read_tile(stream, tile->index, (tile_budget){work->host_budget, 0}, &pending->file->why);
-    for (uint32_t c = 0; reader && c < stream->size.component_count; c++)
-        for (uint32_t r = 0; r <= tile->partition.coding->components[c].style->levels; r++)
-            for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++)
-                transcode_band(pending, whole_band(reader, c, r, o),
-                               &tile->bands[c][band_index(r, o)], work->strip_samples);
-    tile_reader_destroy(reader);
-}
-
-static void transcode_blocks(const chunk *work, const transcode_job *job, output_file *file) {
-    arena retained = {.supplier = &pages_supplier, .budget = work->host_budget};
-    pending_blocks pending = {.q = work->q,
-                              .file = file,
-                              .source = &job->asked.image->source,
-                              .retained = &retained,
-                              .is_ht = job->asked.flags & GPUJ2K_HT};
-    for (uint32_t i = 0; i < file->group.tile_count && is_going(&pending); i++)
-        transcode_tile(work, &pending, job->asked.image->stream, &file->group.tiles[i]);
-    pending_flush(&pending);
-    send_every_pass(file);
-    if (is_going(&pending) && output_lay_out(file) && keeps_profile_caps(file, job->asked.image))
-        deliver_retained(work->q, file, file->layout.pieces.items, file->layout.pieces.count);
-    pending_free(&pending);
-    arena_release(&retained);
+static bool is_going(queue *q, const transcoding *own) {
+    return !failed(&own->file.why) && !queue_failed(q);
 }
 
 /* The group takes memory for every block that the header claims, so the file's size limits that. */
@@ -116,21 +80,149 @@ static uint64_t work_items_allowed(const gpuj2k_image *image) {
     return work_allowed(&image->stream->limits, image->source.size, tiles).items;
 }
 
-static void transcode(const chunk *work, transcode_job *job) {
-    const uint32_t tiles = tile_count(&job->asked.image->stream->size);
-    arena memory = {.supplier = &heap_supplier, .budget = work->host_budget};
-    file_plan plan = {0};
-    output_file file;
-    output_init(&file, &plan, &job->sink, work->host_budget);
-    const tile_coding **codings = arena_take(&memory, tiles * sizeof(void *), &file.why);
-    if (codings && plan_transcoded_file(&plan, codings, &job->asked, &memory, &file.why) &&
-        output_open_group(&file, codings, 0, tiles, work_items_allowed(job->asked.image)))
-        transcode_blocks(work, job, &file);
-    queue_adopt_shortage(work->q, &file.why);
-    output_close(&file, work->q, &job->state);
+static void open_file(const chunk_transcoder *transcoder, size_t index) {
+    const chunk *work = transcoder->work;
+    transcode_job *job = (transcode_job *)work->jobs[index];
+    const gpuj2k_image *image = job->asked.image;
+    transcoding *own = &transcoder->files[index];
+    output_file *file = &own->file;
+    *own = (transcoding){job, .memory = {.supplier = &heap_supplier, .budget = work->host_budget}};
+    output_init(file, &own->plan, &job->sink, work->host_budget);
+    transcoder->runs[index] = (block_run){.file = file, .is_ht = job->asked.flags & GPUJ2K_HT};
+    transcoder->strips[index].run = &transcoder->runs[index];
+    transcoder->strips[index].source = &image->source;
+    const uint32_t tiles = tile_count(&image->stream->size);
+    const tile_coding **codings = arena_take(&own->memory, tiles * sizeof(void *), &file->why);
+    if (codings && plan_transcoded_file(&own->plan, codings, &job->asked, &own->memory, &file->why))
+        output_open_group(file, codings, 0, tiles, work_items_allowed(image));
+}
+
+/* Finds the packets as decoding does, because a faulty file can read differently without PLT. */
+static void read_tile(const chunk *work, transcoding *own) {
+    codestream *stream = own->job->asked.image->stream;
+    const tile_budget budget = {work->host_budget, 0};
+    diagnosis why = {0};
+    own->reader = tile_reader_create(stream, own->tile, budget, &why);
+    if (own->reader)
+        read_tile_packets(&own->reader, stream, budget, &why);
+    diagnosis_merge(&own->file.why, &why);
+    own->walk = (band_walk){.tile = own->reader};
+}
+
+static bool has_tiles_left(queue *q, const transcoding *own) {
+    return is_going(q, own) && own->tile < own->file.group.tile_count;
+}
+
+static void list_strip(const chunk *work, transcoding *own, block_strip *strip, uint64_t samples) {
+    strip->samples_left = samples;
+    while (strip->samples_left && has_tiles_left(work->q, own)) {
+        if (!own->reader)
+            read_tile(work, own);
+        if (!failed(&own->file.why))
+            strip_add_rows(work->q, strip, &own->walk, &own->file.group.tiles[own->tile]);
+        if (own->walk.is_over) {
+            tile_reader_destroy(own->reader);
+            own->reader = NULL;
+            own->tile++;
+        }
+    }
+    strip_start_run(work->q, strip);
+}
+
+static bool lay_out(transcoding *own) {
+    send_every_pass(&own->file);
+    return output_lay_out(&own->file) && keeps_profile_caps(&own->file, own->job->asked.image);
+}
+
+static void close_file(const chunk_transcoder *transcoder, size_t index) {
+    transcoding *own = &transcoder->files[index];
+    if (!own->job)
+        return;
+    strip_clear(&transcoder->strips[index]);
+    tile_reader_destroy(own->reader);
+    output_close(&own->file, transcoder->work->q, &own->job->state);
+    arena_release(&own->memory);
+}
+
+static void transcode_in_strips(const chunk_transcoder *transcoder) {
+    const chunk *work = transcoder->work;
+    queue *q = work->q;
+    transcoding *own = transcoder->files;
+    block_strip *strip = transcoder->strips;
+    arena retained = {.supplier = &pages_supplier, .budget = work->host_budget};
+    open_file(transcoder, 0);
+    while (has_tiles_left(q, own)) {
+        strip->fault = queue_take_cleared(q, sizeof *strip->fault);
+        list_strip(work, own, strip, work->strip_samples);
+        if (is_going(q, own) && recode_strips(q, strip, 1) && strip_record(q, strip) &&
+            retain_points(strip->run, strip->run->is_ht, &retained))
+            retain_data(q, strip->run, &retained);
+        strip_clear(strip);
+        queue_next_strip(q, false);
+    }
+    if (is_going(q, own) && lay_out(own))
+        deliver_retained(q, &own->file, own->file.layout.pieces.items,
+                         own->file.layout.pieces.count);
+    arena_release(&retained);
+}
+
+static void list_whole_file(const chunk_transcoder *transcoder, size_t index) {
+    open_file(transcoder, index);
+    list_strip(transcoder->work, &transcoder->files[index], &transcoder->strips[index], UINT64_MAX);
+}
+
+static void lay_out_whole_file(const chunk_transcoder *transcoder, size_t index) {
+    transcoding *own = &transcoder->files[index];
+    if (!failed(&own->file.why) && strip_record(transcoder->work->q, &transcoder->strips[index]) &&
+        lay_out(own))
+        transcoder->deliveries[index] = delivery_of(&own->file);
+}
+
+static void take_step(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    const chunk_transcoder *transcoder = context;
+    transcoder->step(transcoder, index);
+}
+
+static void for_each_file(chunk_transcoder *transcoder, file_step *step) {
+    transcoder->step = step;
+    pool_for(transcoder->work->q->pool, transcoder->work->count, take_step, transcoder);
+}
+
+static void transcode_whole(chunk_transcoder *transcoder) {
+    queue *q = transcoder->work->q;
+    const size_t count = transcoder->work->count;
+    uint32_t *faults = queue_take_cleared(q, count * sizeof *faults);
+    if (!faults)
+        return;
+    for (size_t i = 0; i < count; i++)
+        transcoder->strips[i].fault = &faults[i];
+    for_each_file(transcoder, list_whole_file);
+    if (queue_failed(q) || !recode_strips(q, transcoder->strips, count))
+        return;
+    for_each_file(transcoder, lay_out_whole_file);
+    deliver(q, transcoder->deliveries, count);
+}
+
+static void run(chunk *work) {
+    arena memory = {.supplier = &heap_supplier};
+    diagnosis why = {0};
+    chunk_transcoder transcoder = {
+        work, .files = arena_take_zeroed(&memory, work->count, sizeof(transcoding), &why),
+        .strips = arena_take_zeroed(&memory, work->count, sizeof(block_strip), &why),
+        .runs = arena_take_zeroed(&memory, work->count, sizeof(block_run), &why),
+        .deliveries = arena_take_zeroed(&memory, work->count, sizeof(delivery), &why)};
+    if (!transcoder.files || !transcoder.strips || !transcoder.runs || !transcoder.deliveries) {
+        queue_fail(work->q, &why);
+        arena_release(&memory);
+        return;
+    }
+    if (prefers_strips(work, work->jobs[0]->samples))
+        transcode_in_strips(&transcoder);
+    else
+        transcode_whole(&transcoder);
+    for_each_file(&transcoder, close_file);
     arena_release(&memory);
 }
 
-static void run(chunk *work) { transcode(work, (transcode_job *)work->jobs[0]); }
-
-const pipeline transcode_pipeline = {sizeof(transcode_job), 16, prepare, run, .joins_jobs = false};
+const pipeline transcode_pipeline = {sizeof(transcode_job), 16, prepare, run, .joins_jobs = true};
