@@ -170,12 +170,16 @@ typedef struct {
     struct {
         void *band[4]; /* by band_orientation */
         void *plane;   /* unpadded; unused with a port */
+        float unit[3]; /* with has_narrow_details: what 1 stands for in HL, LH and HH */
     } component[3];
     pixel_port port;
     uint8_t level;      /* analysis runs a list from level 1 upwards, synthesis downwards */
     uint8_t components; /* 1, or 3 with a port, for the colour transform */
     uint8_t element;    /* element_type, of bands and plane alike */
     uint8_t has_port;   /* does a pixel_job's work too, with the same result as the two apart */
+    /* Only for the synthesis of floats, and not on the CPU's vector units: HL, LH and HH hold
+     * int16 elements, which the wavelet multiplies by their unit. */
+    uint8_t has_narrow_details;
 } level_job;
 
 #endif
