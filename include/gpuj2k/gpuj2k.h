@@ -175,6 +175,12 @@ GPUJ2K_API gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_us
  * rest as its jobs end. Later jobs take it again. */
 GPUJ2K_API void gpuj2k_codec_trim(gpuj2k_codec *codec);
 
+/* Pins whole pages of host memory, so that transfers to and from the GPU need no copy. Worth it for
+ * buffers that are used many times. Gives GPUJ2K_E_DEVICE unless the codec has started CUDA. Unpin
+ * the memory, by its start and while no job uses it, before freeing it or destroying the codec. */
+GPUJ2K_API gpuj2k_status gpuj2k_codec_pin(gpuj2k_codec *codec, void *data, size_t size);
+GPUJ2K_API gpuj2k_status gpuj2k_codec_unpin(gpuj2k_codec *codec, void *data);
+
 /* Tells a GPUJ2K_AUTO codec that about this many samples are coming, so that it can start CUDA in
  * the background if that will pay. coding_flags holds GPUJ2K_HT or not. Never changes a result. */
 GPUJ2K_API void gpuj2k_codec_expect(gpuj2k_codec *codec, uint64_t samples, uint32_t coding_flags);
