@@ -17,6 +17,9 @@ bool cinema_complete_options(gpuj2k_coding *coding, diagnosis *why) {
         return true;
     if (!is_cinema_profile(coding->profile))
         return fail(why, GPUJ2K_E_UNSUPPORTED, "profile %u is unknown", coding->profile);
+    if (coding->progression_count || coding->layer_planes)
+        return fail(why, GPUJ2K_E_ARGUMENT, "%s has its own progression and caps",
+                    cinema_name(coding->profile));
     coding->target_bytes = within(coding->target_bytes, CINEMA_FRAME_BYTES);
     coding->component_bytes = within(coding->component_bytes, CINEMA_COMPONENT_BYTES);
     /* SMPTE RDD 52 asks for one guard bit in 2K frames, and for the usual two in 4K frames. */

@@ -35,9 +35,10 @@ typedef struct {
 typedef struct {
     layer_goal *layers;
     uint64_t component_cap;
-    bool has_targets;       /* which tie all tiles together */
-    bool needs_slopes;      /* there are targets, or several layers */
-    bool has_layer_targets; /* the caller's own; otherwise only the last layer's cap binds */
+    bool has_targets;            /* which tie all tiles together */
+    bool needs_slopes;           /* there are targets, or several layers */
+    bool has_layer_targets;      /* the caller's own; otherwise only the last layer's cap binds */
+    const uint8_t *layer_planes; /* as in gpuj2k_coding, or NULL */
 } rate_goal;
 
 typedef struct {
@@ -47,7 +48,12 @@ typedef struct {
     band_quantiser *all_quantisers;
     quantisation *all_steps;
     uint32_t quantiser_count, guard_bits, quality;
-    double step_octaves; /* by which the steps are scaled */
+    double step_octaves;  /* by which the steps are scaled */
+    bool has_fixed_steps; /* which rate control must not scale */
+    /* Of a component with RGN. Its blocks are coded as ever, and the shift makes a decoder take
+     * their planes for the top ones of a larger number, whose lower planes are zeros (T.800 H.1).
+     */
+    uint32_t raised_component, raised_planes;
     bool is_ht;
     bool is_reversible; /* the wavelet of the channels that are not exact */
     gpuj2k_pixels pixels;
@@ -63,6 +69,10 @@ typedef struct {
 
 static inline const layer_goal *final_goal(const encode_parameters *parameters) {
     return &parameters->goal.layers[parameters->file.coding.layers - 1];
+}
+
+static inline uint32_t raised_planes_of(const encode_parameters *parameters, uint32_t component) {
+    return component == parameters->raised_component ? parameters->raised_planes : 0;
 }
 
 static inline bool is_colour_component(const encode_parameters *parameters, uint32_t component) {

@@ -157,6 +157,10 @@ typedef struct gpuj2k_usage {
     uint32_t reserved;
     uint64_t host_bytes, peak_host_bytes; /* working memory held, pinned memory included */
     uint64_t device_bytes, peak_device_bytes;
+    /* It has begun to start CUDA. The child of a fork may ask this of the codec that it inherits,
+     * and if so must make its own a GPUJ2K_CPU one. */
+    uint32_t has_touched_cuda;
+    uint32_t reserved_too;
 } gpuj2k_usage;
 
 /* Threads and working memory. Any number of threads may share a codec, which runs their jobs
@@ -299,7 +303,9 @@ typedef enum gpuj2k_view_flags {
     GPUJ2K_ACCEPT_PARTIAL = 1 << 0, /* give what a cut or damaged file holds, as GPUJ2K_PARTIAL */
     GPUJ2K_RAW_COMPONENTS = 1 << 1, /* the codestream's components: no palette or channel order */
     /* Upsample subsampled channels. Turn Y'CbCr into RGB, YCCK into CMYK, bi-level into grey. */
-    GPUJ2K_FOR_DISPLAY = 1 << 2
+    GPUJ2K_FOR_DISPLAY = 1 << 2,
+    /* Do not undo the RCT or ICT. Luma then costs a third, and chroma is clipped to its depth. */
+    GPUJ2K_KEEP_COLOUR_TRANSFORM = 1 << 3
 } gpuj2k_view_flags;
 
 /* How to read each sample's bits, when a container such as DICOM knows better than the stream.
@@ -354,7 +360,10 @@ typedef enum gpuj2k_coding_flags {
     GPUJ2K_SOP = 1 << 3,
     GPUJ2K_EPH = 1 << 4,
     GPUJ2K_PLT = 1 << 5,
-    GPUJ2K_TLM = 1 << 6
+    GPUJ2K_TLM = 1 << 6,
+    /* The main header follows from the options alone: a size cap does not tune the quantiser. */
+    GPUJ2K_FIXED_STEPS = 1 << 7,
+    GPUJ2K_NO_GUARD_BITS = 1 << 8 /* in place of guard_bits; a 9/7 coefficient may then not fit */
 } gpuj2k_coding_flags;
 
 /* 0: 9/7 if the last layer has a target or quality is set, else 5/3 */
@@ -395,6 +404,17 @@ typedef enum gpuj2k_profile {
 } gpuj2k_profile;
 
 #define GPUJ2K_MAX_RESOLUTIONS 33
+#define GPUJ2K_MAX_BANDS (3 * GPUJ2K_MAX_RESOLUTIONS - 2)
+
+/* One entry of POC (T.800 A.6.6): it sends those packets within its bounds that no earlier entry
+ * has sent. Resolution 0 is the lowest. Each end is exclusive, and 0 is all that there are. */
+typedef struct gpuj2k_progression {
+    uint32_t struct_size;
+    uint32_t order; /* gpuj2k_order */
+    uint32_t first_resolution, end_resolution;
+    uint32_t first_component, end_component;
+    uint32_t end_layer;
+} gpuj2k_progression;
 
 typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer, bare */
     uint32_t struct_size;
@@ -422,7 +442,33 @@ typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer
     const uint64_t *layer_bytes;
     const double *layer_psnr;
     const char *comment;
+    /* In place of any target: the finest bit-plane that each layer holds of each band, where 0 is
+     * all of them. It is [layer][component][band], with 3 * resolutions - 2 bands in the order of
+     * QCD, and needs `resolutions` to be set. A later layer never holds less. Part 1 only. */
+    const uint8_t *layer_planes;
+    /* Changes of progression. Any packets that they leave out follow in `order`. */
+    const gpuj2k_progression *progressions;
+    uint32_t progression_count;
+    /* Raises a whole component by this many bit-planes (RGN, T.800 annex H), so that under a cap or
+     * in layers its bits come that much earlier than the others'. Part 1 only. */
+    uint32_t raised_component, raised_planes;
+    uint32_t reserved;
 } gpuj2k_coding;
+
+typedef struct gpuj2k_component_coding { /* what the main header says of one component */
+    uint32_t struct_size;
+    uint32_t wavelet; /* gpuj2k_wavelet */
+    uint32_t resolutions;
+    uint32_t block_width, block_height;
+    uint32_t block_style;  /* gpuj2k_block_style bits, with 64 for HT and 128 for mixed blocks */
+    uint32_t quantisation; /* 0 for none, 1 for derived and 2 for expounded (T.800 table A.28) */
+    uint32_t guard_bits;
+    uint32_t raised_planes; /* from RGN */
+    /* As in gpuj2k_coding, but one for every resolution: 32768 where the header names none. */
+    uint32_t precinct_widths[GPUJ2K_MAX_RESOLUTIONS], precinct_heights[GPUJ2K_MAX_RESOLUTIONS];
+    /* Of each band's step in the order of QCD, derived ones included (E-3, E-5). */
+    uint32_t exponents[GPUJ2K_MAX_BANDS], mantissas[GPUJ2K_MAX_BANDS];
+} gpuj2k_component_coding;
 
 typedef struct gpuj2k_box {
     uint32_t struct_size;
@@ -514,6 +560,8 @@ GPUJ2K_API gpuj2k_status gpuj2k_get_plane(const gpuj2k_image *image, const gpuj2
 /* The main header's coding of the first component, and the tile-parts and PLT of the tile with the
  * most parts. Pointers in any answer live until the close. */
 GPUJ2K_API gpuj2k_status gpuj2k_get_coding(const gpuj2k_image *image, gpuj2k_coding *coding);
+GPUJ2K_API gpuj2k_status gpuj2k_get_component_coding(const gpuj2k_image *image, uint32_t component,
+                                                     gpuj2k_component_coding *coding);
 GPUJ2K_API gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info);
 GPUJ2K_API gpuj2k_status gpuj2k_get_metadata(const gpuj2k_image *image, gpuj2k_metadata *metadata);
 GPUJ2K_API gpuj2k_status gpuj2k_get_comment(const gpuj2k_image *image, uint32_t index,
