@@ -96,6 +96,34 @@ gpuj2k_status gpuj2k_get_coding(const gpuj2k_image *image, gpuj2k_coding *coding
     return answer(coding, &ours, sizeof ours);
 }
 
+gpuj2k_status gpuj2k_get_component_coding(const gpuj2k_image *image, uint32_t component,
+                                          gpuj2k_component_coding *coding) {
+    if (!image || component >= image->stream->size.component_count)
+        return GPUJ2K_E_ARGUMENT;
+    const component_coding *own = &image->stream->coding.components[component];
+    const component_style *style = own->style;
+    gpuj2k_component_coding ours = {.wavelet = style->is_reversible ? GPUJ2K_WAVELET_53
+                                                                    : GPUJ2K_WAVELET_97,
+                                    .resolutions = style->levels + 1U,
+                                    .block_width = 1U << style->block_x_shift,
+                                    .block_height = 1U << style->block_y_shift,
+                                    .block_style = style->block_style,
+                                    .quantisation = own->steps->style,
+                                    .guard_bits = own->steps->guard_bits,
+                                    .raised_planes = own->roi_shift};
+    for (uint32_t r = 0; r <= style->levels; r++) {
+        ours.precinct_widths[style->levels - r] = 1U << (style->precincts[r] & 0x0F);
+        ours.precinct_heights[style->levels - r] = 1U << (style->precincts[r] >> 4);
+        for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
+            uint16_t step;
+            (void)band_step(own->steps, r, o, &step);
+            ours.exponents[band_index(r, o)] = step >> MANTISSA_BITS;
+            ours.mantissas[band_index(r, o)] = step % (1U << MANTISSA_BITS);
+        }
+    }
+    return answer(coding, &ours, sizeof ours);
+}
+
 gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info) {
     if (!image)
         return GPUJ2K_E_ARGUMENT;

@@ -31,7 +31,7 @@ typedef struct {
     uint32_t channel_count;
     const uint32_t *selection; /* the image's channel for each one given; NULL for all in order */
     uint32_t x_step, y_step;   /* the subsampling that all channels are brought to; 0 for none */
-    bool is_raw, accepts_partial;
+    bool is_raw, accepts_partial, keeps_colour_transform;
     gpuj2k_sign sign;
     gpuj2k_colour_space colour_space; /* of the image's first channels, before any conversion */
     gpuj2k_colour_space given_colour_space; /* of the outputs, in their order, if one is true */

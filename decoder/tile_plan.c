@@ -53,9 +53,9 @@ static element_type element_of(const tile_partition *tile, uint32_t component) {
 }
 
 static component_group group_at(const image_strip *strip, const tile_reader *tile, uint32_t first) {
-    component_group group = {.first = first,
-                             .count = !first && tile->headers.coding.uses_colour_transform ? 3 : 1,
-                             .element = ELEMENT_INT16};
+    const bool is_triple = !first && tile->headers.coding.uses_colour_transform &&
+                           !strip->job->request.keeps_colour_transform;
+    component_group group = {.first = first, .count = is_triple ? 3 : 1, .element = ELEMENT_INT16};
     for (uint32_t c = first; c < first + group.count && rect_is_empty(group.area); c++)
         group.area = target_in_tile(strip, tile->index, c);
     for (uint32_t c = first; c < first + group.count && !rect_is_empty(group.area); c++) {

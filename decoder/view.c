@@ -59,16 +59,18 @@ bool request_init(decode_request *request, const gpuj2k_image *image, const gpuj
         return fail(why, GPUJ2K_E_ARGUMENT, "the image is NULL");
     if (!sized_read(&view, sizeof view, theirs, "gpuj2k_view", why))
         return false;
-    if (view.flags >= 2 * GPUJ2K_FOR_DISPLAY || view.reserved)
+    if (view.flags >= 2 * GPUJ2K_KEEP_COLOUR_TRANSFORM || view.reserved)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has a flag of a later release");
     if (view.sign > GPUJ2K_UNSIGNED)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has an unknown sign");
-    *request = (decode_request){.image = image,
-                                .sign = view.sign,
-                                .reduce = view.reduce,
-                                .layers = view.layers ? view.layers : MAX_LAYERS,
-                                .is_raw = view.flags & GPUJ2K_RAW_COMPONENTS,
-                                .accepts_partial = view.flags & GPUJ2K_ACCEPT_PARTIAL};
+    *request =
+        (decode_request){.image = image,
+                         .sign = view.sign,
+                         .reduce = view.reduce,
+                         .layers = view.layers ? view.layers : MAX_LAYERS,
+                         .is_raw = view.flags & GPUJ2K_RAW_COMPONENTS,
+                         .accepts_partial = view.flags & GPUJ2K_ACCEPT_PARTIAL,
+                         .keeps_colour_transform = view.flags & GPUJ2K_KEEP_COLOUR_TRANSFORM};
     if (!place_region(request, &view, why) || !select_channels(request, &view, why) ||
         !colour_init(request, &view, why))
         return false;
