@@ -14,6 +14,7 @@
 
 #include "encoder/rate/gains.h"
 #include "encoder/rate/pcrd.h"
+#include "encoder/rate/plane_layers.h"
 
 void send_every_pass(output_file *file) {
     const tile_group *group = &file->group;
@@ -285,6 +286,10 @@ void assign_layers(output_file *file, const encode_parameters *parameters, doubl
     const rate_goal *goal = &parameters->goal;
     const tile_group *group = &file->group;
     memset(group->passes_sent, 0, (size_t)group->block_count * group->layers);
+    if (goal->layer_planes) {
+        send_planes(group, goal->layer_planes, parameters);
+        return;
+    }
     if (!goal->has_targets) {
         (goal->needs_slopes ? spread_each_tile : send_every_pass)(file);
         return;

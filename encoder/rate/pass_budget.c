@@ -96,7 +96,7 @@ static uint64_t coded_bytes(const tile_group *group, bool of_exact) {
 static bool aim_at(pass_budget *budget, encode_parameters *parameters, double bytes) {
     const double exact = coarseness_for_bytes(&budget->sizes, bytes);
     const bool scales = !parameters->is_reversible && !aims_at_error(parameters) &&
-                        !is_cinema_profile(parameters->file.size.capabilities) && exact > 0;
+                        !parameters->has_fixed_steps && exact > 0;
     budget->coarseness = (uint32_t)exact + scales;
     budget->more_passes = scales ? PASSES_AFTER_AIM : 0;
     budget->ht_sets = scales ? AIMED_HT_SETS : WIDE_HT_SETS;

@@ -22,7 +22,8 @@ enum {
     LEAST_REVERSIBLE_RANGE = 4,
     /* The base step is this much finer for a PSNR: see base_step. */
     PSNR_FINER_OCTAVES = 2,
-    KINDS = COLOURS + 2 * MAX_SAMPLE_BITS
+    RAISED_KIND = COLOURS + 2 * MAX_SAMPLE_BITS,
+    KINDS
 };
 
 /* Weights are kept as floats, and this leaves room below FLT_MAX to multiply them by errors. */
@@ -56,7 +57,9 @@ static uint16_t irreversible_step(double relative_step, uint32_t guard_bits) {
 
 static uint16_t reversible_step(uint32_t range, uint32_t guard_bits) {
     const uint32_t largest = min_u32(MAX_MAGNITUDE_PLANES + 1 - guard_bits, LARGEST_EXPONENT);
-    return (uint16_t)(min_u32(range, largest) << MANTISSA_BITS);
+    /* With no step to describe, the exponent can make up for having no guard bits. */
+    const uint32_t exponent = range + (guard_bits ? 0 : DEFAULT_GUARD_BITS);
+    return (uint16_t)(min_u32(exponent, largest) << MANTISSA_BITS);
 }
 
 static void choose_band(const step_chooser *chooser, uint32_t component, uint32_t resolution,
@@ -79,8 +82,9 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const double colour =
         is_colour_component(parameters, component) ? colour_energy(is_reversible, component) : 1;
     /* Errors count in proportion to each component's own range. */
-    const double weight = ldexp(size * size * energy * colour,
-                                2 * ((int32_t)parameters->deepest_lossy_bits - (int32_t)bits));
+    const uint32_t scale = parameters->deepest_lossy_bits + raised_planes_of(parameters, component);
+    const double weight =
+        ldexp(size * size * energy * colour, 2 * ((int32_t)scale - (int32_t)bits));
     const component_coding coding = {.steps = steps};
     quantisers[band].inverse_step = (float)(1 / size);
     quantisers[band].weight = is_exact ? 0 : (float)fmin(weight, heaviest_weight);
@@ -101,8 +105,10 @@ static void choose_component(const step_chooser *chooser, uint32_t component, qu
 }
 
 /* Components are of one kind if they have one depth, are exact or lossy alike, and stay out of
- * the colour transform. */
+ * the colour transform. A raised one is a kind of its own. */
 static uint32_t kind_of(const encode_parameters *parameters, uint32_t component) {
+    if (raised_planes_of(parameters, component))
+        return RAISED_KIND;
     return is_colour_component(parameters, component)
                ? component
                : COLOURS - 1U + parameters->file.size.components[component].bits +
@@ -155,7 +161,12 @@ bool steps_choose(encode_parameters *parameters, const gpuj2k_coding *coding,
     if (coding->guard_bits > 7 || coding->quality > BEST_QUALITY)
         return fail(why, GPUJ2K_E_ARGUMENT,
                     "guard bits run from 1 to 7, and quality from 1 to 100");
-    parameters->guard_bits = coding->guard_bits ? coding->guard_bits : DEFAULT_GUARD_BITS;
+    if (coding->raised_planes > MAX_MAGNITUDE_PLANES)
+        return fail(why, GPUJ2K_E_ARGUMENT, "a component cannot be raised by %u bit-planes",
+                    coding->raised_planes);
+    parameters->guard_bits = coding->flags & GPUJ2K_NO_GUARD_BITS ? 0
+                             : coding->guard_bits                 ? coding->guard_bits
+                                                                  : DEFAULT_GUARD_BITS;
     parameters->quality = coding->quality ? coding->quality : BEST_QUALITY;
     uint8_t numbers[KINDS] = {0};
     const uint32_t kinds = number_kinds(parameters, numbers), bands = 3U * style->levels + 1;
@@ -177,7 +188,8 @@ bool steps_choose(encode_parameters *parameters, const gpuj2k_coding *coding,
     for (uint32_t c = 0; c < count; c++) {
         const size_t kind = numbers[kind_of(parameters, c)] - 1U;
         components[c] = (component_coding){parameters->is_exact[c] ? exact_style : style,
-                                           &parameters->all_steps[kind], 0};
+                                           &parameters->all_steps[kind],
+                                           (uint8_t)raised_planes_of(parameters, c)};
         parameters->quantisers[c] = &parameters->all_quantisers[kind * bands];
     }
     choose_all(parameters);
