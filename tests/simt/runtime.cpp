@@ -214,6 +214,21 @@ cudaError_t cudaHostAlloc(void **memory, size_t size, uint32_t) {
 cudaError_t cudaFree(void *memory) { return release(memory); }
 cudaError_t cudaFreeHost(void *memory) { return release(memory); }
 
+cudaError_t cudaHostRegister(void *memory, size_t size, uint32_t) {
+    const bool is_new = allocation_at(memory).type == cudaMemoryTypeUnregistered;
+    if (const cudaError_t error = outcome_on_device(size && is_new && spares_capture()))
+        return error;
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    registry()[reinterpret_cast<uintptr_t>(memory)] = {size, cudaMemoryTypeHost, current_device};
+    return cudaSuccess;
+}
+
+cudaError_t cudaHostUnregister(void *memory) {
+    (void)spares_capture();
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    return registry().erase(reinterpret_cast<uintptr_t>(memory)) ? cudaSuccess : outcome(false);
+}
+
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
     const allocation place = allocation_at(address);
     const bool is_in_reach = place.type == cudaMemoryTypeHost || place.device == current_device;

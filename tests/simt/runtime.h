@@ -55,6 +55,9 @@ cudaError_t cudaMalloc(void **memory, size_t size);
 cudaError_t cudaFree(void *memory);
 cudaError_t cudaHostAlloc(void **memory, size_t size, uint32_t flags);
 cudaError_t cudaFreeHost(void *memory);
+constexpr uint32_t cudaHostRegisterPortable = 1;
+cudaError_t cudaHostRegister(void *memory, size_t size, uint32_t flags);
+cudaError_t cudaHostUnregister(void *memory);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address);
 cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t stream);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind kind,
