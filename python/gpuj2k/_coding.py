@@ -1,0 +1,248 @@
+"""The coding keywords of `encode`, to and from the fields of the library's gpuj2k_coding."""
+
+import builtins
+import itertools
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+from gpuj2k import _arguments, _native
+from gpuj2k._arguments import Size, numbered, several, switch, whole, word
+from gpuj2k._metadata import comment_bytes
+from gpuj2k._view import MOST_LAYERS, MOST_LEVELS
+from gpuj2k.errors import ArgumentError
+
+HT, BOXED, NO_COLOUR_TRANSFORM = 1, 2, 4
+_MARKERS = {"sop": 8, "eph": 16, "plt": 32, "tlm": 64}
+_WAVELETS = numbered(("5/3", "9/7"), 1)
+_ORDERS = numbered(("LRCP", "RLCP", "RPCL", "PCRL", "CPRL"))
+_TILE_PARTS = numbered(("none", "R", "L", "C"))
+_BLOCK_STYLES = {
+    name: 1 << bit
+    for bit, name in enumerate(("bypass", "reset", "termall", "causal", "pterm", "segsym"))
+}
+_TARGETS = ("ratio", "bytes", "psnr", "quality")
+_PRESETS = _native.presets()
+_PRESET_NAMES = {name: name for name in _PRESETS if name}
+
+
+class CodingOptions(TypedDict, total=False):
+    ratio: float | Sequence[float] | None
+    bytes: int | Sequence[int] | None
+    psnr: float | Sequence[float] | None
+    quality: int | None
+    layers: int | None
+    ht: bool | None
+    classic: bool | None
+    boxed: bool | None
+    preset: str | None
+    fps: float | None
+    wavelet: Literal["5/3", "9/7"] | None
+    levels: int | None
+    mct: bool | None
+    no_mct: bool | None
+    guard_bits: int | None
+    block: int | Size | None
+    block_style: str | Sequence[str] | None
+    tile: int | Size | Literal["none"] | None
+    precincts: int | Size | Sequence[Size] | Literal["none"] | None
+    order: Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"] | None
+    tile_parts: Literal["none", "R", "L", "C"] | None
+    plt: bool | None
+    tlm: bool | None
+    sop: bool | None
+    eph: bool | None
+    no_plt: bool | None
+    no_tlm: bool | None
+    no_sop: bool | None
+    no_eph: bool | None
+    origin: tuple[int, int] | None
+    tile_origin: tuple[int, int] | None
+    comment: str | None
+
+
+def presets() -> dict[str, str]:
+    """The names that `encode` takes as `preset`, and what each is for."""
+    return {name: _PRESETS[name][0] for name in _PRESET_NAMES}
+
+
+def either(given: dict[str, Any], name: str, opposite: str) -> bool | None:
+    """A switch that has two spellings, such as `ht` and `classic`; None if neither is given."""
+    stated = switch(name, given[name]) if name in given else None
+    if opposite not in given or not switch(opposite, given[opposite]):
+        return stated
+    if stated:
+        raise ArgumentError(f"give only one of {name} and {opposite}")
+    return False
+
+
+def _with_bit(flags: int, bit: int, stated: bool | None) -> int:
+    return flags if stated is None else flags | bit if stated else flags & ~bit
+
+
+def _is_none(value: Any) -> bool:
+    return value is False or (isinstance(value, str) and value == "none")
+
+
+def _precincts(value: Any) -> list[Size]:
+    value = _arguments.listed(value)
+    if _is_none(value):
+        return []
+    is_one = not isinstance(value, (list, tuple)) or (
+        len(value) == 2 and not isinstance(value[0], (list, tuple))
+    )
+    sizes = several("precincts", [value] if is_one else value, _arguments.size)
+    if len(sizes) > MOST_LEVELS + 1:
+        raise ArgumentError(f"precincts has at most {MOST_LEVELS + 1} sizes")
+    return list(sizes)
+
+
+def _block_style(value: Any) -> int:
+    if _is_none(value):
+        return 0
+    names = value.split(",") if isinstance(value, str) else value
+    return sum({word("block_style", name, _BLOCK_STYLES) for name in names})
+
+
+def _set_organisation(fields: dict[str, Any], given: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if name == "wavelet":
+            fields[name] = word(name, value, _WAVELETS)
+        elif name == "levels":
+            fields["resolutions"] = whole(name, value, 0, MOST_LEVELS) + 1
+        elif name == "guard_bits":
+            fields[name] = whole(name, value, 1, 7)
+        elif name == "quality":
+            fields[name] = whole(name, value, 1, 100)
+        elif name == "layers":
+            fields[name] = whole(name, value, 1, MOST_LAYERS)
+        elif name == "block":
+            fields["block_width"], fields["block_height"] = _arguments.size(name, value)
+        elif name == "block_style":
+            fields[name] = _block_style(value)
+        elif name == "tile":
+            size = (0, 0) if _is_none(value) else _arguments.size(name, value)
+            fields["tile_width"], fields["tile_height"] = size
+        elif name == "precincts":
+            fields[name] = _precincts(value)
+        elif name == "order":
+            fields[name] = word(name, value, _ORDERS)
+        elif name == "tile_parts":
+            fields[name] = word(name, value, _TILE_PARTS)
+        elif name.removeprefix("no_") in _MARKERS:
+            marker = name.removeprefix("no_")
+            stated = either(given, marker, f"no_{marker}")
+            fields["flags"] = _with_bit(fields["flags"], _MARKERS[marker], stated)
+    if "origin" in given or "tile_origin" in given:
+        origin = _arguments.point("origin", given.get("origin", (0, 0)))
+        fields["x_origin"], fields["y_origin"] = origin
+        corner = _arguments.point("tile_origin", given.get("tile_origin", origin))
+        fields["tile_x_origin"], fields["tile_y_origin"] = corner
+
+
+def _byte_count(name: str, value: Any) -> int:
+    return whole(name, value, 1, 2**62)
+
+
+def _targets(given: dict[str, Any]) -> tuple[str | None, tuple[float, ...]]:
+    kinds = [name for name in _TARGETS if name in given]
+    if len(kinds) > 1:
+        raise ArgumentError("give only one of ratio, bytes, psnr and quality")
+    if not kinds or kinds == ["quality"]:
+        return None, ()
+    [kind] = kinds
+    values = several(kind, given[kind], _byte_count if kind == "bytes" else _arguments.real)
+    rising = values[::-1] if kind == "ratio" else values
+    if any(a >= b for a, b in itertools.pairwise(rising)) or len(values) > MOST_LAYERS:
+        raise ArgumentError(f"the values of {kind} must {'fall' if kind == 'ratio' else 'rise'}")
+    if rising[0] <= 0 or (kind == "ratio" and rising[0] < 1):
+        raise ArgumentError(f"{kind} must be {'at least 1' if kind == 'ratio' else 'positive'}")
+    return kind, values
+
+
+def _comment(value: Any) -> builtins.bytes | None:
+    if value is None:
+        return None
+    if not isinstance(value, str):
+        raise TypeError(f"comment takes text, not {type(value).__name__}")
+    if "\0" in value:
+        raise ArgumentError("a comment cannot hold a NUL character")
+    return comment_bytes(value)
+
+
+class Coding:
+    """A preset with the keywords that override it, checked. It suits any number of images."""
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        self.given = given
+        preset = word("preset", given["preset"], _PRESET_NAMES) if "preset" in given else None
+        _, is_usually_bare, preset_fields = _PRESETS[preset]
+        fields = dict(preset_fields)
+        _set_organisation(fields, given)
+        self.is_boxed = switch("boxed", given.get("boxed", not is_usually_bare))
+        self.is_cinema = bool(fields["profile"])
+        self.wants_mct = either(given, "mct", "no_mct")
+        flags = _with_bit(fields["flags"], HT, either(given, "ht", "classic"))
+        fields["flags"] = _with_bit(flags, BOXED, self.is_boxed)
+
+        self.target, self.targets = _targets(given)
+        if len(self.targets) > 1 or self.target == "psnr":
+            if "layers" in given and fields["layers"] != len(self.targets):
+                raise ArgumentError(
+                    f"layers is {fields['layers']}, but {self.target} gives {len(self.targets)}"
+                )
+            fields["layers"] = len(self.targets)
+        if flags & HT and fields["layers"] > 1:
+            raise ArgumentError(
+                "HTJ2K is written with one quality layer; give one target, or layers=1"
+            )
+        ends_whole = self.target is None or (self.target == "ratio" and self.targets[-1] == 1)
+        self.is_lossy = (
+            not ends_whole or fields["wavelet"] == _WAVELETS["9/7"] or "quality" in given
+        )
+
+        if "fps" in given and not self.is_cinema:
+            raise ArgumentError("fps needs the preset cinema2k or cinema4k")
+        self.native = _native.NativeCoding(
+            fields,
+            self.targets if self.target == "psnr" else (),
+            _comment(given.get("comment")),
+            preset.encode() if preset else None,
+            _arguments.real("fps", given.get("fps", 0)),
+        )
+
+    def caps_for(self, sample_bits: int) -> list[int]:
+        """The cap on each layer, in bytes; 0 stands for all that remains."""
+        if self.target != "ratio":
+            return [int(cap) for cap in self.targets] if self.target == "bytes" else []
+        if self.targets[0] != 1 and sample_bits / 8 < self.targets[0]:
+            raise ArgumentError(f"a ratio of {self.targets[0]:g} leaves not one byte for the file")
+        return [0 if ratio == 1 else int(sample_bits / 8 / ratio) for ratio in self.targets]
+
+
+def keywords_of(fields: dict[str, Any]) -> dict[str, Any]:
+    """The keywords that give a file the organisation which the library reports."""
+
+    def name_of(names: dict[str, int], field: str) -> str:
+        return next(name for name, number in names.items() if number == fields[field])
+
+    flags = fields["flags"]
+    return {
+        "ht": bool(flags & HT),
+        "boxed": bool(flags & BOXED),
+        "mct": not flags & NO_COLOUR_TRANSFORM,
+        "wavelet": name_of(_WAVELETS, "wavelet"),
+        "levels": fields["resolutions"] - 1,
+        "layers": fields["layers"],
+        "guard_bits": fields["guard_bits"] or None,
+        "block": (fields["block_width"], fields["block_height"]),
+        "block_style": tuple(
+            name for name, bit in _BLOCK_STYLES.items() if fields["block_style"] & bit
+        ),
+        "tile": (fields["tile_width"], fields["tile_height"]),
+        "precincts": tuple(fields["precincts"]) or None,
+        "order": name_of(_ORDERS, "order"),
+        "tile_parts": name_of(_TILE_PARTS, "tile_parts"),
+        **{name: bool(flags & bit) for name, bit in _MARKERS.items()},
+        "origin": (fields["x_origin"], fields["y_origin"]),
+        "tile_origin": (fields["tile_x_origin"], fields["tile_y_origin"]),
+    }

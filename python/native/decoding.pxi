@@ -1,0 +1,283 @@
+# Decoding a list: measure each item, aim it at memory, and run.
+
+cdef enum:
+    ARRAY_ALIGNMENT = 256  # as cudaMalloc gives, and as JAX wants
+    # The arrays of a list share blocks of this size, so that there are few to allocate and one
+    # array that is kept does not hold much more than itself.
+    SHARED_BLOCK_BYTES = 32 << 20
+
+
+@cython.final
+cdef class NativeView:
+    cdef gpuj2k_view view
+    cdef Arena memory
+    cdef readonly tuple scale, offset  # empty, one value for all channels, or one for each
+    cdef bint ignores_nodata
+
+    def __cinit__(self, uint32_t flags=0, region=(0, 0, 0, 0), uint32_t reduce=0, uint32_t layers=0,
+                  components=(), size=(0, 0), uint32_t filter=0, uint32_t resize_flags=0,
+                  uint32_t sign=0, uint32_t colour_space=0, tuple scale=(), tuple offset=(),
+                  bint ignores_nodata=False):
+        cdef gpuj2k_view *view = &self.view
+        view.struct_size, view.flags, view.reduce, view.layers = sizeof(gpuj2k_view), flags, reduce, layers
+        view.x, view.y, view.width, view.height = region
+        view.resize_width, view.resize_height = size
+        view.filter, view.resize_flags = filter, resize_flags
+        view.sign, view.colour_space = sign, colour_space
+        self.scale, self.offset, self.ignores_nodata = scale, offset, ignores_nodata
+        self.memory = Arena()
+        self.choose(components)
+
+    def area_in(self, Handle handle not None):
+        """The size and the corner, on the reference grid, of what the view gives (T.800 B-14)."""
+        if self.view.resize_width or self.view.resize_height:
+            return handle.planes(self)[0][:2], (0, 0)
+        width, height = handle.info()[:2]
+        fields, step = handle.coding(), <uint64_t>1 << self.view.reduce
+        x, y = fields["x_origin"] + self.view.x, fields["y_origin"] + self.view.y
+        ends = x + (self.view.width or width - self.view.x), y + (self.view.height or height - self.view.y)
+        x0, y0, x1, y1 = [(edge + step - 1) // step for edge in (x, y, *ends)]
+        return (x1 - x0, y1 - y0), (x0, y0)
+
+    cdef int choose(self, components) except -1:
+        cdef uint32_t *chosen = NULL
+        if components:
+            chosen = <uint32_t *>self.memory.take(len(components), sizeof(uint32_t))
+        for index, component in enumerate(components):
+            chosen[index] = component
+        self.view.components, self.view.component_count = chosen, len(components)
+        return 0
+
+
+cdef enum:
+    FAILED, WAITING, READY  # READY: its samples were made elsewhere, and need only a place
+
+
+cdef struct decoding:
+    int state
+    gpuj2k_view view
+    gpuj2k_pixels pixels
+
+
+@cython.final
+cdef class Decoding(Jobs):
+    cdef list handles, views, targets
+    cdef decoding *each
+    cdef gpuj2k_decode_job *jobs
+    cdef bint channels_first
+
+    def __cinit__(self, list handles not None, list views not None, bint channels_first, outcomes):
+        assert len(handles) == len(views)
+        self.start(len(handles), outcomes)
+        self.handles, self.views, self.targets, self.channels_first = handles, views, [], channels_first
+        self.each = <decoding *>self.memory.take(len(handles), sizeof(decoding))
+        self.jobs = <gpuj2k_decode_job *>self.memory.take(len(handles), sizeof(gpuj2k_decode_job))
+        for item in range(len(handles)):
+            self.each[item].state = WAITING if isinstance(handles[item], Handle) else FAILED
+            self.each[item].view = (<NativeView?>views[item]).view
+
+    cpdef fail(self, size_t item, error):
+        self.each[item].state = FAILED
+        self.outcomes.fail(item, error)
+
+    def items_with_codes(self):
+        """Those whose samples the library alone might blend, or give without their NoData."""
+        cdef const gpuj2k_view *view
+        cdef const opened *state
+        found = []
+        for item in range(len(self.handles)):
+            view = &self.each[item].view
+            if self.each[item].state == WAITING and not view.flags & GPUJ2K_RAW_COMPONENTS:
+                state = &(<Handle>self.handles[item]).state
+                if state.has_missing_pixels or (state.has_palette and (view.reduce or view.layers)):
+                    found.append(item)
+        return found
+
+    def set_ready(self, size_t item, samples):
+        describe_pixels(&self.each[item].pixels, from_ndarray(samples), 0, False)
+        self.each[item].state = READY
+
+    def measure(self, dtype, bint keeps_planes=False):
+        """Finds each item's shape, and its type unless one is given."""
+        cdef uint32_t sample_type = 0 if dtype is None else SAMPLE_TYPES[dtype]
+        for item in range(len(self.handles)):
+            if self.each[item].state == WAITING:
+                self.measure_one(item, keeps_planes)
+            if sample_type:
+                self.each[item].pixels.sample_type = sample_type
+
+    cdef int measure_one(self, size_t item, bint keeps_planes) except -1:
+        cdef const gpuj2k_image *image = (<Handle>self.handles[item]).state.image
+        cdef NativeView asked = <NativeView>self.views[item]
+        cdef gpuj2k_view *view = &self.each[item].view
+        cdef gpuj2k_pixels *pixels = &self.each[item].pixels
+        cdef gpuj2k_report report
+        pixels.struct_size = sizeof(gpuj2k_pixels)
+        gpuj2k_get_shape(image, view, pixels, cleared(&report))
+        if report.status == GPUJ2K_OK and pixels.needs_planes and not keeps_planes:
+            # Displaying them as grey and further bands upsamples the channels, and converts none.
+            view.flags, view.colour_space = view.flags | GPUJ2K_FOR_DISPLAY, GPUJ2K_COLOUR_GREY
+            gpuj2k_get_shape(image, view, pixels, cleared(&report))
+        if report.status < 0:
+            self.fail(item, error_of(&report))
+        elif asked.scale:
+            try:
+                view.scales = self.for_each_channel("scale", asked.scale, pixels.components)
+                view.offsets = self.for_each_channel("offset", asked.offset, pixels.components)
+                pixels.sample_type = GPUJ2K_F32
+            except errors.Error as error:
+                self.fail(item, error)
+        return 0
+
+    cdef float *for_each_channel(self, str name, tuple values, uint32_t channels) except NULL:
+        check_count_of_values(name, len(values), channels)
+        cdef float *spread = <float *>self.memory.take(channels, sizeof(float))
+        for channel in range(channels):
+            spread[channel] = values[channel % len(values)]
+        return spread
+
+    cpdef tuple shape_of(self, size_t item):
+        cdef const gpuj2k_pixels *pixels = &self.each[item].pixels
+        if self.channels_first:
+            return pixels.components, pixels.height, pixels.width
+        if pixels.components == 1:
+            return pixels.height, pixels.width
+        return pixels.height, pixels.width, pixels.components
+
+    def live_items(self):
+        return [item for item in range(len(self.handles)) if self.each[item].state != FAILED]
+
+    def dtypes(self):
+        cdef uint32_t seen = 0
+        for item in range(len(self.handles)):
+            seen |= (self.each[item].state != FAILED) << self.each[item].pixels.sample_type
+        return [dtype for number, dtype in enumerate(DTYPES) if seen >> number & 1]
+
+    # ---- Aiming ----------------------------------------------------------------------------------
+
+    cdef int aim_pixels(self, size_t item, const gpuj2k_pixels *place, Strided array,
+                        int first_axis) except -1:
+        cdef gpuj2k_pixels *pixels = &self.each[item].pixels
+        if (pixels.width == place.width and pixels.height == place.height
+                and pixels.components == place.components):
+            pixels[0] = place[0]
+        else:
+            self.fail(item, errors.ArgumentError(
+                f"it decodes to the shape {self.shape_of(item)}, but its place in the array has "
+                f"the shape {array.shape[first_axis:]}"))
+        return 0
+
+    cpdef aim(self, size_t item, Strided array):
+        cdef gpuj2k_pixels place
+        memset(&place, 0, sizeof(place))
+        describe_pixels(&place, array, 0, self.channels_first)
+        self.targets.append(array)
+        if self.each[item].state != FAILED:
+            self.aim_pixels(item, &place, array, 0)
+
+    def aim_at_stack(self, Strided array not None):
+        cdef gpuj2k_pixels place
+        if array.ndim < 3 or array.extents[0] != len(self.handles):
+            raise errors.ArgumentError(f"an array for {len(self.handles)} images cannot have the "
+                                       f"shape {array.shape}; its first axis counts them")
+        memset(&place, 0, sizeof(place))
+        describe_pixels(&place, array, 1, self.channels_first)
+        self.targets.append(array)
+        for item in range(len(self.handles)):
+            place.data = array.data + item * array.steps[0]
+            if self.each[item].state != FAILED:
+                self.aim_pixels(item, &place, array, 1)
+
+    def aim_at_planes(self, size_t item, list arrays not None):
+        cdef gpuj2k_pixels *pixels = &self.each[item].pixels
+        memset(pixels, 0, sizeof(gpuj2k_pixels))
+        describe_planes(pixels, arrays, self.memory)
+        self.targets.append(arrays)
+
+    def aim_at_new_ndarrays(self):
+        arrays = [None] * len(self.handles)
+        for item in range(len(self.handles)):
+            if self.each[item].state == FAILED:
+                continue
+            try:
+                arrays[item] = new_ndarray(self.shape_of(item),
+                                           DTYPES[self.each[item].pixels.sample_type])
+            except MemoryError as error:
+                self.fail(item, errors.OutOfMemoryError(str(error)))
+            else:
+                self.aim(item, from_ndarray(arrays[item]))
+        return arrays
+
+    def aim_at_new_device_arrays(self, type kind, uint32_t device):
+        cdef list arrays = [None] * len(self.handles), group = []
+        cdef Strided array
+        cdef uint64_t size, used = 0
+        for item in range(len(self.handles)):
+            if self.each[item].state == FAILED:
+                continue
+            array = new_strided(kind, DTYPES[self.each[item].pixels.sample_type], device, None)
+            array.set_axes(self.shape_of(item), None)
+            size = (array.pack() + ARRAY_ALIGNMENT - 1) // ARRAY_ALIGNMENT * ARRAY_ALIGNMENT
+            if group and used + size > SHARED_BLOCK_BYTES:
+                place_together(group, device, used)
+                group, used = [], 0
+            array.data, used = <char *>used, used + size
+            group.append(array)
+            arrays[item] = array
+        if group:
+            place_together(group, device, used)
+        for item in range(len(self.handles)):
+            if arrays[item] is not None:
+                self.aim(item, arrays[item])
+        return arrays
+
+    def place_of(self, size_t item):
+        """Where the item is aimed, with the axes y, x and channel, or None if it has failed."""
+        cdef const gpuj2k_pixels *pixels = &self.each[item].pixels
+        if self.each[item].state == FAILED:
+            return None
+        device = HOST if pixels.memory == GPUJ2K_HOST else self.device_of_targets()
+        cdef Strided place = new_strided(Strided, DTYPES[pixels.sample_type], device, self)
+        place.data = <char *>pixels.data
+        place.set_axes((pixels.height, pixels.width, pixels.components),
+                       (pixels.y_stride, pixels.x_stride, pixels.c_stride))
+        return place
+
+    cdef int device_of_targets(self) except -2:
+        return max([(<Strided?>target)._device for target in self.targets])
+
+    # ---- Running ---------------------------------------------------------------------------------
+
+    def run(self, Engine engine not None, Order order not None):
+        cdef gpuj2k_decode_job *job
+        cdef Handle handle
+        for item in range(len(self.handles)):
+            if self.each[item].state == WAITING:
+                handle = <Handle>self.handles[item]
+                # A small result of a large file counts by the file, at a bit for each sample.
+                job = &self.jobs[self.add(item, max(self.each[item].pixels.size,
+                                                    8 * handle.state.source.size))]
+                job.struct_size, job.image = sizeof(gpuj2k_decode_job), handle.state.image
+                job.view, job.to = &self.each[item].view, &self.each[item].pixels
+        self.run_all(engine, order.queue.stream)
+
+    cdef void submit(self, gpuj2k_codec *codec, size_t first, size_t count, void *stream,
+                     gpuj2k_batch **batch, gpuj2k_report *report) noexcept nogil:
+        gpuj2k_submit_decode(codec, self.jobs + first, count, stream, batch, report)
+
+    cdef object explain(self, size_t item, const gpuj2k_report *report):
+        return (<Handle>self.handles[item]).explain(report)
+
+
+cpdef check_count_of_values(str name, size_t count, size_t channels):
+    if count not in (1, channels):
+        raise errors.ArgumentError(f"{name} has {count} values, but it has {channels} channels")
+
+
+cdef int place_together(list arrays, uint32_t device, uint64_t size) except -1:
+    """Gives one block to arrays whose addresses are so far offsets into it."""
+    cdef Block memory = Block(device, size)
+    cdef Strided array
+    for array in arrays:
+        array.owner, array.data = memory, <char *>memory.held.data + <uintptr_t>array.data
+    return 0

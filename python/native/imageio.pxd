@@ -1,0 +1,102 @@
+# What the module uses of imageio/, which has the command's rules on what samples mean.
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from library cimport gpuj2k_image, gpuj2k_metadata, gpuj2k_pixels, gpuj2k_view
+
+cdef extern from "<stdbool.h>":
+    ctypedef bint c_bool "bool"
+
+cdef extern from "imageio/jpeg2000/plans.h" nogil:
+    enum: FORMAT_RAW
+    ctypedef struct remarks:
+        char error[512]
+        char warnings[1536]
+    ctypedef struct input_file:
+        const uint8_t *data
+        size_t size
+    ctypedef struct coded_file:
+        input_file file
+        gpuj2k_image *image
+    ctypedef struct picture_shape:
+        uint32_t width, height, components, bits
+        c_bool is_signed
+    ctypedef struct channel_description:
+        const char *name
+        const char *unit
+        uint32_t bits
+        double scale, offset, nodata
+        c_bool has_nodata
+    ctypedef struct description:
+        uint32_t channel_count
+        channel_description *channels
+    ctypedef struct conversion:
+        picture_shape to
+    ctypedef struct frame:
+        gpuj2k_pixels pixels
+    ctypedef struct survey:
+        pass
+    ctypedef struct corrections:
+        uint32_t sign, colour_space
+        c_bool last_is_alpha, ignores_nodata
+    ctypedef struct meaning_options:
+        corrections known
+        c_bool strips
+    ctypedef struct read_options:
+        pass
+    ctypedef struct write_options:
+        int format
+        c_bool samples_only
+    ctypedef struct decoding_plan:
+        gpuj2k_view view
+        frame decoded
+        conversion rows
+        description described
+    ctypedef struct encoding_goal:
+        const meaning_options *meaning
+        c_bool is_boxed, is_lossy, is_cinema, samples_only
+
+    c_bool description_start(description *, const picture_shape *, remarks *)
+    void description_free(description *)
+    uint64_t shape_row_bytes(const picture_shape *)
+    gpuj2k_pixels pixels_of_shape(const picture_shape *)
+
+    void conversion_start(conversion *, const description *, uint64_t, remarks *)
+    c_bool conversion_is_needed(const conversion *)
+    void conversion_free(conversion *)
+    c_bool convert_rows(conversion *, const void *, uint32_t, uint32_t, void *)
+    c_bool convert_into(conversion *, const void *, uint32_t, uint32_t,
+                        c_bool (*)(void *, const void *, uint32_t) noexcept nogil, void *)
+    c_bool survey_start(survey *, const description *, uint64_t, remarks *)
+    c_bool survey_rows(survey *, const void *, uint32_t, uint32_t)
+    void survey_free(survey *)
+
+    c_bool coded_check_one_image(const coded_file *, remarks *)
+    c_bool coded_describe(const coded_file *, gpuj2k_view *, const read_options *, description *,
+                          c_bool *, remarks *)
+    void forget_signatures(description *)
+    c_bool label_pixels(description *, gpuj2k_pixels *, remarks *)
+    c_bool metadata_of(description *, c_bool, gpuj2k_metadata *, remarks *)
+    c_bool metadata_for_transcoding(description *, const coded_file *, c_bool, gpuj2k_metadata *,
+                                    remarks *)
+
+    c_bool plan_decoding(decoding_plan *, const coded_file *, const gpuj2k_view *,
+                         const meaning_options *, const read_options *, const write_options *,
+                         remarks *)
+    c_bool plan_comparing(decoding_plan *, const coded_file *, c_bool, const read_options *,
+                          remarks *)
+    void decoding_plan_free(decoding_plan *)
+    c_bool prepare_encoding(description *, const encoding_goal *, remarks *)
+    c_bool encoding_needs_survey(const description *, const encoding_goal *)
+    c_bool plan_encoding(description *, conversion *, const survey *, const encoding_goal *,
+                         remarks *)
+    c_bool plan_transcoding(description *, const encoding_goal *, remarks *)
+
+cdef extern from "imageio/jpeg2000/conventions.h" nogil:
+    enum: UUID_BYTES, BOX_OF_ITEMS, BOX_KINDS
+    ctypedef struct uuid_box:
+        const char *name
+        const char *uuid
+    const uuid_box uuid_boxes[]
+
+cdef extern from "imageio/metadata/items.h" nogil:
+    c_bool items_read(description *, const void *, size_t, remarks *)
