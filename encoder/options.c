@@ -6,6 +6,7 @@
 #include "encoder/cinema.h"
 #include "encoder/file/output.h"
 #include "encoder/options_image.h"
+#include "encoder/options_priority.h"
 #include "encoder/rate/goals.h"
 #include "encoder/rate/steps.h"
 
@@ -156,6 +157,7 @@ bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job
     parameters->file.coding.uses_colour_transform =
         !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(parameters);
     return steps_choose(parameters, &coding, style, memory, why) &&
+           parameters_read_priorities(parameters, &coding, memory, why) &&
            claim_profile(&parameters->file, coding.profile, memory, why) &&
            plan_keep_comments(&parameters->file, coding.comment, &parameters->metadata, memory,
                               why) &&
