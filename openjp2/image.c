@@ -1,0 +1,67 @@
+/* Clients build and free parts of an opj_image_t themselves, so all of it is plain heap memory with
+ * nothing private behind it. */
+#include <openjpeg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 }; /* as on x86-64 */
+
+/* Faulting small pages in takes a good part of the time that decoding to them does. */
+void *opj_image_data_alloc(OPJ_SIZE_T size) {
+    void *data = NULL;
+    if (!size || posix_memalign(&data, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, size))
+        return NULL;
+    if (size >= HUGE_PAGE)
+        (void)madvise(data, size, MADV_HUGEPAGE);
+    return data;
+}
+
+void opj_image_data_free(void *ptr) { free(ptr); }
+
+void opj_image_destroy(opj_image_t *image) {
+    if (!image)
+        return;
+    for (uint32_t c = 0; image->comps && c < image->numcomps; c++)
+        free(image->comps[c].data);
+    free(image->comps);
+    free(image->icc_profile_buf);
+    free(image);
+}
+
+opj_image_t *opj_image_tile_create(OPJ_UINT32 numcmpts, opj_image_cmptparm_t *cmptparms,
+                                   OPJ_COLOR_SPACE clrspc) {
+    opj_image_t *image = numcmpts && cmptparms ? calloc(1, sizeof *image) : NULL;
+    if (!image || !(image->comps = calloc(numcmpts, sizeof *image->comps))) {
+        free(image);
+        return NULL;
+    }
+    image->numcomps = numcmpts;
+    image->color_space = clrspc;
+    for (uint32_t c = 0; c < numcmpts; c++) {
+        const opj_image_cmptparm_t *asked = &cmptparms[c];
+        image->comps[c] = (opj_image_comp_t){.dx = asked->dx,
+                                             .dy = asked->dy,
+                                             .w = asked->w,
+                                             .h = asked->h,
+                                             .x0 = asked->x0,
+                                             .y0 = asked->y0,
+                                             .prec = asked->prec,
+                                             .sgnd = asked->sgnd};
+    }
+    return image;
+}
+
+/* Pillow never touches these planes, and calloc leaves the pages of large ones untouched too. */
+opj_image_t *opj_image_create(OPJ_UINT32 numcmpts, opj_image_cmptparm_t *cmptparms,
+                              OPJ_COLOR_SPACE clrspc) {
+    opj_image_t *image = opj_image_tile_create(numcmpts, cmptparms, clrspc);
+    for (uint32_t c = 0; image && c < numcmpts; c++) {
+        opj_image_comp_t *component = &image->comps[c];
+        component->data = calloc((size_t)component->w * component->h + 1, sizeof(OPJ_INT32));
+        if (!component->data) {
+            opj_image_destroy(image);
+            return NULL;
+        }
+    }
+    return image;
+}

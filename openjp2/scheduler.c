@@ -1,0 +1,271 @@
+/* OpenJPEG's interface has no call that starts or ends the library, and its clients make a codec
+ * for each tile or image. So the library's codecs belong to the process, and start at its first
+ * job.
+ *
+ * There is usually one of them. A client may allow each call fewer threads than the machine has.
+ * Such a call goes to a codec with that many threads for each caller that has been seen to wait at
+ * the same time, so the process takes about the cores that it would take with OpenJPEG.
+ *
+ * A fork and an exit both take the codecs away from the tasks that run: the child has no threads,
+ * and CUDA must be left alone before its own handlers take it down. Such a task is *lost*. It is
+ * started again, on a new codec, if anybody still waits for it. So a client may go on in the child,
+ * or in an exit handler of its own. */
+#include "openjp2/scheduler.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MOST_CODECS = 16,
+    /* An exit from a signal handler may have interrupted a caller, who then never comes back. */
+    EXIT_PATIENCE_SECONDS = 2
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t task_left;
+    struct {
+        gpuj2k_codec *codec;
+        uint32_t threads;
+    } codecs[MOST_CODECS];
+    uint32_t codec_count, waiting_callers, most_callers;
+    task *running;
+    bool avoids_cuda, has_seen_cuda;
+} shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .task_left = PTHREAD_COND_INITIALIZER};
+
+static uint32_t machine_threads;
+static gpuj2k_codec *limits; /* only lends its limits to images, so it never starts a thread */
+static pthread_once_t preparation = PTHREAD_ONCE_INIT;
+
+/* The client asks for an image's memory itself, and OpenJPEG sets no limit on it. The work items
+ * are more than OpenJPEG could hold in 32 GiB. */
+static gpuj2k_config lenient_config(gpuj2k_backend backend, uint32_t threads) {
+    return (gpuj2k_config){.struct_size = sizeof(gpuj2k_config),
+                           .backend = backend,
+                           .threads = threads,
+                           .max_samples = UINT64_MAX,
+                           .max_work_items = 1 << 28,
+                           .max_metadata_bytes = UINT64_MAX};
+}
+
+/* ---- The tasks that run. All of this is called with the lock held. --------------------------- */
+
+static void leave_list(task *self) {
+    *self->link = self->next;
+    if (self->next)
+        self->next->link = self->link;
+    self->batch = NULL;
+}
+
+static void collect(task *self) {
+    (void)gpuj2k_job_wait(self->batch, 0, -1, &self->report);
+    gpuj2k_batch_destroy(self->batch);
+    leave_list(self);
+}
+
+static bool is_lost(const task *self) {
+    return !self->batch && self->report.status == GPUJ2K_E_CANCELLED;
+}
+
+static bool read_backend(gpuj2k_backend *backend, gpuj2k_report *report) {
+    static const char *const names[] = {
+        [GPUJ2K_AUTO] = "auto", [GPUJ2K_CPU] = "cpu", [GPUJ2K_CUDA] = "cuda"};
+    const char *name = getenv("GPUJ2K_BACKEND");
+    for (*backend = GPUJ2K_AUTO; *backend <= GPUJ2K_CUDA; ++*backend)
+        if (!name || !*name || !strcasecmp(name, names[*backend]))
+            return true;
+    report->status = GPUJ2K_E_ARGUMENT;
+    (void)snprintf(report->message, sizeof report->message,
+                   "GPUJ2K_BACKEND must be auto, cpu or cuda, not \"%s\"", name);
+    return false;
+}
+
+static gpuj2k_codec *codec_for(task *self) {
+    while (shared.most_callers <= shared.waiting_callers) /* in powers of two, for few codecs */
+        shared.most_callers = LARGER(2 * shared.most_callers, 1);
+    const uint64_t allowed = (uint64_t)self->threads * shared.most_callers;
+    const uint32_t threads =
+        allowed ? (uint32_t)SMALLER(allowed, machine_threads) : machine_threads;
+    for (uint32_t i = 0; i < shared.codec_count; i++)
+        if (shared.codecs[i].threads == threads || i + 1 == MOST_CODECS)
+            return shared.codecs[i].codec;
+    gpuj2k_backend backend = GPUJ2K_CPU;
+    if (!shared.avoids_cuda && !read_backend(&backend, &self->report))
+        return NULL;
+    const gpuj2k_config config = lenient_config(backend, threads);
+    gpuj2k_codec **codec = &shared.codecs[shared.codec_count].codec;
+    if (gpuj2k_codec_create(&config, codec, &self->report) != GPUJ2K_OK)
+        return NULL;
+    shared.codecs[shared.codec_count++].threads = threads;
+    return *codec;
+}
+
+static void submit(task *self) {
+    self->report = GPUJ2K_INIT(gpuj2k_report);
+    gpuj2k_codec *codec = codec_for(self);
+    if (codec && self->decode.image)
+        (void)gpuj2k_submit_decode(codec, &self->decode, 1, NULL, &self->batch, &self->report);
+    else if (codec)
+        (void)gpuj2k_submit_encode(codec, &self->encode, 1, NULL, &self->batch, &self->report);
+    if (!self->batch)
+        return;
+    self->link = &shared.running;
+    self->next = shared.running;
+    if (self->next)
+        self->next->link = &self->next;
+    shared.running = self;
+}
+
+/* ---- Fork and exit --------------------------------------------------------------------------- */
+
+static void lock(void) { pthread_mutex_lock(&shared.lock); }
+static void unlock(void) { pthread_mutex_unlock(&shared.lock); }
+
+static void restart_in_child(void) {
+    for (uint32_t i = 0; i < shared.codec_count; i++) {
+        gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
+        (void)gpuj2k_codec_usage(shared.codecs[i].codec, &usage);
+        shared.avoids_cuda |= usage.has_touched_cuda;
+    }
+    while (shared.running) {
+        shared.running->report.status = GPUJ2K_E_CANCELLED;
+        leave_list(shared.running);
+    }
+    shared.codec_count = shared.waiting_callers = shared.most_callers = 0;
+    pthread_cond_init(&shared.task_left, NULL);
+    unlock();
+}
+
+/* Waiting lets go of the lock, so the old codecs and their tasks are set aside first. */
+static void stop_codecs(void) {
+    struct timespec deadline;
+    (void)clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += EXIT_PATIENCE_SECONDS;
+    if (pthread_mutex_timedlock(&shared.lock, &deadline) != 0)
+        return;
+    static task *leaving;
+    gpuj2k_codec *codecs[MOST_CODECS];
+    const uint32_t count = shared.avoids_cuda ? 0 : shared.codec_count;
+    for (uint32_t i = 0; i < count; i++)
+        codecs[i] = shared.codecs[i].codec;
+    shared.codec_count -= count;
+    shared.avoids_cuda = true;
+    if (count && shared.running) {
+        leaving = shared.running;
+        leaving->link = &leaving;
+        shared.running = NULL;
+    }
+    for (task *each = leaving; each; each = each->next)
+        gpuj2k_batch_cancel(each->batch);
+    for (task *each = leaving, *next; each; each = next) {
+        next = each->next;
+        (void)gpuj2k_batch_wait(each->batch, -1);
+        if (!each->is_awaited)
+            collect(each);
+    }
+    while (leaving && pthread_cond_timedwait(&shared.task_left, &shared.lock, &deadline) == 0)
+        continue;
+    for (uint32_t i = 0; i < count && !leaving; i++)
+        gpuj2k_codec_destroy(codecs[i]);
+    unlock();
+}
+
+static void stop_codecs_with_thread(void *unused) {
+    (void)unused;
+    stop_codecs();
+}
+
+/* What C++ compilers call for a thread_local object. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+
+/* Exit handlers run from the newest to the oldest, and CUDA adds its own at some moment while it
+ * starts in the background. Only the exiting thread's destructors are sure to run before them. */
+__attribute__((constructor)) static void watch_main_thread(void) {
+    if (gettid() == getpid())
+        (void)__cxa_thread_atexit_impl(stop_codecs_with_thread, NULL, &shared);
+}
+
+/* Another thread may exit too. For that, a handler is added as soon as it is newer than CUDA's. */
+static void watch_other_threads(const task *ended) {
+    if (ended->report.backend == GPUJ2K_CUDA && !shared.has_seen_cuda)
+        shared.has_seen_cuda = atexit(stop_codecs) == 0;
+}
+
+static void prepare(void) {
+    gpuj2k_machine machine = GPUJ2K_INIT(gpuj2k_machine);
+    (void)gpuj2k_get_machine(&machine);
+    machine_threads = machine.threads;
+    gpuj2k_config config = lenient_config(GPUJ2K_CPU, 1);
+    config.max_host_bytes = machine.memory_bytes / 2;
+    (void)gpuj2k_codec_create(&config, &limits, NULL);
+    (void)pthread_atfork(lock, unlock, restart_in_child);
+    (void)atexit(stop_codecs);
+}
+
+/* ---- The calls ------------------------------------------------------------------------------- */
+
+uint32_t usable_threads(void) {
+    pthread_once(&preparation, prepare);
+    return machine_threads;
+}
+
+gpuj2k_image *open_image(const byte_buffer *bytes, gpuj2k_report *report) {
+    pthread_once(&preparation, prepare);
+    const gpuj2k_source source = {
+        .struct_size = sizeof source, .data = bytes->data, .size = bytes->size};
+    gpuj2k_image *image = NULL;
+    *report = (gpuj2k_report){sizeof *report, GPUJ2K_E_MEMORY, .message = "out of memory"};
+    if (!bytes->has_failed)
+        (void)gpuj2k_open(limits, &source, &image, report);
+    return image;
+}
+
+void task_start(task *self) {
+    pthread_once(&preparation, prepare);
+    lock();
+    submit(self);
+    unlock();
+}
+
+bool task_has_ended(task *self) {
+    lock();
+    const bool has_ended = !self->batch || gpuj2k_batch_wait(self->batch, 0) != GPUJ2K_PENDING;
+    unlock();
+    return has_ended;
+}
+
+/* With the lock held, which it lets go of meanwhile. */
+static void await(task *self) {
+    if (!self->batch)
+        return;
+    self->is_awaited = true;
+    shared.waiting_callers++;
+    unlock();
+    (void)gpuj2k_batch_wait(self->batch, -1);
+    lock();
+    shared.waiting_callers--;
+    self->is_awaited = false;
+    collect(self);
+    watch_other_threads(self);
+    pthread_cond_broadcast(&shared.task_left);
+}
+
+bool task_finish(task *self) {
+    lock();
+    for (await(self); is_lost(self); await(self))
+        submit(self);
+    unlock();
+    return self->report.status >= 0;
+}
+
+void task_abandon(task *self) {
+    lock();
+    if (self->batch)
+        gpuj2k_batch_cancel(self->batch);
+    await(self);
+    unlock();
+}
