@@ -25,6 +25,10 @@ typedef struct { /* which memory a codec's kernels can touch, as asked for one s
  */
 bool cuda_check_pixels(device_reach *reach, const void *address, diagnosis *why);
 
+/* For a caller's host memory, on the caller's thread. */
+bool cuda_pin(cuda_place place, void *data, size_t size, diagnosis *why);
+bool cuda_unpin(cuda_place place, void *data, diagnosis *why);
+
 /* See device/fence.h. A stream that is idle needs no mark, and gets none. A mark is destroyed
  * even after a failure. */
 bool cuda_mark_stream(cuda_place place, void *stream, void **mark, diagnosis *why);

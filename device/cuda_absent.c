@@ -37,6 +37,16 @@ queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     return NULL;
 }
 
+bool cuda_pin(cuda_place place, void *data, size_t size, diagnosis *why) {
+    (void)place, (void)data, (void)size;
+    return refuse(why);
+}
+
+bool cuda_unpin(cuda_place place, void *data, diagnosis *why) {
+    (void)place, (void)data;
+    return refuse(why);
+}
+
 bool cuda_mark_stream(cuda_place place, void *stream, void **mark, diagnosis *why) {
     (void)place, (void)stream, (void)mark;
     return refuse(why);

@@ -1,6 +1,10 @@
 #include "device/queue.h"
 
+#include "base/copy.h"
 #include "base/cpu.h"
+
+/* From here on, pageable bytes are copied by several threads and get a transfer of their own. */
+enum { LARGE_UPLOAD_BYTES = 1 << 20 };
 
 void queue_init(queue *q, const queue_ops *ops, const queue_setup *setup) {
     q->ops = ops;
@@ -69,11 +73,21 @@ static const void *upload_directly(queue *q, const void *host, uint64_t size) {
     return bytes;
 }
 
+static const void *upload_copy(queue *q, const void *host, uint64_t size) {
+    void *copy = queue_take_transfer(q, size);
+    if (!copy)
+        return NULL;
+    copy_for_bus(q->pool, copy, host, size);
+    return upload_directly(q, copy, size);
+}
+
 const void *queue_publish(queue *q, const void *host, uint64_t size) {
     if (q->shares_host_memory)
         return host;
     if (size >= DIRECT_UPLOAD_BYTES && q->ops->reaches(q, host, size))
         return upload_directly(q, host, size);
+    if (size >= LARGE_UPLOAD_BYTES)
+        return upload_copy(q, host, size);
     void *visible_at;
     void *staged = queue_stage(q, size, &visible_at);
     if (staged && size)

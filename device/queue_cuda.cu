@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <stdlib.h>
 
+#include "device/pinning_cuda.cuh"
 #include "device/place_cuda.cuh"
 #include "device/queue_cuda.cuh"
 #include "device/queue_cuda_state.cuh"
@@ -49,21 +50,10 @@ static void *acquire_device(size_t size) {
     return nullptr;
 }
 
-static void *acquire_pinned(size_t size) {
-    void *slab = nullptr;
-    if (cudaHostAlloc(&slab, size, cudaHostAllocPortable) == cudaSuccess)
-        return slab;
-    (void)cudaGetLastError();
-    return nullptr;
-}
-
 static void release_device(void *slab, size_t /*size*/) { (void)cudaFree(slab); }
-static void release_pinned(void *slab, size_t /*size*/) { (void)cudaFreeHost(slab); }
 
 static const slab_supplier device_supplier = {acquire_device, release_device, "device", 256,
                                               8 << 20,        IS_EMULATED};
-static const slab_supplier pinned_supplier = {
-    acquire_pinned, release_pinned, "pinned host", 256, 2 << 20, true};
 
 /* Waking from sleep takes about as long as a lone image's stages, so a lone queue polls first. */
 static void poll_briefly(const cuda_queue *cuda) {

@@ -171,6 +171,27 @@ void gpuj2k_codec_trim(gpuj2k_codec *codec) {
         workers_trim(&codec->workers);
 }
 
+static bool can_pin(const gpuj2k_codec *codec, const void *data, diagnosis *why) {
+    if (!codec || !data)
+        return fail(why, GPUJ2K_E_ARGUMENT, "pinning needs a codec and memory");
+    return codec_is_usable(codec, why) && (state_of_cuda(codec) == CUDA_READY ||
+                                           fail(why, GPUJ2K_E_DEVICE, "CUDA has not started"));
+}
+
+gpuj2k_status gpuj2k_codec_pin(gpuj2k_codec *codec, void *data, size_t size) {
+    diagnosis why = {0};
+    if (can_pin(codec, data, &why))
+        (void)cuda_pin(codec_rules(codec).reach.place, data, size, &why);
+    return why.status;
+}
+
+gpuj2k_status gpuj2k_codec_unpin(gpuj2k_codec *codec, void *data) {
+    diagnosis why = {0};
+    if (can_pin(codec, data, &why))
+        (void)cuda_unpin(codec_rules(codec).reach.place, data, &why);
+    return why.status;
+}
+
 gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage) {
     if (!codec)
         return GPUJ2K_E_ARGUMENT;
@@ -182,6 +203,7 @@ gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage)
                                .peak_host_bytes = __atomic_load_n(&host->peak, __ATOMIC_RELAXED),
                                .device_bytes = __atomic_load_n(&device->held, __ATOMIC_RELAXED),
                                .peak_device_bytes =
-                                   __atomic_load_n(&device->peak, __ATOMIC_RELAXED)};
+                                   __atomic_load_n(&device->peak, __ATOMIC_RELAXED),
+                               .has_touched_cuda = state_of_cuda(codec) != CUDA_UNUSED};
     return sized_write(usage, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
 }
