@@ -37,10 +37,14 @@ static int convert(const settings *asked, const run_plan *plan) {
 
 int run_conversion(const settings *asked) {
     run_plan plan;
+    if (asked->out_dir)
+        pipeline_prepare_process();
     tidy_up_on_interrupt();
     int status = plan_make(asked, &plan);
+    settings informed = *asked;
+    informed.output_form.output_flags |= plan.outputs_are_new ? OUTPUT_IS_NEW : 0U;
     if (status == EXIT_SUCCESS)
-        status = convert(asked, &plan);
+        status = convert(&informed, &plan);
     plan_free(&plan);
     return status;
 }

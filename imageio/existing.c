@@ -36,7 +36,7 @@ bool pgx_check_strays(const char *path, uint32_t count, remarks *notes) {
 }
 
 bool output_exists(const char *path, const write_options *options) {
-    if (output_is_in_place(path))
+    if (options->output_flags & OUTPUT_IS_NEW || output_is_in_place(path))
         return false;
     /* The first of a set is written last. */
     char *first = options->format == FORMAT_PGX ? pgx_component_path(path, 0) : NULL;

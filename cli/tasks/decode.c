@@ -27,16 +27,16 @@ static bool save_whole(task *self) {
            keep_picture(self);
 }
 
-/* A smaller view reads little of its file, and a large file would fill the memory. */
+/* A large file would fill the memory. */
 static bool prefetch_input(task *self) {
-    const gpuj2k_view *view = &self->decoding.view;
-    return self->coded.file.descriptor || view->width || view->reduce || view_resizes(view) ||
+    return self->coded.file.descriptor || view_reads_little(&self->decoding.view) ||
            is_large(self->asked, self->decoding.decoded.bytes) ||
            input_prefetch(&self->coded.file, &self->notes);
 }
 
 bool await_whole(task *self, task_step *then) {
     decoding_plan *plan = &self->decoding;
+    plan->decoded.buffers = self->pinned;
     return prefetch_input(self) &&
            frame_allocate(&plan->decoded, self->asked->memory_limit, &self->notes) &&
            await_decode(self, &self->coded, &plan->view, &plan->decoded.pixels, then);

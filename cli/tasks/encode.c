@@ -259,7 +259,7 @@ bool begin_encode(task *self) {
     if (!layout && pgx_set_size(path))
         return picture_load(path, &options, loaded, &self->notes) && begin_with_planes(self);
     input_file file;
-    if (!input_open(path, self->asked->memory_limit, &file, &self->notes))
+    if (!open_input(self, &file))
         return false;
     if (layout && !options.is_interleaved &&
         !(raw_planes_are_alike(layout) && is_large(self->asked, file.size)))

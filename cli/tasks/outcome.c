@@ -55,7 +55,7 @@ static void release(task *self) {
     frame_free(&self->check);
     free(self->check_rows.data);
     free(self->stored_rows.data);
-    free(self->sink.data);
+    recycler_give_back(self->sink.data);
     free(self->layer_bytes);
     conversion_free(&self->rows);
     decoding_plan_free(&self->decoding);

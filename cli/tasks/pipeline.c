@@ -1,13 +1,16 @@
 #include "cli/tasks/pipeline.h"
 #include "cli/messages/text.h"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-enum { MAX_OPEN_FILES = 1024, DESCRIPTORS_PER_FILE = 4 };
+enum { MAX_OPEN_FILES = 4096, DESCRIPTORS_PER_FILE = 4 };
 /* A GPU needs many images at once to be busy, and the CPU does not. */
 #define CPU_BUDGET ((uint64_t)192 << 20)
-#define GPU_BUDGET ((uint64_t)2 << 30)
+#define GPU_BUDGET ((uint64_t)1280 << 20)
 
 typedef STAILQ_HEAD(, task) task_queue;
 
@@ -22,6 +25,7 @@ typedef struct {
     task_step *first_step;
     progress meter;
     uint32_t device_count;
+    recycler *pinned, *unpinned;
 
     pthread_mutex_t lock; /* guards all that follows */
     pthread_cond_t has_work;
@@ -29,7 +33,7 @@ typedef struct {
     task_queue awaiting_memory, coded;
     size_t next_file, open_files, max_open_files;
     uint64_t held_bytes, budget;
-    bool has_forecast;
+    bool has_forecast, has_gpu_budget;
 } pipeline;
 
 typedef struct {
@@ -55,6 +59,11 @@ static void set_budget(pipeline *line, uint32_t backend) {
     const uint64_t wanted = backend == GPUJ2K_CUDA ? GPU_BUDGET * line->device_count : CPU_BUDGET;
     const uint64_t allowed = line->asked->memory_limit / 4;
     line->budget = wanted < allowed ? wanted : allowed;
+    line->has_gpu_budget = backend == GPUJ2K_CUDA;
+    if (line->has_gpu_budget)
+        recycler_start_pinning(line->pinned, line->devices[0].codec);
+    recycler_set_limit(line->pinned, line->budget + line->budget / 2);
+    recycler_set_limit(line->unpinned, line->budget + line->budget / 2);
 }
 
 /* ---- Jobs ----------------------------------------------------------------------------------- */
@@ -75,10 +84,11 @@ static void hand_back(void *user, gpuj2k_batch *batch, size_t index) {
     coded->coding_seconds += seconds_now() - file->submitted;
     pthread_mutex_lock(&line->lock);
     file->coder->samples -= coded->samples;
-    if (coded->report.backend == GPUJ2K_CUDA)
+    if (coded->report.backend == GPUJ2K_CUDA && !line->has_gpu_budget)
         set_budget(line, GPUJ2K_CUDA);
+    if (STAILQ_EMPTY(&line->coded)) /* a worker that leaves work wakes the next */
+        pthread_cond_signal(&line->has_work);
     STAILQ_INSERT_TAIL(&line->coded, coded, link);
-    pthread_cond_signal(&line->has_work);
     pthread_mutex_unlock(&line->lock);
 }
 
@@ -140,9 +150,25 @@ static void pass_on(pipeline *line, task *waiting) {
     pthread_mutex_lock(&line->lock);
 }
 
+static bool can_grant_memory(const pipeline *line) {
+    const task *waiting = STAILQ_FIRST(&line->awaiting_memory);
+    return waiting &&
+           (!line->held_bytes || (line->held_bytes < line->budget &&
+                                  waiting->memory_bytes <= line->budget - line->held_bytes));
+}
+
+static bool can_start_file(const pipeline *line) {
+    return STAILQ_EMPTY(&line->awaiting_memory) && line->next_file < line->plan->count &&
+           line->open_files < line->max_open_files;
+}
+
 /* Runs one step with the lock released. `held_bytes` is what the task has been granted. */
 static void advance(pipeline *line, task *current, bool was_coded, uint64_t held_bytes) {
+    const bool leaves_work =
+        !STAILQ_EMPTY(&line->coded) || can_grant_memory(line) || can_start_file(line);
     pthread_mutex_unlock(&line->lock);
+    if (leaves_work)
+        pthread_cond_signal(&line->has_work);
     task_step *step = current->then;
     current->then = NULL;
     const bool worked = (!was_coded || collect_job(current)) && step(current);
@@ -156,7 +182,6 @@ static void advance(pipeline *line, task *current, bool was_coded, uint64_t held
     }
     line->held_bytes -= held_bytes;
     line->open_files--;
-    pthread_cond_broadcast(&line->has_work);
 }
 
 static void start_file(pipeline *line, const planned_file *file) {
@@ -171,6 +196,8 @@ static void start_file(pipeline *line, const planned_file *file) {
                          .file = file,
                          .codec = line->devices[0].codec,
                          .meter = &line->meter,
+                         .pinned = line->pinned,
+                         .unpinned = line->unpinned,
                          .then = line->first_step,
                          .started = seconds_now()};
     line->open_files++;
@@ -179,17 +206,14 @@ static void start_file(pipeline *line, const planned_file *file) {
 
 /* Finishing comes before starting. An image that is over the budget runs alone. */
 static bool do_some_work(pipeline *line) {
-    task *waiting = STAILQ_FIRST(&line->awaiting_memory);
     if (!STAILQ_EMPTY(&line->coded)) {
         task *coded = take_first(&line->coded);
         advance(line, coded, true, coded->memory_bytes);
-    } else if (waiting &&
-               (!line->held_bytes || (line->held_bytes < line->budget &&
-                                      waiting->memory_bytes <= line->budget - line->held_bytes))) {
-        line->held_bytes += waiting->memory_bytes;
-        advance(line, take_first(&line->awaiting_memory), false, waiting->memory_bytes);
-    } else if (!waiting && line->next_file < line->plan->count &&
-               line->open_files < line->max_open_files) {
+    } else if (can_grant_memory(line)) {
+        task *granted = take_first(&line->awaiting_memory);
+        line->held_bytes += granted->memory_bytes;
+        advance(line, granted, false, granted->memory_bytes);
+    } else if (can_start_file(line)) {
         start_file(line, &line->plan->files[line->next_file++]);
     } else {
         return false;
@@ -221,6 +245,18 @@ static size_t files_that_may_be_open(void) {
     return files < MAX_OPEN_FILES ? files : MAX_OPEN_FILES;
 }
 
+void pipeline_prepare_process(void) {
+    enum { HEAP_STEP = 16 << 20, LARGEST_HEAP_BLOCK = 32 << 20, OTHER_DESCRIPTORS = 128 };
+    /* Each change to a heap's size stops all the other threads' page faults. */
+    (void)mallopt(M_TOP_PAD, HEAP_STEP);                 /* NOLINT(concurrency-mt-unsafe) */
+    (void)mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK); /* NOLINT(concurrency-mt-unsafe) */
+    /* Once there are threads, each doubling of the table of descriptors takes Linux many ms. */
+    const int last =
+        fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)files_that_may_be_open() + OTHER_DESCRIPTORS);
+    if (last >= 0)
+        (void)close(last);
+}
+
 static size_t count_workers(const pipeline *line) {
     gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
     (void)gpuj2k_codec_usage(line->devices[0].codec, &usage);
@@ -247,16 +283,22 @@ int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *cons
                      .plan = plan,
                      .first_step = first_step,
                      .device_count = codec_count,
-                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                      .has_work = PTHREAD_COND_INITIALIZER,
                      .awaiting_memory = STAILQ_HEAD_INITIALIZER(line.awaiting_memory),
                      .coded = STAILQ_HEAD_INITIALIZER(line.coded),
                      .max_open_files = files_that_may_be_open()};
     for (uint32_t i = 0; i < codec_count; i++)
         line.devices[i].codec = codecs[i];
+    if (plan->count > 1) { /* without them it is only slower */
+        line.pinned = recycler_create();
+        line.unpinned = recycler_create();
+    }
     set_budget(&line, asked->config.backend);
     progress_start(&line.meter, plan, asked->quiet);
     run_workers(&line);
+    recycler_destroy(line.pinned);
+    recycler_destroy(line.unpinned);
     progress_end(&line.meter, asked->out_dir && !asked->quiet);
     return line.meter.counts[FILE_FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

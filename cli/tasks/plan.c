@@ -90,9 +90,10 @@ static void pass_over(const planner *self, size_t *count, const char *path, cons
 static bool add_folder(planner *self, const char *folder, size_t mirrored,
                        const folder_visit *visit);
 
-static bool add_entry(planner *self, const char *path, size_t mirrored, const folder_visit *outer) {
+static bool add_entry(planner *self, const char *path, bool is_regular, size_t mirrored,
+                      const folder_visit *outer) {
     struct stat status, outputs;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+    if (is_regular || stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
         if (is_input_for(self->asked, path))
             return add_file(self, path, mirrored);
         if (!is_sidecar(path))
@@ -127,7 +128,8 @@ static bool add_folder(planner *self, const char *folder, size_t mirrored,
     for (int i = 0; i < count; i++) {
         char *path = join_path(folder, entries[i]->d_name, strlen(entries[i]->d_name), "");
         worked =
-            worked && (path ? add_entry(self, path, mirrored, visit) : complain("out of memory"));
+            worked && (path ? add_entry(self, path, entries[i]->d_type == DT_REG, mirrored, visit)
+                            : complain("out of memory"));
         free(path);
         free(entries[i]);
     }
@@ -220,7 +222,7 @@ static bool check_names(const settings *asked, const run_plan *plan) {
     for (size_t i = 0; asked->out_dir && i < plan->count; i++)
         if (path_is_standard(plan->files[i].input))
             return complain("standard input has no name for --out-dir to use");
-    return check_outputs_differ(plan) && check_inputs_survive(asked, plan);
+    return check_outputs_differ(plan);
 }
 
 static void measure_work(const settings *asked, run_plan *plan) {
@@ -229,7 +231,7 @@ static void measure_work(const settings *asked, run_plan *plan) {
         file->size = identify_file(file->input, STDIN_FILENO).size;
         file->size += !file->size;
         plan->total_size += file->size;
-        if (!asked->skip_existing || asked->verify ||
+        if (!asked->skip_existing || asked->verify || plan->outputs_are_new ||
             !output_exists(file->output, &asked->output_form))
             plan->unfinished_size += file->size;
     }
@@ -247,6 +249,31 @@ static bool make_folders_for(char *path) {
                         (errno == EEXIST && is_folder(path)) ||
                         complain("cannot create the folder %s: %m", path);
     *last = '/';
+    return worked;
+}
+
+static bool is_empty_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    const struct dirent *entry;
+    errno = 0;
+    do
+        entry = readdir(folder); /* NOLINT(concurrency-mt-unsafe): the stream is this thread's */
+    while (entry && (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")));
+    const bool is_empty = !entry && !errno;
+    (void)closedir(folder);
+    return is_empty;
+}
+
+/* It comes first, since a path through a new folder and ".." may lead to the inputs. If it is
+ * empty, no output has to be looked for, which would take longer than a GPU needs for a small file.
+ */
+static bool make_out_dir(const settings *asked, run_plan *plan) {
+    char *inside = join_path(asked->out_dir, "", 0, "");
+    const bool worked = inside ? make_folders_for(inside) : complain("out of memory");
+    plan->outputs_are_new = worked && is_empty_folder(asked->out_dir);
+    free(inside);
     return worked;
 }
 
@@ -299,6 +326,10 @@ int plan_make(const settings *asked, run_plan *plan) {
         return EXIT_FAILURE;
     }
     if (!check_names(asked, plan))
+        return EXIT_USAGE;
+    if (asked->out_dir && !make_out_dir(asked, plan))
+        return EXIT_FAILURE;
+    if (!plan->outputs_are_new && !check_inputs_survive(asked, plan))
         return EXIT_USAGE;
     measure_work(asked, plan);
     if (asked->out_dir && !make_output_folders(plan))

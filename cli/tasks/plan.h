@@ -14,6 +14,7 @@ typedef struct {
     planned_file *files;
     size_t count, capacity;
     uint64_t total_size;
+    bool outputs_are_new;     /* their folder is empty */
     uint64_t unfinished_size; /* leaving out the inputs that will probably be skipped */
 } run_plan;
 

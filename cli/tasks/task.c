@@ -33,9 +33,17 @@ read_options input_options(const task *self) {
     return reading_options(self->asked, self->file->input_is_alone ? NULL : self->file->input);
 }
 
+bool open_input(task *self, input_file *file) {
+    const settings *asked = self->asked;
+    const bool may_be_skipped =
+        asked->skip_existing && !(asked->output_form.output_flags & OUTPUT_IS_NEW);
+    return input_open_among_many(self->file->input, asked->memory_limit, self->pinned,
+                                 !may_be_skipped && !view_reads_little(&asked->view), file,
+                                 &self->notes);
+}
+
 bool open_coded_input(task *self) {
-    const char *path = self->file->input;
-    return input_open(path, self->asked->memory_limit, &self->coded.file, &self->notes) &&
+    return open_input(self, &self->coded.file) &&
            coded_open(&self->coded, self->codec, &self->notes) &&
            coded_check_one_image(&self->coded, &self->notes);
 }
@@ -56,7 +64,7 @@ bool open_sink(task *self, uint64_t capacity) {
         return true;
     }
     self->sink.capacity = capacity; /* pages that are never written cost nothing */
-    self->sink.data = allocate_samples(capacity, &self->notes);
+    self->sink.data = recycler_take(self->unpinned, capacity, &self->notes);
     return self->sink.data != NULL;
 }
 

@@ -27,6 +27,7 @@ struct task {
     const planned_file *file;
     const gpuj2k_codec *codec; /* for its limits */
     progress *meter;
+    recycler *pinned, *unpinned; /* for what the GPU transfers whole, and for the rest; or NULL */
     remarks notes;
 
     awaited_work awaited;
@@ -88,6 +89,7 @@ bool await_memory(task *self, const gpuj2k_pixels *shape, uint64_t bytes, task_s
 bool await_decode(task *self, const coded_file *coded, const gpuj2k_view *view,
                   const gpuj2k_pixels *to, task_step *then);
 
+bool open_input(task *self, input_file *file);
 bool open_coded_input(task *self);
 read_options input_options(const task *self);
 /* Gives the sink of an encode or transcode: memory of this capacity, or for 0 the output file. */
@@ -109,6 +111,9 @@ double verified_psnr(const task *self);
 bool check_existing_picture(task *self);
 bool check_existing_coded(task *self, const gpuj2k_pixels *components, bool is_lossless);
 
+static inline bool view_reads_little(const gpuj2k_view *view) {
+    return view->width || view->reduce || view_resizes(view);
+}
 /* Whether an image should pass through in strips. */
 bool is_large(const settings *asked, uint64_t bytes);
 

@@ -2,7 +2,7 @@
 #ifndef IMAGEIO_FILES_FILES_H
 #define IMAGEIO_FILES_FILES_H
 
-#include "imageio/files/memory.h"
+#include "imageio/files/recycler.h"
 
 #include <sys/types.h>
 
@@ -21,13 +21,16 @@ static inline bool path_is_standard(const char *path) { return path[0] == '-' &&
 typedef struct {
     const uint8_t *data;
     size_t size;
-    enum { INPUT_BORROWED, INPUT_MAPPED, INPUT_ALLOCATED } storage;
+    enum { INPUT_BORROWED, INPUT_MAPPED, INPUT_ALLOCATED, INPUT_RECYCLED } storage;
     int descriptor; /* kept for a large mapped file, or else 0 */
 } input_file;
 
 /* Maps a regular file, and copies anything else ("-" is standard input) into memory or, if there is
  * much of it, a scratch file. Undoes gzip, up to max_bytes unless that is 0. */
 bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks *notes);
+/* The same for one of many files, which is read into one of the buffers where that is quicker. */
+bool input_open_among_many(const char *path, uint64_t max_bytes, recycler *buffers,
+                           bool is_all_wanted, input_file *file, remarks *notes);
 bool input_map(int descriptor, input_file *file, remarks *notes);
 /* Copies from a file that has a descriptor, which unlike touching the mapping takes no memory. */
 bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t size);
@@ -51,7 +54,8 @@ typedef enum {
     OUTPUT_GZIP = 1 << 0,
     OUTPUT_SEEKS = 1 << 1, /* it will be written out of order or read back, even if it is a pipe */
     OUTPUT_OVERWRITES = 1 << 2, /* it may take the place of a file that holds something else */
-    OUTPUT_DURABLE = 1 << 3     /* it is on the disk before it gets its name */
+    OUTPUT_DURABLE = 1 << 3,    /* it is on the disk before it gets its name */
+    OUTPUT_IS_NEW = 1 << 4      /* nothing had its name a moment ago, so nothing is looked for */
 } output_flags;
 
 /* Whether the path is a pipe or a device, where what is written cannot be taken back. */

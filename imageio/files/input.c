@@ -12,6 +12,8 @@
 #include <zlib.h>
 
 enum { LARGE_FILE_BYTES = 64 << 20 };
+/* Copying this much takes less time than a mapping does, whose removal interrupts every core. */
+enum { SMALL_FILE_BYTES = 1 << 20 };
 
 /* Holds what is read or inflated: in memory at first, and from some size on in a scratch file. */
 typedef struct {
@@ -119,31 +121,67 @@ static bool undo_gzip(input_file *file, uint64_t limit, remarks *notes) {
     return finish_buffer(&buffer, worked, file, notes);
 }
 
-static bool try_to_map(int descriptor, input_file *file) {
+/* 0 for anything but a regular file. */
+static size_t regular_size(int descriptor) {
     struct stat status;
-    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return false;
-    const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED)
-        return false;
-    const int copy = status.st_size > LARGE_FILE_BYTES
-                         ? fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
-                         : 0;
-    *file = (input_file){data, (size_t)status.st_size, INPUT_MAPPED, copy > 0 ? copy : 0};
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+}
+
+static bool read_all_at(int descriptor, uint64_t offset, void *to, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count =
+            pread(descriptor, (char *)to + done, size - done, (off_t)(offset + done));
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
     return true;
 }
 
+static bool try_to_map(int descriptor, size_t size, input_file *file) {
+    const void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return false;
+    const int copy =
+        size > LARGE_FILE_BYTES ? fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : 0;
+    *file = (input_file){data, size, INPUT_MAPPED, copy > 0 ? copy : 0};
+    return true;
+}
+
+/* A file that goes to a GPU is copied to pinned memory in any case. */
+static bool try_to_read(int descriptor, size_t size, recycler *buffers, bool is_all_wanted,
+                        input_file *file) {
+    const bool is_for_gpu = is_all_wanted && recycler_is_pinning(buffers);
+    uint8_t *data = size <= (is_for_gpu ? LARGE_FILE_BYTES : SMALL_FILE_BYTES)
+                        ? recycler_try(buffers, size)
+                        : NULL;
+    if (data && read_all_at(descriptor, 0, data, size)) {
+        *file = (input_file){.data = data, .size = size, .storage = INPUT_RECYCLED};
+        return true;
+    }
+    recycler_give_back(data);
+    return false;
+}
+
 bool input_map(int descriptor, input_file *file, remarks *notes) {
-    return try_to_map(descriptor, file) || refuse(notes, "cannot be mapped into memory: %m");
+    return try_to_map(descriptor, regular_size(descriptor), file) ||
+           refuse(notes, "cannot be mapped into memory: %m");
 }
 
 bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks *notes) {
+    return input_open_among_many(path, max_bytes, NULL, false, file, notes);
+}
+
+bool input_open_among_many(const char *path, uint64_t max_bytes, recycler *buffers,
+                           bool is_all_wanted, input_file *file, remarks *notes) {
     *file = (input_file){0};
     const bool is_standard = path_is_standard(path);
     const int descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return refuse(notes, "cannot be opened: %m");
-    bool worked = (lseek(descriptor, 0, SEEK_CUR) == 0 && try_to_map(descriptor, file)) ||
+    const size_t size = lseek(descriptor, 0, SEEK_CUR) == 0 ? regular_size(descriptor) : 0;
+    bool worked = (size && (try_to_read(descriptor, size, buffers, is_all_wanted, file) ||
+                            try_to_map(descriptor, size, file))) ||
                   read_to_end(descriptor, max_bytes, file, notes);
     if (!is_standard)
         (void)close(descriptor);
@@ -155,14 +193,7 @@ bool input_open(const char *path, uint64_t max_bytes, input_file *file, remarks 
 }
 
 bool input_read_at(const input_file *file, uint64_t offset, void *to, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count =
-            pread(file->descriptor, (char *)to + done, size - done, (off_t)(offset + done));
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return true;
+    return read_all_at(file->descriptor, offset, to, size);
 }
 
 static bool advise(const input_file *file, int advice) {
@@ -188,5 +219,7 @@ void input_close(input_file *file) {
         (void)munmap((void *)file->data, file->size);
     else if (file->storage == INPUT_ALLOCATED)
         free((void *)file->data);
+    else if (file->storage == INPUT_RECYCLED)
+        recycler_give_back((void *)file->data);
     *file = (input_file){0};
 }

@@ -101,14 +101,14 @@ bool output_is_in_place(const char *path) {
     return path_is_standard(path) || (stat(path, &old) == 0 && !S_ISREG(old.st_mode));
 }
 
-static bool open_target(output_file *file, const char *path) {
-    if (output_is_in_place(path)) {
+static bool open_target(output_file *file, const char *path, bool is_new) {
+    struct stat old;
+    const bool exists = !is_new && stat(path, &old) == 0;
+    if (path_is_standard(path) || (exists && !S_ISREG(old.st_mode))) {
         file->target =
             path_is_standard(path) ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
         return file->target >= 0;
     }
-    struct stat old;
-    const bool exists = stat(path, &old) == 0;
     /* A file that is replaced keeps its permissions, and symbolic links to it stay links. */
     file->path = exists ? realpath(path, NULL) : strdup(path);
     const bool replaces = exists && (file->overwrites || !old.st_size);
@@ -145,7 +145,7 @@ output_file *output_open(const char *path, uint32_t flags, remarks *notes) {
                               .overwrites = (flags & OUTPUT_OVERWRITES) != 0,
                               .is_durable = (flags & OUTPUT_DURABLE) != 0,
                               .notes = notes};
-        if (open_target(file, path) &&
+        if (open_target(file, path, flags & OUTPUT_IS_NEW) &&
             (!(file->gzip || (flags & OUTPUT_SEEKS && !file->path)) || open_spool(file)))
             return file;
     }
@@ -218,15 +218,23 @@ static bool close_descriptors(output_file *file) {
     return closed;
 }
 
-bool output_finish(output_file *file) {
+static void complete_contents(output_file *file) {
     if (file->spool >= 0 && !file->failed && !drain_spool(file))
         (void)write_failed(file);
     if (file->is_durable && file->path && file->target >= 0 && fsync(file->target) != 0)
         (void)write_failed(file);
+}
+
+static bool close_under_temporary_name(output_file *file) {
     if (file->path && !file->temporary_path && !file->failed && !take_temporary_name(file))
         (void)write_failed(file);
     /* A network file system may report a full disk only now. */
     return (close_descriptors(file) || write_failed(file)) && !file->failed;
+}
+
+bool output_finish(output_file *file) {
+    complete_contents(file);
+    return close_under_temporary_name(file);
 }
 
 bool refuse_existing(const char *path, const char *why, remarks *notes) {
@@ -240,17 +248,33 @@ bool output_may_be_kept(output_file *file) {
            refuse_existing(file->path, NULL, file->notes);
 }
 
+static bool keep_name(output_file *file) {
+    return !file->is_durable || make_name_durable(file->path) || write_failed(file);
+}
+
+/* Every change of a folder waits for the others, so a file with no name takes a free one in a
+ * single step. Closing a copy of its descriptor brings out the errors that closing it would. */
+static bool try_to_name_at_once(output_file *file) {
+    if (!file->path || file->temporary_path || file->failed)
+        return false;
+    const int copy = dup(file->target);
+    return copy >= 0 && (close(copy) == 0 || write_failed(file)) && claim_name(file, file->path);
+}
+
 static bool give_name(output_file *file) {
     const char *from = file->temporary_path, *to = file->path;
     if (!(file->overwrites ? rename(from, to) == 0 : rename_unless_taken(from, to)))
         return errno == EEXIST ? refuse_existing(to, NULL, file->notes) : write_failed(file);
-    return !file->is_durable || make_name_durable(to) || write_failed(file);
+    return keep_name(file);
 }
 
 bool output_close(output_file *file, bool keep) {
     if (!file)
         return false;
-    keep = keep && output_finish(file);
+    if (keep) {
+        complete_contents(file);
+        keep = try_to_name_at_once(file) ? keep_name(file) : close_under_temporary_name(file);
+    }
     (void)close_descriptors(file);
     if (file->temporary_path) {
         keep = keep && give_name(file);

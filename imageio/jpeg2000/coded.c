@@ -155,7 +155,8 @@ bool frame_allocate(frame *described, uint64_t max_bytes, remarks *notes) {
     gpuj2k_pixels *pixels = &described->pixels;
     if (!may_hold("its samples", described->bytes, max_bytes, notes))
         return false;
-    uint8_t *memory = described->memory = allocate_samples(described->bytes, notes);
+    uint8_t *memory = described->memory =
+        recycler_take(described->buffers, described->bytes, notes);
     if (!memory)
         return false;
     pixels->data = described->is_planar ? NULL : memory;
@@ -170,6 +171,6 @@ bool frame_allocate(frame *described, uint64_t max_bytes, remarks *notes) {
 
 void frame_free(frame *described) {
     free(described->planes);
-    free(described->memory);
+    recycler_give_back(described->memory);
     *described = (frame){0};
 }

@@ -30,6 +30,7 @@ typedef struct { /* what a view decodes to */
     bool is_planar;
     uint64_t bytes;
     void *memory;
+    recycler *buffers; /* where the memory is to come from; may be NULL */
 } frame;
 
 bool frame_describe(frame *described, const gpuj2k_image *image, const gpuj2k_view *view,

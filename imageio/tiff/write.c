@@ -50,6 +50,18 @@ static void hold_mask(const picture_writer *writer, const uint8_t *rows, uint32_
                 to[x / 8] |= (uint8_t)(0x80 >> x % 8);
 }
 
+static uint32_t strip_index(const picture_writer *writer, uint32_t top, uint16_t plane) {
+    const uint32_t height = chunks_of(writer)->height;
+    return plane * ((writer->shape.height - 1) / height + 1) + top / height;
+}
+
+/* libtiff would swap or compress other strips in their place, so they need a copy. */
+static bool has_plain_strips(const picture_writer *writer) {
+    const uint32_t changes =
+        TIFF_FORM_LZW | TIFF_FORM_DEFLATE | TIFF_FORM_PACKBITS | TIFF_FORM_TILED;
+    return !(writer->options.tiff_forms & changes) && !TIFFIsByteSwapped(chunks_of(writer)->tiff);
+}
+
 static bool write_chunk(picture_writer *writer, const uint8_t *band, uint32_t x, uint32_t top,
                         uint16_t plane) {
     const tiff_chunks *chunks = chunks_of(writer);
@@ -58,6 +70,11 @@ static bool write_chunk(picture_writer *writer, const uint8_t *band, uint32_t x,
     const uint32_t pixels = smaller(chunks->width, shape->width - x);
     const size_t pixel_bytes = (size_t)shape->components * bytes_for_bits(shape->bits);
     const bool is_copy = chunks_match_memory(chunks) && chunks->samples == shape->components;
+    TIFF *tiff = chunks->tiff;
+    const tmsize_t strip_bytes = (tmsize_t)(rows * chunks->row_bytes);
+    if (is_copy && has_plain_strips(writer))
+        return TIFFWriteRawStrip(tiff, strip_index(writer, top, plane), (void *)band,
+                                 strip_bytes) >= 0;
     if (!is_copy || rows < chunks->height || pixels < chunks->width)
         memset(chunks->chunk, 0, chunks->row_bytes * chunks->height);
     for (size_t y = 0; y < rows; y++) {
@@ -68,12 +85,10 @@ static bool write_chunk(picture_writer *writer, const uint8_t *band, uint32_t x,
         else
             pack_row(writer, from, to, pixels, plane);
     }
-    TIFF *tiff = chunks->tiff;
     if (TIFFIsTiled(tiff))
         return TIFFWriteTile(tiff, chunks->chunk, x, top, 0, plane) >= 0;
-    const uint32_t strips_per_plane = (shape->height - 1) / chunks->height + 1;
-    return TIFFWriteEncodedStrip(tiff, plane * strips_per_plane + top / chunks->height,
-                                 chunks->chunk, (tmsize_t)(rows * chunks->row_bytes)) >= 0;
+    return TIFFWriteEncodedStrip(tiff, strip_index(writer, top, plane), chunks->chunk,
+                                 strip_bytes) >= 0;
 }
 
 static bool write_band(picture_writer *writer, const uint8_t *band, uint32_t top) {

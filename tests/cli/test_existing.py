@@ -86,7 +86,7 @@ class Replacing(CommandTest):
     def test_a_verified_file_is_on_the_disk_before_it_has_its_name(self) -> None:
         if os.environ.get("GPUJ2K_SANITIZE"):
             self.skipTest("LeakSanitizer cannot run under strace")
-        calls = "trace=fsync,rename,renameat2,link"
+        calls = "trace=fsync,rename,renameat2,link,linkat"
         words = [PROGRAM, "encode", "a.ppm", "safe.jp2", "--verify"]
         subprocess.run([self.tool("strace"), "-f", "-o", "log", "-e", calls, *words], check=True)
         lines = read("log").decode().splitlines()

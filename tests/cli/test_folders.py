@@ -6,7 +6,7 @@ import pty
 import resource
 import subprocess
 
-from support import PROGRAM, CommandTest, noise, read, write
+from support import PROGRAM, CommandTest, noise, noise_pnm, read, write
 
 PICTURES = {f"scan {i}.é": noise(8 + i, 30 - i, 1 + i % 2 * 2) for i in range(12)}
 
@@ -35,6 +35,23 @@ class Folders(CommandTest):
         self.call("encode in --out-dir shared --device 0,0 --threads 5 --verify --max-memory 64M")
         for name in os.listdir("plain"):
             self.assertEqual(read(f"shared/{name}"), read(f"plain/{name}"))
+
+    def test_buffers_that_go_round_keep_files_of_any_size_apart(self) -> None:
+        sides = [3, 700, 90, 1700, 400, 31, 600] * 3
+        files = {f"{i}.ppm": noise_pnm(side, side + i) for i, side in enumerate(sides)}
+        for name, data in files.items():
+            write(f"mixed/{name}", data)
+        for limit in ["none", "96M"]:
+            self.call(f"encode mixed --out-dir {limit}/ht --ht --threads 4 --max-memory {limit}")
+            self.call(f"decode {limit}/ht --out-dir {limit}/back --format ppm --max-memory {limit}")
+            self.assertEqual({name: read(f"{limit}/back/{name}") for name in files}, files)
+
+    def test_a_way_back_through_a_new_folder_replaces_no_input(self) -> None:
+        self.call("encode in --out-dir coded")
+        before = {name: read(f"coded/{name}") for name in os.listdir("coded")}
+        words = "encode coded --out-dir new/../coded --overwrite --quality 20"
+        self.assertIn("the same file as the input", self.said(words, status=2))
+        self.assertEqual({name: read(f"coded/{name}") for name in before}, before)
 
     def test_files_are_spread_over_two_gpus(self) -> None:
         if len(self.json_of("devices")["cuda"]) < 2:
