@@ -8,6 +8,7 @@ int run_conversion(const settings *asked); /* encode, decode and transcode */
 int run_info(const settings *asked);
 int run_compare(const settings *asked);
 int run_devices(const settings *asked);
+int run_exec(char **words); /* a program and its arguments; returns only if it cannot be run */
 
 /* For one of `count` devices, which share the threads and the memory. */
 gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t count);

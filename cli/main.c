@@ -53,6 +53,9 @@ static int run(const settings *asked) {
 int main(int count, char **words) {
     static char line_buffer[BUFSIZ]; /* so that processes that share a log write whole lines */
     (void)setvbuf(stderr, line_buffer, _IOLBF, sizeof line_buffer);
+    char **program = program_to_exec(count, words);
+    if (program) /* before any signal is ignored, which the program would inherit */
+        return run_exec(program);
     survive_failed_writes();
     explain_failed_reads();
     settings asked;

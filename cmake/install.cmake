@@ -25,6 +25,11 @@ endif()
 configure_file(cmake/gpuj2k.pc.in gpuj2k.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gpuj2k.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# Not in the libraries' own folder, where it would shadow the system's. `gpuj2k exec` looks here.
+if(TARGET gpuj2k_openjp2)
+  install(TARGETS gpuj2k_openjp2 LIBRARY DESTINATION lib/gpuj2k)
+endif()
+
 install(FILES CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs/ TYPE DOC)
 if(GPUJ2K_CLI)
@@ -41,11 +46,17 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_PACKAGE_CONTACT "The gpuj2k authors")
   set(CPACK_PACKAGE_DESCRIPTION
-    "The gpuj2k command, and libgpuj2k with its headers. Both run on the CPU where there is no GPU.")
+    "The gpuj2k command, libgpuj2k with its headers, and a stand-in for libopenjp2.
+All run on the CPU where there is no GPU.")
   set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  # Written here, since a generated one would offer this package to all that need libopenjp2.
+  file(CONFIGURE OUTPUT debian/shlibs
+    CONTENT "libgpuj2k @PROJECT_VERSION_MAJOR@ gpuj2k (= @PROJECT_VERSION@)\n")
+  file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
+    ${PROJECT_BINARY_DIR}/debian/shlibs ${PROJECT_BINARY_DIR}/debian/triggers)
   include(CPack)
 endif()

@@ -102,13 +102,16 @@ static void print_presets(void) {
 
 static void print_command(uint32_t command) {
     const command_row *row = &command_table[__builtin_ctz(command)];
-    (void)printf("Usage: gpuj2k %s %s [options]\n", row->name, row->usage);
+    (void)printf("Usage: gpuj2k %s %s [%s]\n", row->name, row->usage,
+                 command == COMMAND_EXEC ? "its arguments" : "options");
     if (command & (COMMAND_ENCODE | COMMAND_DECODE | COMMAND_TRANSCODE))
         (void)printf("       gpuj2k %s IN... --out-dir DIR [options]\n", row->name);
     (void)printf("%s.\n", row->purpose);
     if (command & (COMMAND_ENCODE | COMMAND_TRANSCODE))
         (void)puts(
             "OUT ends in .jp2 or .jph, or for a bare codestream in .j2k, .j2c, .jpc or .jhc.");
+    if (command == COMMAND_EXEC)
+        (void)puts("With GPUJ2K_HT=1 it writes HTJ2K, and GPUJ2K_BACKEND chooses the back end.");
     print_options(command);
 }
 
@@ -119,5 +122,7 @@ void print_help(uint32_t command) {
         print_overview();
     if (!command || command == COMMAND_ENCODE)
         print_presets();
-    (void)puts("\nExit status: 0 done, 1 an input failed, 2 wrong usage.");
+    (void)puts(command == COMMAND_EXEC
+                   ? "\nThe exit status is the program's."
+                   : "\nExit status: 0 done, 1 an input failed, 2 wrong usage.");
 }

@@ -22,6 +22,8 @@ static const struct {
     {"-PLT", "write --plt", NULL},
     {"-TLM", "write --tlm", NULL},
     {"-TP", "write --tile-parts R|L|C", NULL},
+    {"-POC", "write --progressions R0,C0,L1,R1,C1,ORDER[/...], which is for every tile", NULL},
+    {"-ROI", "write --raise C,PLANES", NULL},
     {"-mct", "write --no-mct to turn the colour transform off", NULL},
     {"-GuardBits", "write --guard-bits N", NULL},
     {"-cinema2K", "write --preset cinema2k --fps N", NULL},

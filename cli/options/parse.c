@@ -149,8 +149,16 @@ static bool take_command_line(int count, char **words, settings *asked) {
     if (asked->help || asked->version)
         return true;
     return asked->command ? settle(asked)
-                          : complain("name a command: encode, decode, transcode, info, compare or "
-                                     "devices");
+                          : complain("name a command: encode, decode, transcode, info, compare, "
+                                     "devices or exec");
+}
+
+char **program_to_exec(int count, char **words) {
+    if (count < 3 || find_command(words[1]) != COMMAND_EXEC)
+        return NULL;
+    if (!strcmp(words[2], "--"))
+        return count > 3 ? words + 3 : NULL;
+    return words[2][0] == '-' ? NULL : words + 2;
 }
 
 bool settings_parse(int count, char **words, settings *asked) {
@@ -172,5 +180,6 @@ void settings_free(settings *asked) {
     free(asked->devices.values);
     free(asked->targets.values);
     free(asked->comment);
+    free(asked->progressions);
     free(asked->components);
 }

@@ -15,7 +15,8 @@ typedef enum { /* bits, so that an option can name the commands that take it */
                COMMAND_TRANSCODE = 1 << 2,
                COMMAND_INFO = 1 << 3,
                COMMAND_COMPARE = 1 << 4,
-               COMMAND_DEVICES = 1 << 5
+               COMMAND_DEVICES = 1 << 5,
+               COMMAND_EXEC = 1 << 6
 } command_bit;
 
 typedef enum { CODER_UNSTATED, CODER_CLASSIC, CODER_HT } coder_choice;
@@ -50,6 +51,7 @@ typedef struct {
     uint32_t frame_rate;
     const char *raw_layout;
     char *comment;
+    gpuj2k_progression *progressions;
     bool verify, wants_colour_transform;
 
     gpuj2k_view view;
@@ -57,6 +59,9 @@ typedef struct {
 } settings;
 
 bool asks_for_loss(const settings *asked);
+/* The words that follow exec, which are another program's, or NULL if the line is not of that form.
+ */
+char **program_to_exec(int count, char **words);
 /* Says what is wrong and returns false if the usage is. Free the settings in either case. */
 bool settings_parse(int count, char **words, settings *asked);
 void settings_free(settings *asked);

@@ -154,6 +154,8 @@ bool settle(settings *asked) {
     switch (asked->command) {
     case COMMAND_DEVICES:
         return !asked->name_count || complain("devices takes no names");
+    case COMMAND_EXEC:
+        return complain("name a program, right after exec");
     case COMMAND_INFO:
         return asked->name_count || complain("name a file");
     case COMMAND_COMPARE:

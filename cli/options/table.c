@@ -15,6 +15,7 @@ const command_row command_table[] = {
     {"info", "FILE...", "Show the boxes and coding parameters, without decoding"},
     {"compare", "A B", "Measure the maximum error, PSNR and SSIM between two images"},
     {"devices", "", "List the GPUs and the CPU"},
+    {"exec", "PROGRAM", "Run a program that uses OpenJPEG on gpuj2k instead"},
     {0}};
 
 #define FIELD(member) .field = offsetof(settings, member)
@@ -76,6 +77,8 @@ const option_row option_table[] = {
      NUMBER(coding.quality, 1, 100)},
     {"layers", "N", ENCODE, "N layers, each doubling the bytes", .set = set_layers, .low = 1,
      .high = UINT16_MAX},
+    {"raise", "C,PLANES", ENCODE, "send component C's bits that many bit-planes earlier (RGN)",
+     .set = set_raised_component, .expects = "a component and 1 to 30 bit-planes, such as 0,4"},
     {"verify", NULL, ENCODE, "keep the file only if it holds all that the input does",
      SWITCH(verify)},
 
@@ -106,6 +109,10 @@ const option_row option_table[] = {
      .expects = "powers of two up to 32768, such as 256x256,128x128"},
     {"order", "LRCP|RLCP|RPCL|PCRL|CPRL", ENCODE, "the progression (LRCP)",
      WORD(coding.order, GPUJ2K_LRCP)},
+    {"progressions", "R0,C0,L1,R1,C1,ORDER[/...]", ENCODE,
+     "changes of progression (POC); the rest follows in --order", .set = set_progressions,
+     .expects = "a first resolution and component, the ends of the layers, resolutions and "
+                "components, and an order, such as 0,0,1,3,3,RPCL/0,0,2,6,1,LRCP"},
     {"tile-parts", "none|R|L|C", ENCODE, "a tile-part for each resolution, layer or component",
      WORD(coding.tile_parts, GPUJ2K_PARTS_NONE)},
     {"plt", NULL, ENCODE, "index the packets' lengths", FLAG(GPUJ2K_PLT)},
@@ -157,6 +164,6 @@ const option_row option_table[] = {
      .heading = "Messages"},
     {"quiet", NULL, EVERY, "show errors only", SWITCH(quiet), .letter = 'q'},
     {"json", NULL, EVERY, "print a line of JSON for each file", SWITCH(json)},
-    {"help", NULL, EVERY, "show this help", SWITCH(help), .letter = 'h'},
+    {"help", NULL, EVERY | COMMAND_EXEC, "show this help", SWITCH(help), .letter = 'h'},
     {"version", NULL, EVERY, "show the version", SWITCH(version)},
     {0}};

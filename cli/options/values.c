@@ -222,6 +222,51 @@ bool set_precincts(settings *asked, const option_row *row, const char *text) {
     return !*text;
 }
 
+static bool take_progression(const char **text, gpuj2k_progression *change) {
+    enum { MOST_COMPONENTS = 16384 };
+    const struct {
+        uint32_t *field, low, high;
+    } numbers[] = {{&change->first_resolution, 0, GPUJ2K_MAX_RESOLUTIONS - 1},
+                   {&change->first_component, 0, MOST_COMPONENTS - 1},
+                   {&change->end_layer, 1, UINT16_MAX},
+                   {&change->end_resolution, 1, GPUJ2K_MAX_RESOLUTIONS},
+                   {&change->end_component, 1, MOST_COMPONENTS}};
+    *change = GPUJ2K_INIT(gpuj2k_progression);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (!take_whole(text, numbers[i].low, numbers[i].high, numbers[i].field) ||
+            !take_character(text, ','))
+            return false;
+    const size_t length = strcspn(*text, "/");
+    const int order =
+        find_word(find_option("order", strlen("order"), COMMAND_ENCODE)->value, *text, length);
+    change->order = (uint32_t)order;
+    *text += length;
+    return order >= 0 && change->first_resolution < change->end_resolution &&
+           change->first_component < change->end_component;
+}
+
+bool set_progressions(settings *asked, const option_row *row, const char *text) {
+    (void)row;
+    uint32_t *count = &asked->coding.progression_count;
+    free(asked->progressions);
+    asked->coding.progressions = asked->progressions =
+        calloc(strlen(text) / 2 + 1, sizeof *asked->progressions);
+    *count = 0;
+    do {
+        if (!asked->progressions || !take_progression(&text, &asked->progressions[(*count)++]))
+            return false;
+    } while (take_character(&text, '/'));
+    return true;
+}
+
+bool set_raised_component(settings *asked, const option_row *row, const char *text) {
+    enum { MOST_PLANES = 30 };
+    (void)row;
+    return take_whole(&text, 0, UINT32_MAX, &asked->coding.raised_component) &&
+           take_character(&text, ',') &&
+           take_whole(&text, 1, MOST_PLANES, &asked->coding.raised_planes) && !*text;
+}
+
 bool set_comment(settings *asked, const option_row *row, const char *text) {
     (void)row;
     free(asked->comment);
