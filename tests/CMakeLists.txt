@@ -19,6 +19,10 @@ foreach(folder base model device container pixel dwt entropy/mq entropy/ht decod
     add_executable(test_${name})
     gpuj2k_target_sources(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE gpuj2k_test_support)
+    if(CMAKE_CROSSCOMPILING_EMULATOR)
+      target_sources(test_${name} PRIVATE qemu_exec.c)
+      target_compile_options(test_${name} PRIVATE -O1) # GCC 12's vectoriser crashes on one test
+    endif()
     add_test(NAME ${name} COMMAND test_${name})
     # Criterion exits 0 on a leak unless the sanitizer aborts.
     set_tests_properties(${name} PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
