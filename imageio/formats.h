@@ -104,8 +104,11 @@ typedef enum {
     TIFF_FORM_PLANAR = 1 << 4,
     TIFF_FORM_BIG_ENDIAN = 1 << 5,
     TIFF_FORM_BIGTIFF = 1 << 6, /* also chosen when the size calls for it */
-    TIFF_FORM_PACKED = 1 << 7   /* any depth as it is, not in whole bytes */
+    TIFF_FORM_PACKED = 1 << 7,  /* any depth as it is, not in whole bytes */
+    TIFF_FORM_CLOUD = 1 << 8    /* a level of jpeg2000/pyramid.h: tiled, and by default deflated */
 } tiff_form;
+
+enum { CLOUD_TILE_SIDE = 512 }; /* as in GDAL's driver for such files */
 
 typedef struct {
     file_format format;
@@ -137,6 +140,8 @@ picture_writer *writer_open(const char *path, const write_options *options, desc
 bool writer_write(void *writer, const void *rows, uint32_t count); /* a row_sink */
 /* Says whether the picture was whole and is kept. The writer may be NULL. */
 bool writer_close(picture_writer *writer, bool keep);
+/* The same for a TIFF file that is to be joined to others: it never gets its name. */
+bool writer_close_as_part(picture_writer *writer, bool keep, input_file *written);
 
 /* Saves packed planes, which may differ in size, as raw or PGX. */
 bool planes_save(const char *path, const write_options *options, const gpuj2k_plane *planes,

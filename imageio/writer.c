@@ -34,11 +34,20 @@ bool writer_write(void *writer, const void *rows, uint32_t count) {
     return true;
 }
 
+static bool finish_picture(picture_writer *writer) {
+    return writer->next_row == writer->shape.height && (!writer->finish || writer->finish(writer));
+}
+
+bool writer_close_as_part(picture_writer *writer, bool keep, input_file *written) {
+    keep = keep && writer && finish_picture(writer) && output_read_back(writer->file, written);
+    (void)writer_close(writer, false);
+    return keep;
+}
+
 bool writer_close(picture_writer *writer, bool keep) {
     if (!writer)
         return false;
-    keep = keep && writer->next_row == writer->shape.height &&
-           (!writer->finish || writer->finish(writer));
+    keep = keep && finish_picture(writer);
     if (writer->release)
         writer->release(writer);
     if (writer->file)

@@ -142,8 +142,8 @@ const option_row option_table[] = {
      "how to resample (catmull-rom)", WORD(view.filter, GPUJ2K_FILTER_CATMULL_ROM)},
     {"coarse", NULL, DECODE, "resample from the smallest resolution that covers the size",
      .set = set_bits, FIELD(view.resize_flags), .low = GPUJ2K_RESIZE_COARSELY},
-    {"tiff", "lzw,deflate,packbits,tiled,planar,big-endian,bigtiff,packed", DECODE,
-     "the form of TIFF output (uncompressed strips)", .set = set_word_bits,
+    {"tiff", "lzw,deflate,packbits,tiled,planar,big-endian,bigtiff,packed,cog", DECODE,
+     "the form of TIFF output (uncompressed strips); cog is cloud-optimised", .set = set_word_bits,
      FIELD(output_form.tiff_forms)},
 
     {"backend", "auto|cpu|cuda", EVERY, "(GPUJ2K_BACKEND, or auto: whichever finishes first)",

@@ -1,6 +1,8 @@
 /* From JPEG 2000 to a picture. */
 #include "cli/tasks/task.h"
 
+#include "imageio/jpeg2000/pyramid.h"
+
 static bool open_writer(task *self) {
     self->writer = writer_open(self->file->output, &self->asked->output_form,
                                &self->decoding.described, &self->notes);
@@ -73,6 +75,18 @@ static bool decode_strips(task *self) {
     return open_writer(self) && await_strips(self, write_strip, keep_picture);
 }
 
+static bool decode_with_overviews(task *self) {
+    const settings *asked = self->asked;
+    const read_options reading = input_options(self);
+    const pyramid_job job = {self->codec, &self->coded,        &asked->view,   &asked->meaning,
+                             &reading,    &asked->output_form, &self->decoding};
+    const double started = seconds_now();
+    const bool worked = decode_pyramid(&job, self->file->output, &self->report, &self->notes);
+    self->coding_seconds = seconds_now() - started;
+    self->backend = self->report.backend;
+    return worked;
+}
+
 /* The CPU gains from strips at any size: one thread keeps them in its cache, and a lone file is
  * written while it is decoded. What has gone into a pipe cannot be taken back if the file turns out
  * to be damaged, so that waits where it can. */
@@ -111,5 +125,7 @@ bool begin_decode(task *self) {
         frame_make_planar(&plan->decoded);
     note_size(self, &plan->rows.to);
     return await_memory(self, &plan->decoded.pixels, plan->decoded.bytes,
-                        by_strips ? decode_strips : decode_whole);
+                        asked->output_form.tiff_forms & TIFF_FORM_CLOUD ? decode_with_overviews
+                        : by_strips                                     ? decode_strips
+                                                                        : decode_whole);
 }

@@ -6,6 +6,8 @@
  *   convert, encode, verify and keep. */
 #include "cli/tasks/task.h"
 
+#include "imageio/metadata/auxiliary.h"
+
 #include <stdlib.h>
 
 enum { STORED_ROW_BYTES = 1 << 20 }; /* read at once, to be surveyed or converted */
@@ -15,7 +17,8 @@ encoding_goal goal_of(const settings *asked) {
                            .is_boxed = asked->coding.flags & GPUJ2K_BOXED,
                            .is_lossy = asks_for_loss(asked),
                            .is_cinema = asked->coding.profile != GPUJ2K_PROFILE_NONE,
-                           .samples_only = asked->output_form.samples_only};
+                           .samples_only = asked->output_form.samples_only,
+                           .is_for_maps = asked->preset.flags & GPUJ2K_PRESET_FOR_MAPS};
 }
 
 /* ---- Planning ------------------------------------------------------------------------------- */
@@ -50,6 +53,8 @@ static bool plan(task *self, const survey *found) {
     note_size(self, &self->rows.to);
     return label_pixels(described, &self->source, &self->notes) &&
            metadata_of(described, goal.is_boxed, &self->metadata, &self->notes) &&
+           (!goal.is_for_maps || !goal.is_boxed ||
+            auxiliary_of(described, &self->auxiliary, &self->notes)) &&
            choose_coding(self) && check_nothing_is_lost(self) &&
            check_existing_coded(self, &self->source, !goal.is_lossy);
 }

@@ -2,6 +2,7 @@
  * then the user is told before any work is done. */
 #include "cli/tasks/task.h"
 
+#include "imageio/metadata/auxiliary.h"
 #include "imageio/metadata/sidecars.h"
 
 #include <stdlib.h>
@@ -16,11 +17,13 @@ static bool is_in_the_way(const task *self) {
 }
 
 static bool check_sidecars(task *self) {
-    return self->file->output_is_alone || sidecars_check_output(self->file->output, &self->notes);
+    return self->file->output_is_alone ||
+           sidecars_check_output(self->file->output, self->auxiliary.size > 0, &self->notes);
 }
 
 static bool judge(task *self, bool fits) {
-    self->is_skipped = fits && self->asked->skip_existing;
+    self->is_skipped = fits && self->asked->skip_existing &&
+                       (!self->auxiliary.size || auxiliary_exists(self->file->output));
     if (overwrites(self) && !self->is_skipped)
         return check_sidecars(self);
     return fits || refuse_existing(self->file->output,

@@ -1,6 +1,8 @@
 /* The steps that the three conversions share. */
 #include "cli/tasks/task.h"
 
+#include "imageio/metadata/auxiliary.h"
+
 #include <stdlib.h>
 
 enum { LARGE_IMAGE_BYTES = 256 << 20 };
@@ -71,8 +73,10 @@ bool open_sink(task *self, uint64_t capacity) {
 bool keep_output(task *self) {
     output_file *file = self->output;
     self->output = NULL;
-    return output_close(file, !self->sink.data ||
-                                  output_write(file, self->sink.data, self->output_bytes));
+    if (self->sink.data && !output_write(file, self->sink.data, self->output_bytes))
+        return output_close(file, false);
+    return auxiliary_keep_with(file, self->file->output, self->asked->output_form.output_flags,
+                               &self->auxiliary, &self->notes);
 }
 
 void count_rows_as_progress(task *self, uint32_t rows_done, uint32_t height) {

@@ -25,7 +25,7 @@ typedef struct {          /* the differences between an image and what its file 
 struct task {
     const settings *asked;
     const planned_file *file;
-    const gpuj2k_codec *codec; /* for its limits */
+    gpuj2k_codec *codec; /* for its limits, and for a step that waits for its own jobs */
     progress *meter;
     recycler *pinned, *unpinned; /* for what the GPU transfers whole, and for the rest; or NULL */
     remarks notes;
@@ -57,6 +57,7 @@ struct task {
     gpuj2k_coding coding;
     uint64_t *layer_bytes;
     gpuj2k_metadata metadata;
+    blob auxiliary; /* the text of a .aux.xml file that goes beside the output */
     gpuj2k_sink sink;
     output_file *output;
 

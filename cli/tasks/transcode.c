@@ -1,6 +1,8 @@
 /* From one block coder to the other. */
 #include "cli/tasks/task.h"
 
+#include "imageio/metadata/auxiliary.h"
+
 static bool keep_transcoded(task *self) {
     self->output_bytes = self->report.bytes;
     return keep_output(self);
@@ -30,7 +32,9 @@ static bool plan_metadata(task *self) {
             !has_sidecar) ||
            (plan_transcoding(described, &goal, &self->notes) &&
             metadata_for_transcoding(described, &self->coded, goal.is_boxed, &self->metadata,
-                                     &self->notes));
+                                     &self->notes) &&
+            (!goal.is_boxed || !has_sidecar || !auxiliary_exists(self->file->input) ||
+             auxiliary_of(described, &self->auxiliary, &self->notes)));
 }
 
 bool begin_transcode(task *self) {

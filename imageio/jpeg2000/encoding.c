@@ -1,5 +1,6 @@
 /* From what a picture is to what JPEG 2000 can hold of it. */
 #include "imageio/jpeg2000/plans.h"
+#include "imageio/metadata/position.h"
 #include "imageio/operations/features.h"
 
 #include <string.h>
@@ -69,7 +70,8 @@ static bool carry_into_coded(description *described, const encoding_goal *goal, 
                                 .waived = goal->samples_only ? FEATURES_OF_STRIPPED : 0,
                                 .is_coded = true};
     if (goal->is_boxed)
-        return carry_features(described, &capacity, notes);
+        return carry_features(described, &capacity, notes) &&
+               (!goal->is_for_maps || position_attach_gml(described, notes));
     /* Readers take subsampled planes for sYCC, and whoever names the colours has a container. */
     const bool is_stated = goal->meaning->known.colour_space != GPUJ2K_COLOUR_UNKNOWN;
     const bool is_implied = described->is_subsampled && described->colour == COLOUR_SYCC;

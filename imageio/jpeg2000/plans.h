@@ -40,6 +40,7 @@ typedef struct {
     const meaning_options *meaning;
     bool is_boxed, is_lossy, is_cinema;
     bool samples_only; /* as in write_options */
+    bool is_for_maps;  /* the position is stated as GMLJP2 too */
 } encoding_goal;
 
 /* Applies what the user said of the picture. Then a survey, if one is needed, and then the plan. */

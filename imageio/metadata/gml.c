@@ -21,8 +21,7 @@ static bool is_north_first(const xml_element *grid, const char *system) {
     if (!system || !strncasecmp(system, "EPSG:", 5) ||
         (axis && (!strncasecmp(axis->text, "East", 4) || !strncasecmp(axis->text, "Lon", 3))))
         return false;
-    const system_kind kind = epsg_kind(epsg_code_of(system));
-    return kind == SYSTEM_GEOGRAPHIC || kind == SYSTEM_PROJECTED_NORTH_FIRST;
+    return epsg_is_north_first(epsg_code_of(system));
 }
 
 static bool read_grid(const xml_element *grid, double origin[2], double vectors[2][2]) {

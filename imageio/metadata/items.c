@@ -190,24 +190,16 @@ bool nodata_read(description *picture, const void *text, size_t size, remarks *n
 
 /* ---- Writing -------------------------------------------------------------------------------- */
 
-static void write_attribute(FILE *out, const char *name, const char *value) {
-    if (!value)
-        return;
-    (void)fprintf(out, " %s=\"", name);
-    xml_write_text(out, value, 1);
-    (void)fputc('"', out);
-}
-
 /* GDAL escapes the values twice, and so unescapes them twice. */
 static void write_item(FILE *out, const attachment *item, const char *text) {
     if (!text)
         return;
     (void)fputs("<Item", out);
-    write_attribute(out, "name", item->name);
+    xml_write_attribute(out, "name", item->name);
     if (item->channel != WHOLE_PICTURE)
         (void)fprintf(out, " sample=\"%u\"", item->channel);
-    write_attribute(out, "role", item->role);
-    write_attribute(out, "domain", item->domain);
+    xml_write_attribute(out, "role", item->role);
+    xml_write_attribute(out, "domain", item->domain);
     (void)fputc('>', out);
     xml_write_text(out, text, 2);
     (void)fputs("</Item>\n", out);
@@ -240,9 +232,9 @@ static void write_field(own_element *element, const char *name, bool is_wanted, 
     if (!element->is_open)
         (void)fputs("<" OWN_ELEMENT, element->out);
     if (!element->is_open && element->channel != WHOLE_PICTURE)
-        write_attribute(element->out, "sample", numeral_of(element->channel).text);
+        xml_write_attribute(element->out, "sample", numeral_of(element->channel).text);
     element->is_open = true;
-    write_attribute(element->out, name, text);
+    xml_write_attribute(element->out, name, text);
 }
 
 static void write_count(own_element *element, const char *name, uint32_t count) {
@@ -328,19 +320,13 @@ static void write_items(FILE *out, const description *picture, bool is_for_tiff)
 }
 
 bool items_write(description *picture, bool is_for_tiff, blob *xml, remarks *notes) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return refuse_memory(notes);
-    (void)fputs("<GDALMetadata>\n", out);
-    const off_t start = ftello(out);
-    write_items(out, picture, is_for_tiff);
-    const bool has_items = ftello(out) > start;
-    (void)fputs("</GDALMetadata>\n", out);
-    const bool is_written = fclose(out) == 0;
-    size = is_written && has_items ? size : 0;
-    *xml = (blob){pool_copy(&picture->memory, text, size, notes), size};
-    free(text);
-    return (is_written && xml->data) || refuse_memory(notes);
+    xml_document document;
+    if (!xml_start(&document, notes))
+        return false;
+    (void)fputs("<GDALMetadata>\n", document.out);
+    const off_t start = ftello(document.out);
+    write_items(document.out, picture, is_for_tiff);
+    const bool has_items = ftello(document.out) > start;
+    (void)fputs("</GDALMetadata>\n", document.out);
+    return xml_finish(&document, has_items, &picture->memory, xml, notes);
 }

@@ -1,6 +1,7 @@
 #include "imageio/metadata/position.h"
 #include "imageio/metadata/tiff_directory.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,7 @@
 enum { PIXEL_SCALE = 33550, TIE_POINTS = 33922, TRANSFORMATION = 34264 };
 enum { GEO_KEYS = 34735, GEO_DOUBLES = 34736, GEO_TEXTS = 34737, RATIONAL_POLYNOMIALS = 50844 };
 enum { MODEL_KEY = 1024, RASTER_KEY = 1025, GEOGRAPHIC_KEY = 2048, PROJECTED_KEY = 3072 };
-enum { PROJECTED_CITATION_KEY = 3073, USER_DEFINED = 32767 };
+enum { PROJECTED_CITATION_KEY = 3073, PROJECTION_KEY = 3074, USER_DEFINED = 32767 };
 enum { MODEL_PROJECTED = 1, MODEL_GEOGRAPHIC = 2, PIXEL_IS_AREA = 1, PIXEL_IS_POINT = 2 };
 /* Where the rational polynomials keep the offset and scale of columns. Those of rows lie before. */
 enum { COLUMN_OFFSET_PLACE = 3, COLUMN_SCALE_PLACE = 8 };
@@ -23,12 +24,17 @@ bool is_position_tag(uint16_t tag) {
     return is_placing_tag(tag) || is_system_tag(tag) || tag == RATIONAL_POLYNOMIALS;
 }
 
-static bool counts_from_centres(const tiff_directory *directory) {
+/* Of a key that is one code; 0 if it is not there. */
+static uint32_t key_value(const tiff_directory *directory, uint32_t key) {
     const tiff_field *keys = find_field(directory, GEO_KEYS);
-    for (size_t i = 4; keys && i + 4 <= keys->count; i += 4)
-        if (field_value(keys, i) == RASTER_KEY)
-            return field_value(keys, i + 3) == PIXEL_IS_POINT;
-    return false;
+    for (size_t i = 4; keys && keys->type == TIFF_SHORT && i + 4 <= keys->count; i += 4)
+        if (field_value(keys, i) == key)
+            return (uint32_t)field_value(keys, i + 3);
+    return 0;
+}
+
+static bool counts_from_centres(const tiff_directory *directory) {
+    return key_value(directory, RASTER_KEY) == PIXEL_IS_POINT;
 }
 
 /* ---- Following a new grid (annex B.2) ------------------------------------------------------- */
@@ -90,6 +96,50 @@ bool position_has_transform(const description *picture) {
     tiff_directory fields;
     return read_fields(picture, &fields) &&
            (find_field(&fields, TIE_POINTS) || find_field(&fields, TRANSFORMATION));
+}
+
+static bool read_stated_transform(const tiff_directory *fields, double t[6]) {
+    static const size_t places[] = {3, 0, 1, 7, 4, 5}; /* in the matrix of 4 by 4 */
+    const tiff_field *matrix = find_field(fields, TRANSFORMATION);
+    const tiff_field *scale = find_field(fields, PIXEL_SCALE),
+                     *tie = find_field(fields, TIE_POINTS);
+    if (!scale || !tie) {
+        for (size_t i = 0; i < COUNT_OF(places); i++)
+            t[i] = field_value(matrix, places[i]);
+        return matrix && matrix->type == TIFF_DOUBLE;
+    }
+    t[1] = field_value(scale, 0);
+    t[5] = -field_value(scale, 1);
+    t[2] = t[4] = 0;
+    t[0] = field_value(tie, 3) - field_value(tie, 0) * t[1];
+    t[3] = field_value(tie, 4) - field_value(tie, 1) * t[5];
+    /* Readers disagree on what a negative scale means. */
+    return scale->type == TIFF_DOUBLE && tie->type == TIFF_DOUBLE && t[1] > 0 && t[5] < 0;
+}
+
+static bool read_transform(const tiff_directory *fields, double transform[6]) {
+    bool worked = read_stated_transform(fields, transform);
+    for (double *axis = transform; axis < transform + 6; axis += 3) {
+        axis[0] -= counts_from_centres(fields) ? (axis[1] + axis[2]) / 2 : 0;
+        worked &= isfinite(axis[0] + axis[1] + axis[2]) != 0;
+    }
+    return worked;
+}
+
+bool position_is_centred_matrix(const description *picture, double transform[6]) {
+    tiff_directory fields;
+    return read_fields(picture, &fields) && counts_from_centres(&fields) &&
+           !find_field(&fields, PIXEL_SCALE) && read_transform(&fields, transform);
+}
+
+uint32_t position_as_grid(const description *picture, double transform[6]) {
+    tiff_directory fields;
+    if (!read_fields(picture, &fields) || !read_transform(&fields, transform) ||
+        key_value(&fields, PROJECTION_KEY)) /* which may contradict the code */
+        return 0;
+    const bool is_geographic = key_value(&fields, MODEL_KEY) == MODEL_GEOGRAPHIC;
+    const uint32_t code = key_value(&fields, is_geographic ? GEOGRAPHIC_KEY : PROJECTED_KEY);
+    return epsg_kind(code) == SYSTEM_UNKNOWN ? 0 : code;
 }
 
 static void add_values(description *picture, tiff_directory *to, uint16_t tag, uint16_t type,

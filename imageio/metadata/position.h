@@ -27,6 +27,10 @@ typedef struct { /* each part may be missing, and then the description keeps its
 
 bool position_set(description *picture, const stated_position *stated, remarks *notes);
 bool position_has_transform(const description *picture);
+/* Whether it is a matrix that counts from the pixels' centres, and if so the transform. */
+bool position_is_centred_matrix(const description *picture, double transform[6]);
+/* Gives a transform as above and the system's EPSG code, or 0 unless the position is just that. */
+uint32_t position_as_grid(const description *picture, double transform[6]);
 
 typedef enum {
     SYSTEM_UNKNOWN,
@@ -39,8 +43,13 @@ typedef enum {
 /* The EPSG code that a name such as "urn:ogc:def:crs:EPSG::4326" or WKT gives, or 0. */
 uint32_t epsg_code_of(const char *reference_system);
 system_kind epsg_kind(uint32_t code);
+static inline bool epsg_is_north_first(uint32_t code) {
+    return epsg_kind(code) == SYSTEM_GEOGRAPHIC || epsg_kind(code) == SYSTEM_PROJECTED_NORTH_FIRST;
+}
 
 /* Sets the position from the rectified grid of a GMLJP2 document, if it has one. */
 bool position_read_gml(description *picture, const blob *document, bool *is_found, remarks *notes);
+/* Adds a GMLJP2 box, unless there is one or the position is no grid in a system with a code. */
+bool position_attach_gml(description *picture, remarks *notes);
 
 #endif

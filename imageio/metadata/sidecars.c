@@ -1,5 +1,6 @@
 #include "imageio/metadata/sidecars.h"
 #include "imageio/files/files.h"
+#include "imageio/metadata/auxiliary.h"
 #include "imageio/metadata/position.h"
 #include "imageio/metadata/xml.h"
 
@@ -55,9 +56,9 @@ static bool ends_with_any(const char *path, const char *const *endings, size_t c
 }
 
 bool is_sidecar(const char *path) {
-    static const char *const endings[] = {".aux.xml", ".msk",  ".wld",  ".tfw", ".tifw",
-                                          ".tiffw",   ".pgw",  ".pngw", ".j2w", ".jp2w",
-                                          ".jhw",     ".jphw", ".jkw",  ".j2kw"};
+    static const char *const endings[] = {".aux.xml", ".msk",  ".wld", ".tfw",  ".tifw", ".tiffw",
+                                          ".pgw",     ".pngw", ".j2w", ".jp2w", ".jhw",  ".jphw",
+                                          ".jkw",     ".j2kw", ".jgw", ".jpgw", ".jpegw"};
     return ends_with_any(path, endings, COUNT_OF(endings));
 }
 
@@ -213,7 +214,7 @@ static bool read_auxiliary_root(description *picture, const xml_element *root, m
     }
     if (stated.transform || stated.control_point_count) /* which outrank any GML */
         detach(picture, ATTACHED_POSITION_BOX);
-    return worked && position_set(picture, &stated, notes);
+    return worked && forget_repeated_items(picture, notes) && position_set(picture, &stated, notes);
 }
 
 static bool read_auxiliary(description *picture, const input_file *file, const char *name,
@@ -288,10 +289,11 @@ static bool says_what_samples_mean(const char *path) {
     return says;
 }
 
-bool sidecars_check_output(const char *image_path, remarks *notes) {
+bool sidecars_check_output(const char *image_path, bool gets_auxiliary, remarks *notes) {
     if (output_is_in_place(image_path))
         return true;
-    char *auxiliary = find_beside(image_path, strlen(image_path), ".aux.xml");
+    char *auxiliary =
+        gets_auxiliary ? NULL : find_beside(image_path, strlen(image_path), ".aux.xml");
     char *mask = sidecar_mask_path(image_path);
     const char *stray = auxiliary && says_what_samples_mean(auxiliary) ? auxiliary : mask;
     const bool worked =

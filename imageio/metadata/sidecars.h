@@ -13,8 +13,9 @@ char *sidecar_mask_path(const char *image_path);
 /* For formats whose reader cannot join a mask file to the samples. The path may be NULL. */
 bool sidecar_note_unread_mask(description *picture, const char *image_path, bool *is_found,
                               remarks *notes);
-/* Refuses if a file beside the path would change what a new image there means. */
-bool sidecars_check_output(const char *image_path, remarks *notes);
+/* Refuses if a file beside the path would change what a new image there means. A .aux.xml file
+ * that comes with the new image is an output like any other. */
+bool sidecars_check_output(const char *image_path, bool gets_auxiliary, remarks *notes);
 /* By its name alone. */
 bool is_sidecar(const char *path);
 /* Whether nothing in the image's folder is named like a sidecar of any image. One listing then

@@ -106,8 +106,8 @@ static bool read_directory(const tiff_view *view, uint64_t offset, tiff_director
     return true;
 }
 
-bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view,
-                          tiff_directory *first) {
+bool read_directory_at(const uint8_t *data, size_t size, uint64_t offset, tiff_view *view,
+                       tiff_directory *directory) {
     if (size < 16 || (memcmp(data, "II", 2) != 0 && memcmp(data, "MM", 2) != 0))
         return false;
     const uint64_t version = get_number(data + 2, 2, data[0] == 'M');
@@ -115,7 +115,13 @@ bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view,
         return false;
     *view = (tiff_view){data, size, data[0] == 'M', version == TIFF_VERSION_BIG};
     const size_t slot = slot_bytes(view->is_bigtiff);
-    return read_directory(view, get_number(data + slot, slot, view->big_endian), first);
+    return read_directory(view, offset ? offset : get_number(data + slot, slot, view->big_endian),
+                          directory);
+}
+
+bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view,
+                          tiff_directory *first) {
+    return read_directory_at(data, size, 0, view, first);
 }
 
 size_t make_header(const tiff_builder *builder, uint64_t first_directory, uint8_t header[16]) {
@@ -189,6 +195,7 @@ uint64_t append_directory(tiff_builder *builder, const tiff_directory *directory
         outside += outside_bytes(field, slot);
     }
     put_number(at, directory->next, slot, big_endian);
+    builder->last_link = offset + table - slot;
     return offset;
 }
 

@@ -35,12 +35,16 @@ typedef struct {
 typedef struct { /* bytes that will lie at `base` in a TIFF structure */
     blob bytes;
     uint64_t base;
+    uint64_t last_link; /* where the last directory has the offset of its next */
     bool big_endian, is_bigtiff, failed;
     uint32_t unreadable; /* fields of child directories that were left out */
 } tiff_builder;
 
 /* Reads the header and the first directory, or returns false if they are not there. */
 bool read_first_directory(const uint8_t *data, size_t size, tiff_view *view, tiff_directory *first);
+/* The same for the directory at an offset, or for 0 the first. */
+bool read_directory_at(const uint8_t *data, size_t size, uint64_t offset, tiff_view *view,
+                       tiff_directory *directory);
 size_t field_bytes(const tiff_field *field);
 const tiff_field *find_field(const tiff_directory *directory, uint16_t tag);
 /* Value `index` of a field of whole numbers or doubles. 0 if it has none, or the field is NULL. */

@@ -155,6 +155,29 @@ void xml_write_text(FILE *out, const char *text, uint32_t times) {
     }
 }
 
+void xml_write_attribute(FILE *out, const char *name, const char *value) {
+    if (!value)
+        return;
+    (void)fprintf(out, " %s=\"", name);
+    xml_write_text(out, value, 1);
+    (void)fputc('"', out);
+}
+
+bool xml_start(xml_document *document, remarks *notes) {
+    *document = (xml_document){0};
+    document->out = open_memstream(&document->text, &document->size);
+    return document->out || refuse_memory(notes);
+}
+
+bool xml_finish(xml_document *document, bool is_wanted, memory_pool *pool, blob *text,
+                remarks *notes) {
+    const bool is_written = fclose(document->out) == 0;
+    const size_t size = is_written && is_wanted ? document->size : 0;
+    *text = (blob){pool_copy(pool, document->text, size, notes), size};
+    free(document->text);
+    return (is_written && text->data) || refuse_memory(notes);
+}
+
 /* The length of the reference that follows an ampersand, or 0 if there is none. */
 static size_t read_reference(const char *text, uint32_t *code) {
     for (size_t e = 0; e < COUNT_OF(entities); e++) {

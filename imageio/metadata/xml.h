@@ -24,7 +24,19 @@ size_t xml_numbers(const char *text, double *numbers, size_t most);
 
 /* Writes UTF-8 so that a reader which unescapes it `times` times gets it back. */
 void xml_write_text(FILE *out, const char *text, uint32_t times);
+void xml_write_attribute(FILE *out, const char *name, const char *value); /* unless that is NULL */
 /* One more unescaping, for text that was escaped twice. NULL if memory is short. */
 const char *xml_unescape(const char *text, memory_pool *pool);
+
+typedef struct { /* being written to memory; must stay where it is */
+    FILE *out;
+    char *text;
+    size_t size;
+} xml_document;
+
+bool xml_start(xml_document *document, remarks *notes);
+/* Gives the text in the pool, with a NUL after its size, which is 0 unless the text is wanted. */
+bool xml_finish(xml_document *document, bool is_wanted, memory_pool *pool, blob *text,
+                remarks *notes);
 
 #endif

@@ -142,6 +142,16 @@ static bool set_range(TIFF *tiff, const channel_description *first) {
     return !maximum || TIFFSetField(tiff, TIFFTAG_MAXSAMPLEVALUE, maximum);
 }
 
+static uint32_t tile_side(uint32_t forms) {
+    return forms & TIFF_FORM_CLOUD ? CLOUD_TILE_SIDE : forms & TIFF_FORM_TILED ? TILE_SIDE : 0;
+}
+
+static bool set_chunks(TIFF *tiff, uint32_t side, uint32_t rows) {
+    return side ? TIFFSetField(tiff, TIFFTAG_TILEWIDTH, side) &&
+                      TIFFSetField(tiff, TIFFTAG_TILELENGTH, side)
+                : TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, rows);
+}
+
 static bool set_fields(TIFF *tiff, const description *described, const picture_shape *shape,
                        uint32_t forms, uint32_t rows) {
     return TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, shape->width) &&
@@ -154,18 +164,16 @@ static bool set_fields(TIFF *tiff, const description *described, const picture_s
                         shape->is_signed ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT) &&
            TIFFSetField(tiff, TIFFTAG_PLANARCONFIG,
                         forms & TIFF_FORM_PLANAR ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG) &&
-           set_compression(tiff, forms, shape->bits) &&
-           (forms & TIFF_FORM_TILED ? TIFFSetField(tiff, TIFFTAG_TILEWIDTH, TILE_SIDE) &&
-                                          TIFFSetField(tiff, TIFFTAG_TILELENGTH, TILE_SIDE)
-                                    : TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, rows));
+           set_compression(tiff, forms, shape->bits) && set_chunks(tiff, tile_side(forms), rows);
 }
 
 /* LZW can make noise half as large again, tiles are padded, and the metadata comes last. */
 static bool needs_bigtiff(const picture_shape *shape, uint32_t forms) {
-    const double margin = forms & TIFF_FORM_TILED ? TILE_SIDE : 0;
+    const double margin = tile_side(forms), with_overviews = forms & TIFF_FORM_CLOUD ? 1.4 : 1;
     const double bytes = (shape->width + margin) * (shape->height + margin) * shape->components *
                          bytes_for_bits(shape->bits);
-    return forms & TIFF_FORM_BIGTIFF || bytes * (forms & TIFF_FORM_LZW ? 1.5 : 1.02) > 4e9;
+    return forms & TIFF_FORM_BIGTIFF ||
+           bytes * with_overviews * (forms & TIFF_FORM_LZW ? 1.5 : 1.02) > 4e9;
 }
 
 static void release_tiff(picture_writer *writer) {
@@ -173,8 +181,24 @@ static void release_tiff(picture_writer *writer) {
     free(((tiff_writing *)writer->state)->mask);
 }
 
+static bool write_mask_tiles(TIFF *tiff, const picture_shape *shape, const uint8_t *mask) {
+    const size_t row_bytes = mask_row_bytes(shape);
+    uint8_t tile[CLOUD_TILE_SIDE][CLOUD_TILE_SIDE / 8];
+    bool worked = true;
+    for (uint64_t top = 0; top < shape->height; top += CLOUD_TILE_SIDE) {
+        for (size_t left = 0; worked && left < row_bytes; left += sizeof *tile) {
+            memset(tile, 0, sizeof tile);
+            for (size_t y = 0; y < CLOUD_TILE_SIDE && top + y < shape->height; y++)
+                memcpy(tile[y], mask + (top + y) * row_bytes + left,
+                       smaller(sizeof *tile, (uint32_t)(row_bytes - left)));
+            worked = TIFFWriteTile(tiff, tile, (uint32_t)(8 * left), (uint32_t)top, 0, 0) >= 0;
+        }
+    }
+    return worked;
+}
+
 /* As GDAL writes one: a second directory of one bit for each pixel. */
-static bool write_mask(TIFF *tiff, const picture_shape *shape, uint8_t *mask) {
+static bool write_mask(TIFF *tiff, const picture_shape *shape, uint32_t forms, uint8_t *mask) {
     const size_t row_bytes = mask_row_bytes(shape);
     const uint32_t rows = smaller((uint32_t)(STRIP_BYTES / row_bytes) + 1, shape->height);
     bool worked = TIFFWriteDirectory(tiff) &&
@@ -186,7 +210,9 @@ static bool write_mask(TIFF *tiff, const picture_shape *shape, uint8_t *mask) {
                   TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MASK) &&
                   TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) &&
                   TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE) &&
-                  TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, rows);
+                  set_chunks(tiff, tile_side(forms & TIFF_FORM_CLOUD), rows);
+    if (TIFFIsTiled(tiff))
+        return worked && write_mask_tiles(tiff, shape, mask);
     for (uint64_t top = 0; worked && top < shape->height; top += rows)
         worked = TIFFWriteEncodedStrip(
                      tiff, (uint32_t)(top / rows), mask + top * row_bytes,
@@ -197,7 +223,8 @@ static bool write_mask(TIFF *tiff, const picture_shape *shape, uint8_t *mask) {
 static bool finish_tiff(picture_writer *writer) {
     tiff_writing *state = writer->state;
     tiff_report_to(writer->notes, writer->notes);
-    if ((state->mask && !write_mask(state->chunks.tiff, &writer->shape, state->mask)) ||
+    if ((state->mask && !write_mask(state->chunks.tiff, &writer->shape, writer->options.tiff_forms,
+                                    state->mask)) ||
         !TIFFFlush(state->chunks.tiff))
         return refuse(writer->notes, "cannot write the TIFF output");
     tiff_chunks_release(&state->chunks);
@@ -224,6 +251,9 @@ static bool start_tiff_writer(picture_writer *writer, const char *path) {
         if (!state->mask)
             return refuse_memory(writer->notes);
     }
+    const uint32_t asked = writer->options.tiff_forms;
+    if (asked & TIFF_FORM_CLOUD && !(asked & (TIFF_FORM_LZW | TIFF_FORM_PACKBITS)))
+        writer->options.tiff_forms |= TIFF_FORM_DEFLATE;
     const uint32_t forms = writer->options.tiff_forms;
     const uint32_t rows =
         smaller((uint32_t)(STRIP_BYTES / shape_row_bytes(&shape)) + 1, shape.height);

@@ -16,7 +16,8 @@ extern "C" {
 
 typedef enum gpuj2k_preset_flags {
     GPUJ2K_PRESET_USUALLY_BARE = 1 << 0, /* its trade keeps codestreams with no boxes */
-    GPUJ2K_PRESET_ALWAYS_BARE = 1 << 1   /* GPUJ2K_BOXED is refused */
+    GPUJ2K_PRESET_ALWAYS_BARE = 1 << 1,  /* GPUJ2K_BOXED is refused */
+    GPUJ2K_PRESET_FOR_MAPS = 1 << 2      /* its files should state their position as GMLJP2 too */
 } gpuj2k_preset_flags;
 
 typedef struct gpuj2k_preset { /* the texts last as long as the library */
