@@ -21,13 +21,9 @@ bool next_band_of_tile(const tile_reader *tile, band_region *band) {
     return true;
 }
 
-static const component_coding *coding_of(const band_region *region) {
-    return &region->tile->headers.coding.components[region->component];
-}
-
 uint16_t band_region_step(const band_region *region, diagnosis *why) {
     uint16_t step;
-    if (!band_step(coding_of(region)->steps, region->resolution, region->orientation, &step))
+    if (!band_step(band_coding(region)->steps, region->resolution, region->orientation, &step))
         record_error(why, GPUJ2K_E_CORRUPT, "bad header: a band has no quantisation step");
     return step;
 }
@@ -129,7 +125,7 @@ static void count_block(void *context, const received_block *block, uint32_t x, 
 
 static band_census take_census(const band_region *region, diagnosis *why) {
     band_census census = {.region = region,
-                          .planes = band_planes(coding_of(region), band_region_step(region, why)),
+                          .planes = band_planes(band_coding(region), band_region_step(region, why)),
                           .why = why,
                           .is_complete = true};
     visit_blocks(region, count_block, &census);
@@ -151,7 +147,7 @@ void check_band_has_every_layer(const band_region *region, uint32_t layers, diag
                      "component %u needs more than %u of its %u layers: a palette's indices, and "
                      "samples that get another sign, must be exact",
                      region->component, layers, tile->headers.coding.layers);
-    else if (tile->ends_early && !census.is_complete && coding_is_reversible(coding_of(region)))
+    else if (tile->ends_early && !census.is_complete && coding_is_reversible(band_coding(region)))
         record_error(why, GPUJ2K_E_TRUNCATED,
                      "tile %u lacks layers that component %u needs: a palette's indices, and "
                      "samples that get another sign, must be exact",

@@ -15,6 +15,10 @@ static inline const resolution_partition *band_grid(const band_region *region) {
     return &region->tile->partition.components[region->component][region->resolution];
 }
 
+static inline const component_coding *band_coding(const band_region *region) {
+    return &region->tile->headers.coding.components[region->component];
+}
+
 static inline rect band_region_blocks(const band_region *region) {
     return rect_cells(region->area, band_grid(region)->block_x_shift,
                       band_grid(region)->block_y_shift);

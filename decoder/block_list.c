@@ -19,7 +19,8 @@ typedef struct {
     const plane_rows *target;
     rect extent;
     uint32_t layers, planes, style;
-    decode_block model; /* what all the band's blocks share */
+    uint32_t raised_planes; /* a block that is raised by one plane decodes to half steps */
+    decode_block model;     /* what all the band's blocks share */
     diagnosis *why;
 } band_lister;
 
@@ -55,7 +56,7 @@ static bool set_passes(const band_lister *band, decode_block *block, const codew
         return fail_at(band->why, GPUJ2K_E_UNSUPPORTED, piece->offset,
                        "a code-block has %u bit-planes; the limit is %d", planes_in_use,
                        MAX_MAGNITUDE_PLANES);
-    block->shape.first_plane = (uint8_t)(band->planes - 1 - missing);
+    block->shape.first_plane = (uint8_t)(band->planes + band->raised_planes - 1 - missing);
     block->shape.passes = (uint8_t)passes;
     return true;
 }
@@ -184,10 +185,32 @@ static void list_block(void *context, const received_block *from, uint32_t x, ui
         describe(band, block, from, is_ht);
 }
 
+static float size_of_step(const band_region *region, uint16_t step) {
+    return step_size(step, region->tile->partition.size->components[region->component].bits,
+                     region->orientation);
+}
+
+/* Raising a block would change what its planes mean to a region of interest, and whether its last
+ * segmentation symbol must hold. */
+bool band_fits_half_steps(const band_region *region) {
+    enum { INT16_PLANES = 15 };
+    const component_coding *coding = band_coding(region);
+    uint16_t step;
+    return !coding->roi_shift && !(coding->style->block_style & GPUJ2K_SEGMENT_SYMBOLS) &&
+           band_step(coding->steps, region->resolution, region->orientation, &step) &&
+           band_planes(coding, step) < INT16_PLANES;
+}
+
+float band_half_step(const band_region *region) {
+    uint16_t step;
+    (void)band_step(band_coding(region)->steps, region->resolution, region->orientation, &step);
+    return 0.5F * size_of_step(region, step);
+}
+
 void list_band_blocks(block_list *list, const band_region *region, const plane_rows *target,
                       const block_options *options, diagnosis *why) {
     const tile_partition *tile = &region->tile->partition;
-    const component_coding *coding = &tile->coding->components[region->component];
+    const component_coding *coding = band_coding(region);
     const uint16_t step = band_region_step(region, why);
     band_lister band = {
         list,
@@ -197,13 +220,14 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
         options->layers,
         band_planes(coding, step),
         coding->style->block_style,
+        target->element == ELEMENT_INT16 && !coding->style->is_reversible && !options->as_indices,
         .why = why};
     band.model = (decode_block){
         .fault = options->fault,
         .pitch = rect_width(target->area),
-        .step =
-            step_size(step, tile->size->components[region->component].bits, region->orientation),
-        .shape = {.magnitude_planes = (uint8_t)min_u32(band.planes, MAX_MAGNITUDE_PLANES),
+        .step = size_of_step(region, step),
+        .shape = {.magnitude_planes =
+                      (uint8_t)min_u32(band.planes + band.raised_planes, MAX_MAGNITUDE_PLANES),
                   .style = (uint8_t)(band.style & ~(uint32_t)(STYLE_HT | STYLE_MIXED)),
                   .orientation = (uint8_t)region->orientation,
                   .element = (uint8_t)target->element},

@@ -28,6 +28,13 @@ typedef struct {
     bool as_indices;
 } block_options;
 
+/* Most coefficients of a lossy image are small, and moving them as floats takes longer than
+ * decoding them. Where this is true, the 9/7's band may be decoded into int16 elements instead,
+ * which count half steps of the quantiser. Multiplying them by band_half_step gives the very same
+ * floats. */
+bool band_fits_half_steps(const band_region *region);
+float band_half_step(const band_region *region);
+
 /* Lists the region's blocks, to be decoded into `target`. One that breaks a rule is listed with its
  * last sound layer, beside the error. The list must have room. */
 void list_band_blocks(block_list *list, const band_region *region, const plane_rows *target,

@@ -10,7 +10,8 @@
  * A window's coefficients lie in the band layout, followed by the result of each level, which is
  * the next level's LL band. The outermost level has no such buffer. It ends in a *port*
  * (model/work.h), which undoes the colour transform and the level shift as it writes the samples
- * to their target.
+ * to their target. On CUDA, the detail bands of the 9/7's outer levels are *narrow* if they can be:
+ * they keep their place in the layout, but as int16 elements (decoder/block_list.h).
  *
  * Where strips cut through a tile, a row of code-blocks may reach below the strip's end. It is
  * decoded whole all the same, and the rest is *carried* to the next strip, so that no block is
@@ -34,6 +35,7 @@ typedef struct { /* upper bounds on what the windows will take */
 
 typedef struct { /* components that reach their pixels together: one, or a colour triple */
     uint32_t first, count, element;
+    uint32_t narrow_levels; /* from the outermost on */
     rect area;
     bool needs_every_layer;
 } component_group;
@@ -52,7 +54,24 @@ static element_type element_of(const tile_partition *tile, uint32_t component) {
     return fits_16_bits(tile, component) ? ELEMENT_INT16 : ELEMENT_INT32;
 }
 
-static component_group group_at(const image_strip *strip, const tile_reader *tile, uint32_t first) {
+static uint32_t levels_left(const image_strip *strip, const tile_reader *tile, uint32_t component) {
+    return tile->headers.coding.components[component].style->levels - strip->job->request.reduce;
+}
+
+static uint32_t count_narrow_levels(const image_strip *strip, const tile_reader *tile,
+                                    uint32_t component) {
+    if (strip->job->request.reduce > tile->headers.coding.components[component].style->levels)
+        return 0; /* for check_group to refuse */
+    const uint32_t levels = levels_left(strip, tile, component);
+    for (uint32_t r = levels; r > 0; r--)
+        for (uint32_t o = BAND_HL; o <= BAND_HH; o++)
+            if (!band_fits_half_steps(&(band_region){tile, component, r, o, {0}}))
+                return levels - r;
+    return levels;
+}
+
+static component_group group_at(const queue *q, const image_strip *strip, const tile_reader *tile,
+                                uint32_t first) {
     const bool is_triple = !first && tile->headers.coding.uses_colour_transform &&
                            !strip->job->request.keeps_colour_transform;
     component_group group = {.first = first, .count = is_triple ? 3 : 1, .element = ELEMENT_INT16};
@@ -62,11 +81,12 @@ static component_group group_at(const image_strip *strip, const tile_reader *til
         group.element = max_u32(group.element, element_of(&tile->partition, c));
         group.needs_every_layer |= request_needs_exactly(&strip->job->request, c);
     }
+    if (group.element == ELEMENT_FLOAT && q->backend == GPUJ2K_CUDA) {
+        group.narrow_levels = MAX_LEVELS;
+        for (uint32_t c = first; c < first + group.count; c++)
+            group.narrow_levels = min_u32(group.narrow_levels, count_narrow_levels(strip, tile, c));
+    }
     return group;
-}
-
-static uint32_t levels_left(const image_strip *strip, const tile_reader *tile, uint32_t component) {
-    return tile->headers.coding.components[component].style->levels - strip->job->request.reduce;
 }
 
 static bool check_group(const image_strip *strip, const tile_reader *tile,
@@ -100,8 +120,22 @@ static bool ends_in_port(const image_strip *strip, const tile_reader *tile,
     return all_have_levels;
 }
 
-static uint64_t buffer_bytes(uint64_t elements, uint32_t element) {
-    return round_up(min_u64(elements, UINT64_MAX >> 16) * element_size(element), BUFFER_ALIGNMENT);
+static uint64_t bytes_of_elements(uint64_t elements, uint32_t element) {
+    return min_u64(elements, UINT64_MAX >> 16) * element_size(element);
+}
+
+static uint64_t plane_bytes(rect area, uint32_t element) {
+    return round_up(bytes_of_elements(rect_area(area), element), BUFFER_ALIGNMENT);
+}
+
+/* Where an element of the band layout lies. */
+static uint64_t layout_offset(const window *view, const component_group *group, uint64_t index) {
+    const uint64_t wide = min_u64(index, view->start[view->levels + 1 - group->narrow_levels]);
+    return bytes_of_elements(wide, group->element) + bytes_of_elements(index - wide, ELEMENT_INT16);
+}
+
+static uint64_t layout_bytes(const window *view, const component_group *group) {
+    return round_up(layout_offset(view, group, window_elements(view)), BUFFER_ALIGNMENT);
 }
 
 /* Only a tile in the strip's own row carries; an upsampled channel may look into the row above. */
@@ -117,10 +151,10 @@ static void read_window(const image_strip *strip, tile_reader *tile, const compo
     open_window(&view, strip, tile, group, component);
     needs->levels += view.levels;
     if (!carry_of(strip, tile))
-        needs->bytes += buffer_bytes(window_elements(&view), group->element);
+        needs->bytes += layout_bytes(&view, group);
     for (uint32_t r = 0; r <= view.levels; r++) {
         if (r && (r < view.levels || !ends_in_port(strip, tile, group)))
-            needs->bytes += buffer_bytes(rect_area(view.samples[r]), group->element);
+            needs->bytes += plane_bytes(view.samples[r], group->element);
         for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
             const band_region band = {tile, component, r, o, window_band(&view, r, o)};
             needs->blocks += rect_area(band_region_blocks(&band));
@@ -132,11 +166,12 @@ static void read_window(const image_strip *strip, tile_reader *tile, const compo
 }
 
 /* Tier-2. Missing or damaged data leaves the needs complete. */
-static window_needs read_windows(const image_strip *strip, tile_reader *tile, diagnosis *why) {
+static window_needs read_windows(const queue *q, const image_strip *strip, tile_reader *tile,
+                                 diagnosis *why) {
     window_needs needs = {0};
     diagnosis data = {0};
     for (uint32_t first = 0; first < tile->partition.size->component_count;) {
-        const component_group group = group_at(strip, tile, first);
+        const component_group group = group_at(q, strip, tile, first);
         first += group.count;
         if (rect_is_empty(group.area))
             continue;
@@ -159,9 +194,9 @@ typedef struct {
     uint8_t *memory;
 } planner;
 
-static uint8_t *take_buffer(planner *p, uint64_t elements) {
+static uint8_t *take_buffer(planner *p, uint64_t bytes) {
     uint8_t *buffer = p->memory;
-    p->memory += buffer_bytes(elements, p->group.element);
+    p->memory += bytes;
     return buffer;
 }
 
@@ -192,13 +227,12 @@ static carried_rows *carried_band(planner *p, const band_region *band) {
 }
 
 /* A strip decodes whole rows of blocks, and leaves the next strip the rows that it will need. */
-static uint8_t *plan_carried_band(planner *p, band_region band) {
+static uint8_t *plan_carried_band(planner *p, band_region band, uint32_t element) {
     carried_rows *carried = carried_band(p, &band);
     const rect wanted = band.area;
     if (!carried || rect_is_empty(wanted))
         return p->memory;
-    plane_rows rows = {
-        carried->data, {wanted.x0, carried->y0, wanted.x1, carried->y1}, p->group.element};
+    plane_rows rows = {carried->data, {wanted.x0, carried->y0, wanted.x1, carried->y1}, element};
     const bool continues = carried->y0 <= wanted.y0 && wanted.y0 < carried->y1;
     if (continues && wanted.y1 <= carried->y1)
         return rows_at(&rows, wanted.x0, wanted.y0);
@@ -220,15 +254,17 @@ static uint8_t *plan_carried_band(planner *p, band_region band) {
     return rows.data;
 }
 
-static uint8_t *plan_band(planner *p, const window *view, uint8_t *buffer, uint32_t component,
-                          uint32_t resolution, band_orientation orientation) {
-    const band_region band = {p->tile, component, resolution, orientation,
-                              window_band(view, resolution, orientation)};
+static bool is_narrow(const planner *p, const window *view, uint32_t resolution) {
+    return resolution + p->group.narrow_levels > view->levels;
+}
+
+static uint8_t *plan_band(planner *p, const window *view, uint8_t *buffer, band_region band) {
+    const uint32_t element = is_narrow(p, view, band.resolution) ? ELEMENT_INT16 : p->group.element;
+    band.area = window_band(view, band.resolution, band.orientation);
     if (p->carry)
-        return plan_carried_band(p, band);
-    const uint64_t offset = window_band_offset(view, resolution, orientation);
-    const plane_rows rows = {buffer + offset * element_size(p->group.element), band.area,
-                             p->group.element};
+        return plan_carried_band(p, band, element);
+    const uint64_t index = window_band_offset(view, band.resolution, band.orientation);
+    const plane_rows rows = {buffer + layout_offset(view, &p->group, index), band.area, element};
     list_blocks(p, &band, &rows);
     return rows.data;
 }
@@ -237,8 +273,8 @@ static uint8_t *plan_band(planner *p, const window *view, uint8_t *buffer, uint3
 static void *plan_window(planner *p, uint32_t component, level_job *outermost) {
     window view;
     open_window(&view, p->plan->strip, p->tile, &p->group, component);
-    uint8_t *buffer = p->carry ? NULL : take_buffer(p, window_elements(&view));
-    void *low = plan_band(p, &view, buffer, component, 0, BAND_LL);
+    uint8_t *buffer = p->carry ? NULL : take_buffer(p, layout_bytes(&view, &p->group));
+    void *low = plan_band(p, &view, buffer, (band_region){p->tile, component, 0, BAND_LL, {0}});
     for (uint32_t r = 1; r <= view.levels; r++) {
         const bool has_port = outermost && r == view.levels;
         level_job own = {.components = 1};
@@ -249,11 +285,16 @@ static void *plan_window(planner *p, uint32_t component, level_job *outermost) {
         job->level = (uint8_t)(view.levels - r + 1);
         job->element = (uint8_t)p->group.element;
         job->component[slot].band[BAND_LL] = low;
-        for (band_orientation o = BAND_HL; o <= BAND_HH; o++)
-            job->component[slot].band[o] = plan_band(p, &view, buffer, component, r, o);
+        job->has_narrow_details = is_narrow(p, &view, r);
+        for (band_orientation o = BAND_HL; o <= BAND_HH; o++) {
+            const band_region band = {p->tile, component, r, o, {0}};
+            job->component[slot].band[o] = plan_band(p, &view, buffer, band);
+            if (job->has_narrow_details)
+                job->component[slot].unit[o - BAND_HL] = band_half_step(&band);
+        }
         if (has_port)
             return NULL;
-        low = own.component[0].plane = take_buffer(p, rect_area(own.samples));
+        low = own.component[0].plane = take_buffer(p, plane_bytes(own.samples, p->group.element));
         if (!rect_is_empty(own.samples))
             p->plan->levels[p->plan->level_count++] = own;
     }
@@ -312,7 +353,7 @@ static void plan_windows(queue *q, tile_plan *plan, const tile_reader *tile,
         return;
     for (uint32_t first = 0; first < tile->partition.size->component_count;
          first += p.group.count) {
-        p.group = group_at(plan->strip, tile, first);
+        p.group = group_at(q, plan->strip, tile, first);
         if (!rect_is_empty(p.group.area))
             plan_group(&p);
     }
@@ -334,9 +375,9 @@ static void read_and_plan(queue *q, tile_plan *plan, tile_reader **reader, tile_
     if (!*reader)
         *reader = tile_reader_create(stream, plan->tile, budget, &plan->why);
     if (*reader) {
-        needs = read_windows(plan->strip, *reader, &plan->why);
+        needs = read_windows(q, plan->strip, *reader, &plan->why);
         if (tile_reader_retry(reader, stream, budget, &plan->why))
-            needs = read_windows(plan->strip, *reader, &plan->why);
+            needs = read_windows(q, plan->strip, *reader, &plan->why);
     }
     if (request->accepts_partial)
         diagnosis_accept_partial(&plan->why);

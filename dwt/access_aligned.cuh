@@ -34,7 +34,18 @@ DEVICE_INLINE uint32_t combine(const Item &item, uint32_t index) {
     }
 }
 
-template <sample_layout LAYOUT, uint32_t COMPONENT_COUNT, uint32_t ELEMENT, bool IS_INVERSE>
+/* Clips to a sample as integer_from_word does. The device's conversion has an upper bound built in.
+ */
+DEVICE_INLINE int32_t saturated_integer(uint32_t word, bool is_float) {
+#ifdef __CUDA_ARCH__
+    if (is_float)
+        return __float2int_rn(fmaxf(float_from_bits(word), -LARGEST_ROUNDED));
+#endif
+    return integer_from_word(word, is_float);
+}
+
+template <sample_layout LAYOUT, uint32_t COMPONENT_COUNT, uint32_t ELEMENT, bool IS_INVERSE,
+          bool HAS_NARROW_DETAILS = false>
 class aligned_access {
     static constexpr uint32_t ELEMENT_BYTES = ELEMENT == ELEMENT_INT16 ? 2 : 4;
     static constexpr uint32_t SAMPLE_BYTES = LAYOUT == LAYOUT_PLANE      ? ELEMENT_BYTES
@@ -71,12 +82,12 @@ class aligned_access {
         const int32_t index = y + static_cast<int32_t>(job.shape.y.margin);
         const auto distance = static_cast<uint32_t>(max_i32(index, -index));
         const uint32_t row = min_u32(distance, 2 * (job.shape.y.read_length - 1) - distance);
-        fetched loaded;
+        fetched loaded = {};
         UNROLL
         for (uint32_t c = 0; c < COMPONENTS; c++) {
             if constexpr (IS_INVERSE) {
-                load_chunk(band_chunk(c, row, 2 * parity), &loaded.word[4 * c]);
-                load_chunk(band_chunk(c, row, 2 * parity + 1), &loaded.word[4 * c + 2]);
+                load_band(c, row, 2 * parity, &loaded.word[4 * c]);
+                load_band(c, row, 2 * parity + 1, &loaded.word[4 * c + 2]);
             } else {
                 load_chunk(sample_chunks(row) + c, &loaded.word[SAMPLE_WORDS * c]);
             }
@@ -84,14 +95,15 @@ class aligned_access {
         return loaded;
     }
 
-    __device__ void unpack(const fetched &loaded, lane_words &words) {
+    __device__ void unpack(const fetched &loaded, uint32_t parity, lane_words &words) {
         UNROLL
         for (uint32_t x = 0; x < COLUMNS; x++) {
             uint32_t pixel[3];
             UNROLL
             for (uint32_t c = 0; c < COMPONENTS; c++) {
                 if constexpr (IS_INVERSE)
-                    pixel[c] = extract<ELEMENT_BYTES>(&loaded.word[4 * c + x % 2 * 2], x / 2);
+                    pixel[c] =
+                        band_word(c, 2 * parity + x % 2, &loaded.word[4 * c + x % 2 * 2], x / 2);
                 else
                     pixel[c] = to_word(extract<SAMPLE_BYTES>(loaded.word, x * COMPONENTS + c));
             }
@@ -120,9 +132,28 @@ class aligned_access {
 
     __device__ const pixel_channel &channel() const { return job.component[0].samples; }
 
-    __device__ chunk<2> *band_chunk(uint32_t c, uint32_t row, uint32_t orientation) const {
-        return static_cast<chunk<2> *>(job.component[c].band[orientation]) +
+    static __device__ bool is_narrow_detail(uint32_t band) {
+        return HAS_NARROW_DETAILS && band != BAND_LL;
+    }
+
+    template <uint32_t WORDS = 2>
+    __device__ chunk<WORDS> *band_chunk(uint32_t c, uint32_t row, uint32_t band) const {
+        return static_cast<chunk<WORDS> *>(job.component[c].band[band]) +
                (row / 2 * groups + group);
+    }
+
+    __device__ void load_band(uint32_t c, uint32_t row, uint32_t band, uint32_t *words) const {
+        if (is_narrow_detail(band))
+            load_chunk(band_chunk<1>(c, row, band), words);
+        else
+            load_chunk(band_chunk(c, row, band), words);
+    }
+
+    __device__ uint32_t band_word(uint32_t c, uint32_t band, const uint32_t *words,
+                                  uint32_t index) const {
+        return is_narrow_detail(band)
+                   ? widen_detail(extract<2>(words, index), job.component[c].unit[band])
+                   : extract<ELEMENT_BYTES>(words, index);
     }
 
     __device__ chunk<SAMPLE_WORDS> *sample_chunks(uint32_t row) const {
@@ -161,7 +192,7 @@ class aligned_access {
         if (LAYOUT == LAYOUT_PLANE)
             return word;
         return static_cast<uint32_t>(LAYOUT == LAYOUT_PACKED_8
-                                         ? integer_from_word(word, IS_FLOAT)
+                                         ? saturated_integer(word, IS_FLOAT)
                                          : sample_from_word(word, depth_of(&channel()), IS_FLOAT));
     }
 

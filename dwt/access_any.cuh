@@ -43,21 +43,22 @@ template <uint32_t COMPONENT_COUNT, bool FLOAT, bool IS_INVERSE> class any_acces
         for (uint32_t c = 0; c < COMPONENTS; c++) {
             if (!IS_INVERSE)
                 fetch_samples(job.component[c].samples, row, loaded.words[c]);
-            else if (is_narrow())
-                fetch_bands<int16_t>(c, row, parity, loaded.words[c]);
             else
-                fetch_bands<int32_t>(c, row, parity, loaded.words[c]);
+                fetch_bands(c, row, parity, loaded.words[c]);
         }
         return loaded;
     }
 
-    __device__ void unpack(const fetched &loaded, lane_words &words) {
+    __device__ void unpack(const fetched &loaded, uint32_t parity, lane_words &words) {
         UNROLL
         for (uint32_t x = 0; x < COLUMNS; x++) {
+            const uint32_t band = 2 * parity + x % 2;
             uint32_t pixel[3];
             UNROLL
             for (uint32_t c = 0; c < COMPONENTS; c++)
-                pixel[c] = loaded.words[c][x];
+                pixel[c] = IS_INVERSE && IS_FLOAT && is_narrow(band)
+                               ? widen_detail(loaded.words[c][x], job.component[c].unit[band])
+                               : loaded.words[c][x];
             if (!IS_INVERSE && has_port())
                 convert_samples(pixel);
             UNROLL
@@ -85,7 +86,8 @@ template <uint32_t COMPONENT_COUNT, bool FLOAT, bool IS_INVERSE> class any_acces
     uint32_t first_column, read_column[COLUMNS];
     bool is_kept[COLUMNS];
 
-    __device__ bool is_narrow() const { return !IS_FLOAT && job.shape.element == ELEMENT_INT16; }
+    __device__ bool is_narrow(uint32_t band) const { return job.shape.narrow_bands >> band & 1; }
+    __device__ bool is_narrow() const { return !IS_FLOAT && is_narrow(BAND_LL); }
     __device__ bool has_port() const { return COMPONENTS == 3 || job.component[0].samples.bits; }
     __device__ uint32_t as_element(uint32_t word) const {
         return is_narrow() ? narrow(word, ELEMENT_INT16) : word;
@@ -98,11 +100,20 @@ template <uint32_t COMPONENT_COUNT, bool FLOAT, bool IS_INVERSE> class any_acces
     }
 
     template <typename Element>
+    __device__ void fetch_band(uint32_t c, uint32_t row, uint32_t band, uint32_t *words) const {
+        UNROLL
+        for (uint32_t x = band % 2; x < COLUMNS; x += 2)
+            words[x] =
+                static_cast<uint32_t>(band_row<Element>(c, row, band / 2, x)[read_column[x] / 2]);
+    }
+
     __device__ void fetch_bands(uint32_t c, uint32_t row, uint32_t parity, uint32_t *words) const {
         UNROLL
-        for (uint32_t x = 0; x < COLUMNS; x++)
-            words[x] =
-                static_cast<uint32_t>(band_row<Element>(c, row, parity, x)[read_column[x] / 2]);
+        for (uint32_t band = 2 * parity; band < 2 * parity + 2; band++)
+            if (IS_FLOAT ? is_narrow(band) : is_narrow())
+                fetch_band<int16_t>(c, row, band, words);
+            else
+                fetch_band<int32_t>(c, row, band, words);
     }
 
     template <typename Element>

@@ -16,11 +16,12 @@ struct patch_shape {
     level_axis x, y;
     uint32_t *fault;
     uint32_t patches_across;
-    uint32_t element;
+    uint32_t narrow_bands; /* a bit for each band that has int16 elements */
 };
 
 struct patch_component {
     void *band[4];
+    float unit[4];         /* of a narrow band among floats */
     pixel_channel samples; /* a plane of elements is a channel with no bits */
 };
 
@@ -52,12 +53,13 @@ using patch_kernel = void (*)(patch_list, patch_job);
 struct kernel_variant {
     sample_layout layout;
     uint8_t components;
-    uint8_t element; /* with LAYOUT_ANY, ELEMENT_INT32 serves both integer types */
-    uint8_t columns; /* of a lane */
+    uint8_t element;         /* with LAYOUT_ANY, ELEMENT_INT32 serves both integer types */
+    uint8_t columns;         /* of a lane */
+    bool has_narrow_details; /* then it only synthesises. LAYOUT_ANY serves both kinds of job */
     patch_kernel analyse, synthesise;
 };
 
-constexpr uint32_t KERNEL_VARIANTS = 17;
+constexpr uint32_t KERNEL_VARIANTS = 22;
 /* The fastest come first. */
 const kernel_variant &kernel_variant_at(uint32_t index);
 

@@ -24,6 +24,10 @@ static sample_layout layout_of(const level_job &job) {
     return bytes_of_sample(channel.type) == 2 ? LAYOUT_PACKED_16 : LAYOUT_ANY;
 }
 
+static bool is_narrow(const level_job &job, uint32_t band) {
+    return job.element == ELEMENT_INT16 || (job.has_narrow_details && band != BAND_LL);
+}
+
 /* The conditions of dwt/access_aligned.cuh. */
 static bool is_aligned(const level_job &job, bool is_inverse) {
     const uint32_t columns = 16 / element_size(job.element);
@@ -32,23 +36,25 @@ static bool is_aligned(const level_job &job, bool is_inverse) {
         rect_width(read) % columns || rect_height(read) < MIN_ALIGNED_HEIGHT ||
         rect_height(read) > MAX_ALIGNED_HEIGHT || rect_area(read) > uint64_t{UINT32_MAX} * columns)
         return false;
-    uintptr_t band_addresses = 0;
+    uintptr_t misalignment = 0;
     for (uint32_t c = 0; c < job.components; c++)
-        for (const void *band : job.component[c].band)
-            band_addresses |= reinterpret_cast<uintptr_t>(band);
+        for (uint32_t band = BAND_LL; band <= BAND_HH; band++)
+            misalignment |= reinterpret_cast<uintptr_t>(job.component[c].band[band]) %
+                            (is_narrow(job, band) ? columns : 8);
     const pixel_channel samples = job.has_port ? job.port.channels[0] : plane_as_channel(job);
     const uintptr_t row_addresses =
         reinterpret_cast<uintptr_t>(samples.data) | static_cast<uintptr_t>(samples.y_stride);
-    return band_addresses % 8 == 0 &&
+    return !misalignment &&
            row_addresses % (uintptr_t{columns} * bytes_of_sample(samples.type)) == 0;
 }
 
-static uint32_t find_variant(sample_layout layout, uint32_t components, uint32_t element) {
+static uint32_t find_variant(sample_layout layout, uint32_t components, uint32_t element,
+                             bool has_narrow_details) {
     uint32_t index = 0;
     for (; index < KERNEL_VARIANTS; index++) {
         const kernel_variant &variant = kernel_variant_at(index);
         if (variant.layout == layout && variant.components == components &&
-            variant.element == element)
+            variant.element == element && variant.has_narrow_details == has_narrow_details)
             break;
     }
     return index;
@@ -56,11 +62,12 @@ static uint32_t find_variant(sample_layout layout, uint32_t components, uint32_t
 
 uint32_t choose_variant(const level_job &job, bool is_inverse) {
     const sample_layout layout = is_aligned(job, is_inverse) ? layout_of(job) : LAYOUT_ANY;
-    const uint32_t index = find_variant(layout, job.components, job.element);
+    const uint32_t index =
+        find_variant(layout, job.components, job.element, job.has_narrow_details);
     if (index < KERNEL_VARIANTS)
         return index;
     return find_variant(LAYOUT_ANY, job.components,
-                        job.element == ELEMENT_FLOAT ? ELEMENT_FLOAT : ELEMENT_INT32);
+                        job.element == ELEMENT_FLOAT ? ELEMENT_FLOAT : ELEMENT_INT32, false);
 }
 
 uint32_t patches_across(const level_job &job, bool is_inverse, const kernel_variant &variant) {
@@ -73,15 +80,19 @@ uint32_t patches_across(const level_job &job, bool is_inverse, const kernel_vari
 patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_variant &variant) {
     const level_axis x = horizontal_axis(&job, is_inverse), y = vertical_axis(&job, is_inverse);
     patch_job made = {};
-    made.shape = {x, y, job.port.fault, patches_across(job, is_inverse, variant), job.element};
+    made.shape = {x, y, job.port.fault, patches_across(job, is_inverse, variant), 0};
     for (uint32_t parity = 0; parity < 2; parity++)
         made.shape.x.band_length[parity] = x.band_length[band_present(&x, parity)];
-    for (uint32_t c = 0; c < job.components; c++) {
-        for (uint32_t band = BAND_LL; band <= BAND_HH; band++)
-            made.component[c].band[band] =
-                job.component[c].band[band_present(&x, band % 2) + 2 * band_present(&y, band / 2)];
-        made.component[c].samples = job.has_port ? job.port.channels[c] : plane_as_channel(job);
+    for (uint32_t band = BAND_LL; band <= BAND_HH; band++) {
+        const uint32_t present = band_present(&x, band % 2) + 2 * band_present(&y, band / 2);
+        made.shape.narrow_bands |= uint32_t{is_narrow(job, present)} << band;
+        for (uint32_t c = 0; c < job.components; c++) {
+            made.component[c].band[band] = job.component[c].band[present];
+            made.component[c].unit[band] = present ? job.component[c].unit[present - BAND_HL] : 0;
+        }
     }
+    for (uint32_t c = 0; c < job.components; c++)
+        made.component[c].samples = job.has_port ? job.port.channels[c] : plane_as_channel(job);
     return made;
 }
 
@@ -94,8 +105,8 @@ uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multipro
     const uint64_t warps =
         uint64_t{multiprocessors} * WARPS_PER_MULTIPROCESSOR / variant.components;
     const uint32_t short_rows = variant.element == ELEMENT_INT32 ? 4 : 8;
-    const uint32_t most =
-        variant.layout == LAYOUT_PLANE && jobs <= WARP_SIZE ? short_rows : MAX_PATCH_ROWS;
+    const bool is_plain = variant.layout == LAYOUT_PLANE && !variant.has_narrow_details;
+    const uint32_t most = is_plain && jobs <= WARP_SIZE ? short_rows : MAX_PATCH_ROWS;
     return static_cast<uint32_t>(
         min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_PATCH_ROWS), most));
 }

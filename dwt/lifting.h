@@ -72,6 +72,11 @@ SHARED_INLINE uint32_t pair_lead(wavelet filter) {
     return lifting_steps(filter) - !filter.is_inverse;
 }
 
+/* The word of a detail that is kept as an int16: see level_job. */
+SHARED_INLINE uint32_t widen_detail(uint32_t detail, float unit) {
+    return float_bits((float)(int32_t)detail * unit);
+}
+
 /* The whole transform of a signal that is one sample long (F.3.6, F.4.6). */
 SHARED_INLINE uint32_t transform_single(wavelet filter, uint32_t parity, uint32_t word) {
     if (!parity)

@@ -87,8 +87,8 @@ DEVICE_INLINE void slide_down(Access &access, Position top, Position bottom) {
 #pragma unroll 1
     for (Position y = top - 2 * steps; y < bottom; y += 2) {
         lane_row<Access> rows[2];
-        access.unpack(first, rows[0]);
-        access.unpack(second, rows[1]);
+        access.unpack(first, 0, rows[0]);
+        access.unpack(second, 1, rows[1]);
         if (y + 2 < bottom) {
             first = access.fetch(y + 2 + lead, 0);
             second = access.fetch(y + 3 + lead, 1);

@@ -69,7 +69,10 @@ static void move_bands(const level_job *job, bool is_inverse, canvas on, uint32_
             for (uint32_t x = area.x0; x < area.x1; x++) {
                 uint32_t *word =
                     word_at(on, component, 2 * x + orientation % 2, 2 * y + orientation / 2);
-                if (is_inverse)
+                if (job->has_narrow_details && orientation != BAND_LL)
+                    *word = widen_detail(read_element(band, index_in(area, x, y), ELEMENT_INT16),
+                                         job->component[component].unit[orientation - BAND_HL]);
+                else if (is_inverse)
                     *word = read_element(band, index_in(area, x, y), job->element);
                 else
                     write_element(band, index_in(area, x, y), job->element, *word);

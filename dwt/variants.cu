@@ -9,6 +9,7 @@ static constexpr kernel_variant variant(sample_layout layout, uint8_t element) n
             Analysis::COMPONENTS,
             element,
             Analysis::COLUMNS,
+            false,
             transform_patches<Analysis, false>,
             transform_patches<Synthesis, true>};
 }
@@ -17,6 +18,18 @@ template <sample_layout LAYOUT, uint32_t COMPONENTS, element_type ELEMENT>
 static constexpr kernel_variant aligned() noexcept {
     return variant<aligned_access<LAYOUT, COMPONENTS, ELEMENT, false>,
                    aligned_access<LAYOUT, COMPONENTS, ELEMENT, true>>(LAYOUT, ELEMENT);
+}
+
+template <sample_layout LAYOUT, uint32_t COMPONENTS>
+static constexpr kernel_variant with_narrow_details() noexcept {
+    using access = aligned_access<LAYOUT, COMPONENTS, ELEMENT_FLOAT, true, true>;
+    return {LAYOUT,
+            COMPONENTS,
+            ELEMENT_FLOAT,
+            access::COLUMNS,
+            true,
+            nullptr,
+            transform_patches<access, true>};
 }
 
 template <uint32_t COMPONENTS, element_type ELEMENT>
@@ -39,6 +52,11 @@ const kernel_variant &kernel_variant_at(uint32_t index) {
                                               aligned<LAYOUT_PACKED_16, 3, ELEMENT_INT16>(),
                                               aligned<LAYOUT_PACKED_16, 3, ELEMENT_INT32>(),
                                               aligned<LAYOUT_PACKED_16, 3, ELEMENT_FLOAT>(),
+                                              with_narrow_details<LAYOUT_PLANE, 1>(),
+                                              with_narrow_details<LAYOUT_PACKED_8, 3>(),
+                                              with_narrow_details<LAYOUT_PACKED_8, 1>(),
+                                              with_narrow_details<LAYOUT_PACKED_16, 1>(),
+                                              with_narrow_details<LAYOUT_PACKED_16, 3>(),
                                               any<1, ELEMENT_INT32>(),
                                               any<1, ELEMENT_FLOAT>(),
                                               any<3, ELEMENT_INT32>(),

@@ -52,6 +52,7 @@ static level_job random_job(scene *in, bool is_inverse) {
                      .element = (uint8_t)random_between(random, ELEMENT_INT16, ELEMENT_FLOAT)};
     job.has_port = !random_one_in(random, 4);
     job.components = job.has_port && random_one_in(random, 2) ? 3 : 1;
+    job.has_narrow_details = is_inverse && job.element == ELEMENT_FLOAT && random_one_in(random, 2);
     random_rectangles(random, is_usual, is_inverse ? &job.bands : &job.samples,
                       is_inverse ? &job.samples : &job.bands);
     /* The bits of a NaN differ between processors, so one may only end in a sample. */
@@ -62,8 +63,13 @@ static level_job random_job(scene *in, bool is_inverse) {
         for (uint32_t band = BAND_LL; band <= BAND_HH; band++) {
             const uint64_t count = rect_area(rect_band(job.bands, band));
             const bool is_aligned = is_usual && !random_one_in(random, 60);
+            const bool is_narrow = job.has_narrow_details && band != BAND_LL;
             job.component[c].band[band] =
-                count ? scene_elements(in, count, job.element, fill, is_aligned) : NULL;
+                count ? scene_elements(in, count, is_narrow ? ELEMENT_INT16 : job.element, fill,
+                                       is_aligned)
+                      : NULL;
+            if (is_narrow)
+                job.component[c].unit[band - BAND_HL] = (float)random_between(random, 1, 999) / 777;
         }
     if (job.has_port)
         job.port = scene_port(in, (port_request){rect_width(job.samples), rect_height(job.samples),
