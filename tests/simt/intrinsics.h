@@ -2,6 +2,7 @@
 #ifndef TESTS_SIMT_INTRINSICS_H
 #define TESTS_SIMT_INTRINSICS_H
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -84,6 +85,12 @@ inline int32_t __ffs(int32_t value) { return __builtin_ffs(value); }
 inline int32_t __clz(int32_t value) {
     return value ? __builtin_clz(static_cast<uint32_t>(value)) : 32;
 }
+
+inline uint32_t __vminu2(uint32_t a, uint32_t b) {
+    return std::min(a & 0xFFFF, b & 0xFFFF) | std::min(a >> 16, b >> 16) << 16;
+}
+
+inline uint32_t __vmaxu2(uint32_t a, uint32_t b) { return a ^ b ^ __vminu2(a, b); }
 
 inline uint32_t __brev(uint32_t value) {
     uint32_t reversed = 0;

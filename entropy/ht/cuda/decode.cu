@@ -2,7 +2,7 @@
 #include "entropy/ht/cuda/vlc_reader.cuh"
 
 #include "device/queue_cuda.cuh"
-#include "entropy/ht/cuda/decode_quads.cuh"
+#include "entropy/ht/cuda/decode_halves.cuh"
 #include "entropy/ht/cuda/packed_blocks.cuh"
 #include "entropy/ht/patterns.h"
 #include "entropy/stages.h"
@@ -13,12 +13,9 @@ struct decode_list {
     const decode_block *blocks;
     const uint32_t *offsets; /* of each block's quad_words in `scratch`; its groups follow them */
     quad_strip *scratch;
-    uint32_t count;
+    const uint32_t *coded; /* the indices of the blocks that have passes */
+    uint32_t count, coded_count;
 };
-
-SHARED_INLINE uint32_t word_strips(const block_shape &shape) {
-    return strips_along(shape.width) * quads_along(shape.height);
-}
 
 static uint32_t scratch_strips(const block_shape &shape) {
     const uint32_t groups = strips_along(shape.width) * groups_along(shape.height);
@@ -34,12 +31,13 @@ static __global__ void __launch_bounds__(PATTERN_THREADS)
         reinterpret_cast<uint4 *>(&tables)[i] = reinterpret_cast<const uint4 *>(global_tables)[i];
     __syncthreads();
     const uint32_t warp = blockIdx.x * PATTERN_WARPS + threadIdx.x / WARP_SIZE;
-    const uint32_t index = warp * blocks_per_warp + lane_index();
-    if (lane_index() >= blocks_per_warp || index >= list.count)
+    const uint32_t seat = warp * blocks_per_warp + lane_index();
+    if (lane_index() >= blocks_per_warp || seat >= list.coded_count)
         return;
+    const uint32_t index = list.coded[seat];
     const decode_block *block = &list.blocks[index];
     const block_shape shape = block->shape;
-    const uint32_t suffix = shape.passes ? suffix_length(block) : 0;
+    const uint32_t suffix = suffix_length(block);
     if (!suffix)
         return;
     quad_strip *words = list.scratch + list.offsets[index];
@@ -69,8 +67,11 @@ DEVICE_INLINE void store_zeros(const decode_block &block) {
 }
 
 struct sample_workspace {
-    uint32_t ring[RING_WORDS];
-    exponent_rows exponents;
+    uint32_t ring[RING_WORDS + REPEATED_WORDS];
+    union {
+        exponent_rows exponents;
+        quad_strip strips[MOST_SHALLOW_STRIPS];
+    };
 };
 
 /* False if the block is damaged. */
@@ -79,9 +80,12 @@ DEVICE_INLINE bool decode_samples(const decode_block &block, const quad_strip *s
     const uint32_t suffix = suffix_length(&block);
     if (!suffix)
         return false;
+    magsgn_reader magsgn(block.data, block.cleanup_length - suffix, shared.ring);
+    if (is_shallow_block(block))
+        return decode_shallow_block(block, strips, magsgn, shared.strips);
     const auto *words = reinterpret_cast<const quad_word *>(strips);
     const auto *groups = reinterpret_cast<const uint32_t *>(strips + word_strips(block.shape));
-    quad_decoder decoder(block, suffix, shared.ring);
+    quad_decoder decoder(block.shape, magsgn);
     if (!is_common_block(block))
         decode_any_block(block, words, groups, decoder, shared.exponents);
     else if (block.shape.element == ELEMENT_INT16)
@@ -120,24 +124,32 @@ void ht_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
         return;
     const staged_list<decode_tables> tables = stage_list<decode_tables>(q, 1);
     const staged_list<uint32_t> offsets = stage_list<uint32_t>(q, count);
-    if (!tables.host || !offsets.host)
+    const staged_list<uint32_t> coded = stage_list<uint32_t>(q, count);
+    if (!tables.host || !offsets.host || !coded.host)
         return;
     ht_expand_decode_tables(tables.host);
     uint64_t strips = 0;
+    uint32_t coded_count = 0;
     for (size_t i = 0; i < count; i++) {
         offsets.host[i] = static_cast<uint32_t>(strips);
         strips += scratch_strips(blocks[i].shape);
+        coded.host[coded_count] = static_cast<uint32_t>(i);
+        coded_count += blocks[i].shape.passes != 0;
     }
     if (max_u64(strips, count) > INT32_MAX) {
         cuda_queue_check(q, cudaErrorMemoryAllocation, "decoding so many HT blocks at once");
         return;
     }
     const decode_list list = {
-        publish_ht_blocks(q, blocks, static_cast<uint32_t>(count)), offsets.device,
+        publish_ht_blocks(q, blocks, static_cast<uint32_t>(count)),
+        offsets.device,
         static_cast<quad_strip *>(queue_take(q, (strips + 1) * sizeof(quad_strip))),
-        static_cast<uint32_t>(count)};
-    const uint32_t per_warp = blocks_per_warp_for(q, list.count);
-    LAUNCH(q, ht_decode_patterns, ceil_divide(list.count, per_warp * PATTERN_WARPS),
-           PATTERN_THREADS, 0, list, per_warp, tables.device);
+        coded.device,
+        static_cast<uint32_t>(count),
+        coded_count};
+    const uint32_t per_warp = blocks_per_warp_for(q, coded_count);
+    if (coded_count)
+        LAUNCH(q, ht_decode_patterns, ceil_divide(coded_count, per_warp * PATTERN_WARPS),
+               PATTERN_THREADS, 0, list, per_warp, tables.device);
     LAUNCH(q, ht_decode_samples, list.count, WARP_SIZE, 0, list);
 }

@@ -9,6 +9,10 @@
 #include "entropy/ht/refinement.h"
 #include "quant/quantise.h"
 
+SHARED_INLINE uint32_t word_strips(const block_shape &shape) {
+    return strips_along(shape.width) * quads_along(shape.height);
+}
+
 struct decoded_quad {
     uint32_t significant; /* a byte for each sample */
     uint32_t values[4];   /* v: twice the magnitude less two, plus the sign; or 0 */
@@ -17,10 +21,8 @@ struct decoded_quad {
 /* After damage the values are void, but every shift and address stays in range. */
 class quad_decoder {
   public:
-    __device__ __forceinline__ quad_decoder(const decode_block &block, uint32_t suffix_bytes,
-                                            uint32_t *shared_ring)
-        : magsgn(block.data, block.cleanup_length - suffix_bytes, shared_ring),
-          planes(cleanup_planes(&block.shape)) {}
+    __device__ __forceinline__ quad_decoder(const block_shape &shape, magsgn_reader &reader)
+        : magsgn(reader), planes(cleanup_planes(&shape)) {}
 
     /* `above` has the bits of the four values above the quad, and `padding` marks its samples that
      * lie outside the block. */
@@ -75,7 +77,7 @@ class quad_decoder {
         }
     }
 
-    magsgn_reader magsgn;
+    magsgn_reader &magsgn;
     uint32_t planes;
     uint32_t broken_rules = 0, largest = 0;
 };

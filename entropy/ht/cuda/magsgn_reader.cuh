@@ -8,6 +8,8 @@
 
 /* Room for 32 quads of the greatest depth, and for the refill that completes them. */
 constexpr uint32_t RING_WORDS = 256;
+/* The first words are repeated after the last, so that a quad's bits never wrap. */
+constexpr uint32_t REPEATED_WORDS = 2;
 
 class magsgn_reader {
   public:
@@ -37,9 +39,10 @@ class magsgn_reader {
         return end - count;
     }
 
-    /* The 32 bits from a position, or from some whole words after it. */
+    /* The 32 bits from a position, or from a word after it. */
     __device__ __forceinline__ uint32_t bits_at(uint32_t bit, uint32_t words = 0) const {
-        return __funnelshift_r(word_at(bit, words), word_at(bit, words + 1), bit);
+        const uint32_t *from = &word_at(bit, 0) + words;
+        return __funnelshift_r(from[0], from[1], bit);
     }
 
   private:
@@ -69,6 +72,9 @@ class magsgn_reader {
         atomicOr(&word_at(start, 0), __funnelshift_l(0, word, start));
         atomicOr(&word_at(start, 1), __funnelshift_l(word, 0, start));
         filled = __shfl_sync(ALL_LANES, end, WARP_SIZE - 1);
+        __syncwarp();
+        if (lane_index() < REPEATED_WORDS)
+            ring[RING_WORDS + lane_index()] = ring[lane_index()];
         __syncwarp();
     }
 

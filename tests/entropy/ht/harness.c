@@ -147,6 +147,11 @@ static block_shape random_shape(generator *random) {
     block_shape shape = {.element = (uint8_t)random_between(random, ELEMENT_INT16, ELEMENT_FLOAT),
                          .passes = 1};
     choose_size(random, &shape);
+    if (random_one_in(random, 3)) { /* as most blocks of real images are */
+        shape.width = (uint16_t)(2 * random_between(random, 1, 32));
+        shape.height = (uint16_t)random_between(random, 1, 64);
+        shape.element = ELEMENT_INT16;
+    }
     shape.style = STYLE_HT | (random_one_in(random, 3) ? GPUJ2K_CAUSAL : 0);
     const uint32_t deepest = shape.element == ELEMENT_INT16 ? 15 : MAX_MAGNITUDE_PLANES;
     shape.magnitude_planes =
