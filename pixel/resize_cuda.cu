@@ -3,9 +3,9 @@
  * those rows and writes the target. Each sum adds its taps in the same order as on the CPU, so
  * the bits are the same.
  *
- * Two filters skip the first launch. The nearest sample is only copied. The fast bicubic filter,
- * when it enlarges, lets the texture units blend neighbouring samples. They round their weights,
- * so this is the one result that may differ from the CPU's. */
+ * The nearest sample skips the first launch, and is only copied. The fast bicubic filter, when it
+ * enlarges, has a launch of its own, in which the texture units filter across. They round their
+ * weights, so this is the one result that may differ from the CPU's. */
 #include "base/checked.h"
 #include "pixel/actions.cuh"
 #include "pixel/filters.h"
@@ -41,35 +41,55 @@ DEVICE_INLINE void filter_lines(uint32_t filter, resize_axis axis, uint32_t outp
         sums[line] /= total;
 }
 
-/* The B-spline's weights are positive, so two taps are one linear fetch from between them (Sigg and
- * Hadwiger, GPU Gems 2, chapter 20). */
-struct fetch_pair {
-    float at[2], weight[2];
+struct spline_taps { /* the four source samples under an output sample, when enlarging */
+    int32_t first;   /* from the start of the source's area */
+    float weight[4];
 
-    __device__ fetch_pair(resize_axis axis, uint32_t output, uint32_t source_start) {
-        const double centre = source_position(axis, output);
-        const auto phase = static_cast<float>(centre - floor(centre));
-        const auto texel = static_cast<float>(floor(centre) - source_start) + 0.5F;
-        UNROLL
-        for (uint32_t i = 0; i < 2; i++) {
-            const float tap = i ? 1 : -1;
-            const float second = filter_weight(GPUJ2K_FILTER_BICUBIC, tap + 1 - phase);
-            weight[i] = filter_weight(GPUJ2K_FILTER_BICUBIC, tap - phase) + second;
-            at[i] = texel + tap + __fdividef(second, weight[i]);
-        }
+    __device__ spline_taps(resize_axis axis, uint32_t output, uint32_t source_start) {
+        const double centre = source_position(axis, output) - source_start, whole = floor(centre);
+        const auto phase = static_cast<float>(centre - whole), rest = 1 - phase;
+        first = static_cast<int32_t>(whole) - 1;
+        weight[0] = rest * rest * rest * (1.0F / 6);
+        weight[1] = (0.5F * phase - 1) * phase * phase + 2.0F / 3;
+        weight[3] = phase * phase * phase * (1.0F / 6);
+        weight[2] = 1 - weight[0] - weight[1] - weight[3];
     }
 };
 
-DEVICE_INLINE float fetch_spline(const resize_task &task, const fetch_pair &across, uint32_t y) {
-    const resize_job &job = task.job;
-    const fetch_pair down(job.y, job.area.y0 + y, job.source_area.y0);
-    float sum = 0;
-    UNROLL
-    for (uint32_t i = 0; i < 4; i++)
-        sum += across.weight[i % 2] * down.weight[i / 2] *
-               tex2D<float>(task.texture, across.at[i % 2], down.at[i / 2]);
-    return sum * static_cast<float>(job.source.type == GPUJ2K_U8 ? UINT8_MAX : UINT16_MAX);
-}
+/* One output column's share of the four source rows under the output row in hand. The B-spline's
+ * weights are positive, so two taps are one linear fetch from between them (Sigg and Hadwiger, GPU
+ * Gems 2, chapter 20). */
+struct spline_column {
+    float at[2], weight[2], rows[4];
+
+    __device__ void place(const resize_job &job, uint32_t x) {
+        const spline_taps taps(job.x, job.area.x0 + x, job.source_area.x0);
+        const float largest = job.source.type == GPUJ2K_U8 ? UINT8_MAX : UINT16_MAX;
+        UNROLL
+        for (uint32_t i = 0; i < 2; i++) {
+            const float second = taps.weight[2 * i + 1], both = taps.weight[2 * i] + second;
+            at[i] = static_cast<float>(taps.first) + (i ? 2.5F : 0.5F) + __fdividef(second, both);
+            weight[i] = both * largest;
+        }
+    }
+
+    __device__ void fetch_row(cudaTextureObject_t texture, int32_t row) {
+        const float y = static_cast<float>(row) + 0.5F;
+        UNROLL
+        for (uint32_t i = 0; i < 3; i++)
+            rows[i] = rows[i + 1];
+        rows[3] = weight[0] * tex2D<float>(texture, at[0], y) +
+                  weight[1] * tex2D<float>(texture, at[1], y);
+    }
+
+    __device__ float blend(const spline_taps &down) const {
+        float sum = 0;
+        UNROLL
+        for (uint32_t i = 0; i < 4; i++)
+            sum = fmaf(down.weight[i], rows[i], sum);
+        return sum;
+    }
+};
 
 struct resize_action {
     using job_type = resize_task;
@@ -106,7 +126,8 @@ struct down_action : resize_action {
 /* Likewise, with rows. */
 struct finish_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
-        return {rect_width(task.job.area), ceil_divide(rect_height(task.job.area), LINES)};
+        return {task.texture ? 0 : rect_width(task.job.area),
+                ceil_divide(rect_height(task.job.area), LINES)};
     }
     static __device__ void run(const resize_task &task, uint32_t x, uint32_t group) {
         const resize_job &job = task.job;
@@ -118,18 +139,46 @@ struct finish_action : resize_action {
                                 source_column(&job, column)];
         };
         float sums[LINES] = {};
-        if (task.columns) {
+        if (task.columns)
             filter_lines(job.filter, job.x, job.area.x0 + x, read, sums);
-        } else if (task.texture) {
-            const fetch_pair across(job.x, job.area.x0 + x, job.source_area.x0);
-            UNROLL
-            for (uint32_t line = 0; line < LINES; line++)
-                sums[line] = fetch_spline(task, across, row(line));
-        }
         UNROLL
         for (uint32_t line = 0; line < LINES; line++)
-            task.columns || task.texture ? write_filtered(&job, x, row(line), sums[line])
-                                         : copy_nearest(&job, x, row(line));
+            task.columns ? write_filtered(&job, x, row(line), sums[line])
+                         : copy_nearest(&job, x, row(line));
+    }
+};
+
+/* A thread walks down some columns, and fetches each source row just once on its way. Its columns
+ * lie far apart, so that a warp's stores lie side by side. */
+struct texture_action : resize_action {
+    static constexpr uint32_t ROWS = 16;
+
+    static __host__ __device__ uint2 size(const resize_task &task) {
+        return {task.texture ? ceil_divide(rect_width(task.job.area), LINES) : 0,
+                ceil_divide(rect_height(task.job.area), ROWS)};
+    }
+    static __device__ void run(const resize_task &task, uint32_t x, uint32_t group) {
+        const resize_job &job = task.job;
+        const uint32_t top = group * ROWS, end = top + min_u32(ROWS, rect_height(job.area) - top);
+        const auto column = [&](uint32_t line) {
+            return min_u32(x + line * size(task).x, rect_width(job.area) - 1);
+        };
+        spline_column columns[LINES] = {};
+        UNROLL
+        for (uint32_t line = 0; line < LINES; line++)
+            columns[line].place(job, column(line));
+        int32_t next_row = INT32_MIN;
+        for (uint32_t y = top; y < end; y++) {
+            const spline_taps down(job.y, job.area.y0 + y, job.source_area.y0);
+            for (next_row = max_i32(next_row, down.first); next_row < down.first + 4; next_row++) {
+                UNROLL
+                for (spline_column &each : columns)
+                    each.fetch_row(task.texture, next_row);
+            }
+            UNROLL
+            for (uint32_t line = 0; line < LINES; line++)
+                write_filtered(&job, column(line), y, columns[line].blend(down));
+        }
     }
 };
 
@@ -167,4 +216,5 @@ void pixel_resize_cuda(queue *q, const resize_job *jobs, size_t count) {
         tasks[i] = make_task(q, jobs[i]);
     run_action<down_action>(q, tasks, count);
     run_action<finish_action>(q, tasks, count);
+    run_action<texture_action>(q, tasks, count);
 }
