@@ -1,13 +1,13 @@
-/* The decoder's parallel kernel: from the masks of a block's planes to its coefficients. A warp
- * takes a block, and a lane a column. The eight lanes of a word each load the mask of one plane,
- * and transpose them together, so that each ends with a byte of each of its four magnitudes. */
+/* The decoder's parallel kernel: from the masks of a block's planes to its coefficients. Most
+ * blocks go by decode_gather_words.cuh. Any other gets a warp, with a lane for each column. The
+ * eight lanes of a word each load the mask of one plane, and transpose them together, so that each
+ * ends with a byte of each of its four magnitudes. */
 #ifndef ENTROPY_MQ_CUDA_DECODE_GATHER_CUH
 #define ENTROPY_MQ_CUDA_DECODE_GATHER_CUH
 
+#include "entropy/mq/cuda/decode_gather_words.cuh"
 #include "entropy/mq/cuda/kernels.cuh"
-#include "entropy/mq/cuda/schedule.h"
 #include "entropy/mq/cuda/steps.cuh"
-#include "quant/quantise.h"
 
 /* A group's blocks share their cache sectors. Some stripes are loaded at once to hide the latency,
  * and the number of groups leaves the compiler the registers for that. */
@@ -124,16 +124,13 @@ DEVICE_INLINE void gather_crop(const decode_block &block, const reconstruction &
 }
 
 template <typename Element>
-DEVICE_INLINE void gather_block(const decode_block &block, const decode_schedule &schedule,
-                                uint32_t seat) {
+DEVICE_INLINE void gather_block(const decode_block &block, const word_store &store) {
     if (!block.shape.passes) {
         for (uint32_t x = lane_index(); x < block.crop_width; x += WARP_SIZE)
             for (size_t y = 0; y < block.crop_height; y++)
                 static_cast<Element *>(block.target)[y * block.pitch + x] = 0;
         return;
     }
-    const warp_plan plan = schedule.warps[schedule.seats[seat].warp];
-    const word_store store = store_of_lane(schedule.memory, &plan, seat - plan.first);
     const reconstruction rule = reconstruction_of(&block);
     reconstruction without_roi = rule;
     without_roi.roi_shift = 0; /* a constant, which shortens the usual case */
@@ -143,18 +140,38 @@ DEVICE_INLINE void gather_block(const decode_block &block, const decode_schedule
         gather_crop<Element>(block, without_roi, store);
 }
 
+DEVICE_INLINE word_store store_of_seat(const decode_schedule &schedule, uint32_t seat) {
+    const uint32_t warp = schedule.seats[seat].warp;
+    if (warp == schedule.warp_count)
+        return {};
+    const warp_plan plan = schedule.warps[warp];
+    return store_of_lane(schedule.memory, &plan, seat - plan.first);
+}
+
+/* A group has as many seats as warps. For whole words, neighbouring lanes take neighbouring seats,
+ * whose masks lie side by side. */
 static __global__ void __launch_bounds__(GATHER_THREADS, GATHER_GROUPS)
     gather_planes(const decode_block *blocks, decode_schedule schedule) {
+    if (const uint32_t seat = blockIdx.x * GATHER_WARPS + threadIdx.x % GATHER_WARPS;
+        seat < schedule.block_count) {
+        const decode_block block = blocks[schedule.seats[seat].block];
+        if (has_whole_words(block))
+            gather_words(block, store_of_seat(schedule, seat), threadIdx.x / GATHER_WARPS,
+                         WARP_SIZE);
+    }
     const uint32_t seat = uniform_warp_in_grid();
     if (seat >= schedule.block_count)
         return;
     const decode_block block = blocks[schedule.seats[seat].block];
+    if (has_whole_words(block))
+        return;
+    const word_store store = store_of_seat(schedule, seat);
     if (block.shape.element == ELEMENT_FLOAT)
-        gather_block<float>(block, schedule, seat);
+        gather_block<float>(block, store);
     else if (block.shape.element == ELEMENT_INT32)
-        gather_block<int32_t>(block, schedule, seat);
+        gather_block<int32_t>(block, store);
     else
-        gather_block<int16_t>(block, schedule, seat);
+        gather_block<int16_t>(block, store);
 }
 
 #endif

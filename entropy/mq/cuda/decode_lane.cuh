@@ -50,6 +50,10 @@ DEVICE_INLINE bool decode_bit(code_registers &coder, const open_context &context
     return made.is_one;
 }
 
+DEVICE_INLINE bool can_go_on(const code_registers &coder, uint32_t todo) {
+    return !(coder.spent & SPENT_TOO_MUCH) && todo;
+}
+
 /* Takes turns until they leave nothing to do. The code has just been filled. */
 template <typename Turn>
 DEVICE_INLINE void take_turns(code_registers &coder, const uint32_t &todo, const Turn &turn) {
@@ -59,7 +63,7 @@ DEVICE_INLINE void take_turns(code_registers &coder, const uint32_t &todo, const
         do {
             coder.spent += SPENT_TURN;
             turn();
-        } while (!(coder.spent & SPENT_TOO_MUCH) && todo);
+        } while (can_go_on(coder, todo));
         if (!todo)
             return;
     }
@@ -118,7 +122,7 @@ DEVICE_INLINE decoded_word propagate_word(lane_decoder &decoder, word_maps &maps
         word.ones = add_if(is_one, word.ones, at.bit);
         todo -= at.bit;
         const uint32_t later = at.bit * byte_of(decoder.later_neighbours, at.index);
-        todo = is_one ? todo | (later & open) : todo;
+        todo = include_if(is_one, todo, later, open);
         const uint64_t sample = mark_significant(maps, at, is_one);
         next = probe_first(decoder, maps, todo);
         const bool is_negative = decode_bit<IsRaw>(decoder.coder, sign.context, sign.flip, is_one);
@@ -131,11 +135,14 @@ DEVICE_INLINE decoded_word propagate_word(lane_decoder &decoder, word_maps &maps
 template <bool IsRaw>
 DEVICE_INLINE decoded_word refine_word(lane_decoder &decoder, const word_maps &maps, uint32_t open,
                                        uint32_t refined) {
-    const uint32_t beside = samples_beside(maps);
+    const uint32_t beside = samples_beside(maps) | refined;
     uint32_t todo = open, ones = 0, bit = 0;
     const auto fetch_first = [&] {
         bit = todo & (0U - todo);
-        return fetch_context(decoder.contexts, refinement_context(bit, refined, beside));
+        const uint32_t stride = decoder.context_stride; /* the three contexts follow one another */
+        const uint32_t context = add_if(refined & bit, add_if(beside & bit, 0, stride), stride);
+        return open_slot(decoder.contexts,
+                         slot_of(decoder.contexts, CONTEXT_REFINE_ALONE) + context);
     };
     open_context context = fetch_first();
     take_turns(decoder.coder, todo, [&] {
@@ -146,28 +153,35 @@ DEVICE_INLINE decoded_word refine_word(lane_decoder &decoder, const word_maps &m
     return {open, ones};
 }
 
-/* Ones are rare here, so the next sample's context is looked up as if there were none. */
-DEVICE_INLINE decoded_word clean_word(lane_decoder &decoder, word_maps &maps, uint32_t todo) {
-    uint32_t runs = whole_columns(todo & ~samples_beside(maps)), ones = 0;
-    sample_probe next = probe_first(decoder, maps, todo);
-    take_turns(decoder.coder, todo, [&] {
-        sample_probe at = next;
-        const bool is_run = runs & at.bit;
-        const uint32_t covered = is_run ? at.bit * 15 : at.bit;
-        todo -= covered;
+/* Ones are rare here, so the next sample's context is looked up as if there were none, and a turn
+ * tries for one twice before its lanes take the steps of a sign. A run stands in `todo` as its top
+ * sample. */
+DEVICE_INLINE decoded_word clean_word(lane_decoder &decoder, word_maps &maps, uint32_t open) {
+    constexpr uint32_t BELOW_TOP = 14, NEXT_FOUR = 0x1E;
+    uint32_t runs = whole_columns(open & ~samples_beside(maps)), ones = 0;
+    uint32_t todo = open - runs * BELOW_TOP;
+    sample_probe at, next = probe_first(decoder, maps, todo);
+    const auto decode_next = [&] {
+        at = next;
+        todo -= at.bit;
         next = probe_first(decoder, maps, todo);
-        const uint32_t context = is_run ? uint32_t{CONTEXT_RUN} : at.context;
-        if (!decode_bit<false>(decoder.coder, fetch_context(decoder.contexts, context)))
+        const uint32_t context = runs & at.bit ? uint32_t{CONTEXT_RUN} : at.context;
+        return decode_bit<false>(decoder.coder, fetch_context(decoder.contexts, context));
+    };
+    take_turns(decoder.coder, todo, [&] {
+        if (!decode_next() && !(can_go_on(decoder.coder, todo) && decode_next()))
             return;
-        if (is_run) { /* the probe moves down to the sample that breaks it */
-            const uint32_t row = decode_uniformly(decoder.coder, 2);
+        if (runs & at.bit) { /* the probe moves down to the sample that breaks it */
+            const uint32_t row = decode_uniformly(decoder.coder, 2), rest = at.bit * BELOW_TOP;
             at.bit <<= row;
             at.shift += row;
-            todo |= covered & (0U - 2 * at.bit);
+            todo |= rest & (0U - 2 * at.bit);
         }
         const open_sign sign = fetch_sign(decoder, maps, at);
         ones += at.bit;
-        runs &= ~(at.bit * 0x1E); /* the next column has a neighbour now */
+        const uint32_t spoilt = runs & at.bit * NEXT_FOUR; /* the next column has a neighbour now */
+        runs -= spoilt;
+        todo += spoilt * BELOW_TOP;
         const uint64_t sample = mark_significant(maps, at, true);
         next = probe_first(decoder, maps, todo);
         const bool is_negative = decode_bit<false>(decoder.coder, sign.context, sign.flip);
@@ -217,9 +231,37 @@ DEVICE_INLINE void clear_store(const lane_decoder &, const word_store &store,
     clear_words(store, shape, planes, 0, 1);
 }
 
+/* Takes the aligned four bytes that start at `start`, of which those before `at` are done. */
+DEVICE_INLINE uint32_t unstuff_four(word_packer &packer, const stuffed_segment &segment,
+                                    uint32_t at, uint32_t start, uint32_t loaded) {
+    const uint32_t end = min_u32(start + 4, segment.length);
+    if (at == start && end == start + 4 && !has_ff_byte(loaded)) {
+        pack_bits(&packer, __byte_perm(loaded, 0, 0x0123), 32);
+        return end;
+    }
+    while (at < end)
+        at = unstuff_byte(&packer, &segment, at);
+    return at;
+}
+
+/* Some lane would miss the cache at every step, so each loads its bytes well ahead. */
 DEVICE_INLINE uint32_t unstuff_segment(const lane_decoder &, const stuffed_segment &segment,
                                        uint32_t *words) {
-    return unstuff(segment, words);
+    word_packer packer = {words, 0, 0, 0};
+    uint32_t at = 0, start = static_cast<uint32_t>(-reinterpret_cast<uintptr_t>(segment.bytes) %
+                                                   sizeof(uint4));
+    const auto *ahead = reinterpret_cast<const uint4 *>(segment.bytes + start);
+    uint4 next = __ldg(ahead);
+    while (at < min_u32(start, segment.length))
+        at = unstuff_byte(&packer, &segment, at);
+    for (; at < segment.length; start += sizeof(uint4)) {
+        const uint32_t fours[] = {next.x, next.y, next.z, next.w};
+        next = __ldg(++ahead);
+        UNROLL
+        for (uint32_t i = 0; i < COUNT_OF(fours); i++)
+            at = unstuff_four(packer, segment, at, start + 4 * i, fours[i]);
+    }
+    return finish_unstuffing(&packer);
 }
 
 #endif

@@ -52,7 +52,8 @@ DEVICE_INLINE bool decode_pass(Decoder &decoder, const word_store &store, const 
 template <typename Decoder>
 DEVICE_INLINE void decode_passes(Decoder decoder, const decode_block *block, uint8_t *memory,
                                  const warp_plan &plan, uint32_t index) {
-    const word_store store = store_of_lane(memory, &plan, index);
+    word_store store = store_of_lane(memory, &plan, index);
+    store.masks = in_registers(store.masks);
     uint32_t *const words = unstuffed_of_lane(memory, &plan, index);
     const block_shape shape = block->shape;
     segment_cursor cursor = {};

@@ -39,7 +39,7 @@ typedef struct {
 } warp_plan;
 
 typedef struct {
-    uint32_t block, warp; /* a block with no passes has no warp */
+    uint32_t block, warp; /* a block with no passes has none, and then this is warp_count */
 } decode_seat;
 
 typedef struct { /* all in back-end memory */

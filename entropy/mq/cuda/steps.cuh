@@ -50,6 +50,12 @@ DEVICE_INLINE uint32_t in_register(uint32_t value) {
     return __shfl_sync(__activemask(), value + threadIdx.y, threadIdx.x);
 }
 
+/* Likewise for a sum of a base and an offset. */
+template <typename Item> DEVICE_INLINE Item *in_registers(Item *global) {
+    asm("" : "+l"(global));
+    return in_global_memory(global);
+}
+
 DEVICE_INLINE shared_address address_of(const void *shared) {
     return in_register(static_cast<uint32_t>(__cvta_generic_to_shared(shared)));
 }
@@ -112,6 +118,13 @@ DEVICE_INLINE uint32_t add_if(bool condition, uint32_t value, uint32_t addend) {
     return value;
 }
 
+DEVICE_INLINE uint32_t include_if(bool condition, uint32_t value, uint32_t bits, uint32_t mask) {
+    asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p lop3.b32 %0, %0, %2, %3, 0xF8;}"
+        : "+r"(value)
+        : "r"(uint32_t{condition}), "r"(bits), "r"(mask));
+    return value;
+}
+
 DEVICE_INLINE uint64_t add_bits_if(bool condition, uint64_t value, uint64_t bits) {
     uint32_t low, high;
     asm("mov.b64 {%0, %1}, %2;" : "=r"(low), "=r"(high) : "l"(value));
@@ -160,6 +173,7 @@ DEVICE_INLINE uint32_t shift_left(uint32_t value, uint32_t shift) {
 using shared_address = uintptr_t;
 
 DEVICE_INLINE uint32_t in_register(uint32_t value) { return value; }
+template <typename Item> DEVICE_INLINE Item *in_registers(Item *global) { return global; }
 
 DEVICE_INLINE shared_address address_of(const void *shared) {
     return reinterpret_cast<shared_address>(shared);
@@ -203,6 +217,10 @@ DEVICE_INLINE uint32_t reload_if(bool condition, uint32_t value, const uint32_t 
 
 DEVICE_INLINE uint32_t add_if(bool condition, uint32_t value, uint32_t addend) {
     return condition ? value + addend : value;
+}
+
+DEVICE_INLINE uint32_t include_if(bool condition, uint32_t value, uint32_t bits, uint32_t mask) {
+    return condition ? value | (bits & mask) : value;
 }
 
 /* None of the bits is set yet. */

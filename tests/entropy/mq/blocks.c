@@ -58,6 +58,10 @@ test_block *random_blocks(generator *source, size_t count) {
         block_shape *shape = &job->shape;
         *shape = random_shape(source);
         job->pitch = shape->width + random_between(source, 0, 3);
+        if (shape->width >= 8 && random_one_in(source, 3)) { /* as most blocks of real images are */
+            job->pitch = shape->width = shape->width / 8 * 8;
+            shape->element = ELEMENT_INT16;
+        }
         job->inverse_step = (float)random_between(source, 1, 400) / 64;
         job->weight = random_one_in(source, 3) ? 0 : (float)random_between(source, 1, 999) / 16;
         const uint32_t planes = max_u32(bit_length(fill_source(source, &blocks[i])), 1);
