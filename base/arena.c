@@ -28,6 +28,7 @@ enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 }; /* as on x86-64 */
 /* Rules of thumb for what a new slab holds beyond the piece that it is made for: at least a share
  * of that piece, and otherwise no more than a share of the budget or a fixed size. */
 enum { SPARE_SHARE_OF_PIECE = 16, SPARE_SHARE_OF_BUDGET = 128, LARGEST_SPARE = 256 << 20 };
+enum { SMALLEST_OUTGROWN_SLAB = 32 << 20 };
 /* More than any machine has, and small enough that sums of sizes do not wrap. */
 static const uint64_t largest_piece = (uint64_t)1 << 46;
 
@@ -89,7 +90,32 @@ static bool claim(const arena *memory, uint64_t size, diagnosis *why) {
                       memory->supplier->name, memory->budget->limit);
 }
 
-static arena_slab *add_slab(arena *memory, arena_slab **end, size_t needed, diagnosis *why) {
+static void release_slab(arena *memory, arena_slab **link) {
+    arena_slab *slab = *link;
+    *link = slab->next;
+    if (memory->supplier->is_host_visible)
+        ASAN_UNPOISON_MEMORY_REGION(slab->base, slab->size);
+    memory->supplier->release(slab->base, slab->size);
+    budget_return(memory->budget, slab->size);
+    memory->held -= slab->size;
+    free(slab);
+}
+
+/* A slab that is empty when a larger one is needed was made for smaller chunks than these, and
+ * keeping them all would double the memory. Small ones stay, since CUDA frees only when it is idle.
+ * Returns the end of the list. */
+static arena_slab **release_outgrown(arena *memory) {
+    arena_slab **link = &memory->slabs;
+    while (*link)
+        if (!(*link)->used && (*link)->size >= SMALLEST_OUTGROWN_SLAB)
+            release_slab(memory, link);
+        else
+            link = &(*link)->next;
+    return link;
+}
+
+static arena_slab *add_slab(arena *memory, size_t needed, diagnosis *why) {
+    arena_slab **end = release_outgrown(memory);
     size_t size = generous_size(memory, needed);
     if (!budget_claim(memory->budget, size)) {
         size = needed;
@@ -132,7 +158,7 @@ bool arena_has_room(arena *memory, uint64_t size) {
 void *arena_take(arena *from, uint64_t size, diagnosis *why) {
     const size_t needed = room_for(from, size);
     arena_slab **link = find_room(from, needed);
-    arena_slab *slab = *link ? *link : add_slab(from, link, needed, why);
+    arena_slab *slab = *link ? *link : add_slab(from, needed, why);
     if (!slab)
         return NULL;
     uint8_t *piece = slab->base + slab->used;
@@ -167,14 +193,8 @@ void arena_reset(arena *memory) {
 }
 
 void arena_release(arena *memory) {
-    while (memory->slabs) {
-        arena_slab *slab = memory->slabs;
-        memory->slabs = slab->next;
-        if (memory->supplier->is_host_visible)
-            ASAN_UNPOISON_MEMORY_REGION(slab->base, slab->size);
-        memory->supplier->release(slab->base, slab->size);
-        free(slab);
-    }
+    while (memory->slabs)
+        release_slab(memory, &memory->slabs);
     budget_return(memory->budget, memory->held);
     memory->held = 0;
 }

@@ -49,6 +49,8 @@ typedef struct {
      * is a want of memory. */
     void (*run)(chunk *work);
     bool joins_jobs; /* its jobs share their launches. Otherwise each is a chunk of its own */
+    /* Several jobs share a CUDA chunk up to so many samples, if that is fewer than usual. */
+    uint64_t most_joined_samples;
 } pipeline;
 
 /* Comes before the first stage that touches the callers' pixels. */

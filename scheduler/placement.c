@@ -100,12 +100,13 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
         const uint64_t shared =
             head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
         const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
-        backlog_take(&set->waiting, head, chunk_room(&work, shared), taken);
+        backlog_take(&set->waiting, head, chunk_room(&work, head->steps, shared), taken);
         const uint64_t others = pending / checked_add(taken->work.samples, 1);
         self->q->company = 1 + (uint32_t)min_u64(others, CUDA_BULK_WORKERS - 1);
         work.queue_bit = 1U << (self - set->cuda.members);
     } else { /* beside a GPU, each job's place is a choice of its own */
-        const uint64_t room = set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, waiting);
+        const uint64_t room =
+            set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, head->steps, waiting);
         backlog_take(&set->waiting, head,
                      min_u64(room, cpu_bytes_left(set) / head->steps->bytes_per_sample), taken);
     }

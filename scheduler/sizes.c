@@ -39,12 +39,14 @@ chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory) {
     return work;
 }
 
-uint64_t chunk_room(const chunk *work, uint64_t samples_to_share) {
-    const uint64_t room =
-        work->q->backend == GPUJ2K_CUDA
-            ? max_u64(samples_to_share / CUDA_BULK_WORKERS + 1, SMALLEST_CUDA_CHUNK)
-            : min_u64(samples_to_share / pool_threads(work->q->pool), CPU_STRIP_PER_THREAD);
-    return min_u64(room, work->strip_samples);
+uint64_t chunk_room(const chunk *work, const pipeline *steps, uint64_t samples_to_share) {
+    if (work->q->backend != GPUJ2K_CUDA)
+        return min_u64(
+            min_u64(samples_to_share / pool_threads(work->q->pool), CPU_STRIP_PER_THREAD),
+            work->strip_samples);
+    const uint64_t share = max_u64(samples_to_share / CUDA_BULK_WORKERS + 1, SMALLEST_CUDA_CHUNK);
+    const uint64_t most = steps->most_joined_samples ? steps->most_joined_samples : UINT64_MAX;
+    return min_u64(min_u64(share, most), work->strip_samples);
 }
 
 uint64_t cpu_chunk_bytes(const pipeline *steps, const budgets *memory, uint64_t samples) {

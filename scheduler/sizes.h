@@ -30,7 +30,7 @@ uint32_t cpu_bulk_workers(uint32_t threads);
 /* A chunk with its sizes set, and no jobs yet. */
 chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory);
 /* The most samples for that chunk, when so many are to be shared out among the workers. */
-uint64_t chunk_room(const chunk *work, uint64_t samples_to_share);
+uint64_t chunk_room(const chunk *work, const pipeline *steps, uint64_t samples_to_share);
 /* The host memory that the CPU may need for so many samples in one chunk. */
 uint64_t cpu_chunk_bytes(const pipeline *steps, const budgets *memory, uint64_t samples);
 

@@ -1,0 +1,20 @@
+#include "base/arena.h"
+
+#include <criterion/criterion.h>
+
+Test(arena, chunks_that_grow_leave_no_slabs_behind) {
+    const uint64_t megabyte = 1 << 20;
+    memory_budget budget = {.limit = UINT64_MAX};
+    arena memory = {.supplier = &heap_supplier, .budget = &budget};
+    diagnosis why = {0};
+    for (uint64_t size = 40; size <= 100; size += 20) {
+        cr_assert(arena_take(&memory, size * megabyte, &why));
+        arena_reset(&memory);
+    }
+    cr_assert_lt(budget.peak, 110 * megabyte);
+    const uint64_t held = budget.held;
+    cr_assert(arena_take(&memory, 40 * megabyte, &why) && arena_take(&memory, 60 * megabyte, &why));
+    cr_assert_eq(budget.held, held);
+    arena_release(&memory);
+    cr_assert_eq(budget.held, 0);
+}
