@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpuj2k/gpuj2k.h"
 #include "openjp2/bytes.h"
-#include "openjp2/scheduler.h"
 
 #define TEXT_OF(number) #number
 #define VERSION_TEXT(major, minor, build) TEXT_OF(major) "." TEXT_OF(minor) "." TEXT_OF(build)
@@ -15,7 +15,11 @@ const char *opj_version(void) {
 
 OPJ_BOOL opj_has_thread_support(void) { return OPJ_TRUE; }
 
-int opj_get_num_cpus(void) { return (int)usable_threads(); }
+int opj_get_num_cpus(void) {
+    gpuj2k_machine machine = GPUJ2K_INIT(gpuj2k_machine);
+    (void)gpuj2k_get_machine(&machine);
+    return (int)machine.threads;
+}
 
 /* To OpenJPEG, no threads means the caller's alone. */
 static uint32_t threads_for(long asked) { return (uint32_t)LARGER(SMALLER(asked, INT32_MAX), 1); }

@@ -1,6 +1,7 @@
 /* Clients build and free parts of an opj_image_t themselves, so all of it is plain heap memory with
  * nothing private behind it. */
 #include <openjpeg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -51,13 +52,20 @@ opj_image_t *opj_image_tile_create(OPJ_UINT32 numcmpts, opj_image_cmptparm_t *cm
     return image;
 }
 
-/* Pillow never touches these planes, and calloc leaves the pages of large ones untouched too. */
+/* Pillow never touches its planes. calloc leaves pages untouched only if they are fresh from the
+ * system, which in glibc is sure only above 32 MiB. So a large plane asks for that much. */
+static OPJ_INT32 *zeroed_plane(size_t samples) {
+    enum { ALWAYS_FRESH_SAMPLES = (32 << 20) / sizeof(OPJ_INT32) };
+    const bool is_rounded_up = samples >= HUGE_PAGE && samples < ALWAYS_FRESH_SAMPLES;
+    return calloc((is_rounded_up ? ALWAYS_FRESH_SAMPLES : samples) + 1, sizeof(OPJ_INT32));
+}
+
 opj_image_t *opj_image_create(OPJ_UINT32 numcmpts, opj_image_cmptparm_t *cmptparms,
                               OPJ_COLOR_SPACE clrspc) {
     opj_image_t *image = opj_image_tile_create(numcmpts, cmptparms, clrspc);
     for (uint32_t c = 0; image && c < numcmpts; c++) {
         opj_image_comp_t *component = &image->comps[c];
-        component->data = calloc((size_t)component->w * component->h + 1, sizeof(OPJ_INT32));
+        component->data = zeroed_plane((size_t)component->w * component->h);
         if (!component->data) {
             opj_image_destroy(image);
             return NULL;

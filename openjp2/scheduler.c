@@ -12,6 +12,7 @@
  * or in an exit handler of its own. */
 #include "openjp2/scheduler.h"
 
+#include <openjpeg.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,19 +39,7 @@ static struct {
 } shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .task_left = PTHREAD_COND_INITIALIZER};
 
 static uint32_t machine_threads;
-static gpuj2k_codec *limits; /* only lends its limits to images, so it never starts a thread */
 static pthread_once_t preparation = PTHREAD_ONCE_INIT;
-
-/* The client asks for an image's memory itself, and OpenJPEG sets no limit on it. The work items
- * are more than OpenJPEG could hold in 32 GiB. */
-static gpuj2k_config lenient_config(gpuj2k_backend backend, uint32_t threads) {
-    return (gpuj2k_config){.struct_size = sizeof(gpuj2k_config),
-                           .backend = backend,
-                           .threads = threads,
-                           .max_samples = UINT64_MAX,
-                           .max_work_items = 1 << 28,
-                           .max_metadata_bytes = UINT64_MAX};
-}
 
 /* ---- The tasks that run. All of this is called with the lock held. --------------------------- */
 
@@ -96,7 +85,13 @@ static gpuj2k_codec *codec_for(task *self) {
     gpuj2k_backend backend = GPUJ2K_CPU;
     if (!shared.avoids_cuda && !read_backend(&backend, &self->report))
         return NULL;
-    const gpuj2k_config config = lenient_config(backend, threads);
+    /* The client asks for an image's memory itself, and OpenJPEG sets no limit on it. The work
+     * items are more than OpenJPEG could hold in 32 GiB. */
+    const gpuj2k_config config = {.struct_size = sizeof config,
+                                  .backend = backend,
+                                  .threads = threads,
+                                  .max_samples = UINT64_MAX,
+                                  .max_work_items = 1 << 28};
     gpuj2k_codec **codec = &shared.codecs[shared.codec_count].codec;
     if (gpuj2k_codec_create(&config, codec, &self->report) != GPUJ2K_OK)
         return NULL;
@@ -196,31 +191,25 @@ static void watch_other_threads(const task *ended) {
 }
 
 static void prepare(void) {
-    gpuj2k_machine machine = GPUJ2K_INIT(gpuj2k_machine);
-    (void)gpuj2k_get_machine(&machine);
-    machine_threads = machine.threads;
-    gpuj2k_config config = lenient_config(GPUJ2K_CPU, 1);
-    config.max_host_bytes = machine.memory_bytes / 2;
-    (void)gpuj2k_codec_create(&config, &limits, NULL);
+    machine_threads = (uint32_t)opj_get_num_cpus();
     (void)pthread_atfork(lock, unlock, restart_in_child);
     (void)atexit(stop_codecs);
 }
 
 /* ---- The calls ------------------------------------------------------------------------------- */
 
-uint32_t usable_threads(void) {
-    pthread_once(&preparation, prepare);
-    return machine_threads;
-}
-
-gpuj2k_image *open_image(const byte_buffer *bytes, gpuj2k_report *report) {
+gpuj2k_image *task_open_image(task *self, const byte_buffer *bytes) {
     pthread_once(&preparation, prepare);
     const gpuj2k_source source = {
         .struct_size = sizeof source, .data = bytes->data, .size = bytes->size};
     gpuj2k_image *image = NULL;
-    *report = (gpuj2k_report){sizeof *report, GPUJ2K_E_MEMORY, .message = "out of memory"};
-    if (!bytes->has_failed)
-        (void)gpuj2k_open(limits, &source, &image, report);
+    self->report =
+        (gpuj2k_report){sizeof self->report, GPUJ2K_E_MEMORY, .message = "out of memory"};
+    lock();
+    const gpuj2k_codec *codec = bytes->has_failed ? NULL : codec_for(self);
+    if (codec)
+        (void)gpuj2k_open(codec, &source, &image, &self->report);
+    unlock();
     return image;
 }
 

@@ -17,15 +17,13 @@ typedef struct task {
     bool is_awaited;
 } task;
 
+/* With the limits of the codec that the task will go to. Borrows the bytes. NULL on failure. */
+gpuj2k_image *task_open_image(task *self, const byte_buffer *bytes);
 void task_start(task *self);
 bool task_has_ended(task *self);
 /* Waits. False if the job has failed. */
 bool task_finish(task *self);
 /* After this, nothing of the task is in use. It need not have been started. */
 void task_abandon(task *self);
-
-/* Borrows the bytes. NULL on failure. */
-gpuj2k_image *open_image(const byte_buffer *bytes, gpuj2k_report *report);
-uint32_t usable_threads(void);
 
 #endif

@@ -264,8 +264,7 @@ static decoding *start_area(decoder *self, stream *from, rect area, const decode
 static bool may_lack_parts(const decoder *self, const gpuj2k_report *report) {
     return !self->index.doubts_counts &&
            !rect_holds(self->held.tiles, all_tiles(&self->headers.tiling)) &&
-           (report->status == GPUJ2K_E_TRUNCATED || report->status == GPUJ2K_PARTIAL ||
-            report->warnings & GPUJ2K_W_MISSING_LAYERS);
+           (report->status != GPUJ2K_OK || report->warnings & GPUJ2K_W_MISSING_LAYERS);
 }
 
 /* NULL, with an error, on failure. */
@@ -288,8 +287,9 @@ static decoding *decode_area(decoder *self, stream *from, rect area, bool is_pac
     const gpuj2k_report *report = &work->work.report;
     if (report->status == GPUJ2K_PARTIAL)
         warn(say, "%s", report->message);
-    inform(say, "gpuj2k has decoded %u,%u to %u,%u on the %s", area.x0, area.y0, area.x1, area.y1,
-           report->backend == GPUJ2K_CUDA ? "GPU" : "CPU");
+    inform(say, "gpuj2k has decoded %u,%u to %u,%u on the %s%s", area.x0, area.y0, area.x1, area.y1,
+           report->backend == GPUJ2K_CUDA ? "GPU" : "CPU",
+           work->was_started_early ? ", ahead of the call" : "");
     return work;
 }
 

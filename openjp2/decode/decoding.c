@@ -48,7 +48,8 @@ decoding *decoding_start(excerpt *from, const grid *tiling, rect area, const dec
     if (!self)
         return NULL;
     self->work.report = GPUJ2K_INIT(gpuj2k_report);
-    if (!from->image && !(from->image = open_image(&from->bytes, &self->work.report)))
+    self->work.threads = manner->threads;
+    if (!from->image && !(from->image = task_open_image(&self->work, &from->bytes)))
         return self;
     self->view = manner->view;
     self->view.flags |= from->absent ? GPUJ2K_ACCEPT_PARTIAL : 0U;
@@ -64,7 +65,6 @@ decoding *decoding_start(excerpt *from, const grid *tiling, rect area, const dec
     self->pixels = (gpuj2k_pixels){.struct_size = sizeof self->pixels, .planes = self->planes};
     self->work.decode = (gpuj2k_decode_job){sizeof(gpuj2k_decode_job), .image = from->image,
                                             .view = &self->view, .to = &self->pixels};
-    self->work.threads = manner->threads;
     if (self->count)
         task_start(&self->work);
     return self;

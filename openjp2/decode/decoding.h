@@ -18,7 +18,7 @@ typedef struct {
     gpuj2k_plane *planes; /* their data is for opj_image_data_free */
     bool *is_signed;
     uint32_t count;
-    bool borrows_data;
+    bool borrows_data, was_started_early;
 } decoding;
 
 /* Opens the excerpt if need be, and borrows it. With `room`, packed planes go there one after the

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "openjp2/scheduler.h"
-
 enum { LONG_BOX_HEADER_BYTES = 16, BOX_TYPE = 4 };
 enum { FIRST_LONE_MARKER = 0xFF30, LAST_LONE_MARKER = 0xFF3F }; /* with no segment: A.1.3 */
 
@@ -94,9 +92,12 @@ bool headers_read(file_headers *headers, stream *from, bool is_boxed, const mess
     if ((is_boxed && !read_boxes(headers, from, say)) || !read_main_header(headers, from, say))
         return false;
     buffer_put_number(&headers->bytes, MARKER_EOC, MARKER_BYTES);
-    gpuj2k_report report;
-    headers->image = open_image(&headers->bytes, &report);
-    if (!headers->image)
+    if (headers->bytes.has_failed)
+        return fail_memory(say);
+    const gpuj2k_source source = {
+        .struct_size = sizeof source, .data = headers->bytes.data, .size = headers->bytes.size};
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    if (gpuj2k_open(NULL, &source, &headers->image, &report) != GPUJ2K_OK)
         return fail(say, "%s", report.message);
     (void)gpuj2k_get_info(headers->image, &headers->info);
     (void)gpuj2k_get_coding(headers->image, &headers->coding);

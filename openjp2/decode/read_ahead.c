@@ -199,6 +199,8 @@ void read_ahead_start(const tile_request *request, tiles_ahead next) {
             excerpt_fetch(request->headers, request->index, request->from, tile_cell(tiling, tile));
         early->work =
             decoding_start(&early->bytes, tiling, tile_area(tiling, tile), request->manner, NULL);
+        if (early->work)
+            early->work->was_started_early = true;
         if (!keep(early, next.scan))
             return;
     }

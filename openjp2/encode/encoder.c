@@ -114,7 +114,7 @@ OPJ_BOOL opj_start_compress(opj_codec_t *p_codec, opj_image_t *p_image, opj_stre
     const uint32_t count = self->plan.component_count;
     if (!p_image || !p_image->comps || p_image->numcomps != count)
         return fail(&self->base.say, "the image is not the one that the encoder was set up for");
-    if (!make_main_header(self))
+    if (!make_main_header(self) || !layers_reserve(&self->outside, &self->plan, &self->base.say))
         return OPJ_FALSE;
     if (!(self->taken = calloc(count, sizeof *self->taken)))
         return fail_memory(&self->base.say);
@@ -165,8 +165,8 @@ static bool code_tile(encoder *self, tile_job *job, stream *to) {
         self->has_clipped = true;
         warn(say, "some samples do not fit their precision, and are clipped");
     }
-    bool works = tile_job_aim(job, &self->plan, self->started_tiles++, self->outside, say) &&
-                 (tile_job_start(job) || fail_memory(say));
+    tile_job_aim(job, &self->plan, self->started_tiles++, self->outside);
+    bool works = tile_job_start(job) || fail_memory(say);
     while (works && self->oldest && (must_wait(self) || task_has_ended(&self->oldest->work)))
         works = write_oldest(self, to);
     if (!works)

@@ -8,11 +8,15 @@ enum { HIGHEST_PSNR = 300 }; /* of the library, and beyond what any coding can l
 static const uint64_t endless_bytes = (uint64_t)1 << 60;
 
 /* A ratio counts every component as if it were like the first. */
+static double uncompressed_bytes(const encode_plan *plan) {
+    const gpuj2k_plane *first = plan->planes;
+    return (double)rect_count(plan->tiling.area) * plan->component_count * plan->channels->bits /
+           (8.0 * first->x_subsampling * first->y_subsampling);
+}
+
 static void read_ratios(encode_plan *plan, const float *ratios, const messages *say) {
     layer_goals *goals = &plan->goals;
-    const gpuj2k_plane *first = plan->planes;
-    const double bytes = (double)rect_count(plan->tiling.area) * plan->component_count *
-                         plan->channels->bits / (8.0 * first->x_subsampling * first->y_subsampling);
+    const double bytes = uncompressed_bytes(plan);
     for (uint32_t i = 0; i < plan->coding.layers; i++) {
         goals->bytes[i] = ratios[i] > 1 ? LARGER(bytes / ratios[i], 1) : 0;
         if (i && goals->bytes[i] &&
@@ -83,6 +87,11 @@ bool layers_read(encode_plan *plan, const opj_cparameters_t *asked, const messag
     else if (asked->tcp_numlayers && !read_matrix(plan, asked->cp_matrice, say))
         return false;
     const bool ends_at_psnr = plan->goals.psnr[coding->layers - 1] > 0;
+    const double last_bytes = plan->goals.bytes[coding->layers - 1];
+    if (asked->max_cs_size > 0 && !ends_at_psnr &&
+        asked->max_cs_size + 1.0 < (last_bytes ? last_bytes : uncompressed_bytes(plan)))
+        warn(say, "the maximum size of %d bytes prevails over the last layer's ratio",
+             asked->max_cs_size);
     if (coding->wavelet == GPUJ2K_WAVELET_97 && !ends_at_psnr)
         coding->quality = quality_of_unit_step(plan->channels->bits);
     return true;
@@ -105,49 +114,83 @@ static uint64_t count_packets(const encode_plan *plan, rect area) {
     return precincts * coding->layers;
 }
 
-/* What a tile takes at most when all its packets are empty, and what of that is for TLM. */
-static uint64_t least_bytes(const encode_plan *plan, const gpuj2k_coding *coding, rect area,
-                            uint64_t *listing) {
-    enum { PART_BYTES = SOT_BYTES + MARKER_BYTES, PLT_BYTES = 5, TLM_ENTRY_BYTES = 6 };
-    enum { SOP_BYTES = 6, LONGEST_POC_ENTRY = 9, PACKETS_IN_PLT = 3000, MOST_PARTS = 255 };
-    const uint64_t packets = count_packets(plan, area);
-    const uint64_t parts = coding->tile_parts ? SMALLER(packets, MOST_PARTS) : 1;
-    const uint64_t packet_bytes = 1 + (coding->flags & GPUJ2K_SOP ? SOP_BYTES : 0U) +
-                                  (coding->flags & GPUJ2K_EPH ? MARKER_BYTES : 0U);
-    const uint64_t index =
-        coding->flags & GPUJ2K_PLT ? packets + PLT_BYTES * (parts + packets / PACKETS_IN_PLT) : 0;
-    const uint64_t changes =
-        coding->progression_count
-            ? SEGMENT_START_BYTES + LONGEST_POC_ENTRY * (coding->progression_count + 1ULL)
-            : 0;
-    *listing = plan->has_part_lengths && !coding->profile ? TLM_ENTRY_BYTES * parts : 0;
-    const uint64_t own_listing = coding->profile ? TLM_ENTRY_BYTES * parts : 0;
-    return parts * PART_BYTES + packets * packet_bytes + index + changes + own_listing;
+/* At most. Only a split by the outermost loop of the progression makes few of them. */
+static uint64_t count_parts(const encode_plan *plan, uint64_t packets) {
+    enum { MOST_PARTS = 255 };
+    const gpuj2k_coding *coding = &plan->coding;
+    const uint32_t split = coding->tile_parts, order = coding->order;
+    if (!split)
+        return 1;
+    const uint64_t sweeps =
+        plan->progression_count + 1U + (coding->profile == GPUJ2K_PROFILE_CINEMA_4K);
+    if (split == GPUJ2K_PARTS_BY_RESOLUTION && (order == GPUJ2K_RLCP || order == GPUJ2K_RPCL) &&
+        sweeps == 1)
+        return coding->resolutions;
+    if (split == GPUJ2K_PARTS_BY_LAYER && order == GPUJ2K_LRCP && sweeps == 1)
+        return coding->layers;
+    if (split == GPUJ2K_PARTS_BY_COMPONENT && order == GPUJ2K_CPRL && !plan->progression_count)
+        return plan->component_count * sweeps;
+    return SMALLER(packets, MOST_PARTS);
 }
 
-bool layers_aim(gpuj2k_coding *coding, uint64_t caps[MOST_LAYERS], const encode_plan *plan,
-                rect area, overheads outside, const messages *say) {
+typedef struct { /* the most that a tile takes when all its packets are empty */
+    uint64_t in_job, in_file;
+} empty_tile;
+
+static empty_tile measure_empty_tile(const encode_plan *plan, uint32_t tile) {
+    enum { PART_BYTES = SOT_BYTES + MARKER_BYTES, PLT_BYTES = 5, TLM_ENTRY_BYTES = 6 };
+    enum { SOP_BYTES = 6, LONGEST_POC_ENTRY = 9, PACKETS_IN_PLT = 3000 };
+    const uint32_t flags = plan->coding.flags;
+    const uint64_t packets = count_packets(plan, tile_area(&plan->tiling, tile));
+    const uint64_t parts = count_parts(plan, packets);
+    uint64_t bytes = parts * PART_BYTES + packets * (1 + (flags & GPUJ2K_SOP ? SOP_BYTES : 0U) +
+                                                     (flags & GPUJ2K_EPH ? MARKER_BYTES : 0U));
+    if (flags & GPUJ2K_PLT)
+        bytes += packets + PLT_BYTES * (parts + packets / PACKETS_IN_PLT);
+    uint64_t changes = 0;
+    for (uint32_t i = 0; i < plan->progression_count; i++)
+        changes += plan->progression_tiles[i] == tile;
+    if (changes)
+        bytes += SEGMENT_START_BYTES + LONGEST_POC_ENTRY * (changes + 1);
+    return (empty_tile){bytes + (flags & GPUJ2K_TLM ? TLM_ENTRY_BYTES * parts : 0),
+                        bytes + (plan->has_part_lengths ? TLM_ENTRY_BYTES * parts : 0)};
+}
+
+static bool has_caps(const layer_goals *goals) { return goals->has_bytes || goals->file_bytes; }
+
+bool layers_reserve(overheads *outside, const encode_plan *plan, const messages *say) {
+    for (uint32_t tile = 0; has_caps(&plan->goals) && tile < tile_count(&plan->tiling); tile++)
+        outside->of_file += measure_empty_tile(plan, tile).in_file;
+    const uint64_t most = plan->goals.file_bytes;
+    return !most || outside->of_file <= most + plan->boxes.size ||
+           fail(say, "the maximum size leaves no room for the headers, which may take %ju bytes",
+                (uintmax_t)(outside->of_file - plan->boxes.size));
+}
+
+/* Each tile gets room for its headers, and its share of what all the headers leave. A ratio that
+ * leaves nothing gives empty tiles, as it does in OpenJPEG. */
+static uint64_t cap_of_tile(double file_bytes, double share, uint64_t least, overheads outside) {
+    const double spare = LARGER(file_bytes - (double)outside.of_file, 0);
+    return outside.of_tile_job + least +
+           (uint64_t)SMALLER(share * spare, (double)endless_bytes / 2);
+}
+
+void layers_aim(gpuj2k_coding *coding, uint64_t caps[MOST_LAYERS], const encode_plan *plan,
+                uint32_t tile, overheads outside) {
     const layer_goals *goals = &plan->goals;
-    coding->layer_psnr = goals->has_psnr ? goals->psnr : NULL;
-    if (!goals->has_bytes && !goals->file_bytes && !goals->component_bytes)
-        return true;
-    const double share = (double)rect_count(area) / (double)rect_count(plan->tiling.area);
-    uint64_t listing;
-    const double least = (double)least_bytes(plan, coding, area, &listing);
-    const double taken = share * (double)outside.of_file + (double)listing;
-    /* A ratio that leaves no room for the headers gives an empty tile, as it does in OpenJPEG. */
+    const double share =
+        (double)rect_count(tile_area(&plan->tiling, tile)) / (double)rect_count(plan->tiling.area);
+    const uint64_t least = has_caps(goals) ? measure_empty_tile(plan, tile).in_job : 0;
     for (uint32_t i = 0; goals->has_bytes && i < coding->layers; i++) {
-        const double bytes = LARGER(share * goals->bytes[i] - taken, least);
         const uint64_t everything = i + 1 < coding->layers ? endless_bytes : 0;
         caps[i] =
-            goals->bytes[i] ? outside.of_tile_job + (uint64_t)SMALLER(bytes, 0x1p59) : everything;
+            goals->bytes[i] ? cap_of_tile(goals->bytes[i], share, least, outside) : everything;
     }
     coding->layer_bytes = goals->has_bytes ? caps : NULL;
+    coding->layer_psnr = goals->has_psnr ? goals->psnr : NULL;
     if (goals->component_bytes)
         coding->component_bytes = LARGER((uint64_t)(share * (double)goals->component_bytes), 1);
-    if (!goals->file_bytes)
-        return true;
-    const double room = share * (double)(goals->file_bytes + plan->boxes.size) - taken;
-    coding->target_bytes = outside.of_tile_job + (uint64_t)LARGER(room, 0);
-    return room > 0 || fail(say, "the maximum size leaves no room for the headers");
+    if (goals->file_bytes)
+        coding->target_bytes =
+            cap_of_tile((double)(goals->file_bytes + plan->boxes.size), share, least, outside);
 }

@@ -34,8 +34,8 @@ OPJ_BOOL opj_set_MCT(opj_cparameters_t *parameters, OPJ_FLOAT32 *pEncodingMatrix
 }
 
 static bool check_part_1(const opj_cparameters_t *asked, const messages *say) {
-    if ((uint8_t)asked->tcp_mct > 1 || asked->mct_data ||
-        (OPJ_IS_PART2(asked->rsiz) && asked->rsiz != OPJ_PROFILE_PART2))
+    if ((uint8_t)asked->tcp_mct > 1 || asked->mct_data || asked->cp_rsiz == OPJ_MCT ||
+        asked->rsiz > OPJ_PROFILE_PART2)
         return fail(say, "custom component transforms belong to Part 2, which is not supported");
     if (asked->jpip_on || asked->jpwl_epc_on)
         return fail(say, "%s is not supported", asked->jpip_on ? "a JPIP index" : "JPWL");
@@ -83,6 +83,11 @@ static bool read_grid(grid *tiling, const opj_cparameters_t *asked, const opj_im
     if (x0 > area.x0 || y0 > area.y0 || area.x0 - x0 >= tiling->tile_width ||
         area.y0 - y0 >= tiling->tile_height)
         return fail(say, "the first tile does not hold the image's corner");
+    /* The standard allows this, but clients count on being refused. */
+    if ((uint64_t)SMALLER(tiling->tile_width, tiling->tile_height) >> (asked->numresolution - 1) ==
+        0)
+        return fail(say, "%d resolutions are too many for tiles of %ux%u", asked->numresolution,
+                    tiling->tile_width, tiling->tile_height);
     return rect_count(all_tiles(tiling)) <= UINT16_MAX ||
            fail(say, "there are more than 65,535 tiles");
 }

@@ -96,14 +96,13 @@ bool tile_job_clip(tile_job *self, const encode_plan *plan) {
     return was_outside;
 }
 
-bool tile_job_aim(tile_job *self, const encode_plan *plan, uint32_t tile, overheads outside,
-                  const messages *say) {
+void tile_job_aim(tile_job *self, const encode_plan *plan, uint32_t tile, overheads outside) {
     self->tile = tile;
     self->coding.progressions = self->progressions;
     for (uint32_t i = 0; i < plan->progression_count; i++)
         if (plan->progression_tiles[i] == tile)
             self->progressions[self->coding.progression_count++] = plan->progressions[i];
-    return !self->samples || layers_aim(&self->coding, self->caps, plan, self->area, outside, say);
+    layers_aim(&self->coding, self->caps, plan, tile, outside);
 }
 
 /* The sink has room for the worst case, but only the pages that get bytes are ever touched. A job

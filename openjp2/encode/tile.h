@@ -29,8 +29,7 @@ bool tile_job_take_data(tile_job *self, const encode_plan *plan, const uint8_t *
 /* Brings the samples within their depth, and says whether any was outside. */
 bool tile_job_clip(tile_job *self, const encode_plan *plan);
 /* Adds the tile's progressions and targets to the coding. */
-bool tile_job_aim(tile_job *self, const encode_plan *plan, uint32_t tile, overheads outside,
-                  const messages *say);
+void tile_job_aim(tile_job *self, const encode_plan *plan, uint32_t tile, overheads outside);
 /* A job with no samples starts nothing, and ends with no bytes. False if memory has run out. */
 bool tile_job_start(tile_job *self);
 void tile_job_destroy(tile_job *self);

@@ -1,0 +1,5 @@
+if(TARGET gpuj2k_openjp2)
+  add_library(openjp2-idle MODULE idle.c)
+  target_include_directories(openjp2-idle SYSTEM PRIVATE ${GPUJ2K_OPENJPEG_INCLUDE})
+  target_link_libraries(openjp2-idle PRIVATE gpuj2k_flags)
+endif()

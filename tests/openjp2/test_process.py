@@ -1,0 +1,83 @@
+"""The stand-in as a guest in a process: its symbols, how it gets there, and how the process ends."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import (
+    BUILD,
+    GPUJ2K,
+    OURS,
+    REAL,
+    SIGNATURE,
+    STAND_IN,
+    read,
+    run,
+    scene,
+    write_picture,
+)
+
+
+def test_it_exports_what_the_real_library_does_and_no_more() -> None:
+    real = re.findall(r"libopenjp2\S* => (\S+)", run(REAL, "ldd /usr/bin/opj_dump").stdout)[0]
+    names = [run(REAL, "nm -Dj --defined-only", str(path)).stdout for path in (real, STAND_IN)]
+    assert names[0] == names[1] and len(names[1].split()) == 51
+
+
+@pytest.mark.parametrize("event", ["fork", "unload", "exit", "thread-exit"])
+@pytest.mark.parametrize("milliseconds", [0, 600])
+def test_it_survives_with_work_in_flight(event: str, milliseconds: int) -> None:
+    plugin = str(BUILD / "lib/libopenjp2-plugin.so")
+    folder = str(STAND_IN.parent)
+    assert folder in run(REAL, "ldd", plugin, LD_LIBRARY_PATH=folder).stdout
+    done = run(REAL, "openjp2-host", plugin, event, str(milliseconds), LD_LIBRARY_PATH=folder)
+    assert done.stdout.startswith(event) and not done.stderr
+
+
+def count_calls(name: str, command: str, **settings: str) -> int:
+    run(REAL, f"strace -f -o calls.txt {GPUJ2K} exec {command}", **settings)
+    return len(re.findall(name, Path("calls.txt").read_text()))
+
+
+def test_a_short_job_leaves_cuda_alone_and_a_header_starts_no_thread() -> None:
+    write_picture("in.ppm", scene(500, 375))
+    assert count_calls("/dev/nvidia|libnvidia", "opj_compress -i in.ppm -o in.jp2") == 0
+    assert count_calls(r"clone3?\(", "opj_dump -i in.jp2") == 0
+
+
+def test_a_limit_on_threads_holds() -> None:
+    write_picture("in.ppm", scene(1000, 750))
+    compress, starts = "opj_compress -i in.ppm -o in.jp2", r"clone3?\("
+    assert count_calls(starts, compress, OPJ_NUM_THREADS="1", GPUJ2K_BACKEND="cpu") == 1
+    assert count_calls(starts, f"{compress} -threads 1", GPUJ2K_BACKEND="cpu") == 1
+    if len(os.sched_getaffinity(0)) > 1:
+        assert count_calls(starts, compress, OPJ_NUM_THREADS="ALL_CPUS") > 1
+
+
+def test_a_wrong_back_end_is_named() -> None:
+    write_picture("in.ppm", scene())
+    said = run(OURS, "opj_compress -i in.ppm -o in.jp2", status=1, GPUJ2K_BACKEND="tpu").stdout
+    assert "GPUJ2K_BACKEND must be" in said
+
+
+def test_exec_passes_words_status_and_other_preloads_on() -> None:
+    script = 'printf "%s|" "$@" "$LD_PRELOAD"; exit 7'
+    done = run(OURS, "-- sh -c", script, "sh", "--help", "a b", status=7, LD_PRELOAD="libm.so.6")
+    assert done.stdout == f"--help|a b|{STAND_IN}:libm.so.6|"
+    ignored = [run(library, "grep SigIgn /proc/self/status").stdout for library in (REAL, OURS)]
+    assert ignored[0] == ignored[1]
+    assert "cannot run" in run(OURS, "no-such-program", status=127).stderr
+    assert "name a program" in run(OURS, "", status=2).stderr
+
+
+def test_exec_works_from_a_folder_with_a_space_and_says_if_the_library_is_missing() -> None:
+    os.makedirs("my tools/bin")
+    program = shutil.copy(GPUJ2K, "my tools/bin")
+    assert "libopenjp2.so.7" in run(REAL, "", program, "exec", "true", status=1).stderr
+    shutil.copytree(STAND_IN.parent, "my tools/lib/gpuj2k")
+    write_picture("in.ppm", scene())
+    run(REAL, "", program, *"exec opj_compress -i in.ppm -o out.j2k".split())
+    assert SIGNATURE in read("out.j2k")
