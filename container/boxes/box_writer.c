@@ -117,6 +117,19 @@ static const gpuj2k_box *find_box_among(const gpuj2k_box *boxes, size_t count, c
     return NULL;
 }
 
+/* GMLJP2 is an association that starts with this label. The library's own list of a file's boxes
+ * has the label as a box, and a caller's has it within the association's bytes. */
+static bool has_gml(const gpuj2k_box *boxes, size_t count) {
+    static const char label[] = "lbl gml.data";
+    for (const gpuj2k_box *box = boxes; count--; box++)
+        if (box->data && box->size >= 8 &&
+            (box_is(box, "lbl ") ? !memcmp(box->data, label + 4, 8)
+                                 : box_is(box, "asoc") && box->size >= 16 &&
+                                       !memcmp((const char *)box->data + 4, label, 12)))
+            return true;
+    return false;
+}
+
 /* Writes the file type, and the header up to its colours. Gives the header's start. */
 static size_t begin_header(field_writer *out, const image_size *size, colour_plan *colours,
                            const file_traits *traits) {
@@ -145,7 +158,8 @@ bool write_boxes(field_writer *out, const box_contents *contents, diagnosis *why
         colours_describe(&colours, contents, channels.opaque_count, why) &&
         read_further_boxes(&further, contents->metadata, why)) {
         const file_traits traits = {contents->is_ht, channels.first_alpha,
-                                    find_box_among(further.items, further.count, "jp2i")};
+                                    find_box_among(further.items, further.count, "jp2i"),
+                                    has_gml(further.items, further.count)};
         const size_t header = begin_header(out, contents->size, &colours, &traits);
         write_channels(out, &channels, colours.colour_count, why);
         end_with_metadata(out, header, contents->metadata, &further, why);
@@ -239,7 +253,9 @@ bool copy_boxes(field_writer *out, const box_source *source, bool is_ht, diagnos
         const file_traits traits = {
             is_ht, first_alpha_of(source->header),
             source->replacement ? find_box_among(further.items, further.count, "jp2i")
-                                : find_box_among(file->boxes.items, file->boxes.count, "jp2i")};
+                                : find_box_among(file->boxes.items, file->boxes.count, "jp2i"),
+            source->replacement ? has_gml(further.items, further.count)
+                                : has_gml(file->boxes.items, file->boxes.count)};
         const size_t header = begin_header(out, source->size, &colours, &traits);
         copy_palette(out, find_in_header(file, "pclr"), find_in_header(file, "cmap"),
                      source->header);

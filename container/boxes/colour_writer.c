@@ -5,6 +5,7 @@
 
 /* Standard flags of the reader requirements (T.801 table M.14). */
 enum { FEATURE_PART_1 = 5, FEATURE_OPACITY = 9, FEATURE_PREMULTIPLIED = 10, FEATURE_ANY_ICC = 44 };
+enum { FEATURE_GML = 67 };
 
 typedef struct {
     uint8_t enumerated;
@@ -257,6 +258,7 @@ static void write_requirements(field_writer *out, const colour_plan *plan,
     const uint8_t shown = BEST_COLOUR | (suits_jp2_reader ? JP2_COLOUR : 0);
     uint8_t masks[LAST_FEATURE + 1] = {0};
     masks[FEATURE_PART_1] = traits->is_ht ? 0 : FULLY | shown;
+    masks[FEATURE_GML] = traits->has_gml ? FULLY : 0;
     if (traits->opacity)
         masks[traits->opacity == GPUJ2K_ALPHA_STRAIGHT ? FEATURE_OPACITY : FEATURE_PREMULTIPLIED] =
             FULLY | shown;
@@ -291,8 +293,11 @@ void write_file_type(field_writer *out, const colour_plan *plan, const file_trai
     put_bytes(out, brands[plan->brand], 4);
     if (plan->brand == BRAND_JPX && suits_jp2_reader)
         put_bytes(out, brands[BRAND_JP2], 4);
+    const bool adds_jpx = plan->brand == BRAND_JP2 && traits->has_gml;
+    if (adds_jpx)
+        put_bytes(out, brands[BRAND_JPX], 4);
     end_box(out, start);
-    if (plan->brand == BRAND_JPX)
+    if (plan->brand == BRAND_JPX || adds_jpx)
         write_requirements(out, plan, traits, suits_jp2_reader);
 }
 

@@ -32,6 +32,7 @@ typedef struct { /* what else the file type and the image header declare */
     bool is_ht;
     gpuj2k_alpha opacity;
     bool has_rights; /* an intellectual property box */
+    bool has_gml;    /* GMLJP2, which asks for JPX's requirements (OGC 05-047r3) */
 } file_traits;
 
 /* Whether the first three colours are like red, green and blue, and suit the colour transform. */
