@@ -212,7 +212,8 @@ def test_openslide(options: str, writer: str) -> None:
 @pytest.mark.parametrize(("channels", "bits"), [(1, 16), (3, 8)])
 def test_gdcm(options: str, channels: int, bits: int) -> None:
     samples = scene(channels=channels, bits=bits).astype(f"<u{bits // 8}")
-    shape = f"--size 200,150 --depth {bits} --spp {channels} --pi {'RGB' if bits == 8 else 'MONOCHROME2'}"
+    colours = "RGB" if channels == 3 else "MONOCHROME2"
+    shape = f"--size 200,150 --depth {bits} --spp {channels} --pi {colours}"
     run(REAL, f"gdcmimg {shape} -i {write('in.raw', samples.tobytes())} -o in.dcm")
 
     def reads(library: str) -> Any:

@@ -1,4 +1,4 @@
-"""The stand-in as a guest in a process: its symbols, how it gets there, and how the process ends."""
+"""The stand-in as a guest in a process: its symbols, how it gets there, and how it ends."""
 
 import os
 import re
