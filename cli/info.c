@@ -2,10 +2,12 @@
 #include "cli/commands.h"
 #include "cli/messages/text.h"
 #include "imageio/jpeg2000/boxes.h"
+#include "imageio/jpeg2000/embedded.h"
 
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void add_number(cJSON *object, const char *key, uint64_t number) {
     (void)cJSON_AddNumberToObject(object, key, (double)number);
@@ -190,6 +192,37 @@ static bool show_file(const settings *asked, const gpuj2k_codec *codec, const ch
     return worked;
 }
 
+/* A terminal gets no control character but the ends of lines. */
+static void print_contents(const blob *contents) {
+    if (!isatty(STDOUT_FILENO)) {
+        (void)fwrite(contents->data, 1, contents->size, stdout);
+        return;
+    }
+    for (const char *at = (char *)contents->data, *end = at + contents->size; at < end;) {
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        const size_t length = (size_t)((line_end ? line_end : end) - at);
+        cJSON *line = json_text(at, length);
+        print_escaped(stdout, line ? line->valuestring : "");
+        cJSON_Delete(line);
+        (void)putchar('\n');
+        at += length + (line_end != NULL);
+    }
+}
+
+static bool show_box(const settings *asked, const gpuj2k_codec *codec, const char *path) {
+    remarks notes = {0};
+    coded_file coded = {0};
+    blob contents = {0};
+    const bool worked = input_open(path, asked->memory_limit, &coded.file, &notes) &&
+                        coded_open(&coded, codec, &notes) &&
+                        find_embedded(&coded, asked->box, &contents, &notes);
+    if (worked)
+        print_contents(&contents);
+    tell_remarks(path, &notes, true);
+    coded_close(&coded);
+    return worked;
+}
+
 int run_info(const settings *asked) {
     gpuj2k_config config = asked->config;
     config.backend = GPUJ2K_CPU;
@@ -200,7 +233,7 @@ int run_info(const settings *asked) {
     for (size_t i = 0; i < asked->name_count; i++) {
         if (i && !asked->json)
             (void)putchar('\n');
-        worked = show_file(asked, codec, asked->names[i]) && worked;
+        worked = (asked->box ? show_box : show_file)(asked, codec, asked->names[i]) && worked;
     }
     codec_end(codec);
     return worked ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -7,7 +7,7 @@ const format_driver *driver_of(file_format format) {
     static const format_driver *const drivers[FORMAT_COUNT] = {
         [FORMAT_PNG] = &png_driver, [FORMAT_TIFF] = &tiff_driver, [FORMAT_PNM] = &pnm_driver,
         [FORMAT_PBM] = &pbm_driver, [FORMAT_PGM] = &pgm_driver,   [FORMAT_PAM] = &pam_driver,
-        [FORMAT_PGX] = &pgx_driver, [FORMAT_RAW] = &raw_driver};
+        [FORMAT_PGX] = &pgx_driver, [FORMAT_RAW] = &raw_driver,   [FORMAT_JPEG] = &jpeg_driver};
     return drivers[format];
 }
 
@@ -57,8 +57,8 @@ static bool check_hard_limits(const format_driver *format, const picture_shape *
     if (format->most_bits && shape->is_signed)
         return refuse(notes, "%s cannot hold signed samples; use .tif or .pgx", format->name);
     if (format->most_bits && shape->bits > format->most_bits)
-        return refuse(notes, "%s cannot hold %u-bit samples; use .tif or .pgx", format->name,
-                      shape->bits);
+        return refuse(notes, "%s cannot hold %u-bit samples; use .tif or .pgx, or give --bits %u",
+                      format->name, shape->bits, format->most_bits);
     if ((format->most_channels && count > format->most_channels) ||
         (format == &pnm_driver && count == 2))
         return refuse(notes, "%s cannot hold %u components; use %s, or choose with --components",

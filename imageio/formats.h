@@ -1,4 +1,4 @@
-/* Pictures in the formats that people keep them in: PNG, TIFF, PNM, PAM, PGX and raw.
+/* Pictures in the formats that people keep them in: PNG, TIFF, JPEG, PNM, PAM, PGX and raw.
  *
  * picture_load and picture_save move a whole picture; readers and writers move some rows at a time.
  * Either way a description travels with the samples, which have the host's byte order in memory.
@@ -24,6 +24,7 @@ typedef enum {
     FORMAT_PAM,
     FORMAT_PGX,
     FORMAT_RAW,
+    FORMAT_JPEG,
     FORMAT_COUNT
 } file_format;
 
@@ -108,12 +109,14 @@ typedef enum {
     TIFF_FORM_CLOUD = 1 << 8    /* a level of jpeg2000/pyramid.h: tiled, and by default deflated */
 } tiff_form;
 
+enum { USUAL_JPEG_QUALITY = 90 };
 enum { CLOUD_TILE_SIDE = 512 }; /* as in GDAL's driver for such files */
 
 typedef struct {
     file_format format;
     uint32_t output_flags; /* output_flags bits */
     uint32_t tiff_forms;   /* tiff_form bits */
+    uint32_t quality;      /* of JPEG, from 1 to 100; 0: the usual one */
     bool is_interleaved;   /* raw pixels, not planes */
     bool samples_only;     /* the format need not say what they mean */
 } write_options;

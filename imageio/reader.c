@@ -55,11 +55,10 @@ static bool check_limits(const picture_reader *reader, const description *descri
 }
 
 static reader_start *start_for(const input_file *file, const read_options *options) {
-    static reader_start *const starts[FORMAT_COUNT] = {[FORMAT_PNG] = start_png_reader,
-                                                       [FORMAT_TIFF] = start_tiff_reader,
-                                                       [FORMAT_PNM] = start_pnm_reader,
-                                                       [FORMAT_PGX] = start_pgx_reader,
-                                                       [FORMAT_RAW] = start_raw_reader};
+    static reader_start *const starts[FORMAT_COUNT] = {
+        [FORMAT_PNG] = start_png_reader, [FORMAT_TIFF] = start_tiff_reader,
+        [FORMAT_PNM] = start_pnm_reader, [FORMAT_PGX] = start_pgx_reader,
+        [FORMAT_RAW] = start_raw_reader, [FORMAT_JPEG] = start_jpeg_reader};
     return starts[options->raw_layout ? FORMAT_RAW : format_of_content(file)];
 }
 

@@ -7,9 +7,9 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # shellcheck disable=SC2034 # used by the scripts that source this
 build_packages=(build-essential cmake ninja-build pkg-config zlib1g-dev libpng-dev libtiff-dev
-    libcjson-dev libexpat1-dev liblcms2-dev)
+    libcjson-dev libexpat1-dev libjpeg-dev liblcms2-dev)
 # shellcheck disable=SC2034
-test_packages=(libcriterion-dev libopenjp2-7-dev libssl-dev python3-jpylyzer
+test_packages=(ffmpeg libcriterion-dev libopenjp2-7-dev libssl-dev python3-jpylyzer
     libopenjp2-tools python3-gdal python3-numpy python3-pil python3-skimage python3-tifffile strace)
 
 # The command's results are checked with Python modules that only the system's Python sees.

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 96, FIRST_ROW_CODE = 256, NAME_CODE = 1 };
+enum { MAX_OPTIONS = 128, FIRST_ROW_CODE = 256, NAME_CODE = 1 };
 
 const option_row *find_option(const char *name, size_t length, uint32_t commands) {
     for (const option_row *row = option_table; row->name; row++)
@@ -182,4 +182,5 @@ void settings_free(settings *asked) {
     free(asked->comment);
     free(asked->progressions);
     free(asked->components);
+    free((void *)asked->xml_paths);
 }

@@ -3,6 +3,7 @@
 #define CLI_OPTIONS_SETTINGS_H
 
 #include "gpuj2k/presets.h"
+#include "imageio/jpeg2000/excerpt.h"
 #include "imageio/jpeg2000/plans.h"
 
 #include <stdio.h>
@@ -31,7 +32,7 @@ typedef struct {
     uint32_t command; /* command_bit */
     const char **names;
     size_t name_count;
-    const char *input, *output, *out_dir, *extension, *files_from, *map;
+    const char *input, *output, *out_dir, *extension, *files_from, *map, *box;
     bool skip_existing, recursive, verbose, quiet, json, help, version;
 
     gpuj2k_config config;
@@ -54,7 +55,11 @@ typedef struct {
     gpuj2k_progression *progressions;
     bool verify, wants_colour_transform;
 
-    gpuj2k_view view;
+    const char **xml_paths; /* in which {} stands for the output's name */
+    size_t xml_count;
+
+    gpuj2k_view view; /* all but the region and the size */
+    excerpt part;
     uint32_t *components;
 } settings;
 

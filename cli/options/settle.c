@@ -49,7 +49,7 @@ static bool settle_format(settings *asked) {
     form->output_flags |= (extension_is_gzip(asked->extension) ? OUTPUT_GZIP : 0U) |
                           (asked->verify ? OUTPUT_DURABLE : 0U);
     const bool decodes = asked->command == COMMAND_DECODE;
-    const char *choices = decodes ? "png, tif, pnm, ppm, pgm, pbm, pam, pgx or raw"
+    const char *choices = decodes ? "png, tif, jpg, pnm, ppm, pgm, pbm, pam, pgx or raw"
                                   : "jp2, jph, j2k, j2c, jpc or jhc";
     if (!*asked->extension)
         return complain("the output has no extension; give --format with %s", choices);
@@ -58,6 +58,8 @@ static bool settle_format(settings *asked) {
                         asked->extension, choices);
     if (form->is_interleaved && !(decodes ? form->format == FORMAT_RAW : asked->raw_layout != NULL))
         return complain("--interleaved needs %s", decodes ? "raw output" : "--raw");
+    if (form->quality && form->format != FORMAT_JPEG)
+        return complain("--quality needs JPEG output");
     const uint32_t compressions = TIFF_FORM_LZW | TIFF_FORM_DEFLATE | TIFF_FORM_PACKBITS;
     if (__builtin_popcount(form->tiff_forms & compressions) > 1)
         return complain("--tiff takes only one of lzw, deflate and packbits");
@@ -73,6 +75,8 @@ static bool settle_coder(settings *asked) {
     const bool is_boxed = extension_is(asked, "jp2") || extension_is(asked, "jph");
     if (asked->coder == CODER_HT && extension_is(asked, "jp2"))
         return complain("a .jp2 file cannot hold HTJ2K; write .jph, or .jhc for a bare codestream");
+    if (asked->xml_count && !is_boxed)
+        return complain("--xml needs a file with boxes; write .jp2 or .jph");
     asked->coding.flags |=
         (asked->coder == CODER_HT ? GPUJ2K_HT : 0) | (is_boxed ? GPUJ2K_BOXED : 0);
     return asked->coder || asked->command != COMMAND_TRANSCODE ||
@@ -157,11 +161,13 @@ bool settle(settings *asked) {
     case COMMAND_EXEC:
         return complain("name a program, right after exec");
     case COMMAND_INFO:
+        if (asked->box && (asked->name_count > 1 || asked->json))
+            return complain("--box prints one file's box as it is, with no JSON");
         return asked->name_count || complain("name a file");
     case COMMAND_COMPARE:
         return (asked->name_count == 2 || complain("name two images")) && check_map(asked);
     case COMMAND_DECODE:
-        if (!view_resizes(&asked->view) && (asked->view.filter || asked->view.resize_flags))
+        if (asked->part.size == SIZE_FULL && (asked->view.filter || asked->view.resize_flags))
             return complain("--filter and --coarse need --resize");
         return settle_files(asked) && settle_format(asked);
     default:

@@ -33,7 +33,7 @@ option_setter set_switch, set_constant, set_bits, clear_bits, set_text, set_numb
     set_word, set_word_bits;
 option_setter set_devices, set_targets, set_levels, set_layers, set_block_size, set_tile,
     set_precincts, set_comment, set_raw_layout, set_preset, set_region, set_resize, set_components,
-    set_colour_space, set_nodata, set_progressions, set_raised_component;
+    set_colour_space, set_nodata, set_progressions, set_raised_component, add_xml_path;
 
 /* The option of that name among those of the commands, or NULL. */
 const option_row *find_option(const char *name, size_t length, uint32_t commands);

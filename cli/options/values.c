@@ -282,22 +282,25 @@ bool set_raw_layout(settings *asked, const option_row *row, const char *text) {
     return raw_layout_is_valid(text);
 }
 
+bool add_xml_path(settings *asked, const option_row *row, const char *text) {
+    (void)row;
+    const char **longer =
+        (const char **)reallocarray((void *)asked->xml_paths, asked->xml_count + 1, sizeof *longer);
+    if (!longer)
+        return false;
+    asked->xml_paths = longer;
+    longer[asked->xml_count++] = text;
+    return *text && !path_is_standard(text);
+}
+
 bool set_region(settings *asked, const option_row *row, const char *text) {
     (void)row;
-    gpuj2k_view *view = &asked->view;
-    return take_whole(&text, 0, UINT32_MAX, &view->x) && take_character(&text, ',') &&
-           take_whole(&text, 0, UINT32_MAX, &view->y) && take_character(&text, ',') &&
-           take_whole(&text, 1, UINT32_MAX, &view->width) && take_character(&text, ',') &&
-           take_whole(&text, 1, UINT32_MAX, &view->height) && !*text;
+    return excerpt_read_region(&asked->part, text);
 }
 
 bool set_resize(settings *asked, const option_row *row, const char *text) {
     (void)row;
-    uint32_t *width = &asked->view.resize_width, *height = &asked->view.resize_height;
-    *width = *height = 0;
-    return (tolower((unsigned char)*text) == 'x' || take_whole(&text, 1, UINT32_MAX, width)) &&
-           take_character(&text, 'x') && (!*text || take_whole(&text, 1, UINT32_MAX, height)) &&
-           !*text && view_resizes(&asked->view);
+    return excerpt_read_size(&asked->part, text);
 }
 
 bool set_components(settings *asked, const option_row *row, const char *text) {

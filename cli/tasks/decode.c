@@ -78,7 +78,7 @@ static bool decode_strips(task *self) {
 static bool decode_with_overviews(task *self) {
     const settings *asked = self->asked;
     const read_options reading = input_options(self);
-    const pyramid_job job = {self->codec, &self->coded,        &asked->view,   &asked->meaning,
+    const pyramid_job job = {self->codec, &self->coded,        &self->view,    &asked->meaning,
                              &reading,    &asked->output_form, &self->decoding};
     const double started = seconds_now();
     const bool worked = decode_pyramid(&job, self->file->output, &self->report, &self->notes);
@@ -112,8 +112,10 @@ bool begin_decode(task *self) {
     const settings *asked = self->asked;
     const read_options reading = input_options(self);
     decoding_plan *plan = &self->decoding;
+    self->view = asked->view;
     if (!open_coded_input(self) ||
-        !plan_decoding(plan, &self->coded, &asked->view, &asked->meaning, &reading,
+        !excerpt_apply(&asked->part, self->coded.image, &self->view, &self->notes) ||
+        !plan_decoding(plan, &self->coded, &self->view, &asked->meaning, &reading,
                        &asked->output_form, &self->notes) ||
         !check_existing_picture(self))
         return false;

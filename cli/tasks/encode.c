@@ -171,7 +171,7 @@ static bool await_samples(task *self, uint64_t bytes, task_step *then) {
     const encoding_goal goal = goal_of(self->asked);
     const picture_shape shape = description_shape(&self->loaded.described);
     const gpuj2k_pixels stored = pixels_of_shape(&shape);
-    if (!prepare_encoding(&self->loaded.described, &goal, &self->notes) ||
+    if (!prepare_encoding(&self->loaded.described, &goal, &self->notes) || !embed_xml(self) ||
         (!needs_survey(self) && !plan(self, &(survey){0})))
         return false;
     return is_done(self) || await_memory(self, &stored, bytes, then);

@@ -35,12 +35,7 @@ static char *join_path(const char *folder, const char *name, size_t length, cons
 static char *output_for(const settings *asked, const char *input, size_t mirrored) {
     if (!asked->out_dir)
         return strdup(asked->output);
-    const char *name = input + path_folder_length(input);
-    const char *extension = path_extension(name);
-    const size_t stem = extension > name + 1 && extension[-1] == '.'
-                            ? (size_t)(extension - 1 - name)
-                            : strlen(name);
-    return join_path(asked->out_dir, input + mirrored, (size_t)(name - input) + stem - mirrored,
+    return join_path(asked->out_dir, input + mirrored, (size_t)path_stem_length(input) - mirrored,
                      asked->extension);
 }
 

@@ -1,6 +1,7 @@
 /* The steps that the three conversions share. */
 #include "cli/tasks/task.h"
 
+#include "imageio/jpeg2000/embedded.h"
 #include "imageio/metadata/auxiliary.h"
 
 #include <stdlib.h>
@@ -40,14 +41,42 @@ bool open_input(task *self, input_file *file) {
     const bool may_be_skipped =
         asked->skip_existing && !(asked->output_form.output_flags & OUTPUT_IS_NEW);
     return input_open_among_many(self->file->input, asked->memory_limit, self->pinned,
-                                 !may_be_skipped && !view_reads_little(&asked->view), file,
-                                 &self->notes);
+                                 !may_be_skipped && !asked->view.reduce &&
+                                     excerpt_is_whole(&asked->part),
+                                 file, &self->notes);
 }
 
 bool open_coded_input(task *self) {
     return open_input(self, &self->coded.file) &&
            coded_open(&self->coded, self->codec, &self->notes) &&
            coded_check_one_image(&self->coded, &self->notes);
+}
+
+/* The output's path within --out-dir, or else its name, stands for {} without its extension. */
+static char *xml_path_of(const task *self, const char *pattern) {
+    const char *mark = strstr(pattern, "{}"), *out_dir = self->asked->out_dir;
+    if (!mark)
+        return strdup(pattern);
+    const char *name = self->file->output;
+    name += out_dir ? strlen(out_dir) : (size_t)path_folder_length(name);
+    name += *name == '/';
+    char *path;
+    return asprintf(&path, "%.*s%.*s%s", (int)(mark - pattern), pattern, path_stem_length(name),
+                    name, mark + 2) < 0
+               ? NULL
+               : path;
+}
+
+bool embed_xml(task *self) {
+    const uint64_t limit = input_options(self).max_metadata_bytes;
+    bool worked = true;
+    for (size_t i = 0; worked && i < self->asked->xml_count; i++) {
+        char *path = xml_path_of(self, self->asked->xml_paths[i]);
+        worked = path ? embed_xml_file(&self->loaded.described, path, limit, &self->notes)
+                      : refuse_memory(&self->notes);
+        free(path);
+    }
+    return worked;
 }
 
 static int write_at(void *user, uint64_t offset, const void *from, size_t size) {

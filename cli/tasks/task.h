@@ -43,6 +43,7 @@ struct task {
     STAILQ_ENTRY(task) link;
 
     coded_file coded; /* JPEG 2000 input */
+    gpuj2k_view view; /* what is asked of it */
     decoding_plan decoding;
     picture_writer *writer;
     write_behind behind; /* in front of it, until the codec has finished */
@@ -101,6 +102,8 @@ bool await_strips(task *self, row_writer *write, task_step *then);
 /* Reads the rows of a large picture, from the top again if y is 0. A gpuj2k_pixels callback. */
 int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to);
 void count_rows_as_progress(task *self, uint32_t rows_done, uint32_t height);
+/* Attaches the files of --xml to what is encoded. */
+bool embed_xml(task *self);
 encoding_goal goal_of(const settings *asked);
 /* Sets the coding for the source, from the options and the preset's rules. */
 bool choose_coding(task *self);

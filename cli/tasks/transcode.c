@@ -29,8 +29,8 @@ static bool plan_metadata(task *self) {
                         &self->notes))
         return false;
     return (goal.is_boxed && !goal.meaning->strips && !goal.meaning->known.ignores_nodata &&
-            !has_sidecar) ||
-           (plan_transcoding(described, &goal, &self->notes) &&
+            !has_sidecar && !self->asked->xml_count) ||
+           (plan_transcoding(described, &goal, &self->notes) && embed_xml(self) &&
             metadata_for_transcoding(described, &self->coded, goal.is_boxed, &self->metadata,
                                      &self->notes) &&
             (!goal.is_boxed || !has_sidecar || !auxiliary_exists(self->file->input) ||

@@ -127,6 +127,8 @@ typedef struct {
     blob value;
 } attachment;
 
+#define METRES_PER_INCH 0.0254
+
 typedef struct {
     double x, y; /* pixels per metre, or 0 */
 } pixel_density;
@@ -151,6 +153,7 @@ typedef struct {
     pixel_density capture, display;
     bool has_no_unit; /* so they give only the pixels' aspect */
     blob blocks[BLOCK_KINDS];
+    bool has_xmp_as_xml; /* JPEG 2000 keeps it in an XML box, and not in its uuid box */
     attachment *attachments;
     size_t attachment_count, attachment_capacity;
 

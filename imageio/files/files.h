@@ -12,6 +12,7 @@ extern "C" {
 
 /* What follows the last dot of the file's name, or the last but one for ".gz"; "" if nothing. */
 const char *path_extension(const char *path);
+int path_stem_length(const char *path);   /* up to the dot of its extension */
 int path_folder_length(const char *path); /* up to and with the last slash */
 /* A name by which the path's folder can be opened, to be freed; NULL when out of memory. */
 char *path_folder(const char *path);

@@ -25,3 +25,9 @@ const char *path_extension(const char *path) {
     const char *dot = memrchr(name, '.', extension_is_gzip(name) ? length - 3 : length);
     return dot ? dot + 1 : name + length;
 }
+
+int path_stem_length(const char *path) {
+    const char *name = path + path_folder_length(path), *extension = path_extension(name);
+    return (int)(extension > name + 1 && extension[-1] == '.' ? (size_t)(extension - 1 - path)
+                                                              : strlen(path));
+}

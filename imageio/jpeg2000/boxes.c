@@ -6,7 +6,7 @@
 #include <endian.h>
 #include <string.h>
 
-#define PIXELS_PER_METRE_AT_72_DPI (72 / 0.0254)
+#define PIXELS_PER_METRE_AT_72_DPI (72 / METRES_PER_INCH)
 
 const uuid_box uuid_boxes[BOX_KINDS] = {
     [BLOCK_XMP] = {"XMP", "\xBE\x7A\xCF\xCB\x97\xA9\x42\xE8\x9C\x71\x99\x94\x91\xE3\xAF\xAC"},
@@ -141,6 +141,10 @@ static bool list_boxes(description *described, gpuj2k_metadata *metadata, remark
         const blob *block = kind == BOX_OF_ITEMS ? &items : &described->blocks[kind];
         if (!uuid_boxes[kind].uuid || !block->size)
             continue;
+        if (kind == BLOCK_XMP && described->has_xmp_as_xml) {
+            boxes[metadata->box_count++] = box_of("xml ", block->data, block->size);
+            continue;
+        }
         uint8_t *contents = pool_allocate(&described->memory, UUID_BYTES + block->size, 1, notes);
         if (!contents)
             return false;

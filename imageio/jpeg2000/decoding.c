@@ -170,7 +170,8 @@ bool plan_decoding(decoding_plan *plan, const coded_file *coded, const gpuj2k_vi
                    const write_options *form, remarks *notes) {
     description *described = &plan->described;
     plan->view = *asked;
-    plan->view.flags |= format_is_for_samples(form->format) ? 0 : GPUJ2K_FOR_DISPLAY;
+    plan->view.flags |=
+        format_is_for_samples(form->format) && !meaning->wants_srgb ? 0 : GPUJ2K_FOR_DISPLAY;
     plan->view.sign = meaning->known.sign;
     plan->view.colour_space = meaning->known.colour_space;
     corrections left = meaning->known; /* by the codec */
@@ -184,6 +185,7 @@ bool plan_decoding(decoding_plan *plan, const coded_file *coded, const gpuj2k_vi
            start_rows(plan, coded, reading, notes) && find_grid(&grid, coded, asked, notes) &&
            do_host_work(plan, &host, asked, &grid, meaning, notes) &&
            follow_view(described, asked, grid, meaning, notes) &&
+           make_access_copy(described, &plan->rows, meaning) &&
            fit_to_format(described, &plan->rows, form, notes) &&
            (!described->is_subsampled || !conversion_is_needed(&plan->rows) ||
             refuse(notes, "its samples would have to change, and its planes differ in size"));

@@ -6,6 +6,7 @@
 #include "imageio/metadata/items.h"
 #include "imageio/metadata/position.h"
 #include "imageio/metadata/sidecars.h"
+#include "imageio/metadata/xml.h"
 #include "imageio/tiff/common.h"
 
 #include <string.h>
@@ -274,6 +275,16 @@ static bool take_uuid_box(description *described, uint32_t kind, blob contents, 
                : set_block(described, (block_kind)kind, contents.data, contents.size, notes);
 }
 
+/* Libraries' profiles ask for that, since more programs read an XML box. */
+static bool is_xmp_in_xml_box(const gpuj2k_box *box) {
+    if (!box_is(box, "xml ") || !box->data || !memmem(box->data, box->size, "xmpmeta", 7))
+        return false;
+    memory_pool tree = {0};
+    const bool is_xmp = xml_is(xml_parse(box->data, box->size, &tree), "xmpmeta");
+    pool_release(&tree);
+    return is_xmp;
+}
+
 static bool take_other_box(const coded_file *coded, const gpuj2k_box *box, const gpuj2k_box *end,
                            description *described, remarks *notes) {
     char type[sizeof box->type + 1] = "";
@@ -283,6 +294,10 @@ static bool take_other_box(const coded_file *coded, const gpuj2k_box *box, const
     if (!contents.data)
         return attach_unread(described, ATTACHED_UNREAD, notes, "a box of type \"%s\" that is cut",
                              type);
+    if (is_xmp_in_xml_box(box) && !described->blocks[BLOCK_XMP].size) {
+        described->has_xmp_as_xml = true;
+        return set_block(described, BLOCK_XMP, contents.data, contents.size, notes);
+    }
     return read_gml(box, end, described, &is_position, notes) &&
            attach(described,
                   (attachment){is_position ? ATTACHED_POSITION_BOX : ATTACHED_BOX, type,

@@ -108,7 +108,7 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
         (goal->meaning->known.ignores_nodata ? drop_masks : mask_joint_nodata)(described, rows) &&
         narrow(described, rows, found, !goal->is_boxed) &&
         reinterpret_sign(described, rows, goal->meaning->known.sign) &&
-
+        make_access_copy(described, rows, goal->meaning) &&
         settle_palette(described, rows, found, goal, notes) &&
         (!goal->is_cinema || take_cinema_frame(described, rows)) &&
         carry_into_coded(described, goal, notes) && check_depths(described, notes) &&

@@ -11,7 +11,16 @@ typedef struct {
     corrections known;
     bool strips;         /* keep only what is needed to read the samples */
     bool keeps_metadata; /* in a crop or a smaller copy too */
+    bool wants_srgb;     /* the colours are converted, through their profile */
+    uint32_t most_bits;  /* deeper samples are scaled to this depth; or 0 */
 } meaning_options;
+
+/* The changes that make a copy to look at, in either direction. */
+static inline bool make_access_copy(description *described, conversion *rows,
+                                    const meaning_options *meaning) {
+    return (!meaning->wants_srgb || convert_to_srgb(described, rows)) &&
+           (!meaning->most_bits || scale_to_fewer_bits(described, rows, meaning->most_bits));
+}
 
 static inline bool view_resizes(const gpuj2k_view *view) {
     return view->resize_width || view->resize_height;

@@ -20,6 +20,41 @@ bool exif_set_only_orientation(description *picture, uint32_t orientation, remar
     return set_block_of_fields(picture, BLOCK_EXIF, NULL, &fields, notes);
 }
 
+static double fraction_value(const tiff_field *field) {
+    if (!field || field->type != TIFF_RATIONAL || !field->count)
+        return 0;
+    const tiff_field terms = {field->tag, TIFF_LONG, 2, field->values,
+                              .big_endian = field->big_endian};
+    return field_value(&terms, 1) > 0 ? field_value(&terms, 0) / field_value(&terms, 1) : 0;
+}
+
+pixel_density exif_density(const blob *block) {
+    tiff_view view;
+    tiff_directory first;
+    if (!read_first_directory(block->data, block->size, &view, &first))
+        return (pixel_density){0};
+    const double unit = field_value(find_field(&first, TIFFTAG_RESOLUTIONUNIT), 0);
+    const double per_metre = unit == RESUNIT_NONE         ? 0
+                             : unit == RESUNIT_CENTIMETER ? 100
+                                                          : 1 / METRES_PER_INCH;
+    return (pixel_density){fraction_value(find_field(&first, TIFFTAG_XRESOLUTION)) * per_metre,
+                           fraction_value(find_field(&first, TIFFTAG_YRESOLUTION)) * per_metre};
+}
+
+bool exif_forget_colorimetry(description *picture, remarks *notes) {
+    const blob *block = &picture->blocks[BLOCK_EXIF];
+    tiff_view view;
+    tiff_directory first, kept = {0};
+    if (!read_first_directory(block->data, block->size, &view, &first))
+        return true;
+    for (const tiff_field *field = first.fields; field < first.fields + first.count; field++)
+        if (field->tag != TIFFTAG_WHITEPOINT && field->tag != TIFFTAG_PRIMARYCHROMATICITIES &&
+            field->tag != TIFFTAG_TRANSFERFUNCTION)
+            add_field(&kept, *field);
+    return kept.count == first.count ||
+           set_block_of_fields(picture, BLOCK_EXIF, &view, &kept, notes);
+}
+
 void exif_forget_shape(blob *block) {
     static const char *const signs[] = {"ImageJ=", "\"shape\": [",
                                         "openmicroscopy.org/Schemas/OME"};

@@ -11,6 +11,9 @@ typedef struct {
 
 exif_summary exif_summarise(const blob *block);
 bool exif_set_only_orientation(description *picture, uint32_t orientation, remarks *notes);
+pixel_density exif_density(const blob *block); /* zeros if it states none with a unit */
+/* Drops the tags from which a reader of TIFF would make a colour space. */
+bool exif_forget_colorimetry(description *picture, remarks *notes);
 /* Blanks an ImageDescription by which ImageJ, OME or tifffile would arrange the samples. */
 void exif_forget_shape(blob *block);
 

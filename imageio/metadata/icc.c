@@ -1,4 +1,5 @@
 #include "imageio/metadata/icc.h"
+#include "imageio/metadata/exif.h"
 
 #include <endian.h>
 #include <lcms2.h>
@@ -94,8 +95,6 @@ static const chromaticities *primaries_of_code(uint32_t code) {
     return code < COUNT_OF(known) && known[code].white[0] > 0 ? &known[code] : NULL;
 }
 
-enum { TRANSFER_SRGB = 13, TRANSFER_PQ = 16, TRANSFER_HLG = 18 };
-
 /* The inverses of ITU-T H.273, table 3. Negative for a code that is not among these. */
 static double light_of_signal(uint32_t code, double signal) {
     switch (code) {
@@ -177,6 +176,12 @@ bool icc_take(description *picture, const void *data, size_t size, remarks *note
     return attach_unread(picture,
                          picture->colour == COLOUR_INKS ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD,
                          notes, "an ICC profile for other channels than its own");
+}
+
+bool icc_forget(description *picture, remarks *notes) {
+    picture->blocks[BLOCK_ICC] = (blob){0};
+    memset(picture->code_points, 0, sizeof picture->code_points);
+    return exif_forget_colorimetry(picture, notes);
 }
 
 bool icc_is_like_srgb(const blob *profile) {

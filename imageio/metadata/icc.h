@@ -1,5 +1,5 @@
-/* ICC profiles are carried, not applied. They are also the one way that every format has of naming
- * a colour space, so other statements of one are turned into a profile. */
+/* ICC profiles are carried, and applied only on request. They are also the one way that every
+ * format has of naming a colour space, so other statements of one are turned into a profile. */
 #ifndef IMAGEIO_METADATA_ICC_H
 #define IMAGEIO_METADATA_ICC_H
 
@@ -20,6 +20,7 @@ typedef struct { /* from samples to light: a table, or else a power, or else sRG
 /* These set the profile of a grey or RGB picture, unless what they are given is sRGB. */
 bool icc_describe(description *picture, const chromaticities *colours, const transfer_curve *curve,
                   remarks *notes);
+enum { TRANSFER_SRGB = 13, TRANSFER_PQ = 16, TRANSFER_HLG = 18 }; /* ITU-T H.273, table 3 */
 /* The primaries, transfer, matrix and range of ITU-T H.273. A profile that is there stays. */
 bool icc_describe_code_points(description *picture, const uint8_t points[4], remarks *notes);
 
@@ -27,6 +28,8 @@ bool icc_describe_code_points(description *picture, const uint8_t points[4], rem
 colour_model icc_colour_model(const blob *profile);
 /* Sets the profile, or notes it as unread if it is not one for the picture's colours. */
 bool icc_take(description *picture, const void *data, size_t size, remarks *notes);
+/* Drops the profile, and every other statement of what the colours look like. */
+bool icc_forget(description *picture, remarks *notes);
 /* Whether leaving it out would change no colour visibly. */
 bool icc_is_like_srgb(const blob *profile);
 

@@ -96,6 +96,21 @@ const xml_element *xml_parse(const void *data, size_t size, memory_pool *pool) {
     return worked && !builder.has_failed ? root : NULL;
 }
 
+bool xml_check(const void *data, size_t size, remarks *notes) {
+    if (size > INT_MAX)
+        return refuse(notes, "is larger than 2 GiB");
+    XML_Parser parser = XML_ParserCreateNS(NULL, ' ');
+    if (!parser)
+        return refuse_memory(notes);
+    XML_SetDefaultHandler(parser, NULL); /* as above */
+    const bool is_well_formed = XML_Parse(parser, data, (int)size, XML_TRUE) == XML_STATUS_OK ||
+                                refuse(notes, "is not well formed: %s, in line %ju",
+                                       XML_ErrorString(XML_GetErrorCode(parser)),
+                                       (uintmax_t)XML_GetCurrentLineNumber(parser));
+    XML_ParserFree(parser);
+    return is_well_formed;
+}
+
 bool xml_is(const xml_element *element, const char *name) {
     return element && !strcmp(element->name, name);
 }

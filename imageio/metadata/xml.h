@@ -15,6 +15,8 @@ typedef struct xml_element {
 
 /* The root, which lives in the pool; NULL if the document is not well formed. */
 const xml_element *xml_parse(const void *data, size_t size, memory_pool *pool);
+/* Whether a document of any depth is well formed. The refusal starts with its verb. */
+bool xml_check(const void *data, size_t size, remarks *notes);
 /* These take NULL, and give NULL for what is not there. */
 const char *xml_attribute(const xml_element *element, const char *name);
 const xml_element *xml_descendant(const xml_element *element, const char *name); /* the first */

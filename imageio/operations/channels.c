@@ -1,21 +1,18 @@
 /* Operations on which channels there are, and on what they are called. */
 #include "imageio/metadata/gdal_bands.h"
+#include "imageio/metadata/icc.h"
 #include "imageio/operations/features.h"
 #include "imageio/operations/operations.h"
 
 #include <string.h>
-
-static void forget_profile(description *picture) {
-    picture->blocks[BLOCK_ICC] = (blob){0};
-    memset(picture->code_points, 0, sizeof picture->code_points);
-}
 
 static bool state_colour(description *picture, uint32_t space, remarks *notes) {
     const colour_model colour = space == GPUJ2K_COLOUR_SRGB   ? COLOUR_RGB
                                 : space == GPUJ2K_COLOUR_GREY ? COLOUR_GREY
                                 : space == GPUJ2K_COLOUR_SYCC ? COLOUR_SYCC
                                                               : COLOUR_REC709;
-    forget_profile(picture);
+    if (!icc_forget(picture, notes))
+        return false;
     if (has_palette(picture))
         return colour == picture->colour ||
                refuse(notes, "--colour-space does not fit the colours of its palette");
@@ -66,7 +63,7 @@ bool reinterpret_sign(description *picture, conversion *rows, uint32_t sign) {
 static void name_chosen_colours(description *picture, remarks *notes) {
     if (picture->blocks[BLOCK_ICC].size)
         note_warning(notes, "the ICC profile is dropped, as it is for other channels");
-    forget_profile(picture);
+    (void)icc_forget(picture, notes); /* which can only lack memory, as the next step would */
     picture->was_white_zero = picture->is_cinema = false;
     if (role_is_alpha(picture->channels[0].role) || role_is_mask(picture->channels[0].role))
         picture->channels[0].role = ROLE_OTHER;

@@ -52,6 +52,13 @@ typedef enum { /* alpha is always scaled, so that opaque stays opaque; plain ban
 /* Gives every channel the same depth and sign, and notes how to undo that. */
 bool widen(description *picture, conversion *rows, uint32_t bits, widening how);
 
+/* ---- srgb.c and fewer_bits.c ---------------------------------------------------------------- */
+
+/* Grey stays grey. A picture that states no colour space is taken to be sRGB already. */
+bool convert_to_srgb(description *picture, conversion *rows);
+/* Scales each deeper channel's whole range to the depth. NoData and scales follow. */
+bool scale_to_fewer_bits(description *picture, conversion *rows, uint32_t bits);
+
 /* ---- nodata.c ------------------------------------------------------------------------------- */
 
 /* Whether any channel marks its missing pixels by a value that loss would change. */

@@ -53,6 +53,9 @@ bool conversion_is_needed(const conversion *rows) {
 }
 
 void conversion_free(conversion *rows) {
+    for (row_step *step = rows->first.next; step; step = step->next)
+        if (step->release)
+            step->release(step);
     pool_release(&rows->memory);
     *rows = (conversion){0};
 }

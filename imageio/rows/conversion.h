@@ -20,6 +20,7 @@ struct row_step {
     /* Takes row y of the step before, and calls step_give for each row that this completes. The
      * rows come in order, and may start again from 0. */
     bool (*take)(row_step *self, const int64_t *from, uint32_t y);
+    void (*release)(row_step *self); /* frees what the state points to; may be NULL */
     void *state;
     uint32_t width, channels; /* of the rows that it gives */
     int64_t *row;

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define METRES_PER_INCH 0.0254
-
 /* Where a field of the first directory goes: into a block_kind, or as below. */
 enum { FIELD_OF_STRUCTURE = BLOCK_KINDS, FIELD_UNKNOWN };
 enum { GEO_KEYS_TAG = 34735, LERC_PARAMETERS_TAG = 50674 };

@@ -37,7 +37,7 @@ class Usage(CommandTest):
             "encode in.ppm in.ppm out.jp2": "--out-dir",
             "encode in.ppm out": "--format",
             "encode in.ppm out.png": "jp2, jph",
-            "decode in.jp2 out.jpg": "png, tif",
+            "decode in.jp2 out.gif": "png, tif",
             "encode in.ppm - --format j2k --json": "standard output",
             "encode in.ppm out.jp2 --ht": ".jph",
             "encode in.ppm out.jph --classic": ".jp2",
