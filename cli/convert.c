@@ -35,6 +35,12 @@ static int convert(const settings *asked, const run_plan *plan) {
     return status;
 }
 
+static int list_files(const run_plan *plan) {
+    for (size_t i = 0; i < plan->count; i++)
+        printf("%s%c%s%c", plan->files[i].input, '\0', plan->files[i].output, '\0');
+    return fflush(stdout) == 0 && !ferror(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int run_conversion(const settings *asked) {
     run_plan plan;
     if (asked->out_dir)
@@ -44,7 +50,7 @@ int run_conversion(const settings *asked) {
     settings informed = *asked;
     informed.output_form.output_flags |= plan.outputs_are_new ? OUTPUT_IS_NEW : 0U;
     if (status == EXIT_SUCCESS)
-        status = convert(&informed, &plan);
+        status = asked->lists_only ? list_files(&plan) : convert(&informed, &plan);
     plan_free(&plan);
     return status;
 }

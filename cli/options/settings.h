@@ -32,8 +32,8 @@ typedef struct {
     uint32_t command; /* command_bit */
     const char **names;
     size_t name_count;
-    const char *input, *output, *out_dir, *extension, *files_from, *map, *box;
-    bool skip_existing, recursive, verbose, quiet, json, help, version;
+    const char *input, *output, *out_dir, *extension, *files_from, *mirror_from, *map, *box;
+    bool skip_existing, recursive, lists_only, verbose, quiet, json, help, version;
 
     gpuj2k_config config;
     number_list devices;

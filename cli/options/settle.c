@@ -12,6 +12,8 @@ static bool settle_files(settings *asked) {
     if (asked->out_dir)
         return (!asked->output || complain("give -o or --out-dir, not both")) &&
                (asked->name_count || asked->files_from || complain("name some inputs"));
+    if (asked->mirror_from)
+        return complain("--mirror-from needs --out-dir");
     if (asked->files_from || asked->recursive)
         return complain("--%s needs --out-dir", asked->files_from ? "files-from" : "recursive");
     if (!asked->output && asked->name_count == 2)

@@ -132,13 +132,31 @@ static bool add_folder(planner *self, const char *folder, size_t mirrored,
     return worked;
 }
 
+static size_t length_with_slash(const char *folder) {
+    const size_t length = strlen(folder);
+    return length + (length && folder[length - 1] != '/');
+}
+
+/* By its spelling alone, which must not lead out of the folder again. */
+static bool is_below(const char *name, const char *folder) {
+    const size_t length = length_with_slash(folder);
+    return length && !strncmp(name, folder, strlen(folder)) && name[length - 1] == '/' &&
+           !strstr(name + length - 1, "/../");
+}
+
 static bool add_name(void *context, const char *name) {
     planner *self = context;
+    const char *root = self->asked->mirror_from;
     struct stat status;
-    if (!self->asked->out_dir || stat(name, &status) != 0 || !S_ISDIR(status.st_mode))
-        return add_file(self, name, (size_t)path_folder_length(name));
-    const size_t length = strlen(name);
-    return add_folder(self, name, length + (name[length - 1] != '/'),
+    if (!self->asked->out_dir || stat(name, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        if (root && !is_below(name, root))
+            return complain("%s is not named as a file in %s; nothing was done", name, root);
+        return add_file(self, name,
+                        root ? length_with_slash(root) : (size_t)path_folder_length(name));
+    }
+    if (root)
+        return complain("%s is a folder, and --mirror-from is for files; nothing was done", name);
+    return add_folder(self, name, length_with_slash(name),
                       &(folder_visit){status.st_dev, status.st_ino, NULL});
 }
 
@@ -322,6 +340,8 @@ int plan_make(const settings *asked, run_plan *plan) {
     }
     if (!check_names(asked, plan))
         return EXIT_USAGE;
+    if (asked->lists_only)
+        return check_inputs_survive(asked, plan) ? EXIT_SUCCESS : EXIT_USAGE;
     if (asked->out_dir && !make_out_dir(asked, plan))
         return EXIT_FAILURE;
     if (!plan->outputs_are_new && !check_inputs_survive(asked, plan))
