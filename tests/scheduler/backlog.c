@@ -14,8 +14,8 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     ((job_state *)record)->samples = ((const described_job *)described)->samples;
 }
 
-static const pipeline one_kind = {sizeof(job_state), 1, prepare, NULL, true};
-static const pipeline other_kind = {sizeof(job_state), 1, prepare, NULL, true};
+static const pipeline one_kind = {sizeof(job_state), 1, prepare, .joins_jobs = true};
+static const pipeline other_kind = {sizeof(job_state), 1, prepare, .joins_jobs = true};
 
 static backlog waiting;
 static job_group taken;
