@@ -5,6 +5,8 @@ add_executable(gpuj2k-bench
 target_link_libraries(gpuj2k-bench PRIVATE gpuj2k_peers)
 target_compile_definitions(gpuj2k-bench PRIVATE PEERS_FOLDER="${GPUJ2K_PEERS}")
 
+add_subdirectory(openjp2)
+
 if(GPUJ2K_KERNELS STREQUAL "cuda")
   target_sources(gpuj2k-bench PRIVATE gpu.c)
   add_subdirectory(integral)

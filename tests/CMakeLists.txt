@@ -35,6 +35,7 @@ function(gpuj2k_add_check name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS check)
 endfunction()
 
+add_subdirectory(openjp2)
 add_subdirectory(fuzz)
 add_subdirectory(stress)
 
