@@ -28,9 +28,9 @@ struct thread_pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work, helper_left;
     loop *loops;
-    uint32_t threads, started;
-    atomic_uint busy; /* helpers in loops, and occupying threads */
-    bool stopping;
+    uint32_t threads, started, wanted;
+    atomic_uint busy;          /* helpers in loops, and occupying threads */
+    bool stopping, is_growing; /* see start_others_and_help */
     pthread_t helpers[];
 };
 
@@ -97,6 +97,32 @@ static void *help(void *argument) {
     return NULL;
 }
 
+/* A thread takes about 30 us to start, which a short job would feel. So a loop's caller starts one
+ * helper, and that one starts the rest. One that cannot be started only makes the loop slower. */
+static void *start_others_and_help(void *argument) {
+    thread_pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    for (bool works = true; works && !pool->stopping && pool->started < pool->wanted;) {
+        pthread_t *next = &pool->helpers[pool->started];
+        pthread_mutex_unlock(&pool->lock);
+        works = thread_start(next, help, pool);
+        pthread_mutex_lock(&pool->lock);
+        pool->started += works;
+    }
+    pool->is_growing = false;
+    pthread_cond_broadcast(&pool->helper_left);
+    pthread_mutex_unlock(&pool->lock);
+    return help(pool);
+}
+
+static void grow(thread_pool *pool, uint32_t wanted) {
+    pool->wanted = max_u32(pool->wanted, wanted);
+    if (pool->is_growing || pool->started >= wanted)
+        return;
+    pool->is_growing = thread_start(&pool->helpers[pool->started], start_others_and_help, pool);
+    pool->started += pool->is_growing;
+}
+
 thread_pool *pool_create(uint32_t threads) {
     thread_pool *pool = calloc(1, sizeof *pool + threads * sizeof(pthread_t));
     if (!pool)
@@ -114,6 +140,8 @@ void pool_destroy(thread_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->has_work);
+    while (pool->is_growing)
+        pthread_cond_wait(&pool->helper_left, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
     for (uint32_t i = 0; i < pool->started; i++)
         pthread_join(pool->helpers[i], NULL);
@@ -138,7 +166,6 @@ void pool_vacate(thread_pool *pool, bool may_return) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* A helper that cannot be started only makes the loop slower. */
 static void offer(thread_pool *pool, loop *work) {
     const uint32_t wanted = (uint32_t)min_u64((work->count - 1) / work->run, pool->threads - 1);
     pthread_mutex_lock(&pool->lock);
@@ -146,8 +173,7 @@ static void offer(thread_pool *pool, loop *work) {
     while (*last)
         last = &(*last)->next;
     *last = work;
-    while (pool->started < wanted && thread_start(&pool->helpers[pool->started], help, pool))
-        pool->started++;
+    grow(pool, wanted);
     const uint32_t woken = min_u32(wanted, pool->threads - min_u32(pool->busy, pool->threads));
     const bool wake_all = woken >= pool->started;
     pthread_mutex_unlock(&pool->lock);

@@ -99,7 +99,7 @@ static void run_row(session *run, task *job) {
         (job->is_encoding || write_peer_stream(run, job, &why))) {
         picture_to_file(source_picture(run, PHOTO),
                         phrase_of("%s/photo.ppm", job->folder.chars).chars);
-        phrase options = phrase_of("%s -q --backend cpu --threads %u",
+        phrase options = phrase_of("%s -q --overwrite --backend cpu --threads %u",
                                    job->is_encoding ? "encode" : "decode", job->threads);
         if (job->is_encoding)
             phrase_append(&options, "%s%s", job->is_ht ? " --ht" : "",

@@ -55,7 +55,7 @@ static double time_stage(const folder *files, bool is_encoding, uint32_t count,
     const char *stage = is_encoding ? "coded" : "out";
     scratch_folder_remove(phrase_of("%s/%s", files->path.chars, stage).chars);
     const phrase arguments =
-        phrase_of("%s -q --files-from @/list --out-dir @/%s --format %s %s",
+        phrase_of("%s -q --overwrite --files-from @/list --out-dir @/%s --format %s %s",
                   is_encoding ? "encode" : "decode", stage, is_encoding ? "j2c" : "ppm", options);
     return typical_seconds_of_command(files->run, files->program.chars, arguments.chars,
                                       files->path.chars);

@@ -1,6 +1,8 @@
 #include "device/place_cuda.cuh"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <string.h>
 
 namespace {
 
@@ -12,8 +14,14 @@ struct context_calls {
     int32_t (*get_device)(int32_t *device);
 };
 
+int32_t is_driver(dl_phdr_info *library, size_t /*size*/, void * /*user*/) {
+    return strstr(library->dlpi_name, "libcuda.so") != nullptr;
+}
+
+/* For a library that is not loaded, dlopen would search the disk even so. */
 context_calls find_context_calls() {
-    void *driver = IS_EMULATED ? nullptr : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    const bool is_loaded = !IS_EMULATED && dl_iterate_phdr(is_driver, nullptr);
+    void *driver = is_loaded ? dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     if (!driver)
         return {};
     context_calls calls;
