@@ -146,8 +146,21 @@ def test_a_folder_may_hold_other_things(tmp_path):
     (tmp_path / "._001.dcm").write_bytes(b"\0\5\26\7")
     (tmp_path / "report").write_bytes(sample_files()["test-SR.dcm"].read_bytes())
     assert np.array_equal(read_volume(tmp_path), slices)
-    (tmp_path / "003.dcm").touch()
-    with pytest.raises(gpuj2k.Error, match="003.dcm"):
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("003.dcm", lambda path: path.write_text("<html>")),
+        ("IM3", lambda path: path.touch()),
+        ("IM3", lambda path: path.symlink_to("gone")),
+        ("IM3", lambda path: path.write_bytes((path.parent / "001.dcm").read_bytes()[132:])),
+    ],
+)
+def test_what_may_be_a_lost_slice_is_not_passed_over(name, make, tmp_path):
+    series(tmp_path, range(2))
+    make(tmp_path / name)
+    with pytest.raises(gpuj2k.Error, match=name):
         read_volume(tmp_path)
 
 

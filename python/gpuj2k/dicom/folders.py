@@ -11,8 +11,12 @@ _BUFFER_SIZE = 16384  # holds the whole header of most slices
 Found = tuple[str, BinaryIO, Header]
 
 
-def is_named_as_dicom(path: str) -> bool:
-    return path.lower().endswith((".dcm", ".dicom", ".ima"))
+def may_be_lost_image(path: str) -> bool:
+    """Of a file that is not DICOM: it is named as one, is empty, or is a bare data set."""
+    with Reading(path), open(path, "rb") as file:
+        first_group = file.read(2)
+    is_named_so = path.lower().endswith((".dcm", ".dicom", ".ima"))
+    return is_named_so or first_group in (b"", b"\2\0", b"\x08\0")
 
 
 def header_of(path: str, reader: HeaderReader) -> Iterator[Found]:
@@ -24,10 +28,14 @@ def header_of(path: str, reader: HeaderReader) -> Iterator[Found]:
 def headers_in(folder: str, reader: HeaderReader) -> Iterator[Found]:
     """Passes over hidden files and those of other kinds, but not one that may be a lost image."""
     with Reading(folder), os.scandir(folder) as entries:
-        paths = sorted(e.path for e in entries if not e.name.startswith(".") and e.is_file())
+        paths = sorted(
+            entry.path
+            for entry in entries
+            if not entry.name.startswith(".") and (entry.is_file() or not os.path.exists(entry))
+        )
     for path in paths:
         try:
             yield from header_of(path, reader)
         except NotDicomError:
-            if is_named_as_dicom(path):
+            if may_be_lost_image(path):
                 raise

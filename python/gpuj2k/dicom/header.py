@@ -292,7 +292,8 @@ class HeaderReader:
     def read(self, file: BinaryIO) -> Header:
         lead = file.read(PREAMBLE_SIZE + len(PREFIX))
         if lead[PREAMBLE_SIZE:] != PREFIX:
-            raise NotDicomError("it is not a DICOM file, as it lacks the prefix DICM")
+            cause = "lacks the prefix DICM" if lead else "is empty"
+            raise NotDicomError(f"it is not a DICOM file, as it {cause}")
         meta, _ = self._meta.read(file)
         syntax_element = meta.get(keyword_dict["TransferSyntaxUID"])
         if syntax_element is None or not isinstance(syntax_element.value, UID):

@@ -18,7 +18,7 @@ from typing import BinaryIO, Literal
 import gpuj2k
 from gpuj2k.dicom import directory, outputs
 from gpuj2k.dicom.existing import Finding, examine
-from gpuj2k.dicom.folders import is_named_as_dicom
+from gpuj2k.dicom.folders import may_be_lost_image
 from gpuj2k.dicom.header import Elements, HeaderReader, NotDicomError, Reading
 from gpuj2k.dicom.instance import find_instance, has_pixels
 from gpuj2k.dicom.plan import Entry, Plan, make_folders, make_plan
@@ -212,7 +212,7 @@ class Conversion:
         self._copy(task, error.cause)
         if not isinstance(error, UnsupportedError):
             raise type(error)(f"{error.cause}; it was copied as it is")
-        if not isinstance(error, NotDicomError) or is_named_as_dicom(task.entry.input):
+        if not isinstance(error, NotDicomError) or may_be_lost_image(task.entry.input):
             task.outcome.warnings.append(f"copied as it is: {error.cause}")
 
     def _copy(self, task: _Task, reason: str) -> None:

@@ -81,9 +81,9 @@ def _read_pages(tiff: TiffFile, series: int, focal_plane: int) -> Pyramid:
     """Levels follow the first page, or hang below it. Labels and thumbnails are none."""
     base = _choose([tiff.pages.first], series, "series")
     pages = [page.aspage() for page in (*tiff.pages, *(base.pages or ()))]
-    pages = [base, *(page for page in pages[1:] if _is_level_of(base, page))]
-    pages.sort(key=lambda page: -page.imagewidth)
     is_aperio = base.description.startswith("Aperio")
+    pages = [base, *(page for page in pages[1:] if _is_level_of(base, page, is_aperio))]
+    pages.sort(key=lambda page: -page.imagewidth)
     levels = [
         _level([_choose(list(stack), focal_plane, "focal plane")], is_aperio)
         for _, stack in groupby(pages, lambda page: page.imagewidth)
@@ -98,12 +98,14 @@ def _read_pages(tiff: TiffFile, series: int, focal_plane: int) -> Pyramid:
     return Pyramid("aperio", levels, is_rgb, size, power, base.iccprofile, fields)
 
 
-def _is_level_of(base: TiffPage, page: TiffPage) -> bool:
-    """A level has the first page's proportions, but for rounding, or padding to whole tiles."""
+def _is_level_of(base: TiffPage, page: TiffPage, is_aperio: bool) -> bool:
+    """Aperio tiles only its levels. Elsewhere, they are known by the first page's proportions."""
     if not page.is_tiled or page.is_mask or page.imagewidth > base.imagewidth:
         return False
     if _ASSOCIATED_IMAGE.search(page.description):
         return False
+    if is_aperio:
+        return True
     is_padded = page.imagewidth % page.tilewidth == page.imagelength % page.tilelength == 0
     x_slack, y_slack = (page.tilewidth, page.tilelength) if is_padded else (1, 1)
     aspect = base.imagelength / base.imagewidth
