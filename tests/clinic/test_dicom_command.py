@@ -89,6 +89,14 @@ def test_a_damaged_file_is_named_and_copied_and_the_rest_are_done(run):
     assert len(contents("out")) == 5
 
 
+def test_a_damaged_file_never_replaces_its_earlier_output(run):
+    run("in --out-dir out")
+    whole = contents("out")
+    os.truncate("in/study/ct/002.dcm", 900)
+    assert "left as it was" in run("in --out-dir out --overwrite", 1)["002.dcm"]["error"]
+    assert contents("out") == whole
+
+
 @pytest.mark.parametrize("name", ["study/ct/001.dcm", "notes.txt"])
 def test_a_file_is_replaced_only_if_it_is_empty_or_on_request(name, run):
     run("in --out-dir out")

@@ -21,8 +21,12 @@ _NO_UNNAMED_FILES = (errno.EOPNOTSUPP, errno.EISDIR)
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
-def refusal(path: str) -> FileError:
-    return FileError(f"{path} exists and holds something else; --overwrite replaces it")
+class ExistsError(FileError):
+    """An output is in the way."""
+
+
+def refusal(path: str) -> ExistsError:
+    return ExistsError(f"{path} exists and holds something else; --overwrite replaces it")
 
 
 def write_file(path: str, pieces: Iterable[bytes], mode: int, overwrite: bool) -> bool:

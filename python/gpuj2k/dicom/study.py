@@ -209,24 +209,37 @@ class Conversion:
     def _give_up(self, task: _Task, error: Error) -> None:
         if not isinstance(error, _FAULTS_OF_THE_FILE):
             raise error
-        self._copy(task, error.cause)
-        if not isinstance(error, UnsupportedError):
-            raise type(error)(f"{error.cause}; it was copied as it is")
-        if not isinstance(error, NotDicomError) or may_be_lost_image(task.entry.input):
-            task.outcome.warnings.append(f"copied as it is: {error.cause}")
+        if isinstance(error, UnsupportedError):
+            self._copy(task, error.cause)
+            if not isinstance(error, NotDicomError) or may_be_lost_image(task.entry.input):
+                task.outcome.warnings.append(f"copied as it is: {error.cause}")
+            return
+        try:
+            # The output may be from before the damage, and the last good copy.
+            self._copy(task, error.cause, may_replace=False)
+        except outputs.ExistsError:
+            raise type(error)(f"{error.cause}; {task.entry.output} is left as it was") from None
+        raise type(error)(f"{error.cause}; it was copied as it is")
 
-    def _copy(self, task: _Task, reason: str) -> None:
+    def _copy(self, task: _Task, reason: str, may_replace: bool = True) -> None:
         with Reading(), open(task.entry.input, "rb") as file:
-            self._write(task, pieces_of(file), "copied")
+            self._write(task, pieces_of(file), "copied", may_replace)
         task.outcome.reason = reason
 
-    def _write(self, task: _Task, pieces: Iterable[bytes], status: Literal["ok", "copied"]) -> None:
+    def _write(
+        self,
+        task: _Task,
+        pieces: Iterable[bytes],
+        status: Literal["ok", "copied"],
+        may_replace: bool = True,
+    ) -> None:
         def watched() -> Iterator[bytes]:
             for piece in pieces:
                 self._check_not_stopped()
                 yield piece
 
-        is_new = outputs.write_file(task.entry.output, watched(), task.entry.mode, self.overwrite)
+        overwrite = self.overwrite and may_replace
+        is_new = outputs.write_file(task.entry.output, watched(), task.entry.mode, overwrite)
         task.outcome.status = "skipped" if self.skip_existing and not is_new else status
 
     def _write_directory(self, task: _Task, tasks: list[_Task]) -> None:
