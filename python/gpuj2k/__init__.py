@@ -15,6 +15,7 @@ from gpuj2k import _native, dwt
 from gpuj2k._arrays import DeviceArray, asarray, empty, full
 from gpuj2k._codec import Codec, Usage, default_codec
 from gpuj2k._coding import presets
+from gpuj2k._command import Conversion, convert
 from gpuj2k._compare import Difference, compare, integral
 from gpuj2k._decode import decode
 from gpuj2k._encode import encode
@@ -48,6 +49,7 @@ __all__ = [
     "Band",
     "Box",
     "Codec",
+    "Conversion",
     "CorruptError",
     "DeviceArray",
     "DeviceError",
@@ -73,6 +75,7 @@ __all__ = [
     "Writer",
     "asarray",
     "compare",
+    "convert",
     "copy_regions",
     "decode",
     "default_codec",

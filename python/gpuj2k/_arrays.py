@@ -128,7 +128,7 @@ class DeviceArray(Strided):
 
 
 def spell_out_index(key: Any, shape: tuple[int, ...]) -> list[int | range]:
-    """An index as NumPy reads numbers, slices and an ellipsis: a position or a range on each axis."""
+    """A position or a range on each axis, from numbers, slices and an ellipsis as in NumPy."""
     parts = list(key) if isinstance(key, tuple) else [key]
     at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
     before, after = parts[:at], parts[at + 1 :]

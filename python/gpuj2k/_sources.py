@@ -15,7 +15,7 @@ LARGEST_OFFSET = 2**62
 
 
 class FilePart:
-    """An image inside a larger file, such as a frame of DICOM, a tile of TIFF or a member of tar."""
+    """An image inside a larger file, such as a DICOM frame, a TIFF tile or a tar member."""
 
     __slots__ = ("offset", "path", "size")
 

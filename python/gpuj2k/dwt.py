@@ -99,7 +99,7 @@ def _extent(start: int, size: int, level: int, is_high: bool) -> int:
 
 
 def bands(coefficients: Any, levels: int = 5, *, origin: tuple[int, int] = (0, 0)) -> list[Band]:
-    """Views of the bands: the deepest LL, and then HL, LH and HH from the deepest level outwards."""
+    """Views of the bands: the deepest LL, then HL, LH and HH from the deepest level outwards."""
     levels = _arguments.whole("levels", levels, 0, MOST_LEVELS)
     x, y = _arguments.point("origin", origin)
     height, width = _arguments.parts("coefficients", tuple(coefficients.shape), ("height", "width"))

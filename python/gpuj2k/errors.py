@@ -80,7 +80,7 @@ class InternalError(Error):
 
 
 class ImageWarning(UserWarning):
-    """A file has a quirk or is partial, or something of it was dropped. Its fields are `Error`'s."""
+    """A file has a quirk or is partial, or has lost something. Its fields are `Error`'s."""
 
     def __init__(self, cause: str, item: str | None = None, index: int | None = None) -> None:
         super().__init__(cause, item, index)
@@ -121,7 +121,9 @@ def in_keywords(message: str) -> str:
     """One of the command's messages, with its options spelled as keywords."""
     message = message.replace("--nodata none", 'nodata="none"')
     return re.sub(
-        r"--(samples-only|strip|alpha)\b", lambda flag: f"{flag[1].replace('-', '_')}=True", message
+        r"--(samples-only|strip|alpha|overwrite|partial)\b",
+        lambda flag: f"{flag[1].replace('-', '_')}=True",
+        message,
     )
 
 

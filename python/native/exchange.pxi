@@ -18,6 +18,7 @@ cdef class Order:
     cdef gpu_stream queue
     cdef readonly int device
     cdef list home
+    cdef Order followed  # the last other call whose arrays this one has borrowed
     cdef bint has_drained
 
     def __cinit__(self):
@@ -73,8 +74,9 @@ cdef class Order:
 
     cdef Strided borrow_own(self, Strided array):
         self.enter(array._device)
-        if array._device != HOST and array.order is not None and array.order is not self:
+        if array.order is not None and array.order is not self and array.order is not self.followed:
             self.follow(array.order.queue.stream)
+            self.followed = array.order
         if type(array.owner) is Block and (<Block>array.owner).is_lent and not self.has_drained:
             drain(self.device)  # its borrower may be using it on any stream
             self.has_drained = True

@@ -113,10 +113,6 @@ cdef class Handle:
         return 0
 
     @property
-    def size(self):
-        return self.state.source.size
-
-    @property
     def has_missing_pixels(self):
         return self.state.has_missing_pixels
 

@@ -1,0 +1,71 @@
+"""Lists from bytes to the GPU, beside the C library and nvImageCodec."""
+
+import functools
+import importlib
+import os
+from typing import Any
+
+from c_library import AUTO, CLibrary
+from timing import Session, check_samples, skip
+from workloads import Images, Workload
+
+import gpuj2k
+
+LEAST_SHARE_OF_C, LEAST_GAIN, LEAST_GAIN_FOR_HT = 0.9, 8, 1.5
+
+
+@functools.cache
+def c_library() -> CLibrary:
+    return CLibrary(AUTO)
+
+
+@functools.cache
+def peer_decoders() -> dict[str, Any]:
+    """nvImageCodec as it comes, and with a stream for each core, which it may use better."""
+    nvimgcodec = importlib.import_module("nvidia.nvimgcodec")
+    cores = len(os.sched_getaffinity(0))
+    name = f"nvImageCodec {nvimgcodec.__version__}"
+    return {
+        name: nvimgcodec.Decoder(),
+        f"{name}, {cores} streams": nvimgcodec.Decoder(
+            max_num_cpu_threads=cores, options=f":num_cuda_streams={cores}"
+        ),
+    }
+
+
+def best_of_peer(session: Session, files: list[bytes], work: Workload) -> tuple[float, str]:
+    nvimgcodec, torch = map(importlib.import_module, ("nvidia.nvimgcodec", "torch"))
+    wishes = nvimgcodec.DecodeParams(allow_any_depth=True, color_spec=nvimgcodec.ColorSpec.UNCHANGED)
+
+    def decode(decoder: Any) -> Any:
+        images = decoder.decode(files, params=wishes)
+        torch.cuda.synchronize()
+        return images
+
+    rates = []
+    for name, decoder in peer_decoders().items():
+        check_samples(name, decode(decoder)[-1].cpu(), gpuj2k.decode(files[-1]), work.tolerance)
+        [seconds] = session.seconds_each(functools.partial(decode, decoder), least_passes=2)
+        rates.append((len(files) / seconds, name))
+    return max(rates)
+
+
+def run(session: Session, images: Images, name: str, work: Workload) -> None:
+    files = images.files(work)
+    expected = gpuj2k.decode(files[-1], codec=gpuj2k.Codec("cpu"))
+    out = gpuj2k.empty((len(files), *expected.shape), expected.dtype, "cuda")
+    check_samples("gpuj2k", gpuj2k.decode(files, device="cuda")[-1], expected)
+
+    # The package allocates its arrays, as callers usually let it. The C program has them already.
+    ours, from_c = session.seconds_each(
+        lambda: gpuj2k.decode(files, device="cuda"), c_library().decoder(files, out), least_passes=9
+    )
+    check_samples("the C library", out[-1], expected)
+    rate = len(files) / ours
+    session.compare(name, rate, "the C library", len(files) / from_c, LEAST_SHARE_OF_C)
+    try:
+        theirs, peer = best_of_peer(session, files, work)
+    except (ImportError, ValueError) as error:
+        skip(name, error)
+    else:
+        session.compare(name, rate, peer, theirs, LEAST_GAIN_FOR_HT if work.ht else LEAST_GAIN)

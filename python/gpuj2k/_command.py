@@ -1,0 +1,185 @@
+"""From file to file, by the gpuj2k command, which carries what the samples mean."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from gpuj2k import _arguments, _native
+from gpuj2k._outcomes import Errors, warn_caller
+from gpuj2k.errors import ArgumentError, Error, FileError, ImageWarning, in_keywords
+
+Path: TypeAlias = "str | os.PathLike[str]"
+Command = Literal["encode", "decode", "transcode"]
+
+_COMMANDS = {name: name for name in ("encode", "decode", "transcode")}
+_EXIT_USAGE = 2
+_OPPOSITES = {
+    "ht": "classic",
+    **{name: f"no_{name}" for name in ("mct", "plt", "tlm", "sop", "eph")},
+}
+_SIZES = ("tile", "block", "resize", "precincts")
+_OWN_OPTIONS = ("json", "list", "help", "version", "files_from", "mirror_from", "input", "output")
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """What became of one file. `error` is the cause of a failure, and `bytes` the size of JPEG 2000
+    output."""
+
+    input: str
+    output: str
+    status: Literal["ok", "skipped", "failed"]
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+    bytes: int | None = None
+
+
+def _text_of(name: str, value: Any) -> str:
+    value = _arguments.listed(value)
+    if name in _SIZES and isinstance(value, int):
+        value = value, value
+    if not isinstance(value, (list, tuple)):
+        return "" if value is None else str(value)
+    if name in _SIZES and len(value) == 2 and not isinstance(value[0], (list, tuple, str)):
+        return "x".join(_text_of("", side) for side in value)
+    return ",".join(_text_of(name, each) for each in value)
+
+
+def words_of(command: str, options: dict[str, Any]) -> list[str]:
+    """The command line for keywords. A preset comes first, so that the others override it."""
+    words = [_arguments.word("command", command, _COMMANDS)]
+    for name, value in sorted(options.items(), key=lambda option: option[0] != "preset"):
+        if name in _OWN_OPTIONS or not name.isidentifier():
+            raise TypeError(f"convert() got an unexpected keyword argument {name!r}")
+        name = "resize" if name == "size" else name
+        if value is False and name in _OPPOSITES:
+            name, value = _OPPOSITES[name], True
+        if value is not None and value is not False:
+            flag = "--" + name.replace("_", "-")
+            words.append(flag if value is True else f"{flag}={_text_of(name, value)}")
+    return words
+
+
+def absolute(path: Path) -> str:
+    """Not normalised, as a link may stand before ".."."""
+    return os.path.join(os.getcwd(), os.fsdecode(path))
+
+
+def listed_paths(inputs: "Path | Iterable[Path]") -> list[str]:
+    return [
+        absolute(each) for each in ([inputs] if isinstance(inputs, (str, os.PathLike)) else inputs)
+    ]
+
+
+def run_command(
+    words: Sequence[str], inputs: Sequence[str] = ()
+) -> subprocess.CompletedProcess[bytes]:
+    """Any inputs go through a pipe, since there may be more than a command line holds."""
+    if any("\0" in name for name in (*words, *inputs)):
+        raise ArgumentError("a name or an option cannot hold a NUL character")
+    program = os.path.join(os.path.dirname(_native.__file__), "gpuj2k")
+    done = subprocess.run(
+        [program, *words, "--quiet", *(["--files-from=-"] if inputs else [])],
+        input=b"".join(os.fsencode(name) + b"\0" for name in inputs),
+        capture_output=True,
+    )
+    if done.returncode == _EXIT_USAGE:
+        raise ArgumentError(complaint_of(done))
+    return done
+
+
+def complaint_of(done: subprocess.CompletedProcess[bytes]) -> str:
+    lines = done.stderr.decode(errors="replace").splitlines()
+    own = [line.removeprefix("gpuj2k: ") for line in lines if line.startswith("gpuj2k: ")]
+    return own[-1] if own else f"the command ended with status {done.returncode}"
+
+
+def plan(words: Sequence[str], inputs: Sequence[str]) -> list[tuple[str, str]]:
+    """Each input that the command finds, and its output. Nothing is converted."""
+    if not inputs:
+        raise ArgumentError("there are no inputs")
+    done = run_command([*words, "--list"], inputs)
+    if done.returncode:
+        raise FileError(complaint_of(done))
+    names = [os.fsdecode(name) for name in done.stdout.split(b"\0")[:-1]]
+    return list(zip(names[::2], names[1::2], strict=True))
+
+
+def _as_in_json(name: str) -> str:
+    """The command writes a byte that is not UTF-8 as the character of its number."""
+    text = os.fsencode(name).decode(errors="surrogateescape")
+    return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text)
+
+
+def conversions_in(
+    done: subprocess.CompletedProcess[bytes], pairs: Sequence[tuple[str, str]]
+) -> list[Conversion]:
+    """Those of the pairs that the command has spoken of, in their order."""
+    whole_lines = done.stdout.split(b"\n")[:-1]
+    lines = {line["output"]: line for line in map(json.loads, whole_lines)}
+    return [
+        Conversion(
+            source,
+            target,
+            line["status"],
+            in_keywords(line["error"]) if "error" in line else None,
+            tuple(map(in_keywords, line["warnings"])),
+            line.get("bytes"),
+        )
+        for source, target in pairs
+        if (line := lines.get(_as_in_json(target)))
+    ]
+
+
+def _command_for(name: str) -> Command:
+    is_coded = re.search(r"(^|\.)(jp2|jph|j2k|j2c|jpc|jhc)(\.gz)?$", name, re.IGNORECASE)
+    return "encode" if is_coded else "decode"
+
+
+def convert(
+    inputs: "Path | Iterable[Path]",
+    output: "Path | None" = None,
+    *,
+    out_dir: "Path | None" = None,
+    command: Command | None = None,
+    errors: Errors = "raise",
+    **options: Any,
+) -> list[Conversion]:
+    """Runs the gpuj2k command, from one file to `output`, or from files and folders to `out_dir`.
+
+    So it reads and writes TIFF, PNG and the rest, carries colour, NoData, position and metadata,
+    and replaces no file unless `overwrite` is given. The keywords are the command's options. The
+    command is "decode" if the output or `format` is not JPEG 2000, and otherwise "encode".
+
+    A bad file does not stop the others. Its error is raised at the end, unless errors="return".
+    """
+    if (output is None) == (out_dir is None):
+        raise ArgumentError("give one of output and out_dir")
+    raises = _arguments.word("errors", errors, {"raise": True, "return": False})
+    sources = listed_paths(inputs)
+    kind = options.get("format") or ("jp2" if output is None else os.fsdecode(output))
+    words = words_of(command or _command_for(kind), options)
+    if out_dir is not None:
+        words.append(f"--out-dir={absolute(out_dir)}")
+        pairs = plan(words, sources)
+        done = run_command([*words, "--json"], sources)
+    elif len(sources) == 1 and output is not None:
+        pairs = [(sources[0], absolute(output))]
+        done = run_command([*words, "--json", *pairs[0]])
+    else:
+        raise ArgumentError("output is for one input; several need out_dir")
+
+    results = conversions_in(done, pairs)
+    if len(results) < len(pairs):
+        raise Error(complaint_of(done))
+    for each in results:
+        for cause in each.warnings:
+            warn_caller(ImageWarning(cause, each.input))
+    for each in results:
+        if raises and each.error is not None:
+            raise Error(each.error, each.input)
+    return results
