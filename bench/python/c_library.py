@@ -7,9 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from timing import Work
-
 import gpuj2k
+from timing import Work
 
 AUTO, CPU = 0, 1  # gpuj2k_backend
 HERE = Path(__file__).resolve().parent
@@ -35,7 +34,9 @@ class CLibrary:
             (ctypes.c_uint64 * len(files))(*map(len, files)),
             ctypes.c_size_t(len(files)),
             is_on_gpu,
-            ctypes.c_void_p(out.__cuda_array_interface__["data"][0] if is_on_gpu else out.ctypes.data),
+            ctypes.c_void_p(
+                out.__cuda_array_interface__["data"][0] if is_on_gpu else out.ctypes.data
+            ),
             ctypes.c_uint64(out.strides[0]),
             ctypes.c_size_t(repeats),
         )

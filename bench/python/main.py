@@ -16,12 +16,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import gpuj2k
 import rows_cpu
 import rows_gpu
 from timing import Session, skip
 from workloads import LISTS, Images, Workload
-
-import gpuj2k
 
 Row = Callable[..., None]
 
@@ -43,7 +42,9 @@ def rows_for(images: Images) -> dict[str, Row]:
             "ct": dataclasses.replace(LISTS["ct"], count=count),
             "tiles": dataclasses.replace(LISTS["tiles"], count=4 * count),
         }.items():
-            rows[f"cpu/{name}-{threads}"] = partial(rows_cpu.run, images=images, work=work, threads=threads)
+            rows[f"cpu/{name}-{threads}"] = partial(
+                rows_cpu.run, images=images, work=work, threads=threads
+            )
     return rows
 
 

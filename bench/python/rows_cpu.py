@@ -9,11 +9,11 @@ import sys
 from typing import Any
 
 import numpy as np
+
+import gpuj2k
 from c_library import CPU, CLibrary
 from timing import Session, check_samples, skip
 from workloads import Images, Workload
-
-import gpuj2k
 
 LEAST_GAIN, MOST_MICROSECONDS, MOST_IMPORT_MILLISECONDS = 2, 30, 50
 PEERS = {"imagecodecs": "jpeg2k_decode", "openjpeg": "decode"}  # the second is pylibjpeg's
@@ -61,13 +61,21 @@ def run_call(session: Session, name: str) -> None:
         for _ in range(calls):
             gpuj2k.decode(data, region=(0, 0, 8, 8), components=[0], layout="CHW", codec=codec)
 
-    from_c, *ours = session.seconds_each(CLibrary(CPU).decoder([data], out, calls), decode, decode_view)
+    from_c, *ours = session.seconds_each(
+        CLibrary(CPU).decoder([data], out, calls), decode, decode_view
+    )
     for suffix, seconds in zip(("", "-with-a-view"), ours, strict=True):
         note = f"added to the C library's {from_c / calls * 1e6:.1f}"
-        session.bound(name + suffix, (seconds - from_c) / calls * 1e6, "us", MOST_MICROSECONDS, note)
+        session.bound(
+            name + suffix, (seconds - from_c) / calls * 1e6, "us", MOST_MICROSECONDS, note
+        )
 
 
 def run_import(session: Session, name: str) -> None:
-    code = "import numpy, time; t = time.perf_counter(); import gpuj2k; print(time.perf_counter() - t)"
+    code = (
+        "import numpy, time; t = time.perf_counter(); import gpuj2k; print(time.perf_counter() - t)"
+    )
     times = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5)]
-    session.bound(name, statistics.median(times) * 1e3, "ms", MOST_IMPORT_MILLISECONDS, "after NumPy")
+    session.bound(
+        name, statistics.median(times) * 1e3, "ms", MOST_IMPORT_MILLISECONDS, "after NumPy"
+    )

@@ -5,11 +5,10 @@ import importlib
 import os
 from typing import Any
 
+import gpuj2k
 from c_library import AUTO, CLibrary
 from timing import Session, check_samples, skip
 from workloads import Images, Workload
-
-import gpuj2k
 
 LEAST_SHARE_OF_C, LEAST_GAIN, LEAST_GAIN_FOR_HT = 0.9, 8, 1.5
 
@@ -34,20 +33,29 @@ def peer_decoders() -> dict[str, Any]:
 
 
 def best_of_peer(session: Session, files: list[bytes], work: Workload) -> tuple[float, str]:
+    """Its rate in the way that is fastest on a part of the list, and the name of that way."""
     nvimgcodec, torch = map(importlib.import_module, ("nvidia.nvimgcodec", "torch"))
-    wishes = nvimgcodec.DecodeParams(allow_any_depth=True, color_spec=nvimgcodec.ColorSpec.UNCHANGED)
+    wishes = nvimgcodec.DecodeParams(
+        allow_any_depth=True, color_spec=nvimgcodec.ColorSpec.UNCHANGED
+    )
 
-    def decode(decoder: Any) -> Any:
-        images = decoder.decode(files, params=wishes)
-        torch.cuda.synchronize()
-        return images
+    def rate_of(name: str, some: list[bytes], reuses: bool, timer: Session, passes: int) -> float:
+        decoder = peer_decoders()[name]
+        images = decoder.decode(some, params=wishes)
+        if None in images:
+            raise ValueError(f"{name} could not decode them")
+        check_samples(name, images[-1].cpu(), gpuj2k.decode(some[-1]), work.tolerance)
 
-    rates = []
-    for name, decoder in peer_decoders().items():
-        check_samples(name, decode(decoder)[-1].cpu(), gpuj2k.decode(files[-1]), work.tolerance)
-        [seconds] = session.seconds_each(functools.partial(decode, decoder), least_passes=2)
-        rates.append((len(files) / seconds, name))
-    return max(rates)
+        def decode() -> None:
+            decoder.decode(some, params=wishes, images=images if reuses else None)
+            torch.cuda.synchronize()
+
+        return len(some) / timer.seconds_each(decode, least_passes=passes, is_warm=True)[0]
+
+    few = files[: max(len(files) // 16, 16)]
+    ways = [(name, reuses) for name in peer_decoders() for reuses in (False, True)]
+    name, reuses = max(ways, key=lambda way: rate_of(way[0], few, way[1], Session(0), 1))
+    return rate_of(name, files, reuses, session, 2), name + ", reusing images" * reuses
 
 
 def run(session: Session, images: Images, name: str, work: Workload) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from timing import Session
-from workloads import Images, Workload
 
 from gpuj2k.torch import Loader
+from timing import Session
+from workloads import Images, Workload
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 SIDE, BATCH, WORKERS, LEAST_GAIN = 224, 256, 16, 15
@@ -50,7 +50,9 @@ def rate_of(loader: Iterable[torch.Tensor]) -> float:
 
 def run(session: Session, images: Images, name: str, ratio: float | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        files = images.files(Workload("photo", WORKERS * PEER_BATCH * PEER_ROUNDS, (500, 375), ratio))
+        files = images.files(
+            Workload("photo", WORKERS * PEER_BATCH * PEER_ROUNDS, (500, 375), ratio)
+        )
         paths = [Path(folder, f"{number}.jp2") for number in range(len(files))]
         for path, data in zip(paths, files, strict=True):
             path.write_bytes(data)

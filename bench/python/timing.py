@@ -17,9 +17,11 @@ class Session:
     seconds: float  # for which each contender is timed, at least
     misses: int = 0
 
-    def seconds_each(self, *works: Work, least_passes: int = 3) -> list[float]:
+    def seconds_each(
+        self, *works: Work, least_passes: int = 3, is_warm: bool = False
+    ) -> list[float]:
         """The median time of each. They take turns, so that all meet the same machine."""
-        for work in works:
+        for work in () if is_warm else works:
             work()
         times: list[list[float]] = [[] for _ in works]
         while len(times[0]) < least_passes or sum(map(sum, times)) < self.seconds * len(works):
@@ -42,7 +44,10 @@ class Session:
         )
 
     def bound(self, name: str, value: float, unit: str, most: float, note: str = "") -> None:
-        print(f"{name:32} {value:9.1f} {unit}  {self.verdict(value < most)} {most}  {note}", flush=True)
+        print(
+            f"{name:32} {value:9.1f} {unit}  {self.verdict(value < most)} {most}  {note}",
+            flush=True,
+        )
 
 
 def skip(name: str, reason: object) -> None:

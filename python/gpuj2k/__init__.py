@@ -8,14 +8,12 @@ The submodules `dicom`, `ray`, `slide`, `torch` and `zarr` each need the extra o
 """
 
 import importlib
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from gpuj2k import _native, dwt
 from gpuj2k._arrays import DeviceArray, asarray, empty, full
 from gpuj2k._codec import Codec, Usage, default_codec
 from gpuj2k._coding import presets
-from gpuj2k._command import Conversion, convert
 from gpuj2k._compare import Difference, compare, integral
 from gpuj2k._decode import decode
 from gpuj2k._encode import encode
@@ -90,9 +88,14 @@ __all__ = [
     "transcode",
 ]
 
-if not TYPE_CHECKING:  # which would then accept any attribute
+if TYPE_CHECKING:
+    from gpuj2k._command import Conversion, convert
+else:
 
-    def __getattr__(name: str) -> ModuleType:
-        if name not in ("dicom", "ray", "slide", "torch", "zarr"):
-            raise AttributeError(f"module 'gpuj2k' has no attribute {name!r}")
-        return importlib.import_module(f"gpuj2k.{name}")
+    def __getattr__(name: str) -> object:
+        """What is slow to import waits until it is used."""
+        if name in ("Conversion", "convert"):
+            return getattr(importlib.import_module("gpuj2k._command"), name)
+        if name in ("dicom", "ray", "slide", "torch", "zarr"):
+            return importlib.import_module(f"gpuj2k.{name}")
+        raise AttributeError(f"module 'gpuj2k' has no attribute {name!r}")

@@ -28,13 +28,14 @@ def numbered(names: Iterable[str | None], first: int = 0) -> dict[str, int]:
 
 
 def whole(name: str, value: Any, least: int = 0, most: int = LARGEST_32) -> int:
-    if type(value) is not int:
-        if isinstance(value, bool) or not hasattr(value, "__index__"):
-            raise TypeError(f"{name} takes a whole number, not {value!r}")
-        value = operator.index(value)
-    if not least <= value <= most:
-        raise ArgumentError(f"{name} must be from {least} to {most}, not {value}")
-    return value
+    if type(value) is int and least <= value <= most:
+        return value
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} takes a whole number, not {value!r}")
+    number = operator.index(value)
+    if not least <= number <= most:
+        raise ArgumentError(f"{name} must be from {least} to {most}, not {number}")
+    return number
 
 
 def real(name: str, value: Any) -> float:

@@ -1,7 +1,7 @@
 """How far two images differ, and summed-area tables."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -12,7 +12,7 @@ from gpuj2k._arguments import Layout
 from gpuj2k._arrays import new_array
 from gpuj2k._engines import HOST, EngineSource, engine_of
 from gpuj2k._native import Order
-from gpuj2k._samples import SIGNED, Samples, depth, for_each_channel, integer_samples
+from gpuj2k._samples import Samples, depth, for_each_channel, integer_samples
 from gpuj2k.errors import ArgumentError
 
 
@@ -33,7 +33,7 @@ class Difference:
 
 
 class CompareOptions(TypedDict, total=False):
-    bits: int | Sequence[int] | None
+    bits: int | None
     layout: Layout
     map: Any
 
@@ -42,7 +42,7 @@ def compare(
     a: Any,
     b: Any,
     *,
-    bits: int | Sequence[int] | None = None,
+    bits: int | None = None,
     layout: Layout = "HWC",
     map: Any = None,
     codec: EngineSource | None = None,
@@ -53,16 +53,12 @@ def compare(
     map     an array of that shape, which receives |a - b|, clipped to its type
     """
     channels_first = _arguments.word("layout", layout, _arguments.LAYOUTS)
-    stated = None if bits is None else _arguments.several("bits", bits, depth)
     order = Order()
     pictures = []
     for image in (a, b):
         samples = Samples(image, channels_first, order)
-        depths = for_each_channel("bits", stated or samples.own_bits(), samples.count)
-        signs = [SIGNED if dtype.kind == "i" else 0 for dtype in samples.dtypes()]
-        samples.picture.set_meaning(
-            [(each, 0, sign) for each, sign in zip(depths, signs, strict=True)], 0, None
-        )
+        depths = samples.own_bits() if bits is None else [depth("bits", bits)]
+        samples.picture.set_bits(for_each_channel("bits", depths, samples.count))
         pictures.append(samples.picture)
     place = None if map is None else order.borrow(map, True)
     overall, *channels = _native.compare(

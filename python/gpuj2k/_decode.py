@@ -14,7 +14,7 @@ from gpuj2k._native import Decoding, Handle, NativeView, Order, Strided
 from gpuj2k._outcomes import Errors, Outcomes
 from gpuj2k._planes import Planes
 from gpuj2k._sources import Source, open_handles, outcomes_for
-from gpuj2k._view import VIEW_KEYWORDS, WHOLE_IMAGE, View, ViewOptions
+from gpuj2k._view import VIEW_KEYWORDS, WHOLE_IMAGE, View, ViewOptions, native_view
 from gpuj2k.errors import ArgumentError, Error
 
 
@@ -35,7 +35,7 @@ _KEYWORDS = VIEW_KEYWORDS | frozenset(DecodeOptions.__annotations__)
 def _views_for(count: int, views: Iterable[View] | None, options: ViewOptions) -> list[NativeView]:
     _arguments.check_keywords("decode", options, _KEYWORDS)
     if views is None:
-        return [(View(**options) if options else WHOLE_IMAGE)._native] * count
+        return [native_view(options) if options else WHOLE_IMAGE._native] * count
     if options:
         raise ArgumentError(f"with views, {next(iter(options))} belongs in each View")
     try:

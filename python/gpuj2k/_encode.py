@@ -25,8 +25,14 @@ class EncodeOptions(RecipeOptions, total=False):
 
 
 _KEYWORDS = RECIPE_KEYWORDS | frozenset(EncodeOptions.__annotations__)
-_LOSSLESS = Recipe({})
+_PLAIN_TYPES = frozenset((bool, int, float, str, type(None)))
 _MOST_COLOUR_CHANNELS = 4
+
+
+@functools.lru_cache(typed=True)
+def _plain_recipe(**options: Any) -> Recipe:
+    """Reading the options would otherwise be half of what Python adds to a call."""
+    return Recipe(options)
 
 
 def _outcomes_for(image: Any, stack: bool, errors: str, order: Order) -> Outcomes:
@@ -99,7 +105,8 @@ def encode(
     errors        "return" gives the error in the place of a bad image
     """
     _arguments.check_keywords("encode", options, _KEYWORDS)
-    recipe = Recipe(dict(options)) if options else _LOSSLESS
+    is_plain = _PLAIN_TYPES.issuperset(map(type, options.values()))
+    recipe = _plain_recipe(**options) if is_plain else Recipe(dict(options))
     channels_first = _arguments.word("layout", layout or "HWC", _arguments.LAYOUTS)
     order = Order()
     outcomes = _outcomes_for(image, stack, errors, order)

@@ -15,6 +15,7 @@ from gpuj2k.errors import ArgumentError
 # of this size take about as long to send as a request does, on a link of a few megabytes a second.
 BLOCK_BYTES = 16 << 10
 KEPT_BLOCKS = 64
+_BUFFERS = (io.BufferedReader, io.BufferedRandom)
 
 # Two images may be open on one file object, and must not move its position under each other. The
 # object's identity picks one of these.
@@ -76,7 +77,7 @@ def source_of_file(file: Any) -> Any:
     if type(file) is io.BytesIO:
         return file.getvalue()
     # A plain file needs no Python, nor its position, which forked workers would share.
-    if type(getattr(file, "raw", file)) is io.FileIO and isinstance(file, io.IOBase):
+    if type(file.raw if type(file) in _BUFFERS else file) is io.FileIO:
         if file.readable() and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             file.flush()
             return _native.DiskFile(os.dup(file.fileno())), 0, None

@@ -275,7 +275,7 @@ class Image(OpenSource):
         return samples[:: picked[0].step, :: picked[1].step].reshape(shape)[()]
 
 
-def _reopen(source: Any, codec: EngineSource | None) -> Image:
+def _reopen(source: Source, codec: EngineSource | None) -> Image:
     return open(source, codec=codec)
 
 

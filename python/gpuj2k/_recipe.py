@@ -12,13 +12,14 @@ from gpuj2k._coding import NO_COLOUR_TRANSFORM, Coding, CodingOptions
 from gpuj2k._metadata import Metadata, bytes_of, fields_of_metadata
 from gpuj2k._samples import EXACT, SIGNED, Samples, bits_for_values, depth, for_each_channel
 from gpuj2k._view import IGNORES_NODATA, STATED_COLOUR_SPACES
-from gpuj2k.errors import ArgumentError
+from gpuj2k.errors import ArgumentError, UnsupportedError
 
 Channel = tuple[int, int, int]  # bits, gpuj2k_alpha and gpuj2k_channel_flags
 
 _COLOUR_SPACES = _arguments.numbered(COLOUR_SPACES)
 _ALPHAS = _arguments.numbered(_arguments.ALPHAS)
 _GAIN_NOTHING_BY_MCT = {_COLOUR_SPACES[name] for name in ("sycc", "rec709", "other")}
+_NEED_NO_BOX = (None, "srgb", "grey", "xyz")
 _NO_METADATA = Metadata()
 _MOST_PALETTE_ENTRIES, _MOST_PALETTE_COLUMNS = 1024, 255  # T.800 I.5.3.4
 
@@ -69,6 +70,8 @@ class Recipe:
         self.colour_space = 0 if space is None else word("colour_space", space, _COLOUR_SPACES)
         if metadata.icc_profile and self.colour_space != _COLOUR_SPACES["icc"]:
             raise ArgumentError("give only one of colour_space and an ICC profile")
+        if not self.coding.is_boxed and "colour_space" not in given and space not in _NEED_NO_BOX:
+            raise UnsupportedError(f"a bare codestream cannot say that its colours are {space!r}")
         alpha = given.get("alpha", metadata.alpha)
         self.alpha = (
             word("alpha", alpha, _ALPHAS) if isinstance(alpha, str) else +switch("alpha", alpha)
@@ -157,14 +160,14 @@ class Recipe:
         else:
             is_signed = samples.arrays[0].dtype.kind == "i"
             plan = self.plan(samples.size, bits, is_signed)
-            changed, *meaning = plan.finish(
+            changed, space, channels, fields = plan.finish(
                 lambda: _packed(samples.on_host(), max(bits), is_signed)
             )
             warn(plan.warnings)
             if changed is not None:
                 picture = _native.Picture()
                 picture.set_array(samples.order.borrow(changed), False)
-            self.set_planned_meaning(picture, *meaning)
+            self.set_planned_meaning(picture, space, channels, fields)
         self.set_coding(picture, coding, samples.total_bits(bits))
         return picture
 

@@ -32,7 +32,8 @@ def _offsets(
         raise ArgumentError(
             f"row {is_outside.argmax()} of the table reaches outside {name}, of shape {array.shape}"
         )
-    return corners @ np.array([array.strides[0], _pixel_bytes(name, array), array.strides[1]])
+    steps = np.array([array.strides[0], _pixel_bytes(name, array), array.strides[1]])
+    return np.asarray(corners @ steps, np.int64)
 
 
 def copy_regions(source: Any, target: Any, table: ArrayLike) -> None:

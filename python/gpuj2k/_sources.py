@@ -1,5 +1,6 @@
 """The kinds of compressed input, and how a list of them is opened."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeAlias
@@ -82,7 +83,7 @@ def _as_bytes(source: Any) -> memoryview | None:
 def outcomes_for(source: Any, errors: str) -> Outcomes:
     """Tells one source from several."""
     is_single = not isinstance(source, (list, tuple)) and (
-        isinstance(source, (bytes, str, os.PathLike, OpenSource))
+        isinstance(source, (bytes, str, OpenSource))
         or not isinstance(source, Iterable)
         or hasattr(source, "read")
         or _as_bytes(source) is not None
@@ -109,6 +110,8 @@ class _Resolver:
         return file
 
     def resolve(self, index: int, source: Any) -> Any:
+        if type(source) is bytes:
+            return source
         try:
             if isinstance(source, FilePart):
                 file = self.files.get(source.path) or self.disk_file(source.path)
@@ -138,9 +141,7 @@ class _Resolver:
 
 def open_handles(engine: _native.Engine, outcomes: Outcomes) -> list[_native.Handle | None]:
     """Reads the headers of all the items, on several threads if they are many."""
-    resolve = _Resolver(outcomes).resolve
-    sources = [
-        each if type(each) is bytes else resolve(index, each)
-        for index, each in enumerate(outcomes.items)
-    ]
+    sources = outcomes.items
+    if set(map(type, sources)) != {bytes}:
+        sources = list(itertools.starmap(_Resolver(outcomes).resolve, enumerate(sources)))
     return _native.open_handles(engine, sources, outcomes)

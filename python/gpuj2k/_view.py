@@ -1,6 +1,7 @@
 """Which part of an image to decode, and how to read its samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
 from gpuj2k import _arguments, _native
@@ -9,8 +10,6 @@ from gpuj2k.errors import ArgumentError
 
 Filter = Literal["catmull-rom", "nearest", "bilinear", "bicubic", "fast-bicubic"]
 
-ACCEPT_PARTIAL, RAW_COMPONENTS, FOR_DISPLAY = 1, 2, 4
-_FLAGS = {"partial": ACCEPT_PARTIAL, "raw_components": RAW_COMPONENTS, "display": FOR_DISPLAY}
 _FILTERS = _arguments.numbered(("catmull-rom", "nearest", "bilinear", "bicubic", "fast-bicubic"))
 STATED_COLOUR_SPACES = {
     name: _arguments.COLOUR_SPACES.index(name) for name in ("srgb", "grey", "sycc", "rec709")
@@ -42,8 +41,8 @@ class ViewOptions(TypedDict, total=False):
 VIEW_KEYWORDS = frozenset(ViewOptions.__annotations__)
 
 
-def _region(value: Any) -> tuple[int, ...]:
-    x, y, width, height = _arguments.parts("region", value, ("x", "y", "width", "height"))
+def _region(name: str, value: Any) -> tuple[int, ...]:
+    x, y, width, height = _arguments.parts(name, value, ("x", "y", "width", "height"))
     return (
         whole("region's x", x),
         whole("region's y", y),
@@ -62,45 +61,54 @@ def _size(name: str, value: Any) -> tuple[int, int]:
     )
 
 
-def _resizing(given: dict[str, Any]) -> dict[str, Any]:
-    names = [name for name in ("size", "resize") if name in given]
-    coarse = switch("coarse", given.get("coarse"))
-    if len(names) > 1:
-        raise ArgumentError("size and resize are one option; give only one of them")
-    if not names:
-        if coarse or "filter" in given:
-            raise ArgumentError("filter and coarse need size")
-        return {}
-    return {
-        "size": _size(names[0], given[names[0]]),
-        "filter": word("filter", given.get("filter", "catmull-rom"), _FILTERS),
-        "resize_flags": coarse,
-    }
+def _numbers(name: str, value: Any) -> tuple[float, ...]:
+    return several(name, value, _arguments.real)
 
 
-def _native_view(given: dict[str, Any]) -> _native.NativeView:
-    fields = _resizing(given)
-    fields["flags"] = sum([bit for name, bit in _FLAGS.items() if switch(name, given.get(name))])
-    if "region" in given:
-        fields["region"] = _region(given["region"])
-    if "reduce" in given:
-        fields["reduce"] = whole("reduce", given["reduce"], 0, MOST_LEVELS)
-    if "layers" in given:
-        fields["layers"] = whole("layers", given["layers"], 0, MOST_LAYERS)
-    if "components" in given:
-        fields["components"] = several("components", given["components"], whole)
-    if "signed" in given or "unsigned" in given:
-        signed, unsigned = (switch(name, given.get(name)) for name in ("signed", "unsigned"))
-        if signed and unsigned:
-            raise ArgumentError("give only one of signed and unsigned")
-        fields["sign"] = 1 if signed else 2 if unsigned else 0
-    if "colour_space" in given:
-        fields["colour_space"] = word("colour_space", given["colour_space"], STATED_COLOUR_SPACES)
-    if "nodata" in given:
-        fields["ignores_nodata"] = word("nodata", given["nodata"], IGNORES_NODATA)
-    if "scale" in given or "offset" in given:
-        fields["scale"] = several("scale", given.get("scale", 1), _arguments.real)
-        fields["offset"] = several("offset", given.get("offset", 0), _arguments.real)
+# Each keyword's field of a NativeView, with what reads its value or, for a switch, its bit.
+_FIELDS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
+    "region": ("region", _region),
+    "reduce": ("reduce", partial(whole, most=MOST_LEVELS)),
+    "layers": ("layers", partial(whole, most=MOST_LAYERS)),
+    "components": ("components", partial(several, check=whole)),
+    "size": ("size", _size),
+    "resize": ("size", _size),
+    "filter": ("filter", partial(word, meanings=_FILTERS)),
+    "colour_space": ("colour_space", partial(word, meanings=STATED_COLOUR_SPACES)),
+    "nodata": ("ignores_nodata", partial(word, meanings=IGNORES_NODATA)),
+    "scale": ("scale", _numbers),
+    "offset": ("offset", _numbers),
+}
+_SWITCHES = {
+    "partial": ("flags", 1),
+    "raw_components": ("flags", 2),
+    "display": ("flags", 4),
+    "coarse": ("resize_flags", 1),
+    "signed": ("sign", 1),
+    "unsigned": ("sign", 2),
+}
+_BOTH_SIGNS = 3
+
+
+def native_view(given: Mapping[str, Any]) -> _native.NativeView:
+    fields: dict[str, Any] = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name in _FIELDS:
+            field, read = _FIELDS[name]
+            if field in fields:
+                raise ArgumentError("size and resize are one option; give only one of them")
+            fields[field] = read(name, value)
+        elif switch(name, value):
+            field, bit = _SWITCHES[name]
+            fields[field] = fields.get(field, 0) | bit
+    if "size" not in fields and ("filter" in fields or "resize_flags" in fields):
+        raise ArgumentError("filter and coarse need size")
+    if fields.get("sign") == _BOTH_SIGNS:
+        raise ArgumentError("give only one of signed and unsigned")
+    if "scale" in fields or "offset" in fields:
+        fields = {"scale": (1,), "offset": (0,), **fields}
     return _native.NativeView(**fields)
 
 
@@ -127,17 +135,17 @@ class View:
 
     def __init__(self, **options: Unpack[ViewOptions]) -> None:
         _arguments.check_keywords("View", options, VIEW_KEYWORDS)
-        self._given = {name: value for name, value in options.items() if value is not None}
-        self._native = _native_view(self._given)
+        self._given: Mapping[str, Any] = options
+        self._native = native_view(options)
 
     def __repr__(self) -> str:
         return f"View({', '.join(f'{name}={value!r}' for name, value in self._given.items())})"
 
-    def __getstate__(self) -> tuple[dict[str, Any]]:
+    def __getstate__(self) -> tuple[Mapping[str, Any]]:
         return (self._given,)
 
-    def __setstate__(self, state: tuple[dict[str, Any]]) -> None:
-        self._given, self._native = state[0], _native_view(state[0])
+    def __setstate__(self, state: tuple[Mapping[str, Any]]) -> None:
+        self._given, self._native = state[0], native_view(state[0])
 
 
 WHOLE_IMAGE = View()

@@ -38,7 +38,7 @@ def _packed_input(array: Strided, dtype: np.dtype[Any], order: Order) -> Strided
         return array if array._is_packed else packed_copy(array, order)
     if not np.can_cast(array.dtype, dtype, "same_kind" if dtype.kind == "f" else "safe"):
         raise TypeError(f"this wavelet works on {dtype}, which cannot hold {array.dtype}")
-    return order.borrow(np.require(to_numpy(array, order), dtype, "CA"))
+    return order.borrow(np.require(to_numpy(array, order), dtype, ["C", "A"]))
 
 
 def _transform(

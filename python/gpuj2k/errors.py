@@ -106,7 +106,7 @@ def from_status(status: int, message: str, limit: int, offset: int) -> Error:
     """The exception for a gpuj2k_report."""
     if limit in _LIMIT_KEYWORDS:
         message += f"; Codec({_LIMIT_KEYWORDS[limit]}=...) lifts this limit"
-    error = _BY_STATUS.get(status, InternalError)(message)
+    error = _BY_STATUS.get(status, InternalError)(message.replace("GPUJ2K_F32", "float32"))
     error.offset = offset or None
     return error
 

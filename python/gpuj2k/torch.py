@@ -78,7 +78,8 @@ class _Framing:
         if space == "cmyk" and self.channels != count:
             raise UnsupportedError(f"it is CMYK, and cannot give {self.channels} channels")
         colours = count - (image.alpha is not None)
-        if self.channels in (count, colours) or (self.channels == _RGB and space == "srgb"):
+        starts_with_rgb = space == "srgb" or (space is None and count == _RGB + 1)
+        if self.channels in (count, colours) or (self.channels == _RGB and starts_with_rgb):
             return list(range(self.channels))
         if self.channels == _RGB and colours == 1:
             return [0] * _RGB
@@ -121,7 +122,7 @@ class Loader:
     paths          paths, or any other sources that `decode` takes
     labels         an array or a list with an entry for each path
     size           (width, height), or one number for both
-    crop           "centre" takes the middle at the aspect of `size`, `crop_fraction` of it each way.
+    crop           "centre" takes the middle at the aspect of `size`, or `crop_fraction` of that.
                    "random" takes a share of the area in `crop_area`, with an aspect in
                    `crop_aspect`. "none" takes the whole image.
     flip           mirror half of the images, at random
@@ -131,8 +132,8 @@ class Loader:
     rank, world_size
                    by default those of torch.distributed. The ranks share each epoch's images.
     even           repeat a few images so that all ranks get as many, which training needs
-    errors         for a bad file: "raise"; "skip", which leaves a smaller batch; or "replace", which
-                   takes another image. The last two warn, and keep the error in `bad_files`.
+    errors         for a bad file: "raise"; "skip", which leaves a smaller batch; or "replace",
+                   which takes another image. Both warn, and keep the error in `bad_files`.
     """
 
     def __init__(

@@ -3,7 +3,9 @@
 
 It holds what needs pointers, and the loops that run once for each item of a list. Defaults,
 argument checks and messages are in the Python modules. Every pointer that the library borrows
-belongs to an object that the call holds until the library has done with it.
+belongs to an object that the call holds until the library has done with it. Whatever may read
+an open image runs without the GIL, since a codec's thread may hold the image's lock while it waits
+to read a Python file.
 """
 
 cimport cython

@@ -210,9 +210,11 @@ cdef int describe_planes(gpuj2k_pixels *pixels, list arrays, Arena memory) excep
             raise errors.ArgumentError("planes have two axes each, and lie in one kind of memory")
         describe_pixels(&one, array, 0, False)
         plane.struct_size, plane.sample_type = sizeof(gpuj2k_plane), one.sample_type
-        plane.width, plane.height, plane.data, plane.size = one.width, one.height, one.data, one.size
+        plane.width, plane.height = one.width, one.height
+        plane.data, plane.size = one.data, one.size
         plane.x_stride, plane.y_stride = one.x_stride, one.y_stride
         pixels.memory = one.memory
         plane += 1
-    pixels.struct_size, pixels.components, pixels.planes = sizeof(gpuj2k_pixels), len(arrays), planes
+    pixels.struct_size = sizeof(gpuj2k_pixels)
+    pixels.components, pixels.planes = len(arrays), planes
     return 0

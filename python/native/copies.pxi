@@ -28,7 +28,8 @@ def copy_on_device(Order order not None, Strided to not None, Strided source not
                 and copy.from_strides[last] == extent * source.steps[axis]):
             extent, copy.axes = extent * copy.shape[last], last  # the two axes are one run
         copy.shape[copy.axes] = extent
-        copy.to_strides[copy.axes], copy.from_strides[copy.axes] = to.steps[axis], source.steps[axis]
+        copy.to_strides[copy.axes] = to.steps[axis]
+        copy.from_strides[copy.axes] = source.steps[axis]
         copy.axes += 1
     with nogil:
         result = gpuj2k_gpu_copy(order.queue, &copy)

@@ -19,7 +19,8 @@ cdef class NativeView:
                   uint32_t sign=0, uint32_t colour_space=0, tuple scale=(), tuple offset=(),
                   bint ignores_nodata=False):
         cdef gpuj2k_view *view = &self.view
-        view.struct_size, view.flags, view.reduce, view.layers = sizeof(gpuj2k_view), flags, reduce, layers
+        view.struct_size = sizeof(gpuj2k_view)
+        view.flags, view.reduce, view.layers = flags, reduce, layers
         view.x, view.y, view.width, view.height = region
         view.resize_width, view.resize_height = size
         view.filter, view.resize_flags = filter, resize_flags
@@ -35,7 +36,8 @@ cdef class NativeView:
         width, height = handle.info()[:2]
         fields, step = handle.coding(), <uint64_t>1 << self.view.reduce
         x, y = fields["x_origin"] + self.view.x, fields["y_origin"] + self.view.y
-        ends = x + (self.view.width or width - self.view.x), y + (self.view.height or height - self.view.y)
+        ends = (x + (self.view.width or width - self.view.x),
+                y + (self.view.height or height - self.view.y))
         x0, y0, x1, y1 = [(edge + step - 1) // step for edge in (x, y, *ends)]
         return (x1 - x0, y1 - y0), (x0, y0)
 
@@ -69,7 +71,8 @@ cdef class Decoding(Jobs):
     def __cinit__(self, list handles not None, list views not None, bint channels_first, outcomes):
         assert len(handles) == len(views)
         self.start(len(handles), outcomes)
-        self.handles, self.views, self.targets, self.channels_first = handles, views, [], channels_first
+        self.handles, self.views, self.targets = handles, views, []
+        self.channels_first = channels_first
         self.each = <decoding *>self.memory.take(len(handles), sizeof(decoding))
         self.jobs = <gpuj2k_decode_job *>self.memory.take(len(handles), sizeof(gpuj2k_decode_job))
         for item in range(len(handles)):

@@ -29,7 +29,7 @@ cdef int write_to_memory(void *user, uint64_t offset, const void *data, size_t s
 
 cdef void move_file(void *user, size_t index) noexcept nogil:
     cdef growing_file *file = <growing_file *>user + index
-    if file.copy:
+    if file.size:
         memcpy(file.copy, file.data, file.size)
     free(file.data)
     file.data = NULL
@@ -54,7 +54,8 @@ cdef class FileJobs(Jobs):
     cdef const gpuj2k_sink *sink_of(self, size_t item) except NULL:
         assert item < self.capacity and self.count < self.capacity
         cdef growing_file *file = &self.files[item]
-        file.sink.struct_size, file.sink.user, file.sink.write_at = sizeof(gpuj2k_sink), file, write_to_memory
+        file.sink.struct_size = sizeof(gpuj2k_sink)
+        file.sink.user, file.sink.write_at = file, write_to_memory
         return &file.sink
 
     cdef object explain(self, size_t item, const gpuj2k_report *report):
@@ -69,7 +70,7 @@ cdef class FileJobs(Jobs):
         results = []
         for item in range(self.capacity):
             results.append(PyBytes_FromStringAndSize(NULL, self.files[item].size))
-            self.files[item].copy = PyBytes_AsString(results[item]) if self.files[item].size else NULL
+            self.files[item].copy = PyBytes_AsString(results[item])
             total += self.files[item].size
         with nogil:
             run_in_parallel(move_file, self.files, self.capacity,
@@ -111,7 +112,8 @@ cdef class Picture:
 
     def __cinit__(self):
         self.memory, self.borrowed = Arena(), []
-        self.job.struct_size, self.job.source, self.job.coding = sizeof(self.job), &self.pixels, &self.coding
+        self.job.struct_size = sizeof(self.job)
+        self.job.source, self.job.coding = &self.pixels, &self.coding
 
     def set_array(self, Strided array not None, bint channels_first):
         describe_pixels(&self.pixels, array, 0, channels_first)
@@ -131,6 +133,13 @@ cdef class Picture:
         self.pixels.struct_size, self.pixels.sample_type = sizeof(self.pixels), SAMPLE_TYPES[dtype]
         (self.pixels.width, self.pixels.height), self.pixels.components = size, components
 
+    def set_bits(self, list bits not None):
+        """For a comparison, which takes one depth for an array or one for each plane."""
+        assert len(bits) == self.pixels.components
+        self.pixels.bits = max(bits)
+        for c in range(len(bits) if self.pixels.planes else 0):
+            (<gpuj2k_plane *>self.pixels.planes)[c].bits = bits[c]
+
     def set_meaning(self, list channels not None, uint32_t colour_space, NativeMetadata metadata):
         assert len(channels) == self.pixels.components
         self.pixels.channels = channels_of_values(channels, self.memory)
@@ -149,7 +158,8 @@ cdef class Picture:
             self.coding.target_bytes = caps[-1]
         if len(caps) > 1:
             assert len(caps) == self.coding.layers
-            self.coding.layer_bytes = layer_bytes = <uint64_t *>self.memory.take(len(caps), sizeof(uint64_t))
+            layer_bytes = <uint64_t *>self.memory.take(len(caps), sizeof(uint64_t))
+            self.coding.layer_bytes = layer_bytes
             for layer in range(len(caps)):
                 layer_bytes[layer] = caps[layer]
         if options.preset is not None:
@@ -221,7 +231,8 @@ cdef class Outlet:
     cdef object write_at, failure
 
 
-cdef int write_to_python(void *user, uint64_t offset, const void *data, size_t size) noexcept with gil:
+cdef int write_to_python(void *user, uint64_t offset, const void *data,
+                         size_t size) noexcept with gil:
     cdef Outlet outlet = <Outlet>user
     try:
         outlet.write_at(offset, bytes_at(data, size))

@@ -35,9 +35,11 @@ cdef class Order:
         if device == self.device or device == HOST:
             return 0
         if self.device != HOST:
-            raise errors.ArgumentError(f"one call cannot use both GPU {self.device} and GPU {device}")
+            raise errors.ArgumentError(
+                f"one call cannot use both GPU {self.device} and GPU {device}")
         self.home = idle_streams.setdefault(device, [])
-        queue.device, queue.stream = device, <void *><uintptr_t>(self.home.pop() if self.home else 0)
+        queue.device = device
+        queue.stream = <void *><uintptr_t>(self.home.pop() if self.home else 0)
         if not queue.stream or not gpuj2k_gpu_stream_is_free(queue):
             with nogil:
                 result = gpuj2k_gpu_stream_create(&queue)
@@ -103,7 +105,8 @@ cdef class Order:
         if interface.get("mask") is not None:
             raise errors.ArgumentError("an array with a mask cannot be used")
         cdef Strided array = new_strided(Strided, numpy.dtype(interface["typestr"]), HOST, source)
-        array.data, array.is_writable = <char *><uintptr_t>interface["data"][0], not interface["data"][1]
+        address, is_read_only = interface["data"]
+        array.data, array.is_writable = <char *><uintptr_t>address, not is_read_only
         array.set_axes(interface["shape"], interface.get("strides"))
         check_gpu(gpuj2k_gpu_locate(array.data, &array._device))
         if array._device == HOST:
@@ -122,7 +125,8 @@ cdef object as_ndarray(source, bint is_target):
     try:
         view = memoryview(source)
     except TypeError:
-        if is_target or not (hasattr(source, "__array__") or hasattr(source, "__array_interface__")):
+        is_array_like = hasattr(source, "__array__") or hasattr(source, "__array_interface__")
+        if is_target or not is_array_like:
             raise TypeError(f"expected an array, not {type(source).__name__}") from None
         return numpy.asarray(source)
     return numpy.asarray(view)
@@ -209,7 +213,8 @@ cdef void end_unconsumed_loan(PyObject *capsule) noexcept:
     if capsule_is_named(capsule, "dltensor"):
         end_plain_loan(<DLManagedTensor *>capsule_pointer(capsule, "dltensor"))
     elif capsule_is_named(capsule, "dltensor_versioned"):
-        end_versioned_loan(<DLManagedTensorVersioned *>capsule_pointer(capsule, "dltensor_versioned"))
+        end_versioned_loan(
+            <DLManagedTensorVersioned *>capsule_pointer(capsule, "dltensor_versioned"))
 
 
 cpdef mark_as_lent(Strided array):
@@ -226,7 +231,8 @@ def to_capsule(Strided array not None, bint is_versioned, bint is_copy):
     if not lent:
         raise MemoryError
     for axis in range(array.ndim):
-        lent.shape[axis], lent.strides[axis] = array.extents[axis], array.steps[axis] // array.itemsize
+        lent.shape[axis] = array.extents[axis]
+        lent.strides[axis] = array.steps[axis] // array.itemsize
     tensor.shape, tensor.strides = lent.shape, lent.strides
     lent.plain.dl_tensor = lent.versioned.dl_tensor = tensor
     lent.plain.manager_ctx = lent.versioned.manager_ctx = lent

@@ -70,18 +70,22 @@ cdef class DecodingPlan:
         """For a view as the command would write it to a raw file, or with none, for describing."""
         cdef meaning_options meaning
         cdef write_options form
+        cdef bint worked
         self.file = CodedFile(handle)
-        if asked is None:
-            check_remarks(plan_comparing(&self.plan, &self.file.coded, False, &self.file.reading,
-                                         &self.notes), &self.notes)
-            return
         memset(&meaning, 0, sizeof(meaning))
         memset(&form, 0, sizeof(form))
-        meaning.known.sign, meaning.known.colour_space = asked.view.sign, asked.view.colour_space
-        meaning.known.ignores_nodata = asked.ignores_nodata
         form.format, form.samples_only = FORMAT_RAW, True
-        check_remarks(plan_decoding(&self.plan, &self.file.coded, &asked.view, &meaning,
-                                    &self.file.reading, &form, &self.notes), &self.notes)
+        with nogil:
+            if asked is None:
+                worked = plan_comparing(&self.plan, &self.file.coded, False, &self.file.reading,
+                                        &self.notes)
+            else:
+                meaning.known.sign = asked.view.sign
+                meaning.known.colour_space = asked.view.colour_space
+                meaning.known.ignores_nodata = asked.ignores_nodata
+                worked = plan_decoding(&self.plan, &self.file.coded, &asked.view, &meaning,
+                                       &self.file.reading, &form, &self.notes)
+        check_remarks(worked, &self.notes)
 
     def __dealloc__(self):
         decoding_plan_free(&self.plan)
@@ -154,7 +158,8 @@ cdef class EncodingPlan:
         given.components, given.bits, given.is_signed = len(bits), max(bits), is_signed
         self.meaning.known.colour_space, self.meaning.known.last_is_alpha = colour_space, has_alpha
         self.meaning.known.ignores_nodata = ignores_nodata
-        self.goal.meaning, self.goal.is_boxed, self.goal.is_lossy = &self.meaning, is_boxed, is_lossy
+        self.goal.meaning = &self.meaning
+        self.goal.is_boxed, self.goal.is_lossy = is_boxed, is_lossy
         check_remarks(description_start(&self.described, &given, &self.notes), &self.notes)
         for c in range(len(bits)):
             self.described.channels[c].bits = bits[c]
@@ -162,7 +167,8 @@ cdef class EncodingPlan:
             check_remarks(items_read(&self.described, <const char *>items, len(items), &self.notes),
                           &self.notes)
         for c in range(min(len(nodata), len(bits))):
-            self.described.channels[c].has_nodata, self.described.channels[c].nodata = True, nodata[c]
+            self.described.channels[c].has_nodata = True
+            self.described.channels[c].nodata = nodata[c]
         check_remarks(prepare_encoding(&self.described, &self.goal, &self.notes), &self.notes)
 
     def __dealloc__(self):
@@ -227,6 +233,7 @@ def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint sampl
     cdef encoding_goal goal
     cdef gpuj2k_metadata metadata
     cdef remarks notes
+    cdef bint worked
     memset(&described, 0, sizeof(described))
     memset(&meaning, 0, sizeof(meaning))
     memset(&goal, 0, sizeof(goal))
@@ -235,11 +242,12 @@ def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint sampl
     goal.meaning, goal.is_boxed, goal.samples_only = &meaning, is_boxed, samples_only
     goal.is_cinema = True  # if the input is
     try:
-        check_remarks(
-            coded_describe(&file.coded, &whole.view, &file.reading, &described, NULL, &notes)
-            and plan_transcoding(&described, &goal, &notes)
-            and metadata_for_transcoding(&described, &file.coded, is_boxed, &metadata, &notes),
-            &notes)
+        with nogil:
+            worked = (
+                coded_describe(&file.coded, &whole.view, &file.reading, &described, NULL, &notes)
+                and plan_transcoding(&described, &goal, &notes)
+                and metadata_for_transcoding(&described, &file.coded, is_boxed, &metadata, &notes))
+        check_remarks(worked, &notes)
         return NativeMetadata(**fields_of_metadata(&metadata)), text_of(notes.warnings).splitlines()
     finally:
         description_free(&described)

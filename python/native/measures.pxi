@@ -9,9 +9,9 @@ def compare(Engine engine not None, Order order not None, Picture a not None, Pi
     """The overall difference, and then each channel's."""
     cdef uint32_t count = a.pixels.components + 1
     cdef Arena memory = Arena()
-    cdef gpuj2k_difference *found = <gpuj2k_difference *>memory.take(count, sizeof(gpuj2k_difference))
-    cdef gpuj2k_pixels *map_pixels = <gpuj2k_pixels *>memory.take(1, sizeof(gpuj2k_pixels))
-    cdef gpuj2k_compare_job *job = <gpuj2k_compare_job *>memory.take(1, sizeof(gpuj2k_compare_job))
+    found = <gpuj2k_difference *>memory.take(count, sizeof(gpuj2k_difference))
+    map_pixels = <gpuj2k_pixels *>memory.take(1, sizeof(gpuj2k_pixels))
+    job = <gpuj2k_compare_job *>memory.take(1, sizeof(gpuj2k_compare_job))
     cdef gpuj2k_report report
     for index in range(count):
         found[index].struct_size = sizeof(gpuj2k_difference)
@@ -55,11 +55,14 @@ def wavelet_scratch_bytes(uint32_t width, uint32_t height, uint32_t levels):
 
 
 def wavelet(Engine engine, Order order not None, Strided source not None,
-            Strided to not None, Strided scratch not None, uint32_t levels, origin, bint is_forward):
+            Strided to not None, Strided scratch not None, uint32_t levels, origin,
+            bint is_forward):
     """The arrays are packed and of int32 or float32, and with no engine on the current device."""
     cdef gpuj2k_dwt_options options
     cdef gpuj2k_report report
     cdef uint32_t height = to.shape[0], width = to.shape[1]
+    cdef void *given = source.data
+    cdef void *result = to.data
     cdef bint is_reversible = to.dtype.kind == "i"
     memset(&options, 0, sizeof(options))
     options.struct_size, options.report = sizeof(options), cleared(&report)
@@ -71,12 +74,12 @@ def wavelet(Engine engine, Order order not None, Strided source not None,
         options.stream = order.queue.stream
     with nogil:
         if is_reversible and is_forward:
-            gpuj2k_fdwt53(<int32_t *>source.data, <int32_t *>to.data, width, height, levels, &options)
+            gpuj2k_fdwt53(<int32_t *>given, <int32_t *>result, width, height, levels, &options)
         elif is_reversible:
-            gpuj2k_rdwt53(<int32_t *>source.data, <int32_t *>to.data, width, height, levels, &options)
+            gpuj2k_rdwt53(<int32_t *>given, <int32_t *>result, width, height, levels, &options)
         elif is_forward:
-            gpuj2k_fdwt97(<float *>source.data, <float *>to.data, width, height, levels, &options)
+            gpuj2k_fdwt97(<float *>given, <float *>result, width, height, levels, &options)
         else:
-            gpuj2k_rdwt97(<float *>source.data, <float *>to.data, width, height, levels, &options)
+            gpuj2k_rdwt97(<float *>given, <float *>result, width, height, levels, &options)
     order.wait()
     check(&report)

@@ -22,7 +22,7 @@ cdef list values_of_channels(const gpuj2k_channel *channels, uint32_t count):
 
 
 cdef gpuj2k_channel *channels_of_values(values, Arena memory) except NULL:
-    cdef gpuj2k_channel *channels = <gpuj2k_channel *>memory.take(len(values), sizeof(gpuj2k_channel))
+    channels = <gpuj2k_channel *>memory.take(len(values), sizeof(gpuj2k_channel))
     for c in range(len(values)):
         channels[c].struct_size = sizeof(gpuj2k_channel)
         channels[c].bits, channels[c].alpha, channels[c].flags = values[c]
@@ -40,7 +40,8 @@ cdef dict fields_of_metadata(const gpuj2k_metadata *metadata):
         "boxes": [(bytes_at(metadata.boxes[i].type, 4),
                    bytes_at(metadata.boxes[i].data, metadata.boxes[i].size))
                   for i in range(metadata.box_count)],
-        "comments": [value_of_comment(&metadata.comments[i]) for i in range(metadata.comment_count)],
+        "comments": [value_of_comment(&metadata.comments[i])
+                     for i in range(metadata.comment_count)],
         "icc_profile": bytes_at(metadata.icc_profile, metadata.icc_size),
         "capture": (metadata.capture_x, metadata.capture_y),
         "display": (metadata.display_x, metadata.display_y),
@@ -61,7 +62,8 @@ cdef class NativeMetadata:
         metadata.capture_x, metadata.capture_y = capture
         metadata.display_x, metadata.display_y = display
         if icc_profile:
-            metadata.icc_profile, metadata.icc_size = self.memory.copy(icc_profile), len(icc_profile)
+            metadata.icc_profile = self.memory.copy(icc_profile)
+            metadata.icc_size = len(icc_profile)
         metadata.enumerated_colour_space, parameters = colour
         if parameters:
             metadata.colour_parameters = self.memory.copy(parameters)
@@ -77,13 +79,15 @@ cdef class NativeMetadata:
         for kind, contents in values:
             assert len(kind) == sizeof(box.type)
             memcpy(box.type, PyBytes_AsString(kind), sizeof(box.type))
-            box.struct_size, box.data, box.size = sizeof(gpuj2k_box), self.memory.copy(contents), len(contents)
+            box.struct_size = sizeof(gpuj2k_box)
+            box.data, box.size = self.memory.copy(contents), len(contents)
             box += 1
         return 0
 
     cdef int set_comments(self, list values) except -1:
-        cdef gpuj2k_comment *comment = <gpuj2k_comment *>self.memory.take(len(values), sizeof(gpuj2k_comment))
-        self.metadata.comments, self.metadata.comment_count = comment if values else NULL, len(values)
+        comment = <gpuj2k_comment *>self.memory.take(len(values), sizeof(gpuj2k_comment))
+        self.metadata.comments = comment if values else NULL
+        self.metadata.comment_count = len(values)
         for is_text, contents in values:
             comment.struct_size, comment.is_text = sizeof(gpuj2k_comment), is_text
             comment.data, comment.size = self.memory.copy(contents), len(contents)
@@ -92,7 +96,8 @@ cdef class NativeMetadata:
 
     cdef int set_palette(self, table, columns) except -1:
         cdef gpuj2k_palette *palette = <gpuj2k_palette *>self.memory.take(1, sizeof(gpuj2k_palette))
-        palette.struct_size, (palette.entries, palette.columns) = sizeof(gpuj2k_palette), table.shape
+        palette.struct_size = sizeof(gpuj2k_palette)
+        palette.entries, palette.columns = table.shape
         assert len(columns) == palette.columns
         palette.values = <const int32_t *>self.memory.copy(table.T.astype("i4").tobytes())
         palette.channels = channels_of_values(columns, self.memory)
@@ -128,7 +133,7 @@ cdef int coding_of_fields(gpuj2k_coding *coding, dict fields) except -1:
 
 
 def presets():
-    """By name: the purpose, whether its files are bare, and its fields. None stands for no preset."""
+    """By name, and None for no preset: the purpose, whether files are bare, and the fields."""
     cdef gpuj2k_preset preset
     cdef gpuj2k_coding coding
     memset(&coding, 0, sizeof(coding))

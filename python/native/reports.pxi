@@ -32,7 +32,8 @@ cdef int check_gpu(int32_t result) except -1:
     if result == GPU_OUT_OF_MEMORY:
         raise errors.OutOfMemoryError("the GPU has too little free memory for the array")
     if result:
-        raise errors.DeviceError(f"the GPU cannot be used: {text_of(gpuj2k_gpu_error_text(result))}")
+        cause = text_of(gpuj2k_gpu_error_text(result))
+        raise errors.DeviceError(f"the GPU cannot be used: {cause}")
     return 0
 
 

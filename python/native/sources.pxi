@@ -78,7 +78,8 @@ cdef class Handle:
             given.user, given.read_at = &self.state, read_from_disk
         elif type(source) is memoryview:
             self.keeper = buffer = Buffer(source, PyBUF_SIMPLE)
-            given.data, given.size = buffer.view.buf if buffer.view.len else <void *>b"", buffer.view.len
+            given.data = buffer.view.buf if buffer.view.len else <void *>b""
+            given.size = buffer.view.len
         else:
             given.size, given.user, given.read_at = source.size, <void *>self, read_from_python
 
@@ -219,7 +220,7 @@ def open_handles(Engine engine not None, list sources not None, outcomes):
                          for each in sources]
     cdef list new = [index for index in range(len(sources)) if handles[index] is not sources[index]]
     cdef Arena memory = Arena()
-    cdef opening *jobs = <opening *>memory.take(min(len(new), OPENS_BETWEEN_SIGNALS), sizeof(opening))
+    jobs = <opening *>memory.take(min(len(new), OPENS_BETWEEN_SIGNALS), sizeof(opening))
     cdef size_t count, weight, job
     for first in range(0, len(new), OPENS_BETWEEN_SIGNALS):
         indices = new[first:first + OPENS_BETWEEN_SIGNALS]
@@ -228,7 +229,8 @@ def open_handles(Engine engine not None, list sources not None, outcomes):
             jobs[job].codec, jobs[job].state = engine.codec, &(<Handle>handles[indices[job]]).state
             weight += 1 if jobs[job].state.source.data else FILE_WEIGHT
         with nogil:
-            run_in_parallel(open_one, jobs, count, min(engine.threads, weight // OPENS_FOR_A_THREAD))
+            run_in_parallel(open_one, jobs, count,
+                            min(engine.threads, weight // OPENS_FOR_A_THREAD))
         PyErr_CheckSignals()
         for job in range(count):
             if jobs[job].report.status < 0:

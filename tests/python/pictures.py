@@ -51,5 +51,5 @@ def run_python(code, *arguments, **environment):
         timeout=120,
         env=os.environ | environment,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout[-3000:]
     return done.stdout.strip()

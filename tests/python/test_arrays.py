@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from pictures import assert_same, everywhere, picture
 
 import gpuj2k
+from pictures import assert_same, everywhere, picture
 
 RGB = picture()
 FILE = gpuj2k.encode(RGB)
@@ -106,7 +106,7 @@ def test_with_no_gpu_the_cause_is_named():
     if gpuj2k.devices():
         pytest.skip("there is a GPU")
     for call in (lambda: gpuj2k.decode(FILE, device="cuda"), lambda: gpuj2k.Codec("cuda")):
-        with pytest.raises(gpuj2k.DeviceError, match="driver|without CUDA|no .*device"):
+        with pytest.raises(gpuj2k.DeviceError, match="driver|without CUDA|no CUDA"):
             call()
 
 

@@ -7,9 +7,9 @@ import sysconfig
 import numpy as np
 import PIL.Image
 import pytest
-from pictures import COMMAND, assert_same, picture
 
 import gpuj2k
+from pictures import COMMAND, assert_same, picture
 
 RGB = picture()
 

@@ -3,9 +3,9 @@ import io
 import numpy as np
 import PIL.Image
 import pytest
-from pictures import assert_same, decoded_by_command, everywhere, picture
 
 import gpuj2k
+from pictures import assert_same, decoded_by_command, everywhere, picture
 
 RGB = picture()
 FILE = gpuj2k.encode(RGB)

@@ -2,9 +2,9 @@ import io
 
 import numpy as np
 import pytest
-from pictures import assert_same, command, everywhere, picture
 
 import gpuj2k
+from pictures import assert_same, command, everywhere, picture
 
 RGB = picture(150, 200)
 

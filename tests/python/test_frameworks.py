@@ -6,9 +6,9 @@ import threading
 
 import numpy as np
 import pytest
-from pictures import assert_same, picture
 
 import gpuj2k
+from pictures import assert_same, picture
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 RGB = picture()

@@ -2,9 +2,9 @@ import pickle
 
 import numpy as np
 import pytest
-from pictures import assert_same, picture
 
 import gpuj2k
+from pictures import assert_same, picture
 
 RGB = picture()
 KEYS = [

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from pictures import picture, run_python
 
 import gpuj2k
+from pictures import picture, run_python
 
 torch = pytest.importorskip("torch")
 from gpuj2k import _crops  # noqa: E402
@@ -11,7 +11,7 @@ from gpuj2k.torch import Loader  # noqa: E402
 COUNT = 23
 # Each pixel tells its column, its row and its file.
 Y, X = np.indices((120, 200), "u1")
-FILES = gpuj2k.encode([np.dstack([X, Y, np.full_like(X, n)]) for n in range(COUNT)], ht=True)
+FILES = gpuj2k.encode([np.dstack([X, Y, np.full_like(X, n)]) for n in range(COUNT)], mct=False)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -6,9 +6,9 @@ import numpy as np
 import PIL.Image
 import PIL.ImageCms
 import pytest
-from pictures import assert_same, command, decoded_by_command, everywhere, picture
 
 import gpuj2k
+from pictures import assert_same, command, decoded_by_command, everywhere, picture
 
 PROFILE = PIL.ImageCms.ImageCmsProfile(PIL.ImageCms.createProfile("sRGB")).tobytes()
 HEIGHTS = picture(120, 160, 1, "i2", bits=10)
@@ -22,7 +22,7 @@ def test_metadata_comes_back_and_can_be_given_again():
         colour_space="icc",
         alpha="premultiplied",
         icc_profile=PROFILE,
-        capture_resolution=(4000, 8000),
+        capture_resolution=(4000, 4000),
         xmp=b"<x:xmpmeta xmlns:x='adobe:ns:meta/'/>",
         comments=("Größe", "漢字", b"\0\xff"),
         boxes=(gpuj2k.Box("xml ", b"<a/>"), gpuj2k.Box("asoc", inner_box)),
@@ -48,7 +48,11 @@ def test_the_command_reads_the_metadata(tmp_path):
 
 
 def test_a_bare_codestream_drops_no_metadata_in_silence():
-    with pytest.raises(gpuj2k.Error):
+    with pytest.raises(gpuj2k.UnsupportedError, match="'icc'"):
+        gpuj2k.encode(picture(), metadata=gpuj2k.Metadata(icc_profile=PROFILE), boxed=False)
+    with pytest.raises(gpuj2k.Error, match="palette"):
+        gpuj2k.encode(picture(channels=1), palette=picture(256, 3, 1), boxed=False)
+    with pytest.warns(gpuj2k.ImageWarning, match="dropped"):
         gpuj2k.encode(picture(), metadata=gpuj2k.Metadata(xmp=b"<a/>"), boxed=False)
     with pytest.raises(gpuj2k.UnsupportedError, match="NoData"):
         gpuj2k.encode(HEIGHTS, nodata=-9999, boxed=False)

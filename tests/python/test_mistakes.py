@@ -7,10 +7,10 @@ import warnings
 
 import numpy as np
 import pytest
-from pictures import picture
 
 import gpuj2k
 from gpuj2k import ArgumentError, decode, encode
+from pictures import picture
 
 RGB = picture()
 FILE = encode(RGB)

@@ -10,9 +10,9 @@ import time
 
 import numpy as np
 import pytest
-from pictures import assert_same, everywhere, picture, run_python
 
 import gpuj2k
+from pictures import assert_same, everywhere, picture, run_python
 
 RGB = picture()
 FILE = gpuj2k.encode(RGB)
@@ -23,8 +23,8 @@ def test_importing_starts_nothing():
         import os, sys, numpy
         before = len(os.listdir("/proc/self/task"))
         import gpuj2k
-        print(len(os.listdir("/proc/self/task")) - before, "libcuda" in open("/proc/self/maps").read(),
-              {"torch", "ray", "zarr", "pydicom"} & set(sys.modules))
+        threads, maps = len(os.listdir("/proc/self/task")), open("/proc/self/maps").read()
+        print(threads - before, "libcuda" in maps, {"torch", "ray", "zarr"} & set(sys.modules))
     """)
     assert started == "0 False set()"
 
@@ -175,7 +175,7 @@ def test_calls_leak_nothing():
 
     def work():
         tiny = np.zeros((8, 8), "u1")
-        metadata = gpuj2k.Metadata(xmp=bytes(20000))
+        metadata = gpuj2k.Metadata(xmp=b"<a/>" * 5000)
         for _ in range(500):
             data = codec.encode(tiny, metadata=metadata, nodata=0, quality=50)
             codec.decode([data, bytearray(data[:-30]), io.BytesIO(data)], scale=2, errors="return")

@@ -8,9 +8,9 @@ import time
 import numpy as np
 import PIL.Image
 import pytest
-from pictures import assert_same, command, picture
 
 import gpuj2k
+from pictures import assert_same, command, picture
 
 ray = pytest.importorskip("ray")
 from ray.cluster_utils import Cluster  # noqa: E402

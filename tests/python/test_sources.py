@@ -12,9 +12,9 @@ import zipfile
 import fsspec
 import numpy as np
 import pytest
-from pictures import assert_same, picture
 
 import gpuj2k
+from pictures import assert_same, picture
 
 RGB = picture()
 FILE = gpuj2k.encode(RGB)

@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from pictures import assert_same, picture, run_python
 
 import gpuj2k
+from pictures import assert_same, picture, run_python
 
 zarr = pytest.importorskip("zarr")
 from gpuj2k.zarr import Gpuj2k, Gpuj2kCodec  # noqa: E402

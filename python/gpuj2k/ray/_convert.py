@@ -77,7 +77,8 @@ class Worker:
 
 
 def _workers_for_cluster(use_gpus: bool | None) -> list[Resources]:
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    found = ray.nodes()  # type: ignore[no-untyped-call]
+    nodes = [node["Resources"] for node in found if node["Alive"]]
     has_gpus = any(node.get("GPU", 0) >= 1 for node in nodes)
     if use_gpus and not has_gpus:
         raise ArgumentError("the cluster has no GPU")
