@@ -1,43 +1,15 @@
-"""The Python examples of the docs, each page's in order and in one namespace."""
+"""The examples of each page, in order and in one namespace. test_ray.py runs those for Ray."""
 
-import re
-from pathlib import Path
-
-import PIL.Image
 import pytest
 
-import gpuj2k
-from pictures import picture, run_python
-
-ROOT = Path(__file__).parents[2]
-GIVEN = """
-import glob, os, sys
-os.dup2(1, 2)  # progress bars and Ray's log are no failure
-os.chdir(sys.argv[1])
-paths, url = sorted(glob.glob("photos/*.jp2")), f"file://{os.getcwd()}/scan.jp2"
-"""
-
-
-def examples_of(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-
-
-def run_examples(examples, folder):
-    (folder / "scan.jp2").write_bytes(gpuj2k.encode(picture(400, 520)))
-    for name in ("photos", "masters"):
-        (folder / name).mkdir()
-    for number in range(3):
-        image = picture(250, 300 + number, seed=number)
-        (folder / f"photos/{number}.jp2").write_bytes(gpuj2k.encode(image))
-        PIL.Image.fromarray(image).save(folder / f"masters/{number}.tif")
-    code = "\n".join([GIVEN, *examples, "print('\\nall have run')"])
-    assert "all have run" in run_python(code, folder, RAY_USAGE_STATS_ENABLED="0")
+from examples import examples_of, run_examples
 
 
 def test_the_guide_on_the_host(tmp_path):
-    for module in ("fsspec", "torch", "zarr", "ray"):
+    for module in ("fsspec", "torch", "zarr"):
         pytest.importorskip(module)
-    examples = [code for code in examples_of("docs/python.md") if '"cuda"' not in code]
+    every = examples_of("docs/python.md")
+    examples = [code for code in every if '"cuda"' not in code and "gpuj2k.ray" not in code]
     assert len(examples) > 10
     run_examples(examples, tmp_path)
 

@@ -10,8 +10,11 @@ import PIL.Image
 import pytest
 
 import gpuj2k
+from examples import examples_of, run_examples
 from pictures import assert_same, command, picture
 
+# Ray reads these as it is imported. The second keeps it to the loopback interface.
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 ray = pytest.importorskip("ray")
 from ray.cluster_utils import Cluster  # noqa: E402
 
@@ -23,11 +26,14 @@ pytestmark = pytest.mark.xdist_group("ray")
 @pytest.fixture(scope="module", autouse=True)
 def cluster():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # Even with no dashboard and no statistics, that server asks the clouds' metadata addresses
+        # where it is, and reports to Ray's makers. Tests must reach nothing beyond this machine.
+        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
         node = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
         cluster = Cluster(True, head_node_args={**node, "num_gpus": 0, "include_dashboard": False})
         cluster.add_node(**node, num_gpus=1)  # its actor falls back to the CPU if there is none
-        ray.init(cluster.address)
+        patch.setenv("RAY_ADDRESS", cluster.address)
+        ray.init()
         yield cluster
         ray.shutdown()
         cluster.shutdown()
@@ -138,3 +144,9 @@ def test_a_dataset_stacks_resized_images_and_names_a_bad_file(tmp_path):
     (tmp_path / "bad.jph").write_bytes(b"nonsense")
     with pytest.raises(Exception, match=r"bad\.jph: not a JPEG 2000"):
         gpuj2k.ray.read_images(tmp_path).take_all()
+
+
+def test_the_example_of_the_guide(tmp_path):
+    [example] = [code for code in examples_of("docs/python.md") if "gpuj2k.ray" in code]
+    run_examples([example], tmp_path)
+    assert sorted(os.listdir(tmp_path / "archive")) == ["0.jp2", "1.jp2", "2.jp2"]

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from gpuj2k import _arguments
 from gpuj2k._arguments import Layout
 from gpuj2k._codec import Codec
-from gpuj2k._command import Path
+from gpuj2k._command import Path, absolute
 from gpuj2k._view import View, ViewOptions
 from gpuj2k.errors import Error
 
@@ -84,7 +84,8 @@ def read_images(
 
     names = [paths] if isinstance(paths, (str, os.PathLike)) else paths
     files = ray.data.read_binary_files(
-        [os.fspath(name) for name in names],
+        # Workers have a current folder of their own.
+        [name if filesystem or "://" in name else absolute(name) for name in map(os.fspath, names)],
         include_paths=True,
         filesystem=filesystem,
         file_extensions=None if file_extensions is None else list(file_extensions),
