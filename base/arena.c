@@ -27,7 +27,7 @@ enum { FENCE = 0 };
 enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 }; /* as on x86-64 */
 /* Rules of thumb for what a new slab holds beyond the piece that it is made for: at least a share
  * of that piece, and otherwise no more than a share of the budget or a fixed size. */
-enum { SPARE_SHARE_OF_PIECE = 16, SPARE_SHARE_OF_BUDGET = 128, LARGEST_SPARE = 256 << 20 };
+enum { SPARE_SHARE_OF_PIECE = 16, SPARE_SHARE_OF_BUDGET = 128, LARGEST_SPARE = 32 << 20 };
 enum { SMALLEST_OUTGROWN_SLAB = 32 << 20 };
 /* More than any machine has, and small enough that sums of sizes do not wrap. */
 static const uint64_t largest_piece = (uint64_t)1 << 46;
