@@ -37,7 +37,7 @@ _WORD_SIZES = {
 
 def encode_all(elements: Elements, is_signed: bool) -> Encoded:
     return {
-        tag: element.encoded if element.is_explicit else _encode_shared(element, is_signed)
+        tag: element.encoded if element.form.is_explicit else _encode_shared(element, is_signed)
         for tag, element in elements.items()
     }
 

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from pydicom.datadict import keyword_dict
 from pydicom.dataelem import DataElement, RawDataElement, convert_raw_data_element
@@ -108,18 +108,31 @@ def explain(fault: Exception) -> Error:
     return CorruptError(f"an element is malformed: {fault}")
 
 
+class _Form(NamedTuple):
+    """What elements have in common that differ only in the bytes of their value."""
+
+    example: RawDataElement | DataElement
+    # The bytes of the tag, the VR and the length, if a value of that length follows them.
+    lead: bytes | None
+    is_explicit: bool  # and little-endian
+
+
 class Element:
     """One top-level element. Files share these, so neither it nor its value may be changed."""
 
-    __slots__ = ("_value", "encoded", "is_explicit", "parsed")
+    __slots__ = ("_value", "encoded", "form")
 
-    def __init__(
-        self, parsed: RawDataElement | DataElement, encoded: bytes, is_explicit: bool
-    ) -> None:
-        self.parsed = parsed
+    def __init__(self, form: _Form, encoded: bytes) -> None:
+        self.form = form
         self.encoded = encoded
-        self.is_explicit = is_explicit  # and little-endian
         self._value: Any = _NOT_CONVERTED
+
+    @property
+    def parsed(self) -> RawDataElement | DataElement:
+        example, lead, _ = self.form
+        if lead is None or not isinstance(example, RawDataElement):
+            return example
+        return example._replace(value=self.encoded[len(lead) :])
 
     @property
     def value(self) -> Any:
@@ -129,16 +142,6 @@ class Element:
                 parsed = convert_raw_data_element(parsed)
             self._value = parsed.value
         return self._value
-
-    def with_value_from(self, encoded: bytes) -> "Element | None":
-        """The element that these bytes encode, if they have this one's tag, VR and length."""
-        old = self.parsed
-        if not isinstance(old, RawDataElement) or not 0 < old.length < UNDEFINED_LENGTH:
-            return None
-        if len(encoded) != len(self.encoded) or not self.encoded.startswith(encoded[: -old.length]):
-            return None
-        new = RawDataElement._make((*old[:3], encoded[-old.length :], *old[4:]))
-        return Element(new, encoded, self.is_explicit)
 
 
 Elements = dict[int, Element]
@@ -173,7 +176,8 @@ class Header:
     def decimals(self, keyword: str) -> tuple[float, ...]:
         """Those of a DS element. pydicom's own numbers take longer than the rest of a header."""
         element = self.elements.get(keyword_dict[keyword])
-        text = (element and element.parsed.value or b"").strip(b" \0")
+        lead = element and element.form.lead
+        text = element.encoded[len(lead) :].strip(b" \0") if element and lead else b""
         return tuple(map(float, text.split(b"\\"))) if text else ()
 
 
@@ -200,17 +204,18 @@ class _Parser:
         for parsed in data_element_generator(
             file, self.is_implicit, self.is_little_endian, self._stops
         ):
-            is_cut = isinstance(parsed, RawDataElement) and (
-                len(parsed.value or b"") < parsed.length < UNDEFINED_LENGTH
-            )
-            if is_cut:
-                raise TruncatedError(f"the file ends inside element {parsed.tag}")
+            length = 0
+            if isinstance(parsed, RawDataElement) and parsed.length != UNDEFINED_LENGTH:
+                length = parsed.length
+                if len(parsed.value or b"") < length:
+                    raise TruncatedError(f"the file ends inside element {parsed.tag}")
             size = file.tell() - start
             file.seek(start)
             encoded = file.read(size)
             # pydicom reads on through files that say explicit, and are not.
             has_vr = not self.is_implicit and b"AA" <= encoded[4:6] <= b"ZZ"
-            yield Element(parsed, encoded, has_vr and self.is_little_endian)
+            lead = encoded[:-length] if length else None
+            yield Element(_Form(parsed, lead, has_vr and self.is_little_endian), encoded)
             start = file.tell()
         if not self.stopped_at and file.tell() != start:
             raise TruncatedError("the file ends inside an element")
@@ -218,8 +223,8 @@ class _Parser:
     def read_all(self) -> Elements:
         found: Elements = {}
         for element in self.elements():
-            if found.setdefault(int(element.parsed.tag), element) is not element:
-                raise CorruptError(f"element {element.parsed.tag} is there twice")
+            if found.setdefault(int(tag := element.form.example.tag), element) is not element:
+                raise CorruptError(f"element {tag} is there twice")
         return found
 
 
@@ -258,12 +263,15 @@ class _Follower:
                 known = found[tag]
                 if (met := read(len(known.encoded))) == known.encoded:
                     continue
-                if (element := known.with_value_from(met)) is None:
+                lead = known.form.lead
+                if lead and met.startswith(lead) and len(met) == len(known.encoded):
+                    found[tag] = Element(known.form, met)
+                else:
                     file.seek(-len(met), io.SEEK_CUR)
                     element = next(parsed, None)
-                    if element is None or int(element.parsed.tag) != tag:
+                    if element is None or int(element.form.example.tag) != tag:
                         return None
-                found[tag] = element
+                    found[tag] = element
                 if encoded:
                     broken.add(tag)
         if next(parsed, None):

@@ -39,25 +39,26 @@ def read_traits(image: gpuj2k.Image | gpuj2k.Error, layout: Layout) -> Traits:
     """Refuses a frame that could not be opened, or that cannot be what the header describes."""
     if isinstance(image, gpuj2k.Error):
         raise image
-    if (image.height, image.width) != (layout.rows, layout.columns):
+    (width, height), planes, is_boxed = image.size, image.planes, image.boxed
+    bits = max(plane.bits for plane in planes)
+    if (height, width) != (layout.rows, layout.columns):
         raise CorruptError(
-            f"a frame is {image.width}x{image.height}, but Columns and Rows say"
-            f" {layout.columns}x{layout.rows}"
+            f"a frame is {width}x{height}, but Columns and Rows say {layout.columns}x{layout.rows}"
         )
-    has_own_palette = image.boxed and layout.photometric_interpretation == "PALETTE COLOR"
-    if image.channels != layout.samples_per_pixel and not has_own_palette:
+    has_own_palette = is_boxed and layout.photometric_interpretation == "PALETTE COLOR"
+    if len(planes) != layout.samples_per_pixel and not has_own_palette:
         raise CorruptError(
-            f"a frame has {image.channels} components, but Samples per Pixel is"
+            f"a frame has {len(planes)} components, but Samples per Pixel is"
             f" {layout.samples_per_pixel}"
         )
-    if image.bits > layout.bits_allocated:
+    if bits > layout.bits_allocated:
         raise CorruptError(
-            f"a frame has {image.bits} bits, but Bits Allocated is {layout.bits_allocated}"
+            f"a frame has {bits} bits, but Bits Allocated is {layout.bits_allocated}"
         )
-    traits = Traits(image.bits, image.signed, image.reversible, image.boxed)
+    traits = Traits(bits, planes[0].signed, image.reversible, is_boxed)
     if layout.samples_per_pixel == 1:
         return traits
-    is_subsampled = any(plane.subsampling != (1, 1) for plane in image.planes)
+    is_subsampled = any(plane.subsampling != (1, 1) for plane in planes)
     says_luma_and_chroma = not image.mct and (is_subsampled or image.colour_space == "sycc")
     return traits._replace(
         has_colour_transform=image.mct,
