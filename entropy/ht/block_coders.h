@@ -6,7 +6,7 @@
 #include "entropy/ht/tables.h"
 
 /* For a block that has passes. False if it is damaged, and then its target may hold anything. */
-typedef bool ht_block_decoder(const decode_block *block, const decode_tables *tables);
+typedef bool ht_block_decoder(const decode_block *block, const cpu_decode_tables *tables);
 /* False if the magnitudes or the bytes do not fit, and then its points may hold anything. */
 typedef bool ht_block_encoder(const encode_block *block, const encode_tables *tables);
 

@@ -1,10 +1,8 @@
 /* The HT block decoder with a quad to a slot. MEL, VLC and the refinement passes are serial, and
- * come first; then each row of quads finds its MagSgn bits by a prefix sum. */
-#include "entropy/ht/cpu/raw_bits.h"
-
+ * come first; then each row of quads finds its MagSgn bits by a prefix sum. Most blocks
+ * take the shorter way of decode_halves.h. */
 #include "entropy/ht/block_coders.h"
-#include "entropy/ht/cpu/vectors.h"
-#include "entropy/ht/patterns.h"
+#include "entropy/ht/cpu/decode_halves.h"
 #include "entropy/ht/refinement.h"
 #include "quant/quantise.h"
 
@@ -18,23 +16,29 @@ typedef struct {
     slots values[4];      /* v: twice the magnitude less two, plus the sign; or 0 */
 } quad_slots;
 
-typedef struct {
-    const uint8_t *raw;
-    uint32_t position, end; /* in bits; from the end onwards there are only ones */
-    slots bound_limit, largest_bound, largest_value;
-} magsgn_decoder;
-
-static __attribute__((noinline)) void read_patterns(const decode_block *block, uint32_t suffix,
-                                                    const decode_tables *tables,
-                                                    quad_strip *words) {
-    uint8_t raw[MAX_SUFFIX_BYTES + RAW_MARGIN];
+static pattern_decoder begin_patterns(const decode_block *block, uint32_t suffix,
+                                      const decode_tables *tables, uint8_t *raw) {
     uint8_t *end = unstuff(vlc_bits_of(block, suffix), raw);
     const uint32_t quads = quads_along(block->shape.width) * quads_along(block->shape.height);
     const uint8_t *reach = raw + quads * MAX_PAIR_BITS / 2 / 8 + 1 + RAW_MARGIN;
     if (end < reach)
         memset(end, 0, (size_t)(reach - end));
-    pattern_decoder decoder = {tables, mel_reader_for(block, suffix), {raw, 0, 0}, 0};
-    decode_patterns(&decoder, block->shape.width, block->shape.height, words);
+    return (pattern_decoder){tables, mel_reader_for(block, suffix), {raw, 0, 0}, 0};
+}
+
+static magsgn_decoder begin_magsgn(const decode_block *block, uint32_t suffix, uint8_t *raw) {
+    const bit_reader magsgn = {.bytes = block->data,
+                               .length = min_u32(block->cleanup_length - suffix, MAX_MAGSGN_BYTES),
+                               .filler = 0xFF};
+    uint8_t *end = memset(unstuff(magsgn, raw), 0xFF, FILLER_BYTES);
+    return (magsgn_decoder){.raw = raw,
+                            .end = 8 * (uint32_t)(end - raw),
+                            .bound_limit = in_each_slot(cleanup_planes(&block->shape) + 1)};
+}
+
+static __attribute__((noinline)) void read_patterns(pattern_decoder decoder,
+                                                    const block_shape *shape, quad_strip *words) {
+    decode_patterns(&decoder, shape->width, shape->height, words);
 }
 
 static bool has_significant_padding(const block_shape *shape, const quad_strip *words) {
@@ -47,50 +51,6 @@ static bool has_significant_padding(const block_shape *shape, const quad_strip *
     for (uint32_t x = 0; shape->height % 2 && x < pitch; x++)
         bottom |= pairs[(rows - 1) * pitch + x];
     return (quad_significant(right) & 0xC) || (quad_significant(bottom | bottom >> 16) & 0xA);
-}
-
-SHARED_INLINE slots bits_at(const uint8_t *raw, slots positions) {
-    slots bits = {0};
-    UNROLL
-    for (uint32_t i = 0; i < SLOTS; i++)
-        bits[i] = (uint32_t)raw_bits_at(raw, positions[i]);
-    return bits;
-}
-
-/* For offsets within the vector's worth of bytes that begins at `raw`. */
-SHARED_INLINE slots bits_nearby(const uint8_t *raw, slots offsets) {
-#ifdef __AVX2__
-    const __m256i word = (__m256i)(offsets >> 5), shift = (__m256i)(offsets & 31);
-    const __m256i low = _mm256_permutevar8x32_epi32((__m256i)load_slots(raw), word);
-    const __m256i high = _mm256_permutevar8x32_epi32((__m256i)load_slots(raw + 4), word);
-    return (slots)_mm256_srlv_epi32(low, shift) |
-           (slots)_mm256_sllv_epi32(high, (__m256i)(32 - (slots)shift));
-#else
-    return bits_at(raw, offsets);
-#endif
-}
-
-/* Gives each sample's bits and those that follow them. The deeper the quads, the more fetches. */
-SHARED_INLINE void read_magsgn(magsgn_decoder *decoder, slots bound, const slots counts[4],
-                               slots bits[4]) {
-    const slots left = counts[0] + counts[1], total = left + counts[2] + counts[3];
-    const slots ends = running_sums(total), starts = ends - total + decoder->position % 8;
-    const uint8_t *raw = decoder->raw + decoder->position / 8;
-    decoder->position = min_u32(decoder->position + ends[SLOTS - 1], decoder->end);
-    if (!UNLIKELY(any_slot((bound - 1) >> 3))) {
-        bits[0] = bits_nearby(raw, starts);
-        bits[2] = bits[0] >> left;
-    } else {
-        bits[0] = bits_at(raw, starts);
-        bits[2] = bits_at(raw, starts + left);
-        if (any_slot((bound - 1) >> 4)) {
-            bits[1] = bits_at(raw, starts + counts[0]);
-            bits[3] = bits_at(raw, starts + left + counts[2]);
-            return;
-        }
-    }
-    bits[1] = bits[0] >> counts[0];
-    bits[3] = bits[2] >> counts[2];
 }
 
 /* After damage the values are void, but every shift and address stays in range. */
@@ -116,11 +76,6 @@ SHARED_INLINE quad_slots decode_quads(magsgn_decoder *decoder, slots words, slot
         decoder->largest_value = slot_max(decoder->largest_value, quads.values[j]);
     }
     return quads;
-}
-
-static bool is_sound(const magsgn_decoder *decoder, uint32_t planes) {
-    return !any_slot(mask_if_above(decoder->largest_bound, decoder->bound_limit) |
-                     (decoder->largest_value / 2 + 1) >> planes);
 }
 
 /* doubled_midpoint. */
@@ -228,15 +183,14 @@ SHARED_INLINE bool decode_rows(decode_block block, uint32_t element, bool is_bar
     return is_sound(&decoder, cleanup_planes(&block.shape));
 }
 
-static bool decode_samples(const decode_block *block, uint32_t prefix, const quad_strip *words,
-                           const uint32_t *groups) {
-    uint8_t raw[MAX_MAGSGN_BYTES + RAW_MARGIN + FILLER_BYTES];
-    const bit_reader magsgn = {
-        .bytes = block->data, .length = min_u32(prefix, MAX_MAGSGN_BYTES), .filler = 0xFF};
-    uint8_t *end = memset(unstuff(magsgn, raw), 0xFF, FILLER_BYTES);
-    const magsgn_decoder decoder = {.raw = raw,
-                                    .end = 8 * (uint32_t)(end - raw),
-                                    .bound_limit = in_each_slot(cleanup_planes(&block->shape) + 1)};
+static bool decode_any_block(const decode_block *block, pattern_decoder patterns,
+                             magsgn_decoder decoder, quad_strip *words) {
+    uint32_t groups[MAX_STRIPS / 2 * STRIP_PAIRS];
+    read_patterns(patterns, &block->shape, words);
+    if (has_significant_padding(&block->shape, words))
+        return false;
+    if (block->shape.passes > 1)
+        decode_refinement_groups(block, words, groups);
     if (block->shape.passes > 1 || block->roi_shift || block->as_indices)
         return decode_rows(*block, block->shape.element, false, words, groups, decoder);
     if (block->shape.element == ELEMENT_INT16)
@@ -246,16 +200,17 @@ static bool decode_samples(const decode_block *block, uint32_t prefix, const qua
     return decode_rows(*block, ELEMENT_FLOAT, true, words, groups, decoder);
 }
 
-bool VECTOR_NAME(ht_decode_vector)(const decode_block *block, const decode_tables *tables) {
+bool VECTOR_NAME(ht_decode_vector)(const decode_block *block, const cpu_decode_tables *tables) {
     const uint32_t suffix = suffix_length(block);
     if (!suffix)
         return false;
     quad_strip words[MAX_STRIPS];
-    uint32_t groups[MAX_STRIPS / 2 * STRIP_PAIRS];
-    read_patterns(block, suffix, tables, words);
-    if (has_significant_padding(&block->shape, words))
-        return false;
-    if (block->shape.passes > 1)
-        decode_refinement_groups(block, words, groups);
-    return decode_samples(block, block->cleanup_length - suffix, words, groups);
+    uint8_t raw_vlc[MAX_SUFFIX_BYTES + RAW_MARGIN],
+        raw_magsgn[MAX_MAGSGN_BYTES + RAW_MARGIN + FILLER_BYTES];
+    const pattern_decoder patterns = begin_patterns(block, suffix, &tables->common, raw_vlc);
+    const magsgn_decoder magsgn = begin_magsgn(block, suffix, raw_magsgn);
+    if (!is_shallow_block(block))
+        return decode_any_block(block, patterns, magsgn, words);
+    return decode_shallow_block(block, tables, &patterns, &magsgn, words) &&
+           !has_significant_padding(&block->shape, words);
 }

@@ -5,6 +5,10 @@
 
 #include "entropy/ht/bit_reader.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read as streams of bytes");
 
 enum { RAW_MARGIN = 16, STEP_BYTES = 7, STEP_BITS = 8 * STEP_BYTES };
@@ -45,11 +49,40 @@ SHARED_INLINE uint32_t close_raw_bits(const raw_writer *writer, const uint8_t *s
     return (uint32_t)(8 * (uint64_t)(writer->next - start) + writer->bit_count);
 }
 
+/* Appends a vector of a forward stream's bytes, or those up to its first FF. False if it cannot. */
+SHARED_INLINE bool append_plain_bytes(raw_writer *writer, bit_reader *reader) {
+#ifdef __AVX2__
+    if (reader->is_backward || reader->previous == 0xFF || reader->bytes_read < 8 ||
+        reader->length - reader->bytes_read < sizeof(__m256i))
+        return false;
+    const uint8_t *from = reader->bytes + reader->bytes_read;
+    const __m256i bytes = _mm256_loadu_si256((const void *)from),
+                  before = _mm256_loadu_si256((const void *)(from - 8));
+    const __m256i shift = _mm256_set1_epi64x((int64_t)writer->bit_count);
+    const uint32_t are_ff =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(-1)));
+    const uint32_t count = UNLIKELY(are_ff) ? lowest_bit(are_ff) + 1 : sizeof bytes;
+    _mm256_storeu_si256((void *)writer->next,
+                        _mm256_sllv_epi64(bytes, shift) | _mm256_srlv_epi64(before, 64 - shift));
+    *writer->next = (uint8_t)(writer->bits | (uint64_t)*from << writer->bit_count);
+    writer->next += count;
+    reader->bytes_read += count;
+    reader->previous = from[count - 1];
+    writer->bits = reader->previous >> (8 - writer->bit_count);
+    return true;
+#else
+    (void)writer, (void)reader;
+    return false;
+#endif
+}
+
 /* Writes all of a fresh reader's bits, and then its filler up to the end of a byte or further.
  * Gives the end of the bytes written, which is at most RAW_MARGIN beyond the reader's length. */
 SHARED_INLINE uint8_t *unstuff(bit_reader reader, uint8_t *raw) {
     raw_writer writer = {raw, reader.bits, reader.bit_count};
     while (reader.length - reader.bytes_read >= 8) {
+        if (append_plain_bytes(&writer, &reader))
+            continue;
         uint64_t word = reader.is_backward
                             ? __builtin_bswap64(
                                   load_bytes(reader.bytes + reader.length - reader.bytes_read - 8))

@@ -9,7 +9,7 @@ enum { BLOCKS_PER_TASK = 4 };
 typedef struct {
     const decode_block *blocks;
     ht_block_decoder *decode;
-    decode_tables tables;
+    cpu_decode_tables tables;
 } decode_list;
 
 typedef struct {
@@ -48,7 +48,7 @@ void ht_decode_cpu(queue *q, const decode_block *blocks, size_t count) {
     decode_list list = {.blocks = blocks, .decode = ht_decode_plain};
     if (q->cpu_level != GPUJ2K_CPU_PLAIN)
         list.decode = VECTOR_SELECT(ht_decode_vector, q->cpu_level);
-    ht_expand_decode_tables(&list.tables);
+    ht_expand_cpu_decode_tables(&list.tables);
     pool_for_runs(q->pool, count, BLOCKS_PER_TASK, decode_one, &list);
 }
 

@@ -102,11 +102,11 @@ static void store_samples(const decode_block *job, const plain_block *block) {
     }
 }
 
-bool ht_decode_plain(const decode_block *block, const decode_tables *tables) {
+bool ht_decode_plain(const decode_block *block, const cpu_decode_tables *tables) {
     const uint32_t suffix = suffix_length(block), prefix = block->cleanup_length - suffix;
     if (!suffix)
         return false;
-    cleanup_decoder decoder = {.tables = tables,
+    cleanup_decoder decoder = {.tables = &tables->common,
                                .planes = cleanup_planes(&block->shape),
                                .mel = mel_reader_for(block, suffix),
                                .magsgn = {.bytes = block->data, .length = prefix, .filler = 0xFF},
