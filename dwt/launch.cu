@@ -25,7 +25,7 @@ static sample_layout layout_of(const level_job &job) {
 }
 
 static bool is_narrow(const level_job &job, uint32_t band) {
-    return job.element == ELEMENT_INT16 || (job.has_narrow_details && band != BAND_LL);
+    return element_of_band(&job, band) == ELEMENT_INT16;
 }
 
 /* The conditions of dwt/access_aligned.cuh. */
@@ -88,7 +88,7 @@ patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_var
         made.shape.narrow_bands |= uint32_t{is_narrow(job, present)} << band;
         for (uint32_t c = 0; c < job.components; c++) {
             made.component[c].band[band] = job.component[c].band[present];
-            made.component[c].unit[band] = present ? job.component[c].unit[present - BAND_HL] : 0;
+            made.component[c].unit[band] = unit_of_band(&job, c, present);
         }
     }
     for (uint32_t c = 0; c < job.components; c++)

@@ -72,6 +72,14 @@ SHARED_INLINE uint32_t pair_lead(wavelet filter) {
     return lifting_steps(filter) - !filter.is_inverse;
 }
 
+SHARED_INLINE uint32_t element_of_band(const level_job *job, uint32_t band) {
+    return job->has_narrow_details && band != BAND_LL ? (uint32_t)ELEMENT_INT16 : job->element;
+}
+
+SHARED_INLINE float unit_of_band(const level_job *job, uint32_t component, uint32_t band) {
+    return band == BAND_LL ? 1 : job->component[component].unit[band - BAND_HL];
+}
+
 /* The word of a detail that is kept as an int16: see level_job. */
 SHARED_INLINE uint32_t widen_detail(uint32_t detail, float unit) {
     return float_bits((float)(int32_t)detail * unit);

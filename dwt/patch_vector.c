@@ -52,7 +52,7 @@ SHARED_INLINE uint32_t *split_word(uint32_t *row, int32_t column) {
  */
 typedef struct {
     uintptr_t band[4];
-    int32_t element_size;
+    int32_t element_size[2]; /* of LL, and of the others */
 } next_rows;
 
 SHARED_INLINE next_rows find_next_rows(const slider *at, wavelet filter, uint32_t component,
@@ -60,13 +60,14 @@ SHARED_INLINE next_rows find_next_rows(const slider *at, wavelet filter, uint32_
     const patch *part = at->part;
     const int64_t top = filter.is_inverse ? y + pair_lead(filter) + 2 + part->y.margin : y;
     const int64_t left = part->left + (filter.is_inverse ? part->x.margin : 0);
-    next_rows next = {.element_size = (int32_t)element_size(at->job->element)};
+    next_rows next = {.element_size = {(int32_t)element_size(at->job->element),
+                                       (int32_t)element_size(element_of_band(at->job, BAND_HL))}};
     UNROLL
     for (uint32_t band = BAND_LL; band <= BAND_HH; band++) {
         const uint64_t row = (uint64_t)((top + band / 2) / 2);
         const uint64_t index = row * part->x.band_length[band % 2] + (uint64_t)(left / 2);
         next.band[band] = (uintptr_t)at->job->component[component].band[band] +
-                          index * element_size(at->job->element);
+                          index * (uint64_t)next.element_size[band != BAND_LL];
     }
     return next;
 }
@@ -74,8 +75,8 @@ SHARED_INLINE next_rows find_next_rows(const slider *at, wavelet filter, uint32_
 SHARED_INLINE void prefetch_pair(const next_rows *next, int32_t pair) {
     UNROLL
     for (uint32_t band = BAND_LL; band <= BAND_HH; band++)
-        __builtin_prefetch(
-            (const void *)(next->band[band] + (uintptr_t)(pair * next->element_size)));
+        __builtin_prefetch((const void *)(next->band[band] +
+                                          (uintptr_t)(pair * next->element_size[band != BAND_LL])));
 }
 
 /* ---- Lifting: dwt/lifting.h on vectors ---- */
@@ -163,7 +164,8 @@ SHARED_INLINE void lift_row(const slider *at, wavelet filter, uint32_t *row) {
         const int32_t parity = (int32_t)step_parity(filter, step);
         uint32_t *target = split_word(row, parity);
         const uint32_t *before = split_word(row, parity - 1);
-        for (int32_t pair = -VECTOR_SLOTS; pair < end; pair += VECTOR_SLOTS)
+#pragma GCC unroll 4
+        for (ptrdiff_t pair = -VECTOR_SLOTS; pair < end; pair += VECTOR_SLOTS)
             store_words(target + pair,
                         lift_vector(filter, step, load_words(target + pair),
                                     load_words(before + pair), load_words(before + pair + 1)));
@@ -179,38 +181,57 @@ typedef struct {
     bool is_load;
     bool has_gain; /* of the band with this parity */
     uint32_t parity;
+    uint32_t element;
+    float unit; /* of int16 elements among floats */
 } element_run;
 
+SHARED_INLINE void move_element(const element_run *run, wavelet filter, uint32_t element,
+                                bool widens, size_t i) {
+    const uint32_t word = run->is_load ? read_element(run->elements, i, element) : run->words[i];
+    const uint32_t scaled =
+        apply_gain(filter, run->parity, widens ? widen_detail(word, run->unit) : word);
+    if (run->is_load)
+        run->words[i] = scaled;
+    else
+        write_element(run->elements, i, element, scaled);
+}
+
+SHARED_INLINE void move_vector(const element_run *run, wavelet filter, uint32_t element,
+                               bool widens, size_t i) {
+    word_vector words =
+        run->is_load ? load_elements(run->elements, i, element) : load_words(run->words + i);
+    if (widens)
+        words = (word_vector)(__builtin_convertvector((int_vector)words, float_vector) * run->unit);
+    words = gain_vector(filter, run->parity, words);
+    if (run->is_load)
+        store_words(run->words + i, words);
+    else
+        store_elements(run->elements, i, element, words);
+}
+
+/* The last vector overlaps the one before it. */
 SHARED_INLINE void move_elements_as(element_run run, wavelet filter, uint32_t element) {
+    const bool widens = filter.is_float && element == ELEMENT_INT16;
     filter.is_float &= run.has_gain;
-    for (uint32_t i = 0; run.count < VECTOR_SLOTS && i < run.count; i++) {
-        if (run.is_load)
-            run.words[i] = apply_gain(filter, run.parity, read_element(run.elements, i, element));
-        else
-            write_element(run.elements, i, element, apply_gain(filter, run.parity, run.words[i]));
+    if (run.count < VECTOR_SLOTS) {
+        for (size_t i = 0; i < run.count; i++)
+            move_element(&run, filter, element, widens, i);
+        return;
     }
-    for (uint32_t next = 0; run.count >= VECTOR_SLOTS && next < run.count; next += VECTOR_SLOTS) {
-        const uint32_t i = min_u32(next, run.count - VECTOR_SLOTS);
-        const word_vector words = gain_vector(filter, run.parity,
-                                              run.is_load ? load_elements(run.elements, i, element)
-                                                          : load_words(run.words + i));
-        if (run.is_load)
-            store_words(run.words + i, words);
-        else
-            store_elements(run.elements, i, element, words);
-    }
+    const size_t last = run.count - VECTOR_SLOTS;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < last; i += VECTOR_SLOTS)
+        move_vector(&run, filter, element, widens, i);
+    move_vector(&run, filter, element, widens, last);
 }
 
 /* The run starts at item `index` of its elements. */
-SHARED_INLINE void move_elements(const slider *at, wavelet filter, element_run run,
-                                 uint64_t index) {
-    run.elements = (uint8_t *)run.elements + index * element_size(at->job->element);
-    if (filter.is_float)
-        move_elements_as(run, filter, ELEMENT_FLOAT);
-    else if (at->job->element == ELEMENT_INT16)
+SHARED_INLINE void move_elements(wavelet filter, element_run run, uint64_t index) {
+    run.elements = (uint8_t *)run.elements + index * element_size(run.element);
+    if (run.element == ELEMENT_INT16 && (!filter.is_float || (filter.is_inverse && run.is_load)))
         move_elements_as(run, filter, ELEMENT_INT16);
     else
-        move_elements_as(run, filter, ELEMENT_INT32);
+        move_elements_as(run, filter, filter.is_float ? ELEMENT_FLOAT : ELEMENT_INT32);
 }
 
 /* A column's index in the rectangle that is read, or else in the one that is written. */
@@ -226,15 +247,18 @@ SHARED_INLINE void move_bands(const slider *at, wavelet filter, uint32_t compone
     UNROLL
     for (uint32_t parity = 0; parity < 2; parity++) {
         const int32_t first = range.first + ((range.first ^ (int32_t)parity) & 1);
-        const element_run run = {at->job->component[component].band[2 * row + parity],
+        const uint32_t band = 2 * row + parity;
+        const element_run run = {at->job->component[component].band[band],
                                  split_word(split_row(at, component, row), first),
                                  (uint32_t)(range.end - first + 1) / 2,
                                  is_load,
                                  true,
-                                 parity};
+                                 parity,
+                                 element_of_band(at->job, band),
+                                 unit_of_band(at->job, component, band)};
         const uint64_t row_start = (uint64_t)(y / 2) * at->part->x.band_length[parity];
         if (run.count)
-            move_elements(at, filter, run, row_start + index_of(at, first, is_load) / 2);
+            move_elements(filter, run, row_start + index_of(at, first, is_load) / 2);
     }
 }
 
@@ -255,10 +279,10 @@ SHARED_INLINE void move_samples(const slider *at, wavelet filter, uint32_t row, 
     if (job->has_port)
         (is_load ? VECTOR_NAME(load_run) : VECTOR_NAME(store_run))(&run);
     else
-        move_elements(
-            at, filter,
-            (element_run){job->component->plane, run.rows[0], run.count, .is_load = is_load},
-            (uint64_t)y * rect_width(job->samples) + run.x);
+        move_elements(filter,
+                      (element_run){job->component->plane, run.rows[0], run.count,
+                                    .is_load = is_load, .element = job->element},
+                      (uint64_t)y * rect_width(job->samples) + run.x);
 }
 
 /* ---- Sliding ---- */

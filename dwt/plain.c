@@ -71,7 +71,7 @@ static void move_bands(const level_job *job, bool is_inverse, canvas on, uint32_
                     word_at(on, component, 2 * x + orientation % 2, 2 * y + orientation / 2);
                 if (job->has_narrow_details && orientation != BAND_LL)
                     *word = widen_detail(read_element(band, index_in(area, x, y), ELEMENT_INT16),
-                                         job->component[component].unit[orientation - BAND_HL]);
+                                         unit_of_band(job, component, orientation));
                 else if (is_inverse)
                     *word = read_element(band, index_in(area, x, y), job->element);
                 else

@@ -22,11 +22,10 @@ typedef struct {
     uint32_t width, height, across, down;
 } patch_grid;
 
-/* Only the plain version knows narrow details, and that a signal of one sample is not lifted. */
+/* A signal of one sample is not lifted at all, and only the plain version knows that. */
 static bool is_plain(const level_work *work, const level_job *job) {
     const rect read = rect_read(job, work->is_inverse);
-    return work->q->cpu_level == GPUJ2K_CPU_PLAIN || job->has_narrow_details ||
-           rect_width(read) < 2 || rect_height(read) < 2;
+    return work->q->cpu_level == GPUJ2K_CPU_PLAIN || rect_width(read) < 2 || rect_height(read) < 2;
 }
 
 static uint32_t even_share(const level_axis *axis, uint32_t parts) {

@@ -157,10 +157,18 @@ SHARED_INLINE void store_vector(const run_state *run, loop_shape shape, uint32_t
     if (shape.components == 3)
         colour_vectors_inverse(pixels, shape.is_float);
     UNROLL
+    for (uint32_t c = 0; c < shape.components; c++)
+        pixels[c] = shape.is_float ? round_vector(pixels[c]) : pixels[c];
+#ifdef NATIVE
+    if (shape.components == 3 && shape.packed_size == 1) {
+        store_byte_triples(packed_vector(run, shape, x, 0), pixels, run->depths[0]);
+        return;
+    }
+#endif
+    UNROLL
     for (uint32_t c = 0; c < shape.components; c++) {
         const sample_depth depth = run->depths[c];
-        const word_vector integers = shape.is_float ? round_vector(pixels[c]) : pixels[c];
-        pixels[c] = clamp_vector(integers, -depth.half, depth.half - 1) + (uint32_t)depth.shift;
+        pixels[c] = clamp_vector(pixels[c], -depth.half, depth.half - 1) + (uint32_t)depth.shift;
     }
     write_pixels(run, shape, x, pixels);
 }

@@ -120,7 +120,15 @@ SHARED_INLINE word_vector narrow_vector(word_vector words, uint32_t element) {
 
 SHARED_INLINE word_vector load_elements(const void *elements, uint64_t index, uint32_t element) {
     const uint32_t size = element_size(element);
-    return narrow_vector(load_items((const uint8_t *)elements + index * size, size), element);
+    const void *from = (const uint8_t *)elements + index * size;
+#if VECTOR_BYTES == 64
+    if (element == ELEMENT_INT16)
+        return (word_vector)_mm512_cvtepi16_epi32(_mm256_loadu_si256(from));
+#elif VECTOR_BYTES == 32
+    if (element == ELEMENT_INT16)
+        return (word_vector)_mm256_cvtepi16_epi32(_mm_loadu_si128(from));
+#endif
+    return narrow_vector(load_items(from, size), element);
 }
 
 SHARED_INLINE void store_elements(void *elements, uint64_t index, uint32_t element,
@@ -201,5 +209,31 @@ SHARED_INLINE void merge_triples(word_vector three[3]) {
     three[1] = BLEND_THREE(spread, 4, 5);
     three[2] = BLEND_THREE(spread, 7, 8);
 }
+
+#ifdef NATIVE
+/* Clips three channels to a depth of up to 8 bits, and stores them interleaved. Packing saturates,
+ * and leaves four pixels in each 16 bytes. */
+SHARED_INLINE void store_byte_triples(uint8_t *to, const word_vector three[3], sample_depth depth) {
+#define WORD_OF_TRIPLES(unused, slot) (((slot) + (slot) / 3) % VECTOR_SLOTS)
+#define PICK_BYTES(unused, slot)                                                                   \
+    (const uint32_t[]){0x01080400, 0x06020905, 0x0B07030A, 0}[(slot) % 4]
+    const native_words last = (native_words)three[2];
+    native_words bytes =
+        NATIVE(packs_epi16)(NATIVE(packs_epi32)((native_words)three[0], (native_words)three[1]),
+                            NATIVE(packs_epi32)(last, last));
+    bytes = NATIVE(max_epi8)(bytes, NATIVE(set1_epi8)((char)-depth.half));
+    bytes = NATIVE(min_epi8)(bytes, NATIVE(set1_epi8)((char)(depth.half - 1)));
+    bytes = NATIVE(add_epi8)(bytes, NATIVE(set1_epi8)((char)depth.shift));
+    const word_vector fours = (word_vector)NATIVE(shuffle_epi8)(
+        bytes, (native_words)(word_vector){EACH_SLOT(PICK_BYTES, 0)});
+    const word_vector joined = SHUFFLE(fours, fours, WORD_OF_TRIPLES, 0);
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_epi32(to, 0x0FFF, (native_words)joined);
+#else
+    _mm_storeu_si128((void *)to, _mm256_castsi256_si128((native_words)joined));
+    _mm_storeu_si64(to + 16, _mm256_extracti128_si256((native_words)joined, 1));
+#endif
+}
+#endif
 
 #endif
