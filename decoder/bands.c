@@ -63,31 +63,6 @@ void read_tile_packets(tile_reader **tile, codestream *stream, tile_budget budge
     while (tile_reader_retry(tile, stream, budget, why));
 }
 
-static void visit_precinct(const band_region *region, const precinct_place *place,
-                           block_visitor *visit, void *context) {
-    const received_band *bands = region->tile->precincts[place->number].bands;
-    const received_block *blocks =
-        bands ? bands[region->orientation - first_orientation(region->resolution)].blocks : NULL;
-    const rect all = partition_blocks(&region->tile->partition, place, region->orientation);
-    const rect cells = rect_intersect(all, band_region_blocks(region));
-    for (uint32_t row = cells.y0; row < cells.y1; row++)
-        for (uint32_t column = cells.x0; column < cells.x1; column++) {
-            const size_t index = (size_t)(row - all.y0) * rect_width(all) + column - all.x0;
-            visit(context, blocks ? &blocks[index] : NULL, column, row);
-        }
-}
-
-void visit_blocks(const band_region *region, block_visitor *visit, void *context) {
-    const rect cells =
-        partition_precincts_over(band_grid(region), region->resolution, region->area);
-    for (uint32_t y = cells.y0; y < cells.y1; y++)
-        for (uint32_t x = cells.x0; x < cells.x1; x++) {
-            const precinct_place place = partition_precinct(
-                &region->tile->partition, region->component, region->resolution, x, y);
-            visit_precinct(region, &place, visit, context);
-        }
-}
-
 void refuse_block(const band_region *region, const codeword_piece *piece, const char *what,
                   diagnosis *why) {
     record_error_at(why, GPUJ2K_E_CORRUPT, piece->offset, "a code-block of tile %u %s",

@@ -5,7 +5,7 @@
  * So each block's chain is walked as far as the layers asked for. An MQ block takes all of those
  * pieces, and an HT block only its last cleanup pass and the refinement passes after it. The
  * lengths and bit-planes are checked here, so that the block decoders can rely on them. The
- * bytes are not fetched yet: their ranges are only listed, for decoder/codewords.h. */
+ * bytes are not fetched here: their ranges are only listed, for decoder/codewords.h. */
 #include "decoder/block_list.h"
 
 #include "model/passes.h"
@@ -18,9 +18,10 @@ typedef struct {
     const band_region *region;
     const plane_rows *target;
     rect extent;
+    rect whole_cells; /* of the blocks that have their full size and are not cropped */
     uint32_t layers, planes, style;
     uint32_t raised_planes; /* a block that is raised by one plane decodes to half steps */
-    decode_block model;     /* what all the band's blocks share */
+    decode_block model;     /* what those share */
     diagnosis *why;
 } band_lister;
 
@@ -29,18 +30,38 @@ static const codeword_piece *within_layers(const band_lister *band, uint32_t num
     return piece && piece->layer < band->layers ? piece : NULL;
 }
 
-static void want(const band_lister *band, decode_block *block, const codeword_piece *piece) {
+static void want_range(const band_lister *band, decode_block *block, uint64_t offset,
+                       uint32_t length) {
     block_list *list = band->list;
     const uint32_t index = (uint32_t)(block - list->blocks);
     wanted_range *last = block->length ? &list->ranges.items[list->ranges.count - 1] : NULL;
-    if (last && last->offset + last->length == piece->offset)
-        last->length += piece->length;
-    else if (piece->length &&
-             !list_push(&list->ranges, (wanted_range){piece->offset, piece->length, index})) {
+    if (last && last->offset + last->length == offset)
+        last->length += length;
+    else if (length && !list_push(&list->ranges, (wanted_range){offset, length, index})) {
         (void)fail_memory(band->why);
         return;
     }
-    block->length += piece->length;
+    block->length += length;
+}
+
+static inline void want(const band_lister *band, decode_block *block, const codeword_piece *piece) {
+    const byte_run *packets = &band->list->packets;
+    const uint8_t *bytes =
+        packets->data ? packets->data + (piece->offset - packets->range.start) : NULL;
+    if (bytes && !block->length)
+        block->data = bytes;
+    if (block->data && (block->data + block->length == bytes || !piece->length)) {
+        block->length += piece->length;
+        return;
+    }
+    if (block->data) { /* it must be joined after all */
+        const uint64_t start = packets->range.start + (uint64_t)(block->data - packets->data);
+        const uint32_t length = block->length;
+        block->data = NULL;
+        block->length = 0;
+        want_range(band, block, start, length);
+    }
+    want_range(band, block, piece->offset, piece->length);
 }
 
 static const codeword_piece *refuse(const band_lister *band, const codeword_piece *piece,
@@ -163,17 +184,10 @@ static block_coder coder_within_layers(const band_lister *band, const received_b
     return CODER_UNDECIDED;
 }
 
-static void list_block(void *context, const received_block *from, uint32_t x, uint32_t y) {
-    const band_lister *band = context;
-    block_list *list = band->list;
-    const block_coder coder = coder_within_layers(band, from);
-    const bool is_ht = coder == CODER_UNDECIDED ? band->style & STYLE_HT : coder == CODER_HT;
-    decode_block *block =
-        &list->blocks[is_ht ? list->capacity - ++list->ht_count : list->mq_count++];
+static void crop_block(const band_lister *band, decode_block *block, uint32_t x, uint32_t y) {
     const resolution_partition *grid = band_grid(band->region);
     const rect area = rect_of_cell(x, y, grid->block_x_shift, grid->block_y_shift, band->extent);
     const rect crop = rect_intersect(area, band->region->area);
-    *block = band->model;
     block->target = rows_at(band->target, crop.x0, crop.y0);
     block->shape.width = (uint16_t)rect_width(area);
     block->shape.height = (uint16_t)rect_height(area);
@@ -181,7 +195,40 @@ static void list_block(void *context, const received_block *from, uint32_t x, ui
     block->crop_y = (uint16_t)(crop.y0 - area.y0);
     block->crop_width = (uint16_t)rect_width(crop);
     block->crop_height = (uint16_t)rect_height(crop);
-    if (coder != CODER_UNDECIDED)
+}
+
+/* Most blocks are one sound piece, which needs no walk. False for any other. */
+static inline bool describe_lone_piece(const band_lister *band, decode_block *block,
+                                       const received_block *from, const codeword_piece *piece) {
+    const bool is_plain = piece->coder == CODER_HT
+                              ? !piece->first_pass && piece->passes == 1 && piece->length >= 2 &&
+                                    piece->length <= LONGEST_CLEANUP
+                              : piece->coder == CODER_MQ && piece->length <= LONGEST_CODEWORD;
+    if (!is_plain || piece->next || piece->passes > most_passes(from, band->planes) ||
+        band->planes > MAX_MAGNITUDE_PLANES)
+        return false;
+    (void)set_passes(band, block, piece, from->zero_planes, piece->passes, band->planes);
+    block->cleanup_length = piece->coder == CODER_HT ? piece->length : 0;
+    want(band, block, piece);
+    return true;
+}
+
+static inline void list_block(void *context, const received_block *from, uint32_t x, uint32_t y) {
+    const band_lister *band = context;
+    block_list *list = band->list;
+    const block_coder coder = coder_within_layers(band, from);
+    const bool is_ht = coder == CODER_UNDECIDED ? band->style & STYLE_HT : coder == CODER_HT;
+    decode_block *block =
+        &list->blocks[is_ht ? list->capacity - ++list->ht_count : list->mq_count++];
+    const rect *whole = &band->whole_cells;
+    *block = band->model;
+    if (whole->x0 <= x && x < whole->x1 && whole->y0 <= y && y < whole->y1)
+        block->target =
+            rows_at(band->target, x * band->model.shape.width, y * band->model.shape.height);
+    else
+        crop_block(band, block, x, y);
+    if (coder != CODER_UNDECIDED &&
+        !describe_lone_piece(band, block, from, tile_piece(band->region->tile, from->first_piece)))
         describe(band, block, from, is_ht);
 }
 
@@ -212,11 +259,17 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
     const tile_partition *tile = &region->tile->partition;
     const component_coding *coding = band_coding(region);
     const uint16_t step = band_region_step(region, why);
+    const uint32_t x_shift = band_grid(region)->block_x_shift,
+                   y_shift = band_grid(region)->block_y_shift;
+    const uint16_t width = (uint16_t)(1U << x_shift), height = (uint16_t)(1U << y_shift);
+    const rect area = region->area;
     band_lister band = {
         list,
         region,
         target,
         partition_band(tile, region->component, region->resolution, region->orientation),
+        {ceil_shift(area.x0, x_shift), ceil_shift(area.y0, y_shift), area.x1 >> x_shift,
+         area.y1 >> y_shift},
         options->layers,
         band_planes(coding, step),
         coding->style->block_style,
@@ -226,7 +279,11 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
         .fault = options->fault,
         .pitch = rect_width(target->area),
         .step = size_of_step(region, step),
-        .shape = {.magnitude_planes =
+        .crop_width = width,
+        .crop_height = height,
+        .shape = {.width = width,
+                  .height = height,
+                  .magnitude_planes =
                       (uint8_t)min_u32(band.planes + band.raised_planes, MAX_MAGNITUDE_PLANES),
                   .style = (uint8_t)(band.style & ~(uint32_t)(STYLE_HT | STYLE_MIXED)),
                   .orientation = (uint8_t)region->orientation,

@@ -14,9 +14,17 @@ typedef struct {
     uint32_t block, first_length;
 } segmented_block;
 
+typedef struct { /* bytes of the file, and where they lie in back-end memory */
+    byte_range range;
+    const uint8_t *data;
+} byte_run;
+
 typedef struct {
     decode_block *blocks; /* MQ blocks fill it from the front, and HT blocks from the back */
     uint32_t capacity, mq_count, ht_count;
+    /* If this has data, all of the tile's packets are there already. Blocks that come in one piece
+     * then point into it at once, and list no range. */
+    byte_run packets;
     LIST_OF(wanted_range) ranges;
     LIST_OF(uint32_t) segment_lengths;
     LIST_OF(segmented_block) segmented;

@@ -2,17 +2,15 @@
  * them. So the ranges that the blocks want are merged into a few *runs* of the file, sorted by
  * offset, and each run is uploaded or read whole. A block whose codeword is one range then
  * points into its run. One with several ranges gets room in a buffer of joined codewords, which
- * the copy stage fills. On the CPU, a file in memory is a single run that is not copied at all. */
+ * the copy stage fills.
+ *
+ * There is no need to look for runs if all of a tile is wanted from a file in memory, whose packets
+ * are then one run, or on the CPU, which reads such a file where it lies. */
 #include "decoder/codewords.h"
 
 /* A small gap is cheaper to bring along than to leave out. After a long run a wider one is too: it
  * is most likely the header of the next large packet, and a second transfer would idle the bus. */
 enum { SMALL_GAP = 2 << 10, LARGEST_GAP = 64 << 10, RUN_BYTES_PER_GAP_BYTE = 64 };
-
-typedef struct {
-    byte_range range;
-    const uint8_t *data;
-} byte_run;
 
 typedef LIST_OF(byte_run) run_list;
 
@@ -114,7 +112,7 @@ static void point_at_segment_lengths(queue *q, block_list *list) {
 /* An MQ block may have passes and no bytes. Its data must still be a place to read around. */
 static void point_at_nothing(queue *q, block_list *list) {
     void *nothing = NULL;
-    for (uint32_t i = 0; i < list->mq_count; i++)
+    for (uint32_t i = 0; !list->packets.data && i < list->mq_count; i++)
         if (list->blocks[i].shape.passes && !list->blocks[i].length) {
             if (!nothing)
                 (void)queue_stage(q, 0, &nothing);
@@ -122,15 +120,29 @@ static void point_at_nothing(queue *q, block_list *list) {
         }
 }
 
+void fetch_packets(queue *q, block_list *list, const tile_reader *tile, bool is_wanted_whole) {
+    const gpuj2k_source *source = tile->reader.source;
+    const size_t parts = tile->headers.bodies.count;
+    if (!source->data || !parts)
+        return;
+    if (q->shares_host_memory) {
+        list->packets = (byte_run){{0, source->size}, source->data};
+        return;
+    }
+    byte_run run = {tile->headers.bodies.items[0], NULL};
+    for (size_t i = 1; is_wanted_whole && i < parts; i++)
+        is_wanted_whole = extend_run(&run, tile->headers.bodies.items[i]);
+    if (is_wanted_whole && bring_run(q, &run, source, NULL))
+        list->packets = run;
+}
+
 void fetch_codewords(queue *q, block_list *list, const gpuj2k_source *source, copy_list *joins,
                      diagnosis *why) {
     run_list runs = {0};
-    bool has_runs = source->data && q->shares_host_memory
-                        ? list_push(&runs, (byte_run){{0, source->size}, NULL})
-                        : find_runs(list, &runs);
+    bool has_runs = list->packets.data ? list_push(&runs, list->packets) : find_runs(list, &runs);
     if (!has_runs)
         (void)fail_memory(why);
-    for (size_t i = 0; has_runs && i < runs.count; i++)
+    for (size_t i = 0; has_runs && !list->packets.data && i < runs.count; i++)
         has_runs = bring_run(q, &runs.items[i], source, why);
     if (has_runs && runs.count)
         point_at_runs(q, list, &runs, joins);

@@ -126,6 +126,11 @@ static item_span mq_blocks(const void *record) {
     return span_of(plan, plan->blocks.blocks, plan->blocks.mq_count);
 }
 
+static item_span low_bands(const void *record) {
+    const tile_plan *plan = record;
+    return span_of(plan, &plan->low_bands, 1);
+}
+
 static item_span ht_blocks(const void *record) {
     const block_list *list = &((const tile_plan *)record)->blocks;
     return span_of(record, list->ht_count ? list->blocks + list->capacity - list->ht_count : NULL,
@@ -165,7 +170,9 @@ static void run_stages(strip_group *group) {
 
     /* Tier-1 (T.800 annexes C and D, T.814), with dequantisation (annex E). */
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_before);
-    RUN_GATHERED(q, stages->decode_mq, decode_block, plans, mq_blocks);
+    const item_span mq = gather_spans(q, plans, mq_blocks, sizeof(decode_block));
+    const item_span spare = gather_spans(q, plans, low_bands, sizeof(spare_memory));
+    stages->decode_mq_in_spare(q, mq.items, mq.count, (spare_list){spare.items, spare.count});
     RUN_GATHERED(q, stages->decode_ht, decode_block, plans, ht_blocks);
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_after);
 

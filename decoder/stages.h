@@ -11,6 +11,7 @@
 typedef struct {
     copy_stage *copy;
     block_decode_stage *decode_mq, *decode_ht; /* Tier-1 */
+    spare_decode_stage *decode_mq_in_spare;
     level_stage *synthesise;
     pixel_stage *store;
     render_stage *render;

@@ -7,11 +7,12 @@
  * the windows touch, and adds up what the lists and buffers will take, so that each can be one
  * allocation. plan_windows then lists every code-block for Tier-1 and every wavelet level.
  *
- * A window's coefficients lie in the band layout, followed by the result of each level, which is
- * the next level's LL band. The outermost level has no such buffer. It ends in a *port*
- * (model/work.h), which undoes the colour transform and the level shift as it writes the samples
- * to their target. On CUDA, the detail bands of the 9/7's outer levels are *narrow* if they can be:
- * they keep their place in the layout, but as int16 elements (decoder/block_list.h).
+ * A window's coefficients lie in the band layout. After all windows come the results of their
+ * levels, each the next level's LL band, whose memory Tier-1 may borrow. The outermost level has no
+ * such buffer. It ends in a *port* (model/work.h), which undoes the colour transform and the level
+ * shift as it writes the samples to their target. The detail bands of the 9/7's outer levels are
+ * *narrow* if they can be: they keep their place in the layout, but as int16 elements
+ * (decoder/block_list.h).
  *
  * Where strips cut through a tile, a row of code-blocks may reach below the strip's end. It is
  * decoded whole all the same, and the rest is *carried* to the next strip, so that no block is
@@ -30,7 +31,7 @@ enum {
 };
 
 typedef struct { /* upper bounds on what the windows will take */
-    uint64_t blocks, levels, stores, bytes;
+    uint64_t blocks, levels, stores, layout_bytes, low_band_bytes;
 } window_needs;
 
 typedef struct { /* components that reach their pixels together: one, or a colour triple */
@@ -81,7 +82,9 @@ static component_group group_at(const queue *q, const image_strip *strip, const 
         group.element = max_u32(group.element, element_of(&tile->partition, c));
         group.needs_every_layer |= request_needs_exactly(&strip->job->request, c);
     }
-    if (group.element == ELEMENT_FLOAT && q->backend == GPUJ2K_CUDA) {
+    /* The plain C version keeps floats, so that comparing with it checks the narrow bands. */
+    const bool is_plain = q->backend == GPUJ2K_CPU && q->cpu_level == GPUJ2K_CPU_PLAIN;
+    if (group.element == ELEMENT_FLOAT && !is_plain) {
         group.narrow_levels = MAX_LEVELS;
         for (uint32_t c = first; c < first + group.count; c++)
             group.narrow_levels = min_u32(group.narrow_levels, count_narrow_levels(strip, tile, c));
@@ -151,10 +154,10 @@ static void read_window(const image_strip *strip, tile_reader *tile, const compo
     open_window(&view, strip, tile, group, component);
     needs->levels += view.levels;
     if (!carry_of(strip, tile))
-        needs->bytes += layout_bytes(&view, group);
+        needs->layout_bytes += layout_bytes(&view, group);
     for (uint32_t r = 0; r <= view.levels; r++) {
         if (r && (r < view.levels || !ends_in_port(strip, tile, group)))
-            needs->bytes += plane_bytes(view.samples[r], group->element);
+            needs->low_band_bytes += plane_bytes(view.samples[r], group->element);
         for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
             const band_region band = {tile, component, r, o, window_band(&view, r, o)};
             needs->blocks += rect_area(band_region_blocks(&band));
@@ -191,12 +194,12 @@ typedef struct {
     const tile_reader *tile;
     tile_carry *carry;
     component_group group;
-    uint8_t *memory;
+    uint8_t *memory, *low_bands; /* what is left of each */
 } planner;
 
-static uint8_t *take_buffer(planner *p, uint64_t bytes) {
-    uint8_t *buffer = p->memory;
-    p->memory += bytes;
+static uint8_t *take_buffer(uint8_t **memory, uint64_t bytes) {
+    uint8_t *buffer = *memory;
+    *memory += bytes;
     return buffer;
 }
 
@@ -273,7 +276,7 @@ static uint8_t *plan_band(planner *p, const window *view, uint8_t *buffer, band_
 static void *plan_window(planner *p, uint32_t component, level_job *outermost) {
     window view;
     open_window(&view, p->plan->strip, p->tile, &p->group, component);
-    uint8_t *buffer = p->carry ? NULL : take_buffer(p, layout_bytes(&view, &p->group));
+    uint8_t *buffer = p->carry ? NULL : take_buffer(&p->memory, layout_bytes(&view, &p->group));
     void *low = plan_band(p, &view, buffer, (band_region){p->tile, component, 0, BAND_LL, {0}});
     for (uint32_t r = 1; r <= view.levels; r++) {
         const bool has_port = outermost && r == view.levels;
@@ -294,7 +297,8 @@ static void *plan_window(planner *p, uint32_t component, level_job *outermost) {
         }
         if (has_port)
             return NULL;
-        low = own.component[0].plane = take_buffer(p, plane_bytes(own.samples, p->group.element));
+        low = own.component[0].plane =
+            take_buffer(&p->low_bands, plane_bytes(own.samples, p->group.element));
         if (!rect_is_empty(own.samples))
             p->plan->levels[p->plan->level_count++] = own;
     }
@@ -343,14 +347,18 @@ static bool take_lists(queue *q, tile_plan *plan, const window_needs *needs) {
     plan->blocks.capacity = (uint32_t)needs->blocks;
     plan->levels = (level_job *)(plan->blocks.blocks + needs->blocks);
     plan->stores = (pixel_job *)(plan->levels + needs->levels);
-    return list_reserve(&plan->blocks.ranges, needs->blocks) || fail_memory(&plan->why);
+    return plan->blocks.packets.data || list_reserve(&plan->blocks.ranges, needs->blocks) ||
+           fail_memory(&plan->why);
 }
 
 static void plan_windows(queue *q, tile_plan *plan, const tile_reader *tile,
                          const window_needs *needs) {
-    planner p = {q, plan, tile, carry_of(plan->strip, tile), .memory = queue_take(q, needs->bytes)};
+    planner p = {q, plan, tile, carry_of(plan->strip, tile),
+                 .memory = queue_take(q, needs->layout_bytes + needs->low_band_bytes)};
     if (!p.memory || !take_lists(q, plan, needs))
         return;
+    p.low_bands = p.memory + needs->layout_bytes;
+    plan->low_bands = (spare_memory){p.low_bands, needs->low_band_bytes};
     for (uint32_t first = 0; first < tile->partition.size->component_count;
          first += p.group.count) {
         p.group = group_at(q, plan->strip, tile, first);
@@ -367,6 +375,16 @@ static bool holds_nothing_wanted(const tile_plan *plan) {
     return true;
 }
 
+static bool is_wanted_whole(const image_strip *strip, const tile_reader *tile) {
+    const decode_request *request = &strip->job->request;
+    const image_size *size = tile->partition.size;
+    bool is_whole = !request->reduce && request->layers >= tile->headers.coding.layers;
+    for (uint32_t c = 0; is_whole && c < size->component_count; c++)
+        is_whole = rect_equals(target_in_tile(strip, tile->index, c),
+                               component_area(size, tile->partition.area, c));
+    return is_whole;
+}
+
 /* Makes the reader if there is none yet, and may replace it. */
 static void read_and_plan(queue *q, tile_plan *plan, tile_reader **reader, tile_budget budget) {
     const decode_request *request = &plan->strip->job->request;
@@ -375,6 +393,7 @@ static void read_and_plan(queue *q, tile_plan *plan, tile_reader **reader, tile_
     if (!*reader)
         *reader = tile_reader_create(stream, plan->tile, budget, &plan->why);
     if (*reader) {
+        fetch_packets(q, &plan->blocks, *reader, is_wanted_whole(plan->strip, *reader));
         needs = read_windows(q, plan->strip, *reader, &plan->why);
         if (tile_reader_retry(reader, stream, budget, &plan->why))
             needs = read_windows(q, plan->strip, *reader, &plan->why);

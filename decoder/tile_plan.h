@@ -5,10 +5,12 @@
 
 #include "decoder/block_list.h"
 #include "decoder/strip.h"
+#include "entropy/stages.h"
 
 typedef struct {
     const image_strip *strip;
     uint32_t tile;
+    spare_memory low_bands; /* the results of the wavelet's inner levels */
     diagnosis why;
     bool is_missing; /* and the view accepts that */
     block_list blocks;

@@ -17,5 +17,20 @@ block_encode_stage mq_encode_cpu, mq_encode_cuda, ht_encode_cpu, ht_encode_cuda;
 uint32_t mq_capacity(const block_shape *shape);
 uint32_t ht_capacity(const block_shape *shape);
 
+typedef struct { /* back-end memory, 256-byte aligned, that only later stages need */
+    uint8_t *data;
+    uint64_t size;
+} spare_memory;
+
+typedef struct {
+    const spare_memory *items;
+    size_t count;
+} spare_list;
+
+/* Takes its working memory from the spare, as far as that goes. */
+typedef void spare_decode_stage(queue *q, const decode_block *blocks, size_t count,
+                                spare_list spare);
+spare_decode_stage mq_decode_in_spare_cuda;
+
 END_C_DECLARATIONS
 #endif

@@ -20,26 +20,30 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
     const warp_plan plan = schedule.warps[warp];
     if (plan.is_whole) {
         const decode_block *block = &blocks[schedule.seats[plan.first].block];
-        decode_passes(make_warp_decoder(tables, block), block, schedule.memory, plan, 0);
+        decode_passes(make_warp_decoder(tables, block), block, plan, 0);
     } else if (lane < plan.lanes) {
         const decode_block *block = &blocks[schedule.seats[plan.first + lane].block];
-        decode_passes(make_lane_decoder(tables, block, &storage[warp % CODER_WARPS]), block,
-                      schedule.memory, plan, lane);
+        decode_passes(make_lane_decoder(tables, block, &storage[warp % CODER_WARPS]), block, plan,
+                      lane);
     }
 }
 
-void mq_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
+void mq_decode_in_spare_cuda(queue *q, const decode_block *blocks, size_t count, spare_list spare) {
     if (!count)
         return;
     /* Emulated shuffles are slow, so there only tests that claim a larger device get whole warps.
      */
     const bool has_whole_warps = !IS_EMULATED || q->multiprocessors > 1;
     const decode_block *list = publish_list(q, blocks, count);
-    const decode_schedule schedule = mq_schedule_decoding(q, blocks, count, has_whole_warps);
+    const decode_schedule schedule = mq_schedule_decoding(q, blocks, count, spare, has_whole_warps);
     const mq_tables *tables = publish_tables(q);
     if (schedule.warp_count)
         LAUNCH(q, decode_planes, ceil_divide(schedule.warp_count, CODER_WARPS), CODER_THREADS, 0,
                list, schedule, tables);
     LAUNCH(q, gather_planes, ceil_divide(schedule.block_count, GATHER_WARPS), GATHER_THREADS, 0,
            list, schedule);
+}
+
+void mq_decode_cuda(queue *q, const decode_block *blocks, size_t count) {
+    mq_decode_in_spare_cuda(q, blocks, count, {});
 }

@@ -144,8 +144,9 @@ DEVICE_INLINE word_store store_of_seat(const decode_schedule &schedule, uint32_t
     const uint32_t warp = schedule.seats[seat].warp;
     if (warp == schedule.warp_count)
         return {};
-    const warp_plan plan = schedule.warps[warp];
-    return store_of_lane(schedule.memory, &plan, seat - plan.first);
+    warp_plan plan = schedule.warps[warp];
+    plan.memory = in_global_memory(plan.memory);
+    return store_of_lane(&plan, seat - plan.first);
 }
 
 /* A group has as many seats as warps. For whole words, neighbouring lanes take neighbouring seats,

@@ -30,20 +30,23 @@ typedef struct {
     float bytes, words;
 } block_work;
 
+typedef struct { /* all that is asked of a block, small enough for a chunk's to stay in cache */
+    uint16_t bytes, words, planes;
+} block_size;
+
 typedef struct { /* those that have passes, in order */
-    const decode_block *blocks;
+    const block_size *sizes;
     const ranked_block *ranks;
     uint32_t count;
     uint32_t first_kind; /* that they may have */
 } coded_blocks;
 
-static const decode_block *block_at(const coded_blocks *coded, uint32_t seat) {
-    return &coded->blocks[coded->ranks[seat].block];
+static block_size size_at(const coded_blocks *coded, uint32_t seat) {
+    return coded->sizes[coded->ranks[seat].block];
 }
 
-static block_work work_of(const decode_block *block) {
-    return (block_work){(float)min_u32(block->length, LONGEST_SEGMENT),
-                        (float)(words_of(&block->shape) * coded_planes(&block->shape))};
+static block_work work_of(block_size size) {
+    return (block_work){size.bytes, (float)(size.words * size.planes)};
 }
 
 static float cycles_of(block_work work, uint32_t kind) {
@@ -74,7 +77,7 @@ static float choose_deadline(const queue *q, const coded_blocks *coded, block_wo
     block_work sample[MOST_SAMPLED_BLOCKS];
     const uint32_t count = min_u32(coded->count, MOST_SAMPLED_BLOCKS);
     for (uint64_t i = 0; i < count; i++)
-        sample[i] = work_of(block_at(coded, (uint32_t)((2 * i + 1) * coded->count / count / 2)));
+        sample[i] = work_of(size_at(coded, (uint32_t)((2 * i + 1) * coded->count / count / 2)));
     const float room = (float)(q->multiprocessors * WARPS_AT_ONCE) / (float)max_u32(q->company, 1);
     const float anyway = cycles_of(most, coded->first_kind);
     float early = 0, late = cycles_of(most, MOST_LANES);
@@ -92,12 +95,12 @@ static float choose_deadline(const queue *q, const coded_blocks *coded, block_wo
 static warp_plan fill_warp(const coded_blocks *coded, uint32_t first, float deadline) {
     warp_plan plan = {.first = first};
     for (uint32_t seat = first, kind = MOST_LANES; seat < coded->count; seat++, plan.lanes++) {
-        const decode_block *block = block_at(coded, seat);
-        kind = kind_for(coded, work_of(block), kind, deadline);
+        const block_size size = size_at(coded, seat);
+        kind = kind_for(coded, work_of(size), kind, deadline);
         if (plan.lanes >= KINDS[kind].lanes)
             break;
-        plan.words = max_u32(plan.words, words_of(&block->shape));
-        plan.unstuffed = max_u32(plan.unstuffed, unstuffed_words(block->length));
+        plan.words = max_u32(plan.words, size.words);
+        plan.unstuffed = max_u32(plan.unstuffed, unstuffed_words(size.bytes));
     }
     plan.unstuffed = (uint32_t)round_up(plan.unstuffed, LINE_BYTES / sizeof(uint32_t));
     plan.is_whole = plan.lanes == 1 && coded->first_kind == WHOLE_WARP;
@@ -106,43 +109,62 @@ static warp_plan fill_warp(const coded_blocks *coded, uint32_t first, float dead
 
 /* Its first block has the most planes. */
 static uint64_t memory_of_warp(const coded_blocks *coded, const warp_plan *plan) {
-    const uint32_t layers = LAYER_FIRST_PLANE + coded_planes(&block_at(coded, plan->first)->shape);
+    const uint32_t layers = LAYER_FIRST_PLANE + size_at(coded, plan->first).planes;
     const uint64_t lane_bytes = sizeof(word_maps) * (plan->words + 1) +
                                 sizeof(uint32_t) * (plan->unstuffed + layers * plan->words);
     return round_up(lane_bytes * plan->lanes, LINE_BYTES);
 }
 
+/* The first warps get the spare memory, and the others new. */
+static void place_warps(queue *q, const coded_blocks *coded, warp_plan *warps, uint32_t count,
+                        spare_list spare) {
+    warp_plan *plan = warps, *const end = warps + count;
+    for (size_t i = 0; i < spare.count; i++)
+        for (uint64_t used = 0;
+             plan < end && used + memory_of_warp(coded, plan) <= spare.items[i].size;
+             used += memory_of_warp(coded, plan++))
+            plan->memory = spare.items[i].data + used;
+    uint64_t size = 0;
+    for (const warp_plan *rest = plan; rest < end; rest++)
+        size += memory_of_warp(coded, rest);
+    for (uint8_t *memory = queue_take(q, size); memory && plan < end;
+         memory += memory_of_warp(coded, plan++))
+        plan->memory = memory;
+}
+
 decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count,
-                                     bool has_whole_warps) {
+                                     spare_list spare, bool has_whole_warps) {
     void *visible_seats;
     decode_seat *seats = queue_stage(q, count * sizeof *seats, &visible_seats);
     ranked_block *ranks = queue_take_host(q, 2 * count * sizeof *ranks);
     warp_plan *warps = queue_take_host(q, count * sizeof *warps);
-    if (!seats || !ranks || !warps)
+    block_size *sizes = queue_take_host(q, count * sizeof *sizes);
+    if (!seats || !ranks || !warps || !sizes)
         return (decode_schedule){0};
-    coded_blocks coded = {blocks, ranks, 0, has_whole_warps ? WHOLE_WARP : FEWEST_LANES};
+    coded_blocks coded = {sizes, ranks, 0, has_whole_warps ? WHOLE_WARP : FEWEST_LANES};
     block_work most = {0};
     for (size_t i = 0; i < count; i++) {
-        const block_work work = work_of(&blocks[i]);
+        const block_shape *shape = &blocks[i].shape;
+        sizes[i] = (block_size){(uint16_t)min_u32(blocks[i].length, LONGEST_SEGMENT),
+                                (uint16_t)words_of(shape), (uint16_t)coded_planes(shape)};
+        const block_work work = work_of(sizes[i]);
         most.bytes = work.bytes > most.bytes ? work.bytes : most.bytes;
         most.words = work.words > most.words ? work.words : most.words;
-        ranks[i] = mq_rank(&blocks[i].shape, i, blocks[i].length);
-        coded.count += blocks[i].shape.passes != 0;
+        ranks[i] = mq_rank(shape, i, blocks[i].length);
+        coded.count += shape->passes != 0;
     }
     mq_sort_ranks(ranks, count);
     const float deadline = choose_deadline(q, &coded, most);
     uint32_t seat = 0, warp_count = 0;
-    uint64_t size = 0;
     for (; seat < coded.count; warp_count++) {
         warp_plan *plan = &warps[warp_count];
         *plan = fill_warp(&coded, seat, deadline);
-        plan->offset = size;
-        size += memory_of_warp(&coded, plan);
         for (; seat < plan->first + plan->lanes; seat++)
             seats[seat] = (decode_seat){ranks[seat].block, warp_count};
     }
     for (; seat < count; seat++)
         seats[seat] = (decode_seat){ranks[seat].block, warp_count};
+    place_warps(q, &coded, warps, warp_count, spare);
     return (decode_schedule){queue_publish(q, warps, warp_count * sizeof *warps), visible_seats,
-                             queue_take(q, size), warp_count, (uint32_t)count};
+                             warp_count, (uint32_t)count};
 }

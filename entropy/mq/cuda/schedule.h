@@ -3,8 +3,8 @@
 #ifndef ENTROPY_MQ_CUDA_SCHEDULE_H
 #define ENTROPY_MQ_CUDA_SCHEDULE_H
 
-#include "device/queue.h"
 #include "entropy/mq/words.h"
+#include "entropy/stages.h"
 
 BEGIN_C_DECLARATIONS
 
@@ -34,7 +34,7 @@ SHARED_INLINE uint32_t *mask_at(const word_store *store, uint32_t layer, uint32_
 typedef struct {
     uint32_t first, lanes;     /* its blocks, among the seats */
     uint32_t words, unstuffed; /* the most words of samples, and of codeword, that one has */
-    uint64_t offset;           /* in the schedule's memory, of its maps, codewords and masks */
+    uint8_t *memory;           /* its maps, codewords and masks */
     bool is_whole;             /* it has one block, on which all its lanes work */
 } warp_plan;
 
@@ -45,21 +45,20 @@ typedef struct {
 typedef struct { /* all in back-end memory */
     const warp_plan *warps;
     const decode_seat *seats;
-    uint8_t *memory;
     uint32_t warp_count, block_count;
 } decode_schedule;
 
 decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count,
-                                     bool has_whole_warps);
+                                     spare_list spare, bool has_whole_warps);
 
-SHARED_INLINE uint32_t *unstuffed_of_lane(uint8_t *memory, const warp_plan *plan, uint32_t lane) {
+SHARED_INLINE uint32_t *unstuffed_of_lane(const warp_plan *plan, uint32_t lane) {
     const size_t maps = sizeof(word_maps) * (plan->words + 1) * plan->lanes;
-    return (uint32_t *)(void *)(memory + plan->offset + maps) + plan->unstuffed * lane;
+    return (uint32_t *)(void *)(plan->memory + maps) + plan->unstuffed * lane;
 }
 
-SHARED_INLINE word_store store_of_lane(uint8_t *memory, const warp_plan *plan, uint32_t lane) {
-    const word_store store = {(word_maps *)(void *)(memory + plan->offset),
-                              unstuffed_of_lane(memory, plan, plan->lanes), lane, plan->lanes,
+SHARED_INLINE word_store store_of_lane(const warp_plan *plan, uint32_t lane) {
+    const word_store store = {(word_maps *)(void *)plan->memory,
+                              unstuffed_of_lane(plan, plan->lanes), lane, plan->lanes,
                               plan->words * plan->lanes};
     return store;
 }
