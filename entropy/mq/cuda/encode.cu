@@ -1,5 +1,6 @@
 /* The Part 1 block encoder on CUDA. Symbols take a byte each, so they are made and coded a plane at
  * a time. Blocks are lined up by their last planes, which are the busiest. */
+#include "entropy/mq/cuda/encode_bytes.cuh"
 #include "entropy/mq/cuda/encode_digits.cuh"
 #include "entropy/mq/cuda/encode_slices.cuh"
 #include "entropy/mq/cuda/encode_symbols.cuh"
@@ -10,6 +11,7 @@ struct encode_plan {
     encode_schedule schedule;
     uint32_t with_planes[MAX_MAGNITUDE_PLANES + 1]; /* how many blocks have so many */
     uint32_t most_cells;
+    bool has_weights;
 };
 
 static encode_plan plan_encoding(queue *q, const encode_block *blocks, size_t count) {
@@ -27,6 +29,7 @@ static encode_plan plan_encoding(queue *q, const encode_block *blocks, size_t co
         line_count += ceil_divide(layout_of(blocks[i]).size, LINE_BYTES);
         plan.with_planes[coded_planes(&shape)]++;
         plan.most_cells = max_u32(plan.most_cells, grid_words_of(&shape));
+        plan.has_weights |= blocks[i].weight != 0;
     }
     mq_sort_ranks(ranks, count);
     for (size_t seat = 0; seat < count; seat++)
@@ -53,5 +56,8 @@ void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
         LAUNCH(q, code_symbols, ceil_divide(active, DIGIT_THREADS), DIGIT_THREADS, 0, plan.schedule,
                active, planes - 1, tables);
     }
-    LAUNCH(q, finish_blocks, ceil_divide(all, DIGIT_THREADS), DIGIT_THREADS, 0, plan.schedule, all);
+    LAUNCH(q, stuff_blocks, ceil_divide(all, STUFFING_WARPS), STUFFING_THREADS, 0, plan.schedule,
+           all);
+    if (plan.has_weights)
+        LAUNCH(q, mark_hulls, ceil_divide(all, HULL_THREADS), HULL_THREADS, 0, plan.schedule, all);
 }

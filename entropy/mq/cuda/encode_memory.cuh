@@ -10,7 +10,7 @@
 /* A symbol is a byte: a decision in the top bit, over its context. An idle one codes nothing. A
  * pass's symbols fill whole groups. */
 constexpr uint32_t SYMBOL_DECISION = 0x80, SYMBOL_CONTEXT = 0x1F, IDLE_SYMBOL = CONTEXT_COUNT;
-constexpr uint32_t GROUP_SYMBOLS = sizeof(uint4), PASS_KINDS = 3;
+constexpr uint32_t GROUP_SYMBOLS = sizeof(uint4), PASS_KINDS = 3, EACH_BYTE = 0x01010101;
 
 /* A column that breaks a run at once takes three decisions, four signs and three more decisions. */
 constexpr uint32_t WORD_SAMPLES = WORD_COLUMNS * STRIPE_ROWS, MOST_WORD_SYMBOLS = 10 * WORD_COLUMNS;

@@ -20,8 +20,8 @@ DEVICE_INLINE word_samples load_word(const encode_block &block, uint32_t element
     for (uint32_t row = 0; row < STRIPE_ROWS; row++) {
         encode_block from_row = block;
         const size_t first = size_t{min_u32(top + row, block.shape.height - 1U)} * block.pitch;
-        from_row.source =
-            static_cast<const uint8_t *>(block.source) + first * element_size(element);
+        from_row.source = static_cast<const uint8_t *>(in_global_memory(block.source)) +
+                          first * element_size(element);
         UNROLL
         for (uint32_t column = 0; column < WORD_COLUMNS; column++) {
             const uint32_t x = min_u32(left + column, block.shape.width - 1U);

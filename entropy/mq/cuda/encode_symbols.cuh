@@ -5,6 +5,7 @@
 #define ENTROPY_MQ_CUDA_ENCODE_SYMBOLS_CUH
 
 #include "entropy/mq/cuda/mask_contexts.cuh"
+#include "entropy/mq/segments.h"
 
 constexpr uint32_t SYMBOL_WARPS = 2, SYMBOL_THREADS = SYMBOL_WARPS * WARP_SIZE;
 constexpr uint32_t STAGE_BYTES = WARP_SIZE * MOST_WORD_SYMBOLS + GROUP_SYMBOLS;
@@ -24,6 +25,7 @@ struct plane_job {
     block_shape shape;
     block_memory memory;
     uint32_t plane, words, across;
+    uint32_t word_share; /* of a stripe, in 16 fraction bits and rounded up: it spares dividing */
     bool wants_tally;
     word_cell *cells; /* these two are shared memory */
     uint8_t *stage;
@@ -36,7 +38,7 @@ struct word_place { /* a lane with no word gets the first, with nothing inside *
 
 DEVICE_INLINE word_place locate_word(const plane_job &job, uint32_t wanted) {
     const uint32_t word = wanted < job.words ? wanted : 0;
-    const uint32_t stripe = word / job.across, column = word % job.across;
+    const uint32_t stripe = word * job.word_share >> 16, column = word - stripe * job.across;
     const uint32_t inside = mask_inside(job.shape.width - column * WORD_COLUMNS,
                                         job.shape.height - stripe * STRIPE_ROWS);
     return {word, wanted < job.words ? inside : 0,
@@ -108,14 +110,18 @@ struct word_symbols {
     run_masks runs;
 };
 
+DEVICE_INLINE void note_significant(const plane_job &job, const word_place &place, uint32_t mask) {
+    if (place.inside)
+        job.memory.significant[job.plane % 2 * job.words + place.word] = mask;
+}
+
 DEVICE_INLINE word_symbols form_symbols(const plane_job &job, const word_place &place) {
     const cell_square square = load_square(job, place.cell);
     const uint32_t old = square.old.at[1][1] & place.inside;
     const uint32_t bits = plane_mask(job, job.plane, place.word);
     const uint32_t refined =
         job.plane && place.inside ? significant_before(job, job.plane - 1, place.word) : 0;
-    if (place.inside)
-        job.memory.significant[job.plane % 2 * job.words + place.word] = old | bits;
+    note_significant(job, place, old | bits);
     const neighbours early = look_around(square.old, square.propagated);
     const neighbours late = look_around(square.propagated, square.cleaned);
     const uint32_t taken = any_of(early) & place.inside & ~old, left = place.inside & ~old & ~taken;
@@ -184,6 +190,32 @@ DEVICE_INLINE uint32_t append_pass(const plane_job &job, const word_symbols &sym
     return quads_for(total);
 }
 
+/* Whether a word is whole, and has no one in or around it even after this plane. */
+DEVICE_INLINE bool is_quiet(const plane_job &job, const word_place &place) {
+    const mask_square cleaned = load_square(job, place.cell).cleaned;
+    return place.inside == UINT32_MAX &&
+           !(any_of(look_around(cleaned, cleaned)) | cleaned.at[1][1]);
+}
+
+/* If all of the warp's words are quiet, their symbols are an unbroken run for each column. */
+DEVICE_INLINE uint32_t append_runs(const plane_job &job, uint32_t first_quad) {
+    constexpr uint32_t QUADS = WARP_SIZE * WORD_COLUMNS / 4;
+    auto *quads = reinterpret_cast<uint32_t *>(job.memory.symbols) + first_quad;
+    UNROLL
+    for (uint32_t quad = 0; quad < QUADS; quad += WARP_SIZE)
+        quads[quad + lane_index()] = CONTEXT_RUN * EACH_BYTE;
+    return QUADS;
+}
+
+/* D.5 */
+DEVICE_INLINE uint32_t append_segmentation_symbol(const plane_job &job, uint32_t first_quad) {
+    static_assert(SEGMENTATION_BITS == 4, "it is one quad");
+    if (lane_index() < SEGMENTATION_BITS)
+        job.memory.symbols[4 * first_quad + lane_index()] = static_cast<uint8_t>(
+            (SEGMENTATION_SYMBOL >> (3 - lane_index()) & 1) * SYMBOL_DECISION + CONTEXT_UNIFORM);
+    return 1;
+}
+
 DEVICE_INLINE uint32_t groups_for(uint32_t quads) { return (quads + 3) / 4; }
 
 /* Fills the pass's last group, and notes where it ends and what it saves. */
@@ -191,7 +223,7 @@ DEVICE_INLINE void end_symbols(const plane_job &job, uint32_t kind, uint32_t end
                                const pass_tally &tally) {
     if (end_quad + lane_index() < 4 * groups_for(end_quad))
         reinterpret_cast<uint32_t *>(job.memory.symbols)[end_quad + lane_index()] =
-            IDLE_SYMBOL * 0x01010101;
+            IDLE_SYMBOL * EACH_BYTE;
     if (lane_index() == 0)
         job.memory.progress->pass_ends[kind] = groups_for(end_quad);
     const uint32_t pass = pass_in_plane(job.plane, kind);
@@ -217,6 +249,12 @@ DEVICE_INLINE void write_plane(const plane_job &job) {
     pass_tally tallies[PASS_KINDS] = {};
     for (uint32_t first = 0; first < job.words; first += WARP_SIZE) {
         const word_place place = locate_word(job, first + lane_index());
+        if (!__any_sync(ALL_LANES, place.cell->cleaned) &&
+            __all_sync(ALL_LANES, is_quiet(job, place))) {
+            note_significant(job, place, 0);
+            ends[PASS_CLEANUP] += append_runs(job, ends[PASS_CLEANUP]);
+            continue;
+        }
         const word_symbols symbols = form_symbols(job, place);
         const uint32_t *plane = job.memory.planes + job.plane * job.words + place.word;
         UNROLL
@@ -231,6 +269,8 @@ DEVICE_INLINE void write_plane(const plane_job &job) {
             if (pass_in_plane(job.plane, kind) < job.shape.passes)
                 ends[kind] += append_pass(job, symbols, kind, ends[kind]);
     }
+    if (job.shape.style & GPUJ2K_SEGMENT_SYMBOLS)
+        ends[PASS_CLEANUP] += append_segmentation_symbol(job, ends[PASS_CLEANUP]);
     UNROLL
     for (uint32_t kind = 0; kind < PASS_KINDS; kind++)
         end_symbols(job, kind, ends[kind], tallies[kind]);
@@ -241,15 +281,15 @@ static __global__ void __launch_bounds__(SYMBOL_THREADS, 10)
     write_symbols(encode_schedule schedule, uint32_t count, uint32_t planes_left,
                   uint32_t most_cells) {
     DYNAMIC_SHARED(uint8_t, shared);
-    const uint32_t seat = warp_in_grid();
+    const uint32_t seat = uniform_warp_in_grid();
     if (seat >= count)
         return;
     const encode_block block = schedule.blocks[schedule.seats[seat].block];
     uint8_t *stage = shared + threadIdx.x / WARP_SIZE * shared_bytes_of_warp(most_cells);
     write_plane({block.shape, memory_of(schedule, seat, block),
                  coded_planes(&block.shape) - 1 - planes_left, words_of(&block.shape),
-                 words_across(&block.shape), block.weight != 0,
-                 reinterpret_cast<word_cell *>(stage + STAGE_BYTES), stage});
+                 words_across(&block.shape), ceil_divide(1 << 16, words_across(&block.shape)),
+                 block.weight != 0, reinterpret_cast<word_cell *>(stage + STAGE_BYTES), stage});
 }
 
 #endif
