@@ -12,13 +12,17 @@
 #include "container/file_layout.h"
 #include "container/packets/tile_group.h"
 
+typedef struct precinct precinct;
+
 typedef struct {
     const tile_group *group;
     size_t **first_nodes; /* [tile][precinct] */
     /* What the packets so far have told a decoder: the tag trees, and then each block's Lblock. */
     uint8_t *state, *checkpoint;
     size_t node_count, state_bytes;
-    uint8_t *tree_values; /* scratch for one band of one precinct */
+    uint8_t *tree_values;     /* of the same nodes */
+    const uint8_t *no_passes; /* what is sent before the first layer */
+    precinct *last_precinct;
 } packet_writer;
 
 bool packet_writer_init(packet_writer *writer, const tile_group *group, arena *memory,

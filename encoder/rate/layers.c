@@ -45,8 +45,9 @@ static layer_spread spread_over(const pcrd_order *order, uint64_t most_bytes, ui
     layer_spread spread = {layers, min_u64(most_bytes, pcrd_bytes(order, 0, order->count)),
                            pcrd_useful_count(order), 0, 0};
     size_t affordable = 0;
-    for (uint64_t bytes = 0; affordable < spread.useful && bytes <= spread.total; affordable++)
-        bytes += pcrd_bytes(order, affordable, affordable + 1);
+    const size_t enough = min_u64(spread.useful, 2ULL * LARGEST_QUOTA * layers);
+    for (uint64_t bytes = 0; affordable < enough && bytes <= spread.total; affordable++)
+        bytes += bytes_of_point(&order->points[affordable]);
     spread.quota = min_u64(max_u64(affordable / 2 / layers, 1), LARGEST_QUOTA);
     spread.least = max_u64(pcrd_bytes(order, 0, min_u64(spread.quota, spread.useful)), 1);
     return spread;
@@ -83,7 +84,7 @@ static void spread_tile(const tile_group *group, const coded_tile *tile, const p
                    tile->block_count);
         for (const size_t first = end, latest = latest_end(&spread, end, later); end < latest;
              end++) {
-            const uint64_t more = bytes + pcrd_bytes(order, end, end + 1);
+            const uint64_t more = bytes + bytes_of_point(&order->points[end]);
             if (end >= first + spread.quota && more > share)
                 break;
             bytes = more;

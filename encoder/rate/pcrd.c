@@ -4,8 +4,6 @@
  * points that are too large, to fill the last bytes with small ones. */
 #include "encoder/rate/pcrd.h"
 
-#include <stdlib.h>
-
 #include "entropy/slopes.h"
 
 /* These trade time for the last bytes under a cap, which holds whatever they are. Each round
@@ -20,53 +18,56 @@ enum {
 static const float like_slope_factor = 2;
 
 /* The passes after the hull's end come last of all, so that a roomy cap gives a lossless file. An
- * exact block has no hull points. */
-static uint32_t slope_of(const coded_block *block, uint32_t pass) {
-    return block->is_exact ? 0 : max_u32(block->points[pass].slope, pass + 1 == block->passes);
-}
-
-static void place_points(pcrd_order *order, uint32_t index, size_t *next) {
-    const coded_block *block = &order->blocks[index];
-    for (uint32_t pass = 0, from = 0; pass < block->passes; pass++) {
-        const uint32_t slope = slope_of(block, pass);
-        if (!slope)
-            continue;
-        const int32_t bytes = (int32_t)(coded_length(block, pass + 1) - coded_length(block, from));
-        order->points[next[slope]++] =
-            (hull_point){index, bytes, (uint16_t)slope, (uint8_t)from, (uint8_t)(pass + 1)};
-        from = pass + 1;
+ * exact block has no hull points. Whether a pass is on the hull is hard to predict, so every pass
+ * is written, and the next one takes its place if it is not. */
+static hull_point *list_points(const coded_block *block, uint32_t index, hull_point *next) {
+    const uint32_t passes = block->is_exact ? 0 : block->passes;
+    const coding_point *points = block->points;
+    for (uint32_t to = 1, from = 0, start = 0; to <= passes; to++) {
+        const uint32_t slope = max_u32(points[to - 1].slope, to == passes);
+        const uint32_t length = points[to - 1].length, is_on_hull = 0U - (slope != 0);
+        *next = (hull_point){index, (int32_t)(length - start), (uint16_t)slope, (uint8_t)from,
+                             (uint8_t)to};
+        next += slope != 0;
+        from += (to - from) & is_on_hull;
+        start += (length - start) & is_on_hull;
     }
+    return next;
 }
 
-static uint32_t steepest_slope(const coded_block *blocks, uint32_t count) {
-    uint32_t steepest = 1;
-    for (const coded_block *block = blocks; block < blocks + count; block++)
-        for (uint32_t pass = 0; pass < block->passes; pass++)
-            steepest = max_u32(steepest, slope_of(block, pass));
-    return steepest;
+/* Steepest first, and otherwise in the same order. */
+static void sort_by_byte(const hull_point *from, hull_point *to, size_t count, uint32_t shift) {
+    size_t next[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        next[from[i].slope >> shift & UINT8_MAX]++;
+    for (size_t byte = COUNT_OF(next), end = 0; byte-- > 0;) {
+        end += next[byte];
+        next[byte] = end - next[byte];
+    }
+    for (size_t i = 0; i < count; i++)
+        to[next[from[i].slope >> shift & UINT8_MAX]++] = from[i];
 }
 
 bool pcrd_sort(pcrd_order *order, const coded_block *blocks, uint32_t first, uint32_t count,
                arena *memory, diagnosis *why) {
-    *order = (pcrd_order){.blocks = blocks};
-    const uint32_t steepest = steepest_slope(blocks + first, count);
-    size_t *next = calloc(steepest + 1, sizeof *next);
+    size_t passes = 0;
+    for (uint32_t i = first; i < first + count; i++)
+        passes += blocks[i].passes;
+    *order = (pcrd_order){blocks, arena_take(memory, passes * sizeof(hull_point), why), 0};
+    hull_point *next = order->points;
     if (!next)
-        return fail_memory(why);
-    for (const coded_block *block = blocks + first; block < blocks + first + count; block++)
-        for (uint32_t pass = 0; pass < block->passes; pass++)
-            next[slope_of(block, pass)]++;
-    for (uint32_t slope = steepest; slope > 0; slope--) {
-        const size_t points = next[slope];
-        if (points)
-            next[slope] = order->count;
-        order->count += points;
-    }
-    order->points = arena_take(memory, order->count * sizeof(hull_point), why);
-    for (uint32_t i = first; order->points && i < first + count; i++)
-        place_points(order, i, next);
-    free(next);
-    return order->points != NULL;
+        return false;
+    for (uint32_t i = first; i < first + count; i++)
+        next = list_points(&blocks[i], i, next);
+    order->count = (size_t)(next - order->points);
+    arena scratch = {.supplier = memory->supplier, .budget = memory->budget};
+    hull_point *halfway = arena_take(&scratch, order->count * sizeof *halfway, why);
+    if (!halfway)
+        return false;
+    sort_by_byte(order->points, halfway, order->count, 0);
+    sort_by_byte(halfway, order->points, order->count, 8);
+    arena_release(&scratch);
+    return true;
 }
 
 static bool has_hull_after(const coded_block *block, uint32_t passes) {
@@ -102,7 +103,7 @@ size_t pcrd_useful_count(const pcrd_order *order) {
 uint64_t pcrd_bytes(const pcrd_order *order, size_t first, size_t end) {
     uint64_t bytes = 0;
     for (size_t i = first; i < end; i++)
-        bytes += (uint64_t)max_i32(order->points[i].bytes, 0);
+        bytes += bytes_of_point(&order->points[i]);
     return bytes;
 }
 
@@ -157,7 +158,7 @@ static uint32_t passes_before(const cap_search *c, const hull_point *point) {
 
 static uint64_t cost_of(const cap_search *c, const hull_point *point) {
     const bool opens_entry = point->from == passes_before(c, point);
-    return (uint64_t)max_i32(point->bytes, 0) + (opens_entry ? HEADER_ENTRY_BYTES : 0U);
+    return bytes_of_point(point) + (opens_entry ? HEADER_ENTRY_BYTES : 0U);
 }
 
 static uint64_t *component_of(const cap_search *c, const hull_point *point) {

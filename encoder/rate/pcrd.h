@@ -9,7 +9,7 @@
  *
  * So the hull points of all blocks go into one array, steepest first. Any prefix of it is then a
  * best choice for its size, and holds each block's points in their order. Slopes are 16-bit
- * codes, so a counting sort does it. A choice is an array `passes` with a count for each block,
+ * codes, so a radix sort does it. A choice is an array `passes` with a count for each block,
  * and a layer goes on from the choice of the layer before it. */
 #ifndef ENCODER_RATE_PCRD_H
 #define ENCODER_RATE_PCRD_H
@@ -26,6 +26,10 @@ typedef struct { /* a cut, and the way to it from the block's cut before */
     uint16_t slope;
     uint8_t from, to; /* the block's passes before and after */
 } hull_point;
+
+static inline uint64_t bytes_of_point(const hull_point *point) {
+    return (uint64_t)max_i32(point->bytes, 0);
+}
 
 typedef struct {
     const coded_block *blocks;
