@@ -210,6 +210,22 @@ static encoding *swept_image(const chunk_encoder *encoder) {
     return encoder->count == 1 && !is_one_strip(encoder->images) ? encoder->images : NULL;
 }
 
+/* Lets the callers' streams go on, if no later sweep reads their pixels. */
+static void release_pixels(const chunk_encoder *encoder) {
+    if (encoder->count > 1 || (is_one_strip(encoder->images) && is_last_group(encoder->images)))
+        chunk_pixels_queued(encoder->work);
+}
+
+/* A job whose pixels are released cannot be tried again, so that waits until its memory has been
+ * taken. A queue that holds about enough from earlier chunks need not keep the callers so long. */
+static bool holds_its_memory(const chunk *work) {
+    enum { USUAL_BYTES_PER_SAMPLE = 8 };
+    uint64_t samples = 0;
+    for (size_t i = 0; i < work->count; i++)
+        samples += work->jobs[i]->samples;
+    return work->q->working.held / USUAL_BYTES_PER_SAMPLE >= samples;
+}
+
 /* Pixels become wavelet coefficients, and each block's are surveyed. */
 static void load_strips(chunk_encoder *encoder) {
     if (encoder->has_coefficients)
@@ -222,7 +238,10 @@ static void load_strips(chunk_encoder *encoder) {
         image->strip->carries = queue_take_lasting_host(
             q, (uint64_t)size->tiles_across * size->component_count * sizeof(void *));
     }
+    const bool releases_early = holds_its_memory(encoder->work);
     transform_strips(encoder->work, encoder->strips, encoder->count);
+    if (releases_early)
+        release_pixels(encoder);
     encoder->has_coefficients = survey_runs(q, encoder->runs, encoder->count);
 }
 
@@ -231,9 +250,8 @@ static void code_blocks(const chunk_encoder *encoder, encode_state state) {
     for_images_in(encoder, state, set_passes);
     if (queue_failed(q))
         return;
-    code_strips(q, encoder->strips, encoder->count);
-    if (encoder->count > 1 || (is_one_strip(encoder->images) && is_last_group(encoder->images)))
-        chunk_pixels_queued(encoder->work); /* no later sweep reads them */
+    code_runs(q, encoder->runs, encoder->count, encoder->strips->fault);
+    release_pixels(encoder);
     queue_wait(q);
 }
 

@@ -1,5 +1,7 @@
 #include "encoder/tier1.h"
 
+#include <assert.h>
+
 #include "device/gather.h"
 #include "encoder/delivery.h"
 #include "encoder/stages.h"
@@ -65,7 +67,23 @@ static void list_run(void *context, size_t index, uint32_t worker) {
     }
 }
 
-void code_runs(queue *q, block_run *runs, size_t count) {
+/* The fault words come along with the points, for which there is room after those. Even a small
+ * download waits for the file that is on the bus, and holds up the next one. */
+static void fetch_results(queue *q, block_run *runs, size_t count, uint64_t point_count,
+                          const uint32_t *faults) {
+    static_assert(sizeof(coding_point) == sizeof *faults, "a point's room holds a fault word");
+    coding_point *first = runs->points;
+    const byte_copy along = {(const uint8_t *)faults, (uint8_t *)(first + point_count),
+                             (uint32_t)(count * sizeof *faults)};
+    encode_stages_of(q)->copy(q, &along, 1);
+    const coding_point *fetched = queue_fetch(q, first, (point_count + count) * sizeof *first);
+    for (size_t i = 0; fetched && i < count; i++) {
+        runs[i].fetched_points = fetched + (runs[i].points - first);
+        runs[i].fetched_fault = (const void *)&fetched[point_count + i];
+    }
+}
+
+void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults) {
     pool_for(q->pool, count, size_run, runs);
     uint64_t bytes = 0, point_count = 0, by_coder[2] = {0};
     for (const block_run *run = runs; run < runs + count; run++) {
@@ -74,7 +92,7 @@ void code_runs(queue *q, block_run *runs, size_t count) {
         by_coder[run->is_ht] += run->coded_count;
     }
     uint8_t *output = queue_take(q, bytes);
-    coding_point *const first_point = queue_take(q, point_count * sizeof(coding_point));
+    coding_point *const first_point = queue_take(q, (point_count + count) * sizeof(coding_point));
     encode_block *const coded = queue_take_transfer(q, (by_coder[0] + by_coder[1]) * sizeof *coded);
     if (!output || !first_point || !coded)
         return;
@@ -93,9 +111,7 @@ void code_runs(queue *q, block_run *runs, size_t count) {
         encode_stages_of(q)->encode_mq(q, coded, by_coder[0]);
     if (by_coder[1])
         encode_stages_of(q)->encode_ht(q, coded + by_coder[0], by_coder[1]);
-    const coding_point *fetched = queue_fetch(q, first_point, point_count * sizeof(coding_point));
-    for (block_run *run = runs; fetched && run < runs + count; run++)
-        run->fetched_points = fetched + (run->points - first_point);
+    fetch_results(q, runs, count, point_count, faults);
 }
 
 void record_run(block_run *run) {

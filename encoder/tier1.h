@@ -29,13 +29,15 @@ typedef struct {
     uint8_t *output;
     coding_point *points;
     const coding_point *fetched_points;
+    const uint32_t *fetched_fault;
 } block_run;
 
 bool run_reserve(queue *q, block_run *run, uint32_t capacity);
 /* Waits for the surveys, if any run wants them. False if the queue has failed. */
 bool survey_runs(queue *q, block_run *runs, size_t count);
-/* Queues the coding of each run that wants it. Record them after a wait. */
-void code_runs(queue *q, block_run *runs, size_t count);
+/* Queues the coding of each run that wants it, and fetches a fault word for each. Record them after
+ * a wait. */
+void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults);
 /* Enters the blocks in the group, where they last until the queue's next strip. */
 void record_run(block_run *run);
 

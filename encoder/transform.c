@@ -120,18 +120,9 @@ void transform_strips(const chunk *work, encode_strip *strips, size_t count) {
     }
 }
 
-/* The fault words come last: a download between kernels would hold the later ones up for as long as
- * other queues' files are on the bus. */
-void code_strips(queue *q, encode_strip *strips, size_t count) {
-    code_runs(q, strips[0].run, count);
-    const uint32_t *fetched = queue_fetch(q, strips[0].fault, count * sizeof *fetched);
-    for (size_t i = 0; fetched && i < count; i++)
-        strips[i].fetched_fault = &fetched[i];
-}
-
 bool strip_is_sound(const encode_strip *strip) {
     diagnosis *why = &strip->file->why;
-    if (*strip->fetched_fault & FAULT_SAMPLE_RANGE)
+    if (*strip->run->fetched_fault & FAULT_SAMPLE_RANGE)
         record_error(why, GPUJ2K_E_ARGUMENT, "a sample does not fit the depth declared for it");
     if (strip->run->has_overflow)
         record_error(why, GPUJ2K_E_ARGUMENT,

@@ -34,7 +34,6 @@ typedef struct {
     channel_buffer *inputs; /* in back-end memory */
     surface_list surfaces;
     uint32_t *fault;
-    const uint32_t *fetched_fault; /* valid after the next wait */
     LIST_OF(pixel_job) loads;
     LIST_OF(level_job) levels;
     copy_list before, after;
@@ -42,11 +41,9 @@ typedef struct {
 
 /* Starts the strip's run, and lists the work that takes its pixels to the run's coefficients. */
 void plan_strip(queue *q, encode_strip *strip);
-/* Plans the strips and queues that work. */
+/* Plans the strips and queues that work. Their fault words lie side by side. */
 void transform_strips(const chunk *work, encode_strip *strips, size_t count);
-/* Queues the block coders for the same strips, whose runs lie side by side. */
-void code_strips(queue *q, encode_strip *strips, size_t count);
-/* After that and a wait: turns a sample or coefficient that was out of range into the file's error.
+/* Once its run is coded: turns a sample or coefficient that was out of range into the file's error.
  */
 bool strip_is_sound(const encode_strip *strip);
 

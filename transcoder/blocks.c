@@ -200,10 +200,7 @@ bool recode_strips(queue *q, block_strip *strips, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (strips[i].run->wants_survey)
             set_mq_passes(&strips[i]);
-    code_runs(q, strips[0].run, count);
-    const uint32_t *faults = queue_fetch(q, strips[0].fault, count * sizeof *faults);
-    for (size_t i = 0; faults && i < count; i++)
-        strips[i].fetched_fault = &faults[i];
+    code_runs(q, strips[0].run, count, strips[0].fault);
     return queue_wait(q);
 }
 
@@ -231,7 +228,7 @@ static bool record_kept_blocks(queue *q, const block_strip *strip) {
 bool strip_record(queue *q, const block_strip *strip) {
     block_run *run = strip->run;
     diagnosis *why = &run->file->why;
-    if (*strip->fetched_fault)
+    if (*run->fetched_fault)
         return fail(why, GPUJ2K_E_CORRUPT, "a code-block's data is damaged");
     record_run(run);
     if (run->has_overflow)

@@ -19,7 +19,6 @@ typedef struct {    /* the blocks of one file that go through the stages togethe
     const gpuj2k_source *source;
     uint64_t samples_left; /* the strip is full at 0 */
     uint32_t *fault;
-    const uint32_t *fetched_fault;
     LIST_OF(decode_block) blocks[2]; /* MQ, and HT: only those that have passes */
     LIST_OF(uint32_t) places[2];
     copy_list joins;
