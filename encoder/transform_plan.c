@@ -40,7 +40,7 @@ static void list_blocks(const planner *p, uint32_t resolution, uint32_t orientat
     const resolution_partition *grid = &p->tile->partition.components[p->component][resolution];
     const uint32_t style = p->parameters->file.coding.components[0].style->block_style;
     const encode_block model = {.pitch = rect_width(rows->area),
-                                .inverse_step = quantiser->inverse_step,
+                                .inverse_step = quantiser->surveyed_inverse_step,
                                 .shape = {.passes = 1,
                                           .magnitude_planes = quantiser->magnitude_planes,
                                           .style = (uint8_t)(style & ~(uint32_t)STYLE_HT),

@@ -85,7 +85,10 @@ typedef struct {
     uint32_t pitch;       /* of the source, in elements */
     float inverse_step;   /* for float elements */
     float weight;         /* squared error in the image per squared index; 0: no slopes wanted */
-    uint32_t cost;        /* grows with the work that the block will take, for scheduling */
+    /* HT, for float elements: the least magnitude that the last cleanup pass codes as a one, as a
+     * multiple of that pass's step. It lies above 1/2 and below 2. 0 stands for the usual 1. */
+    float dead_zone;
+    uint32_t cost; /* grows with the work that the block will take, for scheduling */
     /* At least one pass. MQ: first_plane is at or above the highest plane with a one. HT: every
      * third pass starts a new set, which codes the block afresh one plane lower. */
     block_shape shape;
@@ -177,8 +180,8 @@ typedef struct {
     uint8_t components; /* 1, or 3 with a port, for the colour transform */
     uint8_t element;    /* element_type, of bands and plane alike */
     uint8_t has_port;   /* does a pixel_job's work too, with the same result as the two apart */
-    /* Only for the synthesis of floats, and not on the CPU's vector units: HL, LH and HH hold
-     * int16 elements, which the wavelet multiplies by their unit. */
+    /* Only for the synthesis of floats: HL, LH and HH hold int16 elements, which the wavelet
+     * multiplies by their unit. */
     uint8_t has_narrow_details;
 } level_job;
 

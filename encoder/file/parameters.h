@@ -13,8 +13,9 @@ enum { COLOURS = 3 };
 
 typedef struct { /* how one band is quantised */
     float inverse_step;
-    float weight;    /* squared error in the image per squared index */
-    uint16_t number; /* its place among all_quantisers */
+    float surveyed_inverse_step; /* the same before rate control has scaled it */
+    float weight;                /* squared error in the image per squared index */
+    uint16_t number;             /* its place among all_quantisers */
     uint8_t magnitude_planes;
     uint8_t lead;  /* see encoder/rate/forecast.h */
     bool is_exact; /* then it has no weight and no lead */

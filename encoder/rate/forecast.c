@@ -19,7 +19,11 @@ uint32_t lead_of(float weight, float least_weight) {
 }
 
 uint32_t survey_top(const block_survey *survey) {
+    enum { AT_ONCE = 4 };
+    static const uint16_t none[AT_ONCE] = {0};
     uint32_t top = MAX_MAGNITUDE_PLANES;
+    while (top >= AT_ONCE && !memcmp(&survey->count[top + 1 - AT_ONCE], none, sizeof none))
+        top -= AT_ONCE;
     while (top && !survey->count[top])
         top--;
     return top;
@@ -27,17 +31,17 @@ uint32_t survey_top(const block_survey *survey) {
 
 /* count * log2(count) in fixed point, with a parabola for the logarithm between powers of two. */
 static int64_t weighted_logarithm(uint32_t count) {
-    const uint32_t whole = bit_length(count | 1) - 1;
-    const uint64_t fraction = (count << FRACTION_BITS >> whole) % ONE;
+    const uint32_t straight = (float_bits((float)count) - float_bits(1)) >> (23 - FRACTION_BITS);
+    const uint64_t fraction = straight % ONE;
     const uint64_t bulge = fraction * (ONE - fraction) * LOGARITHM_BULGE >> 2 * FRACTION_BITS;
-    return (int64_t)(count * ((uint64_t)whole * ONE + fraction + bulge));
+    return (int64_t)(count * (straight + bulge));
 }
 
 /* The size at a plane is the entropy of the bit lengths, plus signs and the bits below each top. */
 void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t lead) {
     const uint32_t top = survey_top(survey);
     uint32_t area = 0, significant = 0;
-    for (uint32_t length = 0; length <= top; length++)
+    for (size_t length = 0; length < COUNT_OF(survey->count); length++)
         area += survey->count[length];
     int64_t fixed = weighted_logarithm(area);
     uint64_t bits = 0;
@@ -61,6 +65,27 @@ double coarseness_for_bytes(const size_forecast *forecast, double bytes) {
             return coarser - 1 + (more - wanted) / (more - sqrt((double)forecast->bits[coarser]));
     }
     return 0;
+}
+
+double bytes_at_coarseness(const size_forecast *forecast, double coarseness) {
+    const uint32_t finer = min_u32((uint32_t)coarseness, COARSENESS_COUNT - 2);
+    const double more = sqrt((double)forecast->bits[finer]);
+    const double root =
+        more - (coarseness - finer) * (more - sqrt((double)forecast->bits[finer + 1]));
+    return root * root / 8;
+}
+
+/* Within a tenth of log2(count + 1/2), plus a constant. */
+static float rough_logarithm(uint32_t count) {
+    return (float)float_bits((float)count + 0.5F) / (1 << 23);
+}
+
+float survey_rarity(const block_survey *survey, uint32_t area, uint32_t plane, float finer) {
+    uint32_t zeros = 0;
+    for (uint32_t length = 0; length < plane; length++)
+        zeros += survey->count[length];
+    const float at_plane = rough_logarithm(area - zeros - survey->count[plane]);
+    return rough_logarithm(area) - at_plane - finer * (rough_logarithm(area - zeros) - at_plane);
 }
 
 void histogram_add(length_histogram *histogram, const block_survey *survey) {

@@ -35,6 +35,11 @@ void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t 
 /* The coarseness, between whole planes, that is forecast to give this size. 0 if none is so large.
  */
 double coarseness_for_bytes(const size_forecast *forecast, double bytes);
+/* The reverse. */
+double bytes_at_coarseness(const size_forecast *forecast, double coarseness);
+/* About log2 of a block's samples for each that is significant, `finer` of a plane below `plane`.
+ */
+float survey_rarity(const block_survey *survey, uint32_t area, uint32_t plane, float finer);
 
 void histogram_add(length_histogram *histogram, const block_survey *survey);
 /* The squared error, in squared indices, that coding down to a plane leaves. */

@@ -13,6 +13,22 @@ enum {
     PASSES_AFTER_AIM = 2 /* the next plane's first two, in case the forecast was high */
 };
 
+enum {
+    /* With fewer samples the aim is too uncertain. With more bits for each, PCRD gains too much
+     * from the coarser set and its MagRef. */
+    FEWEST_LEAN_SAMPLES = 6000000,
+    MOST_LEAN_BITS = 2,
+    /* A block of more bytes has more than a few lone ones, and is not worth leaving out. */
+    LONGEST_DROPPED_BLOCK = 128
+};
+
+/* As shares of the cap, what a lean image's cleanup passes aim at and the least that they may take.
+ * SigProp fills each hundredth below the cap at a cost of about 0.006 dB. */
+static const double lean_aim = 0.998, least_lean_share = 0.975;
+/* An HT block's dead zone, in steps. An index of 1 is nearer than 0 from 3/4 of a step on, but it
+ * costs more bits the rarer it is. Tuned on photographs and radiographs from 5:1 to 80:1. */
+static const float least_dead_zone = 0.8F, dead_zone_per_bit = 0.065F, most_dead_zone = 1.25F;
+
 /* The MQ coder's contexts do better than the forecast, and a few passes must be left to cut. */
 static const double mq_margin = 1.2;
 /* Blocks end at different passes, so they are coded to this many times less error than is wanted.
@@ -45,13 +61,17 @@ bool pass_budget_init(pass_budget *budget, encode_parameters *parameters, arena 
     return !failed(why);
 }
 
+/* Fibonacci hashing, so that the sample keeps to no row or column of blocks. */
+static bool is_in_sample(uint32_t place) { return place * 0x9E3779B9U < 1U << 30; }
+
 void pass_budget_add_surveys(pass_budget *budget, const encode_parameters *parameters,
                              const surveyed_blocks *list) {
     for (uint32_t i = 0; i < list->count; i++) {
         const uint32_t quantiser = list->origins[i].quantiser;
         if (list->origins[i].is_exact)
             continue;
-        forecast_add(&budget->sizes, &list->surveys[i], parameters->all_quantisers[quantiser].lead);
+        forecast_add(is_in_sample(list->origins[i].place) ? &budget->sample_sizes : &budget->sizes,
+                     &list->surveys[i], parameters->all_quantisers[quantiser].lead);
         if (budget->histograms)
             histogram_add(&budget->histograms[quantiser], &list->surveys[i]);
     }
@@ -80,13 +100,13 @@ static uint64_t cap_of(const pass_budget *budget, const encode_parameters *param
     return cap == NO_CAP ? NO_CAP : cap - min_u64(budget->exact_bytes, cap - 1);
 }
 
-/* The size of the exact blocks, or of the lossy ones, with all the passes that were coded. */
+/* The size of the exact blocks, or of the lossy ones' first passes. */
 static uint64_t coded_bytes(const tile_group *group, bool of_exact) {
     uint64_t bytes = 0;
     for (const coded_block *block = group->blocks; block < group->blocks + group->block_count;
          block++)
         if (block->passes && block->is_exact == of_exact)
-            bytes += coded_length(block, block->passes) + HEADER_ENTRY_BYTES;
+            bytes += coded_length(block, of_exact ? block->passes : 1) + HEADER_ENTRY_BYTES;
     return bytes;
 }
 
@@ -100,19 +120,27 @@ static bool aim_at(pass_budget *budget, encode_parameters *parameters, double by
     budget->coarseness = (uint32_t)exact + scales;
     budget->more_passes = scales ? PASSES_AFTER_AIM : 0;
     budget->ht_sets = scales ? AIMED_HT_SETS : WIDE_HT_SETS;
+    budget->aim = scales ? bytes : 0;
+    budget->is_lean &= scales;
     steps_scale(parameters, scales ? exact - budget->coarseness : 0);
     return scales;
+}
+
+/* `measured` is the size that the cleanup passes have at the present aim. */
+static void aim_again(pass_budget *budget, encode_parameters *parameters, double measured) {
+    const double wanted = (budget->is_lean ? lean_aim : 1) * (double)cap_of(budget, parameters);
+    aim_at(budget, parameters, budget->aim * wanted / (measured + 1));
 }
 
 /* The forecast is up to a fifth out, which HT's less efficient refinement passes would pay for. */
 void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
                            const tile_group *group) {
-    const double first_aim = (double)cap_of(budget, parameters);
+    const double sample = bytes_at_coarseness(&budget->sample_sizes,
+                                              coarseness_for_bytes(&budget->sizes, budget->aim));
+    const double share = budget->is_lean ? (sample + 1) / budget->aim : 1;
     budget->exact_bytes = coded_bytes(group, true);
     budget->is_measuring = false;
-    aim_at(budget, parameters,
-           first_aim * (double)cap_of(budget, parameters) /
-               (double)(coded_bytes(group, false) + 1));
+    aim_again(budget, parameters, (double)coded_bytes(group, false) / share);
 }
 
 /* The steps for a PSNR are so fine that indices are 0 mostly where the image is flat. */
@@ -152,7 +180,16 @@ static void allow_for_edges(const pass_budget *budget, encode_parameters *parame
     }
 }
 
+static bool may_be_lean(const encode_parameters *parameters) {
+    return parameters->is_ht && parameters->lossy_samples >= FEWEST_LEAN_SAMPLES &&
+           final_goal(parameters)->cap <= parameters->lossy_samples / 8 * MOST_LEAN_BITS &&
+           parameters->goal.component_cap == NO_CAP;
+}
+
 void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
+    for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
+        budget->sizes.bits[coarseness] += budget->sample_sizes.bits[coarseness];
+    budget->is_lean = may_be_lean(parameters);
     const double cap = (double)cap_of(budget, parameters);
     if (cap_of(budget, parameters) != NO_CAP)
         budget->is_measuring =
@@ -172,6 +209,7 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
 typedef struct {
     uint64_t sent, exhausted; /* bytes; the latter of blocks that had no more passes to give */
     uint64_t first_points;    /* the bytes of every first pass */
+    uint32_t longest_dropped; /* of the blocks that are left out */
     bool sends_all;
 } allocation_summary;
 
@@ -185,7 +223,9 @@ static allocation_summary summarise(const tile_group *group) {
         const uint32_t bytes = coded_length(block, sent[i]);
         sum.sent += bytes;
         sum.exhausted += sent[i] == block->passes && block->is_cut_short ? bytes : 0;
-        sum.first_points += block->passes ? coded_length(block, 1) : 0;
+        const uint32_t first_point = block->passes ? coded_length(block, 1) : 0;
+        sum.first_points += first_point;
+        sum.longest_dropped = max_u32(sum.longest_dropped, sent[i] ? 0 : first_point);
         sum.sends_all &= sent[i] == block->passes;
     }
     return sum;
@@ -201,13 +241,26 @@ static bool may_coarsen(const pass_budget *budget, const encode_parameters *para
                final_goal(parameters)->coding_error;
 }
 
+static bool correct_lean(pass_budget *budget, encode_parameters *parameters,
+                         const tile_group *group, const allocation_summary *sum) {
+    const double cleanups = (double)coded_bytes(group, false);
+    if (!sum->sends_all && sum->longest_dropped <= LONGEST_DROPPED_BLOCK &&
+        cleanups >= least_lean_share * (double)cap_of(budget, parameters))
+        return false;
+    budget->is_lean = false;
+    aim_again(budget, parameters, cleanups);
+    return true;
+}
+
 /* The coarseness moves one way only, so this ends. */
-bool pass_budget_correct(pass_budget *budget, const encode_parameters *parameters,
+bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group) {
     if (!pass_budget_needs_forecast(parameters))
         return false;
     budget->exact_bytes = coded_bytes(group, true);
     const allocation_summary sum = summarise(group);
+    if (budget->is_lean)
+        return correct_lean(budget, parameters, group, &sum);
     if (budget->coarseness && budget->correction <= 0 &&
         (sum.sends_all || sum.exhausted > sum.sent / 2))
         budget->correction = -1;
@@ -234,17 +287,40 @@ uint32_t coding_cost(const block_survey *survey, uint32_t top, uint32_t lowest_p
     return decisions + area * (top - lowest_plane) / SAMPLES_IN_RUN;
 }
 
-/* `ht_sets` is 0 for a Part 1 block. */
-static void set_passes(encode_block *block, const pass_budget *budget, uint32_t top,
-                       uint32_t lowest, uint32_t ht_sets) {
-    const uint32_t first = ht_sets ? min_u32(top - 1, lowest + ht_sets - 1) : top - 1;
+static uint32_t passes_down_to(const pass_budget *budget, uint32_t first, uint32_t lowest) {
+    return 3 * (first - lowest) + 1 + (lowest ? budget->more_passes : 0);
+}
+
+static void set_mq_passes(encode_block *block, const pass_budget *budget,
+                          const block_survey *survey, uint32_t top, uint32_t lowest) {
+    block->shape.first_plane = (uint8_t)(top - 1);
+    block->shape.passes = (uint8_t)passes_down_to(budget, top - 1, lowest);
+    block->cost = coding_cost(survey, top, lowest - (lowest && budget->more_passes));
+}
+
+static void set_ht_passes(encode_block *block, const pass_budget *budget,
+                          const block_origin *origin, uint32_t top, uint32_t lowest) {
+    const bool is_sampled = !budget->is_lean || origin->is_exact || is_in_sample(origin->place);
+    const bool has_one_set = budget->is_measuring || budget->is_lean || origin->is_exact;
+    const uint32_t first = has_one_set ? lowest : min_u32(top - 1, lowest + budget->ht_sets - 1);
     block->shape.first_plane = (uint8_t)first;
-    block->shape.passes = (uint8_t)(3 * (first - lowest) + 1 + (lowest ? budget->more_passes : 0));
     if (budget->is_measuring) {
-        block->shape.first_plane = (uint8_t)lowest;
-        block->shape.passes = 1;
+        block->shape.passes = is_sampled;
         block->weight = 0;
+    } else if (budget->is_lean) {
+        block->shape.passes = is_sampled && lowest ? 2 : 1;
+    } else {
+        block->shape.passes = (uint8_t)passes_down_to(budget, first, lowest);
     }
+}
+
+/* The survey was taken before the step was scaled. */
+static float dead_zone_for(const encode_parameters *parameters, const block_shape *shape,
+                           const block_survey *survey, uint32_t lowest) {
+    const float rarity = survey_rarity(survey, (uint32_t)shape->width * shape->height, lowest,
+                                       (float)-parameters->step_octaves);
+    const float zone = least_dead_zone + dead_zone_per_bit * rarity;
+    return zone < most_dead_zone ? zone : most_dead_zone;
 }
 
 bool pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
@@ -264,9 +340,14 @@ bool pass_budget_apply(const pass_budget *budget, const encode_parameters *param
         block->inverse_step = quantiser->inverse_step;
         block->weight = parameters->goal.needs_slopes ? quantiser->weight : 0;
         block->shape.magnitude_planes = quantiser->magnitude_planes;
-        block->cost = coding_cost(&list->surveys[i], top, lowest - (lowest && budget->more_passes));
-        const uint32_t ht_sets = quantiser->is_exact ? 1 : budget->ht_sets;
-        set_passes(block, budget, top, lowest, parameters->is_ht ? ht_sets : 0);
+        if (!parameters->is_ht) {
+            set_mq_passes(block, budget, &list->surveys[i], top, lowest);
+            continue;
+        }
+        set_ht_passes(block, budget, &list->origins[i], top, lowest);
+        block->dead_zone = budget->aim > 0 && lowest && block->shape.passes
+                               ? dead_zone_for(parameters, &block->shape, &list->surveys[i], lowest)
+                               : 0;
     }
     return fits;
 }

@@ -8,7 +8,12 @@
  *
  * An HT block has no embedded stream. It is coded as a few alternative HT sets, each a cleanup
  * pass at one plane with two refinement passes, so a coarseness that is too fine must be
- * corrected as well. */
+ * corrected as well.
+ *
+ * A large HT image under a cap is first tried *lean*, because the size of many blocks can be
+ * foretold closely. A quarter of them, the *sample*, are measured. Then each block gets the one
+ * cleanup pass that the cap is aimed at, and only the sample gets a SigProp to fill what is left.
+ * If that aim misses, the image is coded again in full. */
 #ifndef ENCODER_RATE_PASS_BUDGET_H
 #define ENCODER_RATE_PASS_BUDGET_H
 
@@ -17,7 +22,7 @@
 #include "encoder/rate/forecast.h"
 
 typedef struct {
-    size_forecast sizes;
+    size_forecast sizes, sample_sizes;
     length_histogram *histograms; /* by quantiser, if a layer aims at an error */
     uint32_t coarseness;          /* of the last cleanup pass */
     uint32_t more_passes;         /* after it */
@@ -25,6 +30,8 @@ typedef struct {
     /* What the exact channels take of a cap. It is 0 until they have been coded: a forecast would
      * be far too high for a mask, and to aim too deep costs only time. */
     uint64_t exact_bytes;
+    double aim; /* the forecast size that the step is scaled to, or 0 */
+    bool is_lean;
     bool is_measuring;  /* one HT cleanup pass, only to learn its size */
     int32_t correction; /* the way that the coarseness has been moved since the forecast */
 } pass_budget;
@@ -50,7 +57,7 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters);
 void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
                            const tile_group *group);
 /* Once the layers are assigned: whether the forecast missed, and the budget has been moved. */
-bool pass_budget_correct(pass_budget *budget, const encode_parameters *parameters,
+bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group);
 double pass_budget_uncoded_error(const pass_budget *budget, const encode_parameters *parameters);
 

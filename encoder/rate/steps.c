@@ -87,6 +87,8 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
         ldexp(size * size * energy * colour, 2 * ((int32_t)scale - (int32_t)bits));
     const component_coding coding = {.steps = steps};
     quantisers[band].inverse_step = (float)(1 / size);
+    if (parameters->step_octaves == 0)
+        quantisers[band].surveyed_inverse_step = quantisers[band].inverse_step;
     quantisers[band].weight = is_exact ? 0 : (float)fmin(weight, heaviest_weight);
     quantisers[band].is_exact = is_exact;
     quantisers[band].magnitude_planes = (uint8_t)band_planes(&coding, step);

@@ -71,8 +71,8 @@ SHARED_INLINE uint64_t error_removed_by_found(const encode_block *block, const f
         const uint32_t i = 31 - leading_zeros(found & (0U - found));
         const size_t row = GROUP_SIDE * y + i % GROUP_SIDE,
                      column = GROUP_SIDE * x + i / GROUP_SIDE;
-        const uint32_t index = load_index(block->source, row * block->pitch + column,
-                                          block->shape.element, format->inverse_step);
+        const uint32_t index =
+            load_fixed(block->source, row * block->pitch + column, block->shape.element, format);
         sum += error_removed(format, index & ~SIGN_BIT, bit);
     }
     return sum;

@@ -20,12 +20,32 @@ enum {
 
 static const uint32_t SIGN_BIT = 0x80000000U;
 
+/* The standard says where each index is rebuilt, and leaves it to the encoder where it begins. With
+ * a dead zone, an index of 1 begins at that threshold. Larger indices begin a little late, since
+ * each costs more bits than the one below it. This is how late, in steps, as tuned together with
+ * the dead zones of encoder/rate/pass_budget.c. */
+#define LATE_START 0.08F
+
+typedef struct { /* fixed-point magnitudes, before they are rounded down */
+    float threshold, lateness;
+    float least_above, most_below;
+} dead_zone;
+
 typedef struct {            /* how a block's coefficients become fixed-point magnitudes */
     uint32_t fraction_bits; /* below plane 0, for the sake of distortion alone */
     float inverse_step;
     uint32_t dropped_bits; /* before squaring */
     uint32_t ceiling;      /* after dropping them */
+    dead_zone zone;
 } fixed_point;
+
+SHARED_INLINE dead_zone dead_zone_of(const encode_block *block, uint32_t fraction_bits) {
+    const uint32_t plane = block->shape.first_plane - (block->shape.passes - 1U) / SET_PASSES;
+    const float step = block->dead_zone > 0.0F ? (float)(1U << (plane + fraction_bits)) : 0.0F;
+    const dead_zone zone = {block->dead_zone * step, LATE_START * step, step,
+                            float_from_bits(max_u32(float_bits(step), 1) - 1)};
+    return zone;
+}
 
 SHARED_INLINE fixed_point fixed_point_of(const encode_block *block) {
     const uint32_t spare = 30 - min_u32(block->shape.magnitude_planes, 30);
@@ -34,8 +54,27 @@ SHARED_INLINE fixed_point fixed_point_of(const encode_block *block) {
     const uint32_t first = block->shape.first_plane + fraction;
     const uint32_t summed = min_u32(first, HIGHEST_SUMMED_PLANE);
     const fixed_point format = {fraction, block->inverse_step * (float)(1U << fraction),
-                                first - summed, 1U << (summed + COUNTED_PLANES)};
+                                first - summed, 1U << (summed + COUNTED_PLANES),
+                                dead_zone_of(block, fraction)};
     return format;
+}
+
+SHARED_INLINE uint32_t fixed_magnitude(const fixed_point *format, float coefficient) {
+    const dead_zone *zone = &format->zone;
+    const float scaled = __builtin_fabsf(coefficient) * format->inverse_step;
+    const float limited = scaled < LARGEST_INDEX ? scaled : LARGEST_INDEX;
+    return (uint32_t)(int32_t)(limited < zone->threshold
+                                   ? __builtin_fminf(limited, zone->most_below)
+                                   : __builtin_fmaxf(limited - zone->lateness, zone->least_above));
+}
+
+/* load_index, in fixed point. */
+SHARED_INLINE uint32_t load_fixed(const void *source, size_t at, uint32_t element,
+                                  const fixed_point *format) {
+    if (element != ELEMENT_FLOAT)
+        return load_index(source, at, element, 1);
+    const float coefficient = ((const float *)source)[at];
+    return (float_bits(coefficient) & SIGN_BIT) | fixed_magnitude(format, coefficient);
 }
 
 /* Whether magnitudes with these bits among them are too large for the block. */

@@ -16,20 +16,28 @@ typedef struct { /* an encode_block's fields, where stores to bytes cannot be ta
     size_t pitch;
     uint32_t width, height, element;
     float inverse_step;
+    dead_zone zone;
 } block_source;
 
 SHARED_INLINE block_source source_of(const encode_block *block, const fixed_point *format) {
     return (block_source){block->source,       block->pitch,         block->shape.width,
-                          block->shape.height, block->shape.element, format->inverse_step};
+                          block->shape.height, block->shape.element, format->inverse_step,
+                          format->zone};
 }
 
-/* load_index, for elements that have been widened to 32 bits. */
+/* load_fixed, for elements that have been widened to 32 bits. */
 SHARED_INLINE slots magnitudes_of(const block_source *source, slots elements) {
     if (source->element == ELEMENT_FLOAT) {
         const float_slots scaled = (float_slots)(elements & ~SIGN_BIT) * source->inverse_step;
         /* Positive floats are ordered as their bits are, and NaNs of either sign come last. */
         const slots limited = slot_min((slots)scaled, in_each_slot(float_bits(LARGEST_INDEX)));
-        return (slots) __builtin_convertvector((float_slots)limited, signed_slots);
+        const dead_zone *zone = &source->zone;
+        const slots moved =
+            choose(mask_if_above(in_each_slot(float_bits(zone->threshold)), limited),
+                   slot_min(limited, in_each_slot(float_bits(zone->most_below))),
+                   slot_max((slots)((float_slots)limited - zone->lateness),
+                            in_each_slot(float_bits(zone->least_above))));
+        return (slots) __builtin_convertvector((float_slots)moved, signed_slots);
     }
     const slots magnitudes = negate_where(mask_of_bit(elements, 31), elements);
     return source->element == ELEMENT_INT16 ? magnitudes : magnitudes - (magnitudes >> 31);

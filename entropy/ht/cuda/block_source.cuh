@@ -12,17 +12,16 @@ struct four_samples {
 
 class block_source {
   public:
-    __device__ __forceinline__ block_source(const encode_block &block, const fixed_point &format)
+    __device__ __forceinline__ block_source(const encode_block &block, const fixed_point &fixed)
         : first(in_global_memory(block.source)), pitch(block.pitch), width(block.shape.width),
-          height(block.shape.height), element(block.shape.element),
-          inverse_step(format.inverse_step) {
+          height(block.shape.height), element(block.shape.element), format(fixed) {
         const uintptr_t address = reinterpret_cast<uintptr_t>(first);
         const bool is_aligned = address % (4 * element_size(element)) == 0 && pitch % 4 == 0;
         aligned_width = is_aligned ? width & ~3U : 0;
     }
 
     __device__ __forceinline__ uint32_t index_at(uint32_t x, uint32_t y) const {
-        return load_index(first, size_t{y} * pitch + x, element, inverse_step);
+        return load_fixed(first, size_t{y} * pitch + x, element, &format);
     }
 
     /* From a column that is a multiple of four. Samples outside the block are zeros. */
@@ -72,7 +71,7 @@ class block_source {
 
     __device__ __forceinline__ void convert(float value, uint32_t &magnitude,
                                             uint32_t &sign) const {
-        magnitude = quantise_magnitude(value, inverse_step);
+        magnitude = fixed_magnitude(&format, value);
         sign = float_bits(value);
     }
 
@@ -83,8 +82,21 @@ class block_source {
 
     const void *first;
     uint32_t pitch, width, height, aligned_width, element;
-    float inverse_step;
+    const fixed_point &format;
 };
+
+/* For the samples that have a one from `cleanup_end` up, once they are known down to `bit`. */
+DEVICE_INLINE uint64_t error_removed_from(const fixed_point &format, const four_samples (&rows)[2],
+                                          uint32_t cleanup_end, uint32_t bit) {
+    uint64_t sum = 0;
+    UNROLL
+    for (uint32_t i = 0; i < 8; i++) {
+        const uint32_t magnitude = rows[i / 4].magnitudes[i % 4];
+        const uint64_t removed = error_removed(&format, magnitude, bit);
+        sum += magnitude >> cleanup_end ? removed : 0;
+    }
+    return sum;
+}
 
 /* A lane's place in a raster whose items go to the lanes in turn, 32 at a step. */
 struct raster_walk {

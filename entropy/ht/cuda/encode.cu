@@ -12,13 +12,21 @@ struct encoder_workspace {
     double saved[MAX_BLOCK_PASSES];
 };
 
+/* As many as have room in the shared memory of a multiprocessor of Hopper. */
+constexpr uint32_t WARPS_AT_ONCE = 24;
+
+struct encoder_tables {
+    encode_tables codes;
+    mel_line mel;
+};
+
 static bool is_one_cleanup(const encode_block &block) {
     return block.shape.passes == 1 && !(block.weight > 0.0F);
 }
 
 /* False if the magnitudes or the bytes do not fit. */
 template <bool only_cleanups>
-DEVICE_INLINE bool encode_sets(const encode_block &block, const encode_tables *tables,
+DEVICE_INLINE bool encode_sets(const encode_block &block, const encoder_tables *tables,
                                encoder_workspace &shared) {
     const fixed_point format = fixed_point_of(&block);
     const block_source source(block, format);
@@ -26,14 +34,16 @@ DEVICE_INLINE bool encode_sets(const encode_block &block, const encode_tables *t
     for (uint32_t set = 0; set < (only_cleanups ? 1 : set_count(&block.shape)); set++) {
         const uint32_t bit = cleanup_bit(&block.shape, &format, set);
         const uint32_t passes = passes_of_set(&block.shape, set);
-        cleanup_encoder cleanup(block.shape, tables, shared.cleanup, output);
+        cleanup_encoder<!only_cleanups> cleanup(block, format, &tables->codes, shared.cleanup,
+                                                output);
         const uint32_t magnitude_bits = cleanup.code_samples(source, bit);
         if (overflows(&block, &format, magnitude_bits))
             return false;
         coded_set coded = {};
         if (magnitude_bits >> bit) {
-            coded.length[0] = cleanup.finish();
-            if (!only_cleanups && (passes > 1 || block.weight > 0.0F))
+            coded.length[0] = cleanup.finish(&tables->mel);
+            coded.removed[0] = cleanup.error_removed_so_far();
+            if (!only_cleanups && passes > 1)
                 refinement_encoder(block, source, format, bit, shared.refinement)
                     .code(passes, output, coded);
         }
@@ -51,8 +61,8 @@ DEVICE_INLINE bool encode_sets(const encode_block &block, const encode_tables *t
 
 /* Lists with no refinement and no slopes get a kernel that needs fewer registers. */
 template <bool only_cleanups>
-static __global__ void __launch_bounds__(WARP_SIZE)
-    ht_encode_blocks(const encode_block *__restrict__ blocks, const encode_tables *tables) {
+static __global__ void __launch_bounds__(WARP_SIZE, WARPS_AT_ONCE)
+    ht_encode_blocks(const encode_block *__restrict__ blocks, const encoder_tables *tables) {
     __shared__ encoder_workspace shared;
     const encode_block &block = blocks[blockIdx.x];
     if (!encode_sets<only_cleanups>(block, tables, shared) && lane_index() == 0)
@@ -62,10 +72,11 @@ static __global__ void __launch_bounds__(WARP_SIZE)
 void ht_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
     if (!count)
         return;
-    const staged_list<encode_tables> tables = stage_list<encode_tables>(q, 1);
+    const staged_list<encoder_tables> tables = stage_list<encoder_tables>(q, 1);
     if (!tables.host)
         return;
-    ht_expand_encode_tables(tables.host);
+    ht_expand_encode_tables(&tables.host->codes);
+    tables.host->mel = lay_mel_line();
     const encode_block *list = publish_list(q, blocks, count);
     bool only_cleanups = true;
     for (size_t i = 0; only_cleanups && i < count; i++)

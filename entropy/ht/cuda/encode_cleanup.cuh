@@ -3,8 +3,8 @@
 #ifndef ENTROPY_HT_CUDA_ENCODE_CLEANUP_CUH
 #define ENTROPY_HT_CUDA_ENCODE_CLEANUP_CUH
 
-#include "entropy/ht/cuda/bit_buffer.cuh"
 #include "entropy/ht/cuda/block_source.cuh"
+#include "entropy/ht/cuda/encode_mel.cuh"
 #include "entropy/ht/pairs.h"
 
 constexpr uint32_t STEP_MAGSGN_BITS = WARP_SIZE * 8 * MAX_EXPONENT; /* at most */
@@ -18,7 +18,11 @@ struct cleanup_workspace {
             uint32_t exponents[EXPONENT_RING]; /* of each pair's bottom row, a byte each */
         } steps;
         struct {
-            uint8_t mel[MAX_MEL_BYTES], vlc[MAX_VLC_BYTES];
+            uint8_t mel[MAX_MEL_BYTES];
+            union {
+                mel_workspace for_mel;
+                uint8_t vlc[MAX_VLC_BYTES];
+            };
         } suffix;
     };
     bit_buffer<SCUP_BITS + MAX_QUADS * MAX_PAIR_BITS / 2> vlc;
@@ -101,12 +105,16 @@ DEVICE_INLINE void place_magsgn(Buffer &buffer, uint32_t position, const source_
                  static_cast<uint32_t>(right >> 32));
 }
 
-class cleanup_encoder {
+/* With `may_weigh`, it also sums the error that the pass removes from a block that has a weight. */
+template <bool may_weigh> class cleanup_encoder {
   public:
-    __device__ __forceinline__ cleanup_encoder(const block_shape &shape, const encode_tables *codes,
+    __device__ __forceinline__ cleanup_encoder(const encode_block &block, const fixed_point &fixed,
+                                               const encode_tables *codes,
                                                cleanup_workspace &workspace, byte_range segment)
-        : tables(codes), shared(workspace), output(segment), at(pairs_along(shape.width)),
-          quads_across(quads_along(shape.width)), quad_rows(quads_along(shape.height)) {}
+        : format(fixed), tables(codes), shared(workspace), output(segment),
+          at(pairs_along(block.shape.width)), quads_across(quads_along(block.shape.width)),
+          quad_rows(quads_along(block.shape.height)), is_weighed(may_weigh && block.weight > 0.0F) {
+    }
 
     /* Codes the magnitudes down to `bit`. Gives the bits that any of them has, lower ones too. */
     __device__ __forceinline__ uint32_t code_samples(const block_source &source, uint32_t bit) {
@@ -125,19 +133,24 @@ class cleanup_encoder {
         return warp_or(magnitude_bits);
     }
 
+    __device__ __forceinline__ uint64_t error_removed_so_far() const {
+        return is_weighed ? warp_wide_sum(removed) : 0;
+    }
+
     /* Ends the three streams and gives the length of the segment. */
-    __device__ __forceinline__ uint32_t finish() {
+    __device__ __forceinline__ uint32_t finish(const mel_line *line) {
         stuff_bits<false>(shared.steps.magsgn.words, magsgn_count, output, magsgn);
         uint32_t last = 0;
         const uint32_t prefix = close_magsgn(&magsgn, &last);
         if (prefix > magsgn.length && lane_index() == 0)
             output.store(magsgn.length, last);
+        mel_writer mel = mel_encoder(line, shared.suffix.for_mel)
+                             .code(shared.mel_symbols.words, mel_count, shared.suffix.mel);
         stuffed_stream vlc = {};
         stuff_bits<true>(shared.vlc.words, vlc_count, {shared.suffix.vlc, MAX_VLC_BYTES}, vlc);
-        uint32_t mel_length = 0;
         if (lane_index() == 0)
-            mel_length = write_mel(shared.mel_symbols.words, mel_count, &vlc, shared.suffix.mel);
-        mel_length = __shfl_sync(ALL_LANES, mel_length, 0);
+            mel_close(&mel, vlc.bits, vlc.bit_count, vlc.length == 1);
+        const uint32_t mel_length = __shfl_sync(ALL_LANES, mel.length, 0);
         __syncwarp();
         for (uint32_t i = lane_index(); i < mel_length; i += WARP_SIZE)
             output.store(prefix + i, shared.suffix.mel[i]);
@@ -171,12 +184,22 @@ class cleanup_encoder {
     __device__ __forceinline__ void step(const block_source &source, uint32_t bit, uint32_t pair) {
         four_samples rows[2];
         source.load_rows(4 * at.x, 2 * at.y, rows);
+        uint32_t bits = 0;
         UNROLL
         for (uint32_t i = 0; i < 8; i++)
-            magnitude_bits |= rows[i / 4].magnitudes[i % 4];
-        const source_quad quads[2] = {quad_of(rows, 0, bit), quad_of(rows, 2, bit)};
-        const bool is_later_row = !has_first_row || at.y > 0, has_first = at.y < quad_rows;
+            bits |= rows[i / 4].magnitudes[i % 4];
+        magnitude_bits |= bits;
+        const bool has_first = at.y < quad_rows;
         const bool has_second = has_first && 2 * at.x + 1 < quads_across;
+        empty_pairs = __any_sync(ALL_LANES, bits >> bit) ? 0 : empty_pairs + WARP_SIZE;
+        if (empty_pairs > at.pitch + WARP_SIZE) { /* and so are all their neighbours */
+            shared.steps.exponents[pair % EXPONENT_RING] = 0;
+            mel_count += warp_sum(uint32_t{has_first} + has_second);
+            at.advance();
+            return;
+        }
+        const source_quad quads[2] = {quad_of(rows, 0, bit), quad_of(rows, 2, bit)};
+        const bool is_later_row = !has_first_row || at.y > 0;
         const uint2 above = exchange_exponents(quads, pair, is_later_row && has_first);
         const uint32_t left = item_before(quads[1].significant, last_second);
         /* A quad that does not exist is like an empty one in context 0, but for its MEL symbol. */
@@ -189,6 +212,8 @@ class cleanup_encoder {
                 code_quad(tables, is_later_row, quads[0], above.x, contexts[0]),
                 code_quad(tables, is_later_row, quads[1], above.y, contexts[1])};
             place_pair(is_later_row, quads, coded, has_first, has_second);
+            if (is_weighed)
+                removed += error_removed_from(format, rows, bit, bit);
         } else {
             mel_count += warp_sum(uint32_t{has_first} + has_second);
         }
@@ -235,14 +260,18 @@ class cleanup_encoder {
         magsgn_count = magsgn.bit_count;
     }
 
+    const fixed_point &format;
     const encode_tables *tables;
     cleanup_workspace &shared;
     byte_range output;
     raster_walk at; /* in pairs */
     uint32_t quads_across, quad_rows;
+    bool is_weighed;
+    uint64_t removed = 0;
     uint32_t magsgn_count = 0, vlc_count = SCUP_BITS, mel_count = 0; /* bits in the buffers */
     stuffed_stream magsgn = {};
     uint32_t last_second = 0, magnitude_bits = 0;
+    uint32_t empty_pairs = EXPONENT_RING; /* in the latest steps, or before the first */
 };
 
 #endif

@@ -1,4 +1,4 @@
-/* A warp codes SigProp and MagRef and sums the distortion of a set, a 4x4 group to a lane. */
+/* A warp codes SigProp and MagRef and sums the error that they remove, a 4x4 group to a lane. */
 #ifndef ENTROPY_HT_CUDA_ENCODE_REFINEMENT_CUH
 #define ENTROPY_HT_CUDA_ENCODE_REFINEMENT_CUH
 
@@ -24,7 +24,7 @@ class refinement_encoder {
           bit(cleanup_end), across(groups_along(shape.width)), down(groups_along(shape.height)),
           is_weighed(job.weight > 0.0F) {}
 
-    /* Completes a set whose cleanup is in `output` and has its length in `set`. */
+    /* Completes a set whose cleanup is in `output` and is entered in `set`. */
     __device__ __forceinline__ void code(uint32_t passes, byte_range output, coded_set &set) {
         __syncwarp();
         shared.sigprop.clear();
@@ -32,13 +32,10 @@ class refinement_encoder {
         for (uint32_t i = lane_index(); i < framed_groups(&shape); i += WARP_SIZE)
             shared.masks.significant[i] = shared.masks.found[i] = 0;
         __syncwarp();
-        survey();
-        set.removed[0] = warp_wide_sum(removed_by_cleanup);
-        if (passes == 1)
-            return;
+        survey(is_weighed && passes > 2);
         raster_walk at(across);
         for (uint32_t first = 0; first < across * down; first += WARP_SIZE, at.advance())
-            code_groups(at);
+            code_groups(at, passes > 2);
         const uint64_t by_sigprop = warp_wide_sum(removed_by_sigprop);
         set.removed[1] = set.removed[0] + by_sigprop;
         set.removed[2] = warp_wide_sum(removed_with_magref) + by_sigprop;
@@ -48,7 +45,7 @@ class refinement_encoder {
     }
 
   private:
-    __device__ __forceinline__ void survey() {
+    __device__ __forceinline__ void survey(bool weighs_magref) {
         const uint32_t next_bit = max_u32(bit, 1) - 1;
         for (raster_walk at(across); at.y < down; at.advance()) {
             uint32_t significant = 0, ones = 0, negative = 0;
@@ -62,11 +59,9 @@ class refinement_encoder {
                     significant |= magnitude >> bit ? flag : 0;
                     ones |= magnitude >> next_bit & 1 ? flag : 0;
                     negative |= rows[i % 2].signs[i / 2] >> 31 ? flag : 0;
-                    if (is_weighed && magnitude >> bit) {
-                        removed_by_cleanup += error_removed(&format, magnitude, bit);
-                        removed_with_magref += error_removed(&format, magnitude, next_bit);
-                    }
                 }
+                if (weighs_magref)
+                    removed_with_magref += error_removed_from(format, rows, bit, next_bit);
             }
             const uint32_t group = at.y * across + at.x;
             shared.masks.significant[framed_place(&shape, at.x, at.y)] =
@@ -97,7 +92,7 @@ class refinement_encoder {
     }
 
     /* Lanes beyond the last group look at the first stripe, but have no samples. */
-    __device__ __forceinline__ void code_groups(const raster_walk &at) {
+    __device__ __forceinline__ void code_groups(const raster_walk &at, bool has_magref) {
         const uint32_t y = at.y < down ? at.y : 0,
                        inside = at.y < down ? group_inside(&shape, at.x, y) : 0;
         const uint32_t place = framed_place(&shape, at.x, y), group = y * across + at.x;
@@ -109,7 +104,8 @@ class refinement_encoder {
         const uint32_t ends = written + warp_inclusive_sum(counts), starts = ends - counts;
         written = __shfl_sync(ALL_LANES, ends, WARP_SIZE - 1);
         shared.sigprop.place(starts & 0xFFFF, sigprop.bits);
-        shared.magref.place(starts >> 16, gather_bits(ones, significant));
+        if (has_magref)
+            shared.magref.place(starts >> 16, gather_bits(ones, significant));
         if (is_weighed)
             removed_by_sigprop +=
                 error_removed_by_found(&block, &format, at.x, y, members & ones, bit - 1);
@@ -143,7 +139,7 @@ class refinement_encoder {
     uint32_t bit, across, down;
     bool is_weighed;
     uint32_t written = 0; /* SigProp's bits in the low half, MagRef's in the high */
-    uint64_t removed_by_cleanup = 0, removed_by_sigprop = 0, removed_with_magref = 0;
+    uint64_t removed_by_sigprop = 0, removed_with_magref = 0;
 };
 
 #endif

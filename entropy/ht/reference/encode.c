@@ -190,8 +190,8 @@ static bool load_indices(set_encoder *encoder) {
     uint32_t *index = encoder->indices, all_bits = 0;
     for (size_t y = 0; y < job->shape.height; y++) {
         for (size_t x = 0; x < job->shape.width; x++) {
-            *index = load_index(job->source, y * job->pitch + x, job->shape.element,
-                                encoder->format.inverse_step);
+            *index =
+                load_fixed(job->source, y * job->pitch + x, job->shape.element, &encoder->format);
             all_bits |= *index++;
         }
     }

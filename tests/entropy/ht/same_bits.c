@@ -33,6 +33,8 @@ static encode_case *random_list(generator *random) {
     encode_case *cases = calloc(LIST_LENGTH, sizeof *cases);
     for (size_t i = 0; i < LIST_LENGTH; i++)
         cases[i] = random_encode_case(random);
+    for (size_t i = 0; i < LIST_LENGTH; i += 2)
+        cases[i].block.dead_zone = (float)random_between(random, 9, 31) / 16;
     return cases;
 }
 
