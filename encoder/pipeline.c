@@ -47,5 +47,10 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     job->state.is_ht = parameters->is_ht;
 }
 
-const pipeline encode_pipeline = {sizeof(encode_job), 14, prepare, encode_chunk,
-                                  .joins_jobs = true};
+/* Two 4K frames. With eight such chunks the GPU is about as busy as with twice as many, in half of
+ * the memory. */
+enum { MOST_JOINED_SAMPLES = 50 << 20 };
+
+const pipeline encode_pipeline = {
+    sizeof(encode_job), 14, prepare, encode_chunk, .most_joined_samples = MOST_JOINED_SAMPLES,
+    .joins_jobs = true};
