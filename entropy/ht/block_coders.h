@@ -3,7 +3,7 @@
 #define ENTROPY_HT_BLOCK_CODERS_H
 
 #include "base/cpu.h"
-#include "entropy/ht/tables.h"
+#include "entropy/ht/cpu_tables.h"
 
 /* For a block that has passes. False if it is damaged, and then its target may hold anything. */
 typedef bool ht_block_decoder(const decode_block *block, const cpu_decode_tables *tables);

@@ -32,20 +32,6 @@ typedef struct {
     uint32_t residuals[RESIDUAL_MODES << 6];  /* by mode and the next 6 bits */
 } decode_tables;
 
-/* For rows after the first, a CPU has larger tables that take fewer steps. */
-enum {
-    MEL_SYMBOL_SHIFT = CONTEXT_SHIFT + 3,
-    PATTERN_TAKES_SYMBOL_SHIFT = 31,
-    RESIDUALS_ARE_LONG = 0x80
-};
-
-typedef struct {
-    decode_tables common;
-    uint32_t later_patterns[2 << MEL_SYMBOL_SHIFT]; /* also by the next MEL symbol */
-    /* By the two u_off bits and the next 8 bits: the length, and in bytes 1 and 3 the residuals. */
-    uint32_t short_residuals[(BOTH_RESIDUALS + 1) << 8];
-} cpu_decode_tables;
-
 /* A pattern to encode: e_k in the low four bits, the length in the next, then the codeword. */
 enum { CODE_LENGTH_SHIFT = 4, CODE_WORD_SHIFT = 8, CODE_INDICES = 1 << 12 };
 
@@ -61,7 +47,6 @@ SHARED_INLINE uint32_t code_index(bool is_later_row, uint32_t context, uint32_t 
 }
 
 void ht_expand_decode_tables(decode_tables *tables);
-void ht_expand_cpu_decode_tables(cpu_decode_tables *tables);
 void ht_expand_encode_tables(encode_tables *tables);
 
 END_C_DECLARATIONS
