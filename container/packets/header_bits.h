@@ -72,8 +72,17 @@ static inline void header_flush_bytes(header_writer *writer) {
 static inline void put_bits(header_writer *writer, uint32_t value, uint32_t count) {
     writer->pending = writer->pending << count | value;
     writer->pending_bits += count;
-    if (writer->pending_bits >= 32)
-        header_flush_bytes(writer);
+    if (writer->pending_bits < 32)
+        return;
+    const uint32_t four = (uint32_t)(writer->pending >> (writer->pending_bits - 32));
+    if (UNLIKELY(writer->follows_ff || (~four - 0x01010101) & four & 0x80808080)) {
+        header_flush_bytes(writer); /* some byte is FF */
+        return;
+    }
+    writer->pending_bits -= 32;
+    writer->bytes += 4;
+    if (writer->out)
+        put_u32(writer->out, four);
 }
 
 static inline void header_finish_writing(header_writer *writer) {
