@@ -2,10 +2,18 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { SMALLEST_CAPACITY = 256 };
 
-const uint8_t jp2_signature[SIGNATURE_BYTES] = "\0\0\0\fjP  \r\n\x87\n";
+const uint8_t signature_box[SIGNATURE_BYTES] = "\0\0\0\fjP  \r\n\x87\n";
+
+void prefer_huge_pages(void *data, size_t size) {
+    const size_t before = (uintptr_t)data % (size_t)getpagesize();
+    if (size >= HUGE_PAGE)
+        (void)madvise((uint8_t *)data - before, before + size, MADV_HUGEPAGE);
+}
 
 uint8_t *buffer_reserve(byte_buffer *buffer, size_t more) {
     if (!buffer->has_failed && more >= buffer->capacity - buffer->size) {
@@ -14,6 +22,7 @@ uint8_t *buffer_reserve(byte_buffer *buffer, size_t more) {
         uint8_t *data = realloc(buffer->data, capacity);
         buffer->has_failed = !data;
         if (data) {
+            prefer_huge_pages(data, capacity);
             buffer->data = data;
             buffer->capacity = capacity;
         }

@@ -22,7 +22,12 @@ enum { MARKER_BYTES = 2, SEGMENT_START_BYTES = 4, LONGEST_SEGMENT = MARKER_BYTES
 enum { SOT_TILE = 4, SOT_LENGTH = 6, SOT_COUNT = 11, SOT_BYTES = 12 }; /* where its fields lie */
 enum { BOX_HEADER_BYTES = 8, SIGNATURE_BYTES = 12 };
 
-extern const uint8_t jp2_signature[SIGNATURE_BYTES];
+extern const uint8_t signature_box[SIGNATURE_BYTES];
+
+enum { HUGE_PAGE = 2 << 20 }; /* as on x86-64 */
+
+/* Faulting small pages in takes about as long as a GPU takes to decode what they hold. */
+void prefer_huge_pages(void *data, size_t size);
 
 typedef struct { /* empty when zeroed. Once memory has run out, it takes nothing more. */
     uint8_t *data;

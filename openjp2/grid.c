@@ -25,7 +25,7 @@ rect tile_cell(const grid *tiling, uint32_t tile) {
     return (rect){tile % across, tile / across, tile % across + 1, tile / across + 1};
 }
 
-rect tile_area(const grid *tiling, uint32_t tile) {
+rect area_of_tile(const grid *tiling, uint32_t tile) {
     const rect cell = tile_cell(tiling, tile), image = tiling->area;
     const uint32_t x = tiling->tile_x0 + cell.x0 * tiling->tile_width;
     const uint32_t y = tiling->tile_y0 + cell.y0 * tiling->tile_height;

@@ -34,7 +34,7 @@ static inline rect all_tiles(const grid *tiling) { return tiles_over(tiling, til
 static inline uint32_t tile_count(const grid *tiling) {
     return (uint32_t)rect_count(all_tiles(tiling));
 }
-rect tile_area(const grid *tiling, uint32_t tile);
+rect area_of_tile(const grid *tiling, uint32_t tile);
 
 uint32_t sample_bytes(const gpuj2k_plane *plane);
 /* Gives a plane the size that it has in an area, with its rows packed. */

@@ -1,19 +1,17 @@
 /* Clients build and free parts of an opj_image_t themselves, so all of it is plain heap memory with
  * nothing private behind it. */
 #include <openjpeg.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 }; /* as on x86-64 */
+#include "openjp2/bytes.h"
 
-/* Faulting small pages in takes a good part of the time that decoding to them does. */
+enum { CACHE_LINE = 64 };
+
 void *opj_image_data_alloc(OPJ_SIZE_T size) {
     void *data = NULL;
     if (!size || posix_memalign(&data, size >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, size))
         return NULL;
-    if (size >= HUGE_PAGE)
-        (void)madvise(data, size, MADV_HUGEPAGE);
+    prefer_huge_pages(data, size);
     return data;
 }
 

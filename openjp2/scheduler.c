@@ -32,9 +32,10 @@ static struct {
     struct {
         gpuj2k_codec *codec;
         uint32_t threads;
+        gpuj2k_backend backend;
     } codecs[MOST_CODECS];
     uint32_t codec_count, waiting_callers, most_callers;
-    task *running;
+    task *running, *leaving; /* the latter are those of codecs that an exit is stopping */
     bool avoids_cuda, has_seen_cuda;
 } shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .task_left = PTHREAD_COND_INITIALIZER};
 
@@ -56,10 +57,6 @@ static void collect(task *self) {
     leave_list(self);
 }
 
-static bool is_lost(const task *self) {
-    return !self->batch && self->report.status == GPUJ2K_E_CANCELLED;
-}
-
 static bool read_backend(gpuj2k_backend *backend, gpuj2k_report *report) {
     static const char *const names[] = {
         [GPUJ2K_AUTO] = "auto", [GPUJ2K_CPU] = "cpu", [GPUJ2K_CUDA] = "cuda"};
@@ -79,12 +76,16 @@ static gpuj2k_codec *codec_for(task *self) {
     const uint64_t allowed = (uint64_t)self->threads * shared.most_callers;
     const uint32_t threads =
         allowed ? (uint32_t)SMALLER(allowed, machine_threads) : machine_threads;
-    for (uint32_t i = 0; i < shared.codec_count; i++)
-        if (shared.codecs[i].threads == threads || i + 1 == MOST_CODECS)
-            return shared.codecs[i].codec;
     gpuj2k_backend backend = GPUJ2K_CPU;
     if (!shared.avoids_cuda && !read_backend(&backend, &self->report))
         return NULL;
+    self->may_fall_back = backend == GPUJ2K_AUTO;
+    /* The last place is kept for a codec that does without CUDA. */
+    const bool has_room = shared.codec_count + (backend != GPUJ2K_CPU) < MOST_CODECS;
+    for (uint32_t i = shared.codec_count; i-- > 0;)
+        if (!has_room ||
+            (shared.codecs[i].threads == threads && shared.codecs[i].backend == backend))
+            return shared.codecs[i].codec;
     /* The client asks for an image's memory itself, and OpenJPEG sets no limit on it. The work
      * items are more than OpenJPEG could hold in 32 GiB. */
     const gpuj2k_config config = {.struct_size = sizeof config,
@@ -95,6 +96,7 @@ static gpuj2k_codec *codec_for(task *self) {
     gpuj2k_codec **codec = &shared.codecs[shared.codec_count].codec;
     if (gpuj2k_codec_create(&config, codec, &self->report) != GPUJ2K_OK)
         return NULL;
+    shared.codecs[shared.codec_count].backend = backend;
     shared.codecs[shared.codec_count++].threads = threads;
     return *codec;
 }
@@ -126,10 +128,8 @@ static void restart_in_child(void) {
         (void)gpuj2k_codec_usage(shared.codecs[i].codec, &usage);
         shared.avoids_cuda |= usage.has_touched_cuda;
     }
-    while (shared.running) {
-        shared.running->report.status = GPUJ2K_E_CANCELLED;
-        leave_list(shared.running);
-    }
+    for (task *each; (each = shared.running ? shared.running : shared.leaving); leave_list(each))
+        each->report.status = GPUJ2K_E_CANCELLED;
     shared.codec_count = shared.waiting_callers = shared.most_callers = 0;
     pthread_cond_init(&shared.task_left, NULL);
     unlock();
@@ -142,29 +142,29 @@ static void stop_codecs(void) {
     deadline.tv_sec += EXIT_PATIENCE_SECONDS;
     if (pthread_mutex_timedlock(&shared.lock, &deadline) != 0)
         return;
-    static task *leaving;
     gpuj2k_codec *codecs[MOST_CODECS];
-    const uint32_t count = shared.avoids_cuda ? 0 : shared.codec_count;
+    const uint32_t count = shared.leaving ? 0 : shared.codec_count;
     for (uint32_t i = 0; i < count; i++)
         codecs[i] = shared.codecs[i].codec;
     shared.codec_count -= count;
     shared.avoids_cuda = true;
     if (count && shared.running) {
-        leaving = shared.running;
-        leaving->link = &leaving;
+        shared.leaving = shared.running;
+        shared.leaving->link = &shared.leaving;
         shared.running = NULL;
     }
-    for (task *each = leaving; each; each = each->next)
+    for (task *each = shared.leaving; each; each = each->next)
         gpuj2k_batch_cancel(each->batch);
-    for (task *each = leaving, *next; each; each = next) {
+    for (task *each = shared.leaving, *next; each; each = next) {
         next = each->next;
         (void)gpuj2k_batch_wait(each->batch, -1);
         if (!each->is_awaited)
             collect(each);
     }
-    while (leaving && pthread_cond_timedwait(&shared.task_left, &shared.lock, &deadline) == 0)
+    while (count && shared.leaving &&
+           pthread_cond_timedwait(&shared.task_left, &shared.lock, &deadline) == 0)
         continue;
-    for (uint32_t i = 0; i < count && !leaving; i++)
+    for (uint32_t i = 0; i < count && !shared.leaving; i++)
         gpuj2k_codec_destroy(codecs[i]);
     unlock();
 }
@@ -243,9 +243,20 @@ static void await(task *self) {
     pthread_cond_broadcast(&shared.task_left);
 }
 
+/* The client never asked for the GPU, so one that fails or is full must not fail the call. */
+static bool must_run_again(const task *self) {
+    const gpuj2k_report *report = &self->report;
+    const bool is_fault_of_gpu =
+        report->status == GPUJ2K_E_DEVICE || report->limit == GPUJ2K_LIMIT_DEVICE_BYTES ||
+        (report->status == GPUJ2K_E_MEMORY && report->backend == GPUJ2K_CUDA);
+    const bool falls_back = is_fault_of_gpu && self->may_fall_back;
+    shared.avoids_cuda |= falls_back;
+    return report->status == GPUJ2K_E_CANCELLED || falls_back;
+}
+
 bool task_finish(task *self) {
     lock();
-    for (await(self); is_lost(self); await(self))
+    for (await(self); must_run_again(self); await(self))
         submit(self);
     unlock();
     return self->report.status >= 0;

@@ -14,7 +14,7 @@ typedef struct task {
 
     gpuj2k_batch *batch; /* while it is in the list of those that run */
     struct task *next, **link;
-    bool is_awaited;
+    bool is_awaited, may_fall_back;
 } task;
 
 /* With the limits of the codec that the task will go to. Borrows the bytes. NULL on failure. */

@@ -14,6 +14,8 @@
 enum {
     /* Enough for a small tile and the next one's header. */
     LARGEST_REFILL = 16 << 10,
+    /* The header of a box or a segment is looked at before it is read, and should need no seek. */
+    LOOK_BACK = 16,
     /* Pillow copies each piece into a Python object, which should stay in the cache. */
     LARGEST_PIECE = 1 << 20,
     /* A length in a file is believed only as far as this, or as bytes have really come. */
@@ -45,11 +47,14 @@ static bool keeps_everything(const stream *from) { return !from->seek && !from->
 static bool refill(stream *from, size_t wanted) {
     const size_t size = from->position ? SMALLER(from->buffer_size, LARGER(wanted, LARGEST_REFILL))
                                        : from->buffer_size;
-    if (!keeps_everything(from))
-        from->window.size = 0;
-    uint8_t *room = buffer_reserve(&from->window, size);
+    byte_buffer *window = &from->window;
+    if (!keeps_everything(from) && window->size > LOOK_BACK) {
+        memmove(window->data, window->data + window->size - LOOK_BACK, LOOK_BACK);
+        window->size = LOOK_BACK;
+    }
+    uint8_t *room = buffer_reserve(window, size);
     const size_t count = room ? call_read(from, room, size) : 0;
-    from->window.size += count;
+    window->size += count;
     return count;
 }
 

@@ -26,7 +26,7 @@ Image: Any = importlib.import_module("PIL.Image")
 
 CLIENTS = f"{sys.executable} {Path(__file__).resolve().parent / 'clients.py'}"
 REAL, CPU, GPU, IDLE = "OpenJPEG", "No GPU", "GPU", "Idle"
-FRAMES, PATCHES_OF_A_THREAD, SHORT_RUNS = 100, 200, 15
+FRAMES, PATCHES_OF_A_THREAD, SHORT_RUNS = 100, 100, 9
 LOSSLESS = "-of JP2OpenJPEG -co REVERSIBLE=YES -co QUALITY=100"
 
 
@@ -113,7 +113,7 @@ def environment(library: str, row: Row, options: argparse.Namespace) -> dict[str
     settings = {**os.environ, "LD_PRELOAD": {REAL: options.real, IDLE: idle}.get(library, ours)}
     if library != REAL or row.asks_for_threads:
         del settings["OPJ_NUM_THREADS"]
-    return {**settings, "CUDA_VISIBLE_DEVICES": ""} if library == CPU else settings
+    return {**settings, "GPUJ2K_BACKEND": "cpu"} if library == CPU else settings
 
 
 def time_once(library: str, row: Row, options: argparse.Namespace) -> float:

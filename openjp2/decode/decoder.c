@@ -250,7 +250,7 @@ static decoding *start_area(decoder *self, stream *from, rect area, const decode
     const tile_request request = {&self->headers, &self->index, from, manner,
                                   tiles.y0 * self->headers.info.tiles_across + tiles.x0};
     const bool is_one_of_many = tile_count(tiling) > 1 && rect_count(self->held.tiles) == 1 &&
-                                rect_holds(area, tile_area(tiling, request.tile));
+                                rect_holds(area, area_of_tile(tiling, request.tile));
     tiles_ahead next = {0};
     decoding *work = is_one_of_many && !manner->view.component_count
                          ? read_ahead_claim(&request, &self->held, &next)
@@ -355,7 +355,7 @@ OPJ_BOOL opj_get_decoded_tile(opj_codec_t *p_codec, opj_stream_t *p_stream, opj_
     if (tile_index >= tile_count(tiling))
         return fail(&self->base.say, "there is no tile %u: the image has %u", tile_index,
                     tile_count(tiling));
-    return decode_to_image(self, p_stream, p_image, tile_area(tiling, tile_index));
+    return decode_to_image(self, p_stream, p_image, area_of_tile(tiling, tile_index));
 }
 
 OPJ_BOOL opj_end_decompress(opj_codec_t *p_codec, opj_stream_t *p_stream) {
@@ -401,7 +401,7 @@ OPJ_BOOL opj_read_tile_header(opj_codec_t *p_codec, opj_stream_t *p_stream,
     *p_should_go_on = self->has_open_tile = find_next_tile(self, from);
     if (!self->has_open_tile)
         return OPJ_TRUE;
-    const rect area = tile_area(&self->headers.tiling, self->next_tile - 1);
+    const rect area = area_of_tile(&self->headers.tiling, self->next_tile - 1);
     const uint64_t size = packed_size(self, area);
     if (size > UINT32_MAX || area.x1 > INT32_MAX || area.y1 > INT32_MAX)
         return fail(&self->base.say, "a tile is too large for this call: use opj_decode");
@@ -421,7 +421,7 @@ OPJ_BOOL opj_decode_tile_data(opj_codec_t *p_codec, OPJ_UINT32 p_tile_index, OPJ
         return OPJ_FALSE;
     if (!self->has_open_tile || p_tile_index != self->next_tile - 1)
         return fail(&self->base.say, "tile %u is not the one whose header was read", p_tile_index);
-    const rect area = tile_area(&self->headers.tiling, p_tile_index);
+    const rect area = area_of_tile(&self->headers.tiling, p_tile_index);
     const uint64_t size = packed_size(self, area);
     if (p_data && p_data_size < size)
         return fail(&self->base.say, "the tile needs %ju bytes, but its buffer has %u",

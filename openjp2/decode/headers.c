@@ -35,7 +35,7 @@ static bool is_any_of(const box *next, const char *types) {
 static bool read_boxes(file_headers *headers, stream *from, const messages *say) {
     byte_buffer *out = &headers->bytes;
     stream_append(from, 0, SIGNATURE_BYTES, out);
-    if (out->size < SIGNATURE_BYTES || memcmp(out->data, jp2_signature, SIGNATURE_BYTES) != 0)
+    if (out->size < SIGNATURE_BYTES || memcmp(out->data, signature_box, SIGNATURE_BYTES) != 0)
         return fail(say, "not a JP2 file: it does not start with the signature box");
     buffer_put(out, "\0\0\0\0jp2h", BOX_HEADER_BYTES);
     box next = {.start = SIGNATURE_BYTES};

@@ -102,7 +102,7 @@ static scan *scan_for(const scan_key *key, uint32_t tile, early_tile **unwanted)
 
 static uint32_t most_tiles_ahead(const tile_request *request) {
     const file_headers *headers = request->headers;
-    const rect tile = tile_area(&headers->tiling, request->tile);
+    const rect tile = area_of_tile(&headers->tiling, request->tile);
     const rect whole = {0, 0, SMALLER(headers->tiling.tile_width, headers->info.width),
                         SMALLER(headers->tiling.tile_height, headers->info.height)};
     const uint64_t pixels = LARGER(rect_count(tile), rect_count(whole));
@@ -197,8 +197,8 @@ void read_ahead_start(const tile_request *request, tiles_ahead next) {
         early->tile = tile;
         early->bytes =
             excerpt_fetch(request->headers, request->index, request->from, tile_cell(tiling, tile));
-        early->work =
-            decoding_start(&early->bytes, tiling, tile_area(tiling, tile), request->manner, NULL);
+        early->work = decoding_start(&early->bytes, tiling, area_of_tile(tiling, tile),
+                                     request->manner, NULL);
         if (early->work)
             early->work->was_started_early = true;
         if (!keep(early, next.scan))

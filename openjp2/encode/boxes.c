@@ -97,7 +97,7 @@ static void write_definitions(byte_buffer *out, const opj_image_t *image, colour
 
 bool boxes_write(byte_buffer *out, const opj_image_t *image, bool is_ht, const messages *say) {
     const colour_space space = space_of(image);
-    buffer_put(out, jp2_signature, SIGNATURE_BYTES);
+    buffer_put(out, signature_box, SIGNATURE_BYTES);
     size_t start = begin_box(out, "ftyp");
     buffer_put(out, is_ht ? "jph \0\0\0\0jph " : "jp2 \0\0\0\0jp2 ", 12);
     end_box(out, start);

@@ -150,7 +150,7 @@ static bool must_wait(const encoder *self) {
 }
 
 static tile_job *next_job(const encoder *self) {
-    return tile_job_create(&self->plan, tile_area(&self->plan.tiling, self->started_tiles),
+    return tile_job_create(&self->plan, area_of_tile(&self->plan.tiling, self->started_tiles),
                            self->base.threads);
 }
 

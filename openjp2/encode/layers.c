@@ -141,7 +141,7 @@ static empty_tile measure_empty_tile(const encode_plan *plan, uint32_t tile) {
     enum { PART_BYTES = SOT_BYTES + MARKER_BYTES, PLT_BYTES = 5, TLM_ENTRY_BYTES = 6 };
     enum { SOP_BYTES = 6, LONGEST_POC_ENTRY = 9, PACKETS_IN_PLT = 3000 };
     const uint32_t flags = plan->coding.flags;
-    const uint64_t packets = count_packets(plan, tile_area(&plan->tiling, tile));
+    const uint64_t packets = count_packets(plan, area_of_tile(&plan->tiling, tile));
     const uint64_t parts = count_parts(plan, packets);
     uint64_t bytes = parts * PART_BYTES + packets * (1 + (flags & GPUJ2K_SOP ? SOP_BYTES : 0U) +
                                                      (flags & GPUJ2K_EPH ? MARKER_BYTES : 0U));
@@ -178,8 +178,8 @@ static uint64_t cap_of_tile(double file_bytes, double share, uint64_t least, ove
 void layers_aim(gpuj2k_coding *coding, uint64_t caps[MOST_LAYERS], const encode_plan *plan,
                 uint32_t tile, overheads outside) {
     const layer_goals *goals = &plan->goals;
-    const double share =
-        (double)rect_count(tile_area(&plan->tiling, tile)) / (double)rect_count(plan->tiling.area);
+    const double share = (double)rect_count(area_of_tile(&plan->tiling, tile)) /
+                         (double)rect_count(plan->tiling.area);
     const uint64_t least = has_caps(goals) ? measure_empty_tile(plan, tile).in_job : 0;
     for (uint32_t i = 0; goals->has_bytes && i < coding->layers; i++) {
         const uint64_t everything = i + 1 < coding->layers ? endless_bytes : 0;

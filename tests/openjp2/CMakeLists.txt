@@ -8,6 +8,14 @@ add_library(openjp2_client STATIC client.c)
 target_include_directories(openjp2_client SYSTEM PUBLIC ${GPUJ2K_OPENJPEG_INCLUDE})
 target_link_libraries(openjp2_client PUBLIC gpuj2k_flags Threads::Threads)
 
+if(GPUJ2K_KERNELS STREQUAL "simt")
+  add_executable(test_openjp2 gpu_failure.c)
+  target_link_libraries(test_openjp2 PRIVATE
+    gpuj2k_openjp2_objects openjp2_client gpuj2k_test_support)
+  add_test(NAME openjp2 COMMAND test_openjp2)
+  set_tests_properties(openjp2 PROPERTIES ENVIRONMENT ASAN_OPTIONS=abort_on_error=1)
+endif()
+
 add_executable(openjp2-reads reads.c)
 add_executable(openjp2-writes writes.c)
 add_library(openjp2-plugin MODULE plugin.c)

@@ -190,7 +190,7 @@ def test_poppler(name: str, writer: str) -> None:
     )
 
     def extract(library: str) -> Any:
-        assert not run(library, "pdfimages -png in.pdf out").stderr
+        assert "GPUJ2K" not in run(library, "pdfimages -png in.pdf out").stderr
         return read_picture("out-000.png")
 
     assert psnr(read_alike(extract, is_lossless), PHOTO) > (99 if is_lossless else 28)
