@@ -19,13 +19,13 @@ static void read_ratios(encode_plan *plan, const float *ratios, const messages *
     const double bytes = uncompressed_bytes(plan);
     for (uint32_t i = 0; i < plan->coding.layers; i++) {
         goals->bytes[i] = ratios[i] > 1 ? LARGER(bytes / ratios[i], 1) : 0;
-        if (i && goals->bytes[i] &&
-            (!goals->bytes[i - 1] || goals->bytes[i] < goals->bytes[i - 1])) {
+        if (i && goals->bytes[i] > 0 &&
+            (goals->bytes[i - 1] == 0 || goals->bytes[i] < goals->bytes[i - 1])) {
             warn(say, "layer %u adds nothing, as the layers' ratios must fall", i + 1);
             goals->bytes[i] = goals->bytes[i - 1];
         }
     }
-    goals->has_bytes = goals->bytes[0] || plan->coding.layers > 1;
+    goals->has_bytes = goals->bytes[0] > 0 || plan->coding.layers > 1;
 }
 
 static void read_psnrs(encode_plan *plan, const float *psnrs, const messages *say) {
@@ -34,7 +34,7 @@ static void read_psnrs(encode_plan *plan, const float *psnrs, const messages *sa
     for (uint32_t i = 0; i < count; i++) {
         const double everything = i + 1 < count ? HIGHEST_PSNR : 0;
         goals->psnr[i] = psnrs[i] > 0 && psnrs[i] < HIGHEST_PSNR ? psnrs[i] : everything;
-        if (i && goals->psnr[i] && goals->psnr[i] < goals->psnr[i - 1]) {
+        if (i && goals->psnr[i] > 0 && goals->psnr[i] < goals->psnr[i - 1]) {
             warn(say, "layer %u adds nothing, as the layers' PSNRs must rise", i + 1);
             goals->psnr[i] = goals->psnr[i - 1];
         }
@@ -89,7 +89,7 @@ bool layers_read(encode_plan *plan, const opj_cparameters_t *asked, const messag
     const bool ends_at_psnr = plan->goals.psnr[coding->layers - 1] > 0;
     const double last_bytes = plan->goals.bytes[coding->layers - 1];
     if (asked->max_cs_size > 0 && !ends_at_psnr &&
-        asked->max_cs_size + 1.0 < (last_bytes ? last_bytes : uncompressed_bytes(plan)))
+        asked->max_cs_size + 1.0 < (last_bytes > 0 ? last_bytes : uncompressed_bytes(plan)))
         warn(say, "the maximum size of %d bytes prevails over the last layer's ratio",
              asked->max_cs_size);
     if (coding->wavelet == GPUJ2K_WAVELET_97 && !ends_at_psnr)
@@ -184,7 +184,7 @@ void layers_aim(gpuj2k_coding *coding, uint64_t caps[MOST_LAYERS], const encode_
     for (uint32_t i = 0; goals->has_bytes && i < coding->layers; i++) {
         const uint64_t everything = i + 1 < coding->layers ? endless_bytes : 0;
         caps[i] =
-            goals->bytes[i] ? cap_of_tile(goals->bytes[i], share, least, outside) : everything;
+            goals->bytes[i] > 0 ? cap_of_tile(goals->bytes[i], share, least, outside) : everything;
     }
     coding->layer_bytes = goals->has_bytes ? caps : NULL;
     coding->layer_psnr = goals->has_psnr ? goals->psnr : NULL;

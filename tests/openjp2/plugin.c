@@ -16,7 +16,7 @@ enum {
     ACROSS = 6,
     TILES = ACROSS * ACROSS,
     TILE_BYTES = SIDE * SIDE,
-    BUSY_THREADS = 8
+    BUSY_THREADS = 3
 };
 
 void meet(const char *event, long milliseconds);
@@ -34,7 +34,7 @@ static atomic_uint gpu_tiles;
 static atomic_bool is_stopping;
 
 static uint8_t sample_at(uint32_t tile, uint32_t index) {
-    return (uint8_t)((index + tile) * 2654435761U >> 26);
+    return (uint8_t)((index + tile) * 2654435761U >> 29);
 }
 
 static void count_gpu_tiles(const char *message, void *unused) {
