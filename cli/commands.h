@@ -4,7 +4,7 @@
 
 #include "cli/options/settings.h"
 
-int run_conversion(const settings *asked); /* encode, decode and transcode */
+int run_conversion(const settings *asked); /* encode, decode, transcode and check */
 int run_info(const settings *asked);
 int run_compare(const settings *asked);
 int run_devices(const settings *asked);

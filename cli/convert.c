@@ -7,11 +7,10 @@
 gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t count) {
     gpuj2k_config config = asked->config;
     config.device = asked->devices.count ? (uint32_t)asked->devices.values[index] : 0;
-    if (count > 1 && !config.threads)
-        config.threads = asked->machine_threads;
-    config.threads = (config.threads + count - 1) / count;
-    if (count > 1)
-        config.max_host_bytes = asked->memory_limit / count + 1;
+    /* The defaults are known by now, which spares the codec reading the cgroups again. */
+    config.threads =
+        ((config.threads ? config.threads : asked->machine_threads) + count - 1) / count;
+    config.max_host_bytes = asked->memory_limit / count + (count > 1);
     return config;
 }
 
@@ -27,6 +26,7 @@ static int convert(const settings *asked, const run_plan *plan) {
     }
     task_step *first_step = asked->command == COMMAND_ENCODE   ? begin_encode
                             : asked->command == COMMAND_DECODE ? begin_decode
+                            : asked->command == COMMAND_CHECK  ? begin_check
                                                                : begin_transcode;
     const int status =
         count == wanted ? pipeline_run(asked, plan, codecs, count, first_step) : EXIT_FAILURE;
@@ -43,7 +43,7 @@ static int list_files(const run_plan *plan) {
 
 int run_conversion(const settings *asked) {
     run_plan plan;
-    if (asked->out_dir)
+    if (asked->is_batch)
         pipeline_prepare_process();
     tidy_up_on_interrupt();
     int status = plan_make(asked, &plan);

@@ -1,4 +1,5 @@
-/* The calls of gpuj2k/presets.h. docs/command.md says where each preset comes from. */
+/* The calls of gpuj2k/presets.h. docs/command.md and docs/archives.md say where each preset comes
+ * from. */
 #include "gpuj2k/presets.h"
 
 #include "base/sized.h"
@@ -25,6 +26,28 @@ typedef struct {
     "bytes and a component at 1041666, or less in proportion above 24 frames a second.\n"          \
     "The image has three unsigned components of 12 bits.\n"
 
+/* The specification gives bits for each pixel, which has eight. */
+static const double NDNP_RATIOS[] = {8 / 0.015625, 8 / 0.01858, 8 / 0.0221, 8 / 0.025,  8 / 0.03125,
+                                     8 / 0.03716,  8 / 0.04419, 8 / 0.05,   8 / 0.0625, 8 / 0.07,
+                                     8 / 0.088,    8 / 0.1,     8 / 0.125,  8 / 0.15,   8 / 0.18,
+                                     8 / 0.21,     8 / 0.25,    8 / 0.3,    8 / 0.35,   8 / 0.4,
+                                     8 / 0.5,      8 / 0.6,     8 / 0.7,    8 / 0.84,   8};
+static const double BL_RATIOS[] = {320, 160, 80, 40, 20, 11.25, 7, 4.6, 3.4, 2.75, 2.4, 1};
+static const double KB_RATIOS[] = {2560, 1280, 640, 320, 160, 80, 40, 20, 10, 5, 1};
+enum { NDNP_LAYERS = COUNT_OF(NDNP_RATIOS), BL_LAYERS = COUNT_OF(BL_RATIOS) };
+enum { KB_MASTER_LAYERS = COUNT_OF(KB_RATIOS), KB_ACCESS_LAYERS = 8 };
+
+#define LIBRARY_PRECINCTS                                                                          \
+    .precinct_count = 3, .precinct_widths = {256, 256, 128}, .precinct_heights = {256, 256, 128}
+#define KB_OPTIONS                                                                                 \
+    .flags = GPUJ2K_SOP | GPUJ2K_EPH, .resolutions = 6, .block_width = 64, .block_height = 64,     \
+    .block_style = GPUJ2K_SEGMENT_SYMBOLS, .tile_width = 1024, .tile_height = 1024,                \
+    .order = GPUJ2K_RPCL, LIBRARY_PRECINCTS
+enum {
+    KB_NEEDS = GPUJ2K_NEEDS_JP2 | GPUJ2K_NEEDS_RESOLUTION | GPUJ2K_NEEDS_XML |
+               GPUJ2K_NEEDS_COLOUR_TRANSFORM
+};
+
 static const preset_entry PRESETS[] = {
     {{.name = "archive", .purpose = "lossless preservation masters", .rules = ""},
      .options = {.flags = GPUJ2K_SOP | GPUJ2K_EPH | GPUJ2K_PLT,
@@ -33,9 +56,7 @@ static const preset_entry PRESETS[] = {
                  .tile_height = 1024,
                  .order = GPUJ2K_RPCL,
                  .layers = 6,
-                 .precinct_count = 3,
-                 .precinct_widths = {256, 256, 128},
-                 .precinct_heights = {256, 256, 128}}},
+                 LIBRARY_PRECINCTS}},
     {{.flags = GPUJ2K_PRESET_FOR_MAPS,
       .name = "geo",
       .purpose = "lossless scenes with fast regions",
@@ -70,7 +91,50 @@ static const preset_entry PRESETS[] = {
       .rules = CINEMA_RULES "It has at most 4096x2160 pixels, at up to 30 frames a second."},
      .options = {CINEMA_OPTIONS, .resolutions = 7, .guard_bits = 2,
                  .profile = GPUJ2K_PROFILE_CINEMA_4K},
-     .max_frame_rate = 30}};
+     .max_frame_rate = 30},
+    {{.name = "ndnp",
+      .purpose = "the National Digital Newspaper Program of the Library of Congress",
+      .rules = "",
+      .ratios = NDNP_RATIOS,
+      .ratio_count = NDNP_LAYERS,
+      .needs = GPUJ2K_NEEDS_JP2 | GPUJ2K_NEEDS_GREY | GPUJ2K_NEEDS_8_BITS | GPUJ2K_NEEDS_XML},
+     .options = {.wavelet = GPUJ2K_WAVELET_97,
+                 .resolutions = 7,
+                 .block_width = 64,
+                 .block_height = 64,
+                 .block_style = GPUJ2K_BYPASS,
+                 .tile_width = 1024,
+                 .tile_height = 1024,
+                 .order = GPUJ2K_RLCP,
+                 .layers = NDNP_LAYERS}},
+    {{.name = "bl",
+      .purpose = "the British Library's profile",
+      .rules = "",
+      .ratios = BL_RATIOS,
+      .ratio_count = BL_LAYERS,
+      .needs = GPUJ2K_NEEDS_JP2},
+     .options = {.wavelet = GPUJ2K_WAVELET_97,
+                 .resolutions = 7,
+                 .block_width = 64,
+                 .block_height = 64,
+                 .block_style = GPUJ2K_BYPASS,
+                 .order = GPUJ2K_RPCL,
+                 .layers = BL_LAYERS,
+                 LIBRARY_PRECINCTS}},
+    {{.name = "kb-master",
+      .purpose = "lossless masters for the National Library of the Netherlands",
+      .rules = "",
+      .ratios = KB_RATIOS,
+      .ratio_count = KB_MASTER_LAYERS,
+      .needs = KB_NEEDS},
+     .options = {KB_OPTIONS, .wavelet = GPUJ2K_WAVELET_53, .layers = KB_MASTER_LAYERS}},
+    {{.name = "kb-access",
+      .purpose = "access copies for the National Library of the Netherlands",
+      .rules = "",
+      .ratios = KB_RATIOS,
+      .ratio_count = KB_ACCESS_LAYERS,
+      .needs = KB_NEEDS},
+     .options = {KB_OPTIONS, .wavelet = GPUJ2K_WAVELET_97, .layers = KB_ACCESS_LAYERS}}};
 enum { PRESET_COUNT = sizeof PRESETS / sizeof *PRESETS };
 
 static const preset_entry *find_preset(const char *name, diagnosis *why) {

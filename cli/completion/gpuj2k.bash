@@ -4,7 +4,7 @@
 _gpuj2k() {
     local program=$1 current=$2 previous=$3 help words=
     if ((COMP_CWORD == 1)); then
-        words='encode decode transcode info compare devices exec --help --version'
+        words='encode decode transcode check info compare devices exec --help --version'
     else
         help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null) || return 0
         case $previous in

@@ -2,7 +2,7 @@
 # Completion for gpuj2k. The options come from the program's own help.
 
 if (( CURRENT == 2 )); then
-  compadd -- encode decode transcode info compare devices exec --help --version
+  compadd -- encode decode transcode check info compare devices exec --help --version
 elif [[ $PREFIX == -* ]]; then
   compadd -- $($words[1] $words[2] --help 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
 elif [[ $words[CURRENT-1] == --preset ]]; then

@@ -125,10 +125,14 @@ void tell_remarks(const char *path, remarks *notes, bool is_quiet) {
         say("%s: %s", path, notes->error);
 }
 
+void json_add_lines(cJSON *object, const char *key, const char *lines) {
+    cJSON *list = cJSON_AddArrayToObject(object, key);
+    for (const char *line = lines; *line; line = next_line(line))
+        json_add(list, NULL, json_text(line, line_length(line)));
+}
+
 void add_remarks_to_json(cJSON *object, const remarks *notes) {
-    cJSON *warnings = cJSON_AddArrayToObject(object, "warnings");
-    for (const char *line = notes->warnings; *line; line = next_line(line))
-        json_add(warnings, NULL, json_text(line, line_length(line)));
+    json_add_lines(object, "warnings", notes->warnings);
     if (notes->error[0])
         json_add_text(object, "error", notes->error);
 }

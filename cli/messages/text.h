@@ -21,6 +21,7 @@ cJSON *json_text(const void *bytes, size_t size);
 void json_add(cJSON *parent, const char *key, cJSON *item);
 cJSON *json_append_object(cJSON *array);
 void json_add_text(cJSON *object, const char *key, const char *text);
+void json_add_lines(cJSON *object, const char *key, const char *lines); /* as an array */
 /* Each prints on standard output, as one line or as a table, and frees the object. */
 void json_print(cJSON *object);
 void table_print(cJSON *object);

@@ -96,6 +96,14 @@ static void print_presets(void) {
         (void)gpuj2k_preset_apply(each.name, &coding, NULL);
         (void)printf("  %s: %s\n", each.name, each.purpose);
         print_as_options(&coding);
+        for (uint32_t r = 0; r < each.ratio_count; r++)
+            (void)printf("%s%.4g%s", r ? "," : "      --ratio ", each.ratios[r],
+                         r + 1 < each.ratio_count ? "" : "\n");
+        if (each.needs) {
+            (void)fputs("     ", stdout);
+            print_words("require", each.needs);
+            (void)putchar('\n');
+        }
         print_indented(each.rules);
     }
 }
@@ -120,7 +128,7 @@ void print_help(uint32_t command) {
         print_command(command);
     else
         print_overview();
-    if (!command || command == COMMAND_ENCODE)
+    if (!command || command & (COMMAND_ENCODE | COMMAND_CHECK))
         print_presets();
     (void)puts(command == COMMAND_EXEC
                    ? "\nThe exit status is the program's."

@@ -27,20 +27,25 @@ static const char *command_name(uint32_t commands) {
     return command_table[__builtin_ctz(commands)].name;
 }
 
-bool set_preset(settings *asked, const option_row *row, const char *text) {
-    (void)row;
-    asked->preset = GPUJ2K_INIT(gpuj2k_preset);
-    for (uint32_t i = 0; gpuj2k_get_preset(i, &asked->preset) == GPUJ2K_OK; i++)
-        if (!strcmp(asked->preset.name, text))
-            break;
-    const bool worked = gpuj2k_preset_apply(text, &asked->coding, NULL) == GPUJ2K_OK;
-    if (asked->coding.flags & GPUJ2K_HT) /* a later --classic may undo it */
-        asked->coder = CODER_HT;
-    asked->coding.flags &= ~(uint32_t)GPUJ2K_HT;
-    return worked;
+/* A preset's ratios give way to any other target, and all but their last to a number of layers. */
+static void override_targets(settings *asked, const option_row *row) {
+    number_list *targets = &asked->targets;
+    if (row->set == set_targets || row->field == offsetof(settings, coding.quality)) {
+        drop_targets(asked);
+    } else if (row->set == set_layers && targets->count > 1 && asked->target != TARGET_PSNR) {
+        targets->values[0] = targets->values[targets->count - 1];
+        targets->count = 1;
+    }
 }
 
-static bool apply(settings *asked, const option_row *row, const char *text) {
+bool apply_option(settings *asked, const option_row *row, const char *text) {
+    asked->stated |= row->states;
+    asked->states_coding |= (row->commands & IN_PRESET_FILE) != 0;
+    asked->unwanted_flags |= row->set == clear_bits ? (uint32_t)row->low : 0;
+    if (row->set == set_preset)
+        return set_preset(asked, row, text);
+    if (asked->has_preset_targets)
+        override_targets(asked, row);
     if (row->set == set_targets && asked->target && asked->target != row->low)
         return complain("give only one of --ratio, --bytes, --psnr and --quality");
     if (row->set == set_constant && asked->command == COMMAND_TRANSCODE && asked->coder &&
@@ -49,8 +54,6 @@ static bool apply(settings *asked, const option_row *row, const char *text) {
     if (row->field == offsetof(settings, meaning.known.sign) && asked->meaning.known.sign &&
         asked->meaning.known.sign != row->low)
         return complain("give only one of --signed and --unsigned");
-    if (row->set == set_preset && asked->preset.name)
-        return complain("give only one --preset");
     if (row->letter == 'i' && asked->input)
         return complain("give only one -i; several inputs need no flag");
     if (row->set(asked, row, text))
@@ -121,7 +124,7 @@ static bool take_words(int count, char **words, int command_place, settings *ask
         if (code == NAME_CODE && place != command_place)
             asked->names[asked->name_count++] = word;
         else if (code != NAME_CODE &&
-                 !(row ? apply(asked, row, optarg) : refuse_option(asked, word)))
+                 !(row ? apply_option(asked, row, optarg) : refuse_option(asked, word)))
             return false;
     }
     while (optind < count) /* those after "--" */
@@ -148,9 +151,10 @@ static bool take_command_line(int count, char **words, settings *asked) {
         return false;
     if (asked->help || asked->version)
         return true;
-    return asked->command ? settle(asked)
-                          : complain("name a command: encode, decode, transcode, info, compare, "
-                                     "devices or exec");
+    return asked->command
+               ? settle(asked)
+               : complain("name a command: encode, decode, transcode, check, info, compare, "
+                          "devices or exec");
 }
 
 char **program_to_exec(int count, char **words) {

@@ -2,7 +2,7 @@
 #ifndef CLI_OPTIONS_SETTINGS_H
 #define CLI_OPTIONS_SETTINGS_H
 
-#include "gpuj2k/presets.h"
+#include "imageio/check/check.h"
 #include "imageio/jpeg2000/excerpt.h"
 #include "imageio/jpeg2000/plans.h"
 
@@ -14,10 +14,12 @@ typedef enum { /* bits, so that an option can name the commands that take it */
                COMMAND_ENCODE = 1 << 0,
                COMMAND_DECODE = 1 << 1,
                COMMAND_TRANSCODE = 1 << 2,
-               COMMAND_INFO = 1 << 3,
-               COMMAND_COMPARE = 1 << 4,
-               COMMAND_DEVICES = 1 << 5,
-               COMMAND_EXEC = 1 << 6
+               COMMAND_CHECK = 1 << 3,
+               COMMAND_INFO = 1 << 4,
+               COMMAND_COMPARE = 1 << 5,
+               COMMAND_DEVICES = 1 << 6,
+               COMMAND_EXEC = 1 << 7,
+               IN_PRESET_FILE = 1 << 8 /* which is no command, but takes options like one */
 } command_bit;
 
 typedef enum { CODER_UNSTATED, CODER_CLASSIC, CODER_HT } coder_choice;
@@ -33,6 +35,7 @@ typedef struct {
     const char **names;
     size_t name_count;
     const char *input, *output, *out_dir, *extension, *files_from, *mirror_from, *map, *box;
+    bool is_batch; /* its inputs may be many, and folders */
     bool skip_existing, recursive, lists_only, verbose, quiet, json, help, version;
 
     gpuj2k_config config;
@@ -46,10 +49,15 @@ typedef struct {
     gpuj2k_coding coding; /* all that does not depend on the image */
     uint32_t coder;       /* coder_choice */
     target_kind target;
-    number_list targets;  /* a layer each */
-    uint32_t layers;      /* as stated by the user, not by a preset */
-    gpuj2k_preset preset; /* with no name if there is none */
-    uint32_t frame_rate;
+    number_list targets;     /* a layer each */
+    uint32_t layers;         /* as stated by the user, not by a preset */
+    gpuj2k_preset preset;    /* with no name if there is none */
+    bool has_preset;         /* that, or a file */
+    bool has_preset_targets; /* which any other target replaces */
+    double frame_rate;
+    uint32_t needs;                  /* gpuj2k_preset_needs */
+    uint32_t stated, unwanted_flags; /* for check, as in file_profile */
+    bool states_coding;              /* by any option that check compares */
     const char *raw_layout;
     char *comment;
     gpuj2k_progression *progressions;

@@ -112,7 +112,7 @@ static bool check_preset(const settings *asked) {
     coding.target_bytes =
         asks_for_loss(asked); /* a ratio is not in bytes until there is an image */
     if (!asked->preset.name)
-        return !asked->frame_rate || complain("--fps needs --preset cinema2k or cinema4k");
+        return asked->frame_rate == 0 || complain("--fps needs --preset cinema2k or cinema4k");
     return gpuj2k_preset_fit(asked->preset.name, asked->frame_rate, NULL, &coding, &report) ==
                GPUJ2K_OK ||
            complain("%s", report.message);
@@ -157,6 +157,7 @@ bool settle(settings *asked) {
                 asked->name_count++ * sizeof *asked->names);
         asked->names[0] = asked->input;
     }
+    asked->is_batch = asked->out_dir || asked->command == COMMAND_CHECK;
     switch (asked->command) {
     case COMMAND_DEVICES:
         return !asked->name_count || complain("devices takes no names");
@@ -166,6 +167,10 @@ bool settle(settings *asked) {
         if (asked->box && (asked->name_count > 1 || asked->json))
             return complain("--box prints one file's box as it is, with no JSON");
         return asked->name_count || complain("name a file");
+    case COMMAND_CHECK:
+        asked->coding.flags |= asked->coder == CODER_HT ? GPUJ2K_HT : 0U;
+        return (asked->name_count || asked->files_from || complain("name some files")) &&
+               settle_layers(asked) && check_preset(asked) && check_colour_transform(asked);
     case COMMAND_COMPARE:
         return (asked->name_count == 2 || complain("name two images")) && check_map(asked);
     case COMMAND_DECODE:

@@ -178,6 +178,16 @@ bool set_targets(settings *asked, const option_row *row, const char *text) {
     return list->count <= UINT16_MAX && (!is_ratio || list->values[list->count - 1] >= 1);
 }
 
+/* A number, or a fraction such as 24000/1001. */
+bool set_frame_rate(settings *asked, const option_row *row, const char *text) {
+    (void)row;
+    double divisor = 1;
+    const bool worked = take_real(&text, &asked->frame_rate) &&
+                        (!take_character(&text, '/') || take_real(&text, &divisor)) && !*text;
+    asked->frame_rate /= divisor;
+    return worked && asked->frame_rate >= 1;
+}
+
 bool set_levels(settings *asked, const option_row *row, const char *text) {
     uint32_t levels = 0;
     const bool worked = take_whole(&text, row->low, row->high, &levels) && !*text;

@@ -27,6 +27,8 @@ static bool set_byte_caps(task *self) {
         if (by_ratio && value == 1)
             break; /* all that remains */
         caps[i] = (uint64_t)(by_ratio ? uncompressed_bytes(self) / value : value);
+        if (!caps[i] && self->asked->has_preset_targets && i + 1 < targets->count)
+            caps[i] = 1; /* a small image has nothing in its first layers */
         if (!caps[i])
             return refuse(&self->notes, "a ratio of %g leaves not one byte for the file", value);
     }
@@ -55,6 +57,15 @@ static bool suits_colour_transform(const task *self) {
     return colour != COLOUR_SYCC && colour != COLOUR_REC709 && colour != COLOUR_LAB;
 }
 
+bool fit_to_preset(task *self, const gpuj2k_pixels *image, gpuj2k_coding *coding) {
+    const settings *asked = self->asked;
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    return !asked->preset.name ||
+           gpuj2k_preset_fit(asked->preset.name, asked->frame_rate, image, coding, &report) ==
+               GPUJ2K_OK ||
+           refuse(&self->notes, "%s", report.message);
+}
+
 bool choose_coding(task *self) {
     const settings *asked = self->asked;
     gpuj2k_coding *coding = &self->coding;
@@ -67,9 +78,5 @@ bool choose_coding(task *self) {
         coding->layer_psnr = asked->targets.values;
     else if (asked->target && !set_byte_caps(self))
         return false;
-    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
-    return !asked->preset.name ||
-           gpuj2k_preset_fit(asked->preset.name, asked->frame_rate, &self->source, coding,
-                             &report) == GPUJ2K_OK ||
-           refuse(&self->notes, "%s", report.message);
+    return fit_to_preset(self, &self->source, coding);
 }

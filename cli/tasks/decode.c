@@ -87,16 +87,19 @@ static bool decode_with_overviews(task *self) {
     return worked;
 }
 
-/* The CPU gains from strips at any size: one thread keeps them in its cache, and a lone file is
- * written while it is decoded. What has gone into a pipe cannot be taken back if the file turns out
- * to be damaged, so that waits where it can. */
+/* At any size: one thread keeps them in its cache, and a lone file is written while it is decoded.
+ */
+bool cpu_gains_from_strips(const settings *asked) {
+    return asked->is_batch ? asked->config.backend == GPUJ2K_CPU && asked->config.threads == 1
+                           : asked->config.backend != GPUJ2K_CUDA;
+}
+
+/* What has gone into a pipe cannot be taken back if the file turns out to be damaged, so that waits
+ * where it can. */
 static bool prefers_strips(const task *self) {
     const settings *asked = self->asked;
-    const bool gains = asked->out_dir
-                           ? asked->config.backend == GPUJ2K_CPU && asked->config.threads == 1
-                           : asked->config.backend != GPUJ2K_CUDA;
     return is_large(asked, self->decoding.decoded.bytes) ||
-           (gains && !writes_planes(&asked->output_form) &&
+           (cpu_gains_from_strips(asked) && !writes_planes(&asked->output_form) &&
             !output_is_in_place(self->file->output));
 }
 

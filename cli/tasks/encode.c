@@ -28,23 +28,13 @@ static bool is_own_comment(const attachment *item, const void *text) {
     return item->kind == ATTACHED_COMMENT && !strcmp((const char *)item->value.data, text);
 }
 
-static bool check_nothing_is_lost(task *self) {
-    const remarks *notes = &self->notes;
-    return !self->asked->verify || !notes->has_loss ||
-           refuse(&self->notes,
-                  "verification failed: the output would not hold all that the input "
-                  "does; %s",
-                  !notes->has_needed_loss       ? "--strip accepts that"
-                  : self->asked->meaning.strips ? "--samples-only accepts that"
-                                                : "--strip with --samples-only accepts that");
-}
-
 static bool plan(task *self, const survey *found) {
     const encoding_goal goal = goal_of(self->asked);
     description *described = &self->loaded.described;
     const gpuj2k_plane *planes = described->is_subsampled ? self->source.planes : NULL;
     if (self->asked->comment)
         detach_if(described, is_own_comment, self->asked->comment);
+    described->has_xmp_as_xml |= (self->asked->needs & GPUJ2K_NEEDS_XML) != 0;
     conversion_start(&self->rows, described, self->asked->memory_limit, &self->notes);
     if (!plan_encoding(described, &self->rows, found, &goal, &self->notes))
         return false;
@@ -99,8 +89,23 @@ int read_source_rows(void *user, uint32_t y, uint32_t rows, void *to) {
 
 /* ---- Encoding ------------------------------------------------------------------------------- */
 
+/* Only the file can show some of them, such as whether its colours fit in JP2. */
+static bool meets_needs(task *self) {
+    verdict found = {0};
+    if (!open_written(self))
+        return false;
+    check_needs(self->written.image, self->asked->needs, &found);
+    const char *first = found.deviations.warnings;
+    return !*first ||
+           refuse(&self->notes,
+                  "the output would be off its profile, as %.*s; --require none accepts that",
+                  (int)strcspn(first, "\n"), first);
+}
+
 static bool after_encoding(task *self) {
     self->output_bytes = self->report.bytes;
+    if (self->asked->needs && !meets_needs(self))
+        return false;
     return self->asked->verify ? begin_verify(self) : keep_output(self);
 }
 

@@ -53,6 +53,7 @@ static void release(task *self) {
     coded_close(&self->written);
     (void)output_close(self->output, false);
     frame_free(&self->check);
+    frame_free(&self->original);
     free(self->check_rows.data);
     free(self->stored_rows.data);
     recycler_give_back(self->sink.data);
@@ -63,13 +64,8 @@ static void release(task *self) {
     coded_close(&self->coded);
 }
 
-void task_end(task *self, bool worked) {
+static void tell_conversion(task *self, bool worked) {
     const settings *asked = self->asked;
-    release(self);
-    if (worked)
-        self->notes.error[0] = '\0';
-    else
-        note_error(&self->notes, "it failed for a reason that is not known");
     if (self->report.status == GPUJ2K_E_TRUNCATED && asked->command == COMMAND_DECODE &&
         !(asked->view.flags & GPUJ2K_ACCEPT_PARTIAL))
         add_advice(&self->notes, "--partial gives what the file holds");
@@ -78,10 +74,23 @@ void task_end(task *self, bool worked) {
         print_json(self, worked);
     if (worked && asked->verbose && !asked->quiet)
         (self->is_skipped ? print_skipping : print_timings)(self);
+}
+
+void task_end(task *self, bool worked) {
+    release(self);
+    if (worked)
+        self->notes.error[0] = '\0';
+    else
+        note_error(&self->notes, "it failed for a reason that is not known");
+    if (self->asked->command == COMMAND_CHECK)
+        worked = tell_verdict(self, worked);
+    else
+        tell_conversion(self, worked);
     progress_count(self->meter,
                    !worked            ? FILE_FAILED
                    : self->is_skipped ? FILE_SKIPPED
                                       : FILE_DONE,
                    self->file->size - self->counted_size);
+    free(self->found);
     free(self);
 }

@@ -125,7 +125,7 @@ static void give_forecast(pipeline *line, const task *first) {
     const double files = (double)line->plan->unfinished_size / (double)first->file->size;
     const double samples = (double)first->samples * files / line->device_count;
     gpuj2k_coding coding = line->asked->coding;
-    if (line->asked->command == COMMAND_DECODE)
+    if (line->asked->command & (COMMAND_DECODE | COMMAND_CHECK))
         (void)gpuj2k_get_coding(first->coded.image, &coding);
     else if (line->asked->command == COMMAND_TRANSCODE)
         coding.flags = 0; /* one side is Part 1, and takes most of the time */
@@ -299,6 +299,6 @@ int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *cons
     run_workers(&line);
     recycler_destroy(line.pinned);
     recycler_destroy(line.unpinned);
-    progress_end(&line.meter, asked->out_dir && !asked->quiet);
+    progress_end(&line.meter, asked->is_batch && !asked->quiet);
     return line.meter.counts[FILE_FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -34,7 +34,7 @@ static char *join_path(const char *folder, const char *name, size_t length, cons
 /* The input's path from `mirrored` on is repeated under the output folder. */
 static char *output_for(const settings *asked, const char *input, size_t mirrored) {
     if (!asked->out_dir)
-        return strdup(asked->output);
+        return strdup(asked->output ? asked->output : "");
     return join_path(asked->out_dir, input + mirrored, (size_t)path_stem_length(input) - mirrored,
                      asked->extension);
 }
@@ -96,7 +96,8 @@ static bool add_entry(planner *self, const char *path, bool is_regular, size_t m
         return true;
     }
     const folder_visit visit = {status.st_dev, status.st_ino, outer};
-    if (stat(self->asked->out_dir, &outputs) == 0 && is_same_folder(&outputs, &visit))
+    if (self->asked->out_dir && stat(self->asked->out_dir, &outputs) == 0 &&
+        is_same_folder(&outputs, &visit))
         return true;
     if (path[path_folder_length(path)] == '.') {
         if (self->asked->recursive)
@@ -148,7 +149,7 @@ static bool add_name(void *context, const char *name) {
     planner *self = context;
     const char *root = self->asked->mirror_from;
     struct stat status;
-    if (!self->asked->out_dir || stat(name, &status) != 0 || !S_ISDIR(status.st_mode)) {
+    if (!self->asked->is_batch || stat(name, &status) != 0 || !S_ISDIR(status.st_mode)) {
         if (root && !is_below(name, root))
             return complain("%s is not named as a file in %s; nothing was done", name, root);
         return add_file(self, name,
@@ -337,6 +338,10 @@ int plan_make(const settings *asked, run_plan *plan) {
             self.passed_files, self.passed_folders,
             self.passed_folders && !asked->recursive ? ", which --recursive goes into" : "");
         return EXIT_FAILURE;
+    }
+    if (asked->command == COMMAND_CHECK) {
+        measure_work(asked, plan);
+        return EXIT_SUCCESS;
     }
     if (!check_names(asked, plan))
         return EXIT_USAGE;

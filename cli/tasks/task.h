@@ -64,11 +64,12 @@ struct task {
 
     coded_file written; /* for --verify */
     gpuj2k_view check_view;
-    frame check;
+    frame check, original; /* the latter for transcode, whose source is not in memory */
     blob check_rows;
     error_tally errors;
 
     /* For the outcome. */
+    verdict *found;  /* by check */
     bool is_skipped; /* the output was there already, or will have been if the task ends well */
     uint32_t width, height, components;
     uint32_t backend;
@@ -76,8 +77,8 @@ struct task {
     double started, coding_seconds;
 };
 
-task_step begin_encode, begin_decode, begin_transcode;
-task_step start_encoding, begin_verify, keep_output;
+task_step begin_encode, begin_decode, begin_transcode, begin_check;
+task_step start_encoding, start_transcoding, begin_verify, begin_verify_transcoding, keep_output;
 
 static inline bool await(task *self, awaited_work work, task_step *then) {
     self->awaited = work;
@@ -107,6 +108,12 @@ bool embed_xml(task *self);
 encoding_goal goal_of(const settings *asked);
 /* Sets the coding for the source, from the options and the preset's rules. */
 bool choose_coding(task *self);
+bool fit_to_preset(task *self, const gpuj2k_pixels *image, gpuj2k_coding *coding);
+/* Opens the new file, or if there is none the one that exists, as `written`. */
+bool open_written(task *self);
+/* Refuses the file that exists, unless it may be replaced; then another can be verified. */
+bool forget_existing(task *self);
+bool check_nothing_is_lost(task *self); /* under --verify */
 /* What --verify measured; infinite if the samples are identical. */
 double verified_psnr(const task *self);
 
@@ -120,7 +127,10 @@ static inline bool view_reads_little(const gpuj2k_view *view) {
 }
 /* Whether an image should pass through in strips. */
 bool is_large(const settings *asked, uint64_t bytes);
+bool cpu_gains_from_strips(const settings *asked);
 
+/* Prints what check found, and says whether the file passes. */
+bool tell_verdict(task *self, bool is_decoded);
 /* Tells the user how it went, and frees the task. */
 void task_end(task *self, bool worked);
 

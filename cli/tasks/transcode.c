@@ -5,10 +5,12 @@
 
 static bool keep_transcoded(task *self) {
     self->output_bytes = self->report.bytes;
-    return keep_output(self);
+    self->notes.has_loss |= (self->report.warnings & GPUJ2K_W_METADATA_DROPPED) != 0;
+    return self->asked->verify ? check_nothing_is_lost(self) && begin_verify_transcoding(self)
+                               : keep_output(self);
 }
 
-static bool transcode(task *self) {
+bool start_transcoding(task *self) {
     self->job.transcode =
         (gpuj2k_transcode_job){.struct_size = sizeof(gpuj2k_transcode_job),
                                .flags = self->asked->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED),
@@ -46,6 +48,11 @@ bool begin_transcode(task *self) {
     const gpuj2k_pixels *shape = &components->pixels;
     components->pixels.planes = components->planes;
     note_size(self, &(picture_shape){shape->width, shape->height, .components = shape->components});
-    return check_existing_coded(self, shape, false) &&
-           (self->is_skipped || await_memory(self, shape, 2 * self->coded.file.size, transcode));
+    const bool verifies = self->asked->verify;
+    if (!check_nothing_is_lost(self) || !check_existing_coded(self, shape, false))
+        return false;
+    return (self->is_skipped && !verifies) ||
+           await_memory(self, shape,
+                        2 * (self->coded.file.size + (verifies ? components->bytes : 0)),
+                        self->is_skipped ? begin_verify_transcoding : start_transcoding);
 }

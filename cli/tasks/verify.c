@@ -40,17 +40,30 @@ static void warn_of_missed_psnr(task *self) {
                      wanted);
 }
 
+bool check_nothing_is_lost(task *self) {
+    const remarks *notes = &self->notes;
+    return !self->asked->verify || !notes->has_loss ||
+           refuse(&self->notes,
+                  "verification failed: the output would not hold all that the input "
+                  "does; %s",
+                  !notes->has_needed_loss       ? "--strip accepts that"
+                  : self->asked->meaning.strips ? "--samples-only accepts that"
+                                                : "--strip with --samples-only accepts that");
+}
+
 static bool is_of_existing(const task *self) { return !self->output; }
 
-static bool reject_existing(task *self) {
+bool forget_existing(task *self) {
     self->is_skipped = false;
     if (!(self->asked->output_form.output_flags & OUTPUT_OVERWRITES))
         return refuse_existing(self->file->output, "is not a copy of this input", &self->notes);
     coded_close(&self->written);
     frame_free(&self->check);
     self->errors = (error_tally){0};
-    return start_encoding(self);
+    return true;
 }
+
+static bool reject_existing(task *self) { return forget_existing(self) && start_encoding(self); }
 
 static bool give_verdict(task *self) {
     const bool differs =
@@ -91,22 +104,23 @@ static int compare_rows(void *user, uint32_t y, uint32_t rows, const void *from)
     return 0;
 }
 
-static bool open_written(task *self) {
+bool open_written(task *self) {
     coded_file *written = &self->written;
+    coded_close(written);
     if (self->sink.data)
         written->file = (input_file){.data = self->sink.data, .size = self->output_bytes};
     else if (!(is_of_existing(self) ? input_open(self->file->output, self->asked->memory_limit,
                                                  &written->file, &self->notes)
                                     : output_read_back(self->output, &written->file)))
         return false;
-    self->check_view = (gpuj2k_view){sizeof(gpuj2k_view), .flags = GPUJ2K_RAW_COMPONENTS};
-    return coded_open(written, self->codec, &self->notes) &&
-           frame_describe(&self->check, written->image, &self->check_view, &self->notes);
+    return coded_open(written, self->codec, &self->notes);
 }
 
 bool begin_verify(task *self) {
     frame *check = &self->check;
-    if (!open_written(self))
+    self->check_view = (gpuj2k_view){sizeof(gpuj2k_view), .flags = GPUJ2K_RAW_COMPONENTS};
+    if (!open_written(self) ||
+        !frame_describe(check, self->written.image, &self->check_view, &self->notes))
         return false;
     if (!coded_has_components(&self->written, &self->source) ||
         !coded_has_metadata(&self->written, &self->metadata))

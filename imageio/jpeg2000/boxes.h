@@ -20,6 +20,8 @@ bool metadata_for_transcoding(description *described, const coded_file *coded, b
                               gpuj2k_metadata *metadata, remarks *notes);
 /* Whether the file has this profile and these boxes. */
 bool coded_has_metadata(const coded_file *coded, const gpuj2k_metadata *wanted);
+/* Whether the copy has every box of the original that is metadata. */
+bool coded_has_boxes_of(const coded_file *copy, const coded_file *original);
 
 /* What a uuid box holds, or NULL if that is not known. */
 const char *box_purpose(const gpuj2k_box *box);

@@ -24,6 +24,7 @@ bool note_report(remarks *notes, const gpuj2k_report *report) {
         note_warning(notes, "the image is partial: %s", report->message);
     if (report->status >= GPUJ2K_OK)
         return true;
+    notes->is_damaged |= report->status == GPUJ2K_E_CORRUPT || report->status == GPUJ2K_E_TRUNCATED;
     const char *cause = report->message[0] ? report->message : gpuj2k_status_name(report->status);
     if (flag_of_limit(report->limit))
         return refuse(notes, "%s; %s lifts this limit", cause, flag_of_limit(report->limit));
@@ -35,6 +36,7 @@ static int read_at(void *user, uint64_t offset, void *to, size_t size) {
 }
 
 static bool refuse_other_content(const input_file *file, remarks *notes) {
+    notes->is_damaged = true;
     if (!file->size)
         return refuse(notes, "the file is empty");
     if (name_of_content(file))

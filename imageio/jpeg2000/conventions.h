@@ -21,6 +21,9 @@ enum { ENUMERATED_LAB = 14, LAB_PARAMETER_BYTES = 28 }; /* T.801 table M.25 and 
 
 /* The EP field that makes JPX's Lab the same as TIFF's. */
 void lab_parameters(uint32_t bits, uint8_t parameters[LAB_PARAMETER_BYTES]);
+static inline bool box_is(const gpuj2k_box *box, const char *type) {
+    return !memcmp(box->type, type, sizeof box->type);
+}
 /* A superbox's too, which the library does not give. Empty if they are not all in the file. */
 blob box_contents(const coded_file *coded, const gpuj2k_box *box);
 

@@ -205,10 +205,6 @@ static bool describe_comments(const gpuj2k_image *image, bool may_be_grey, descr
 
 /* ---- Boxes ---------------------------------------------------------------------------------- */
 
-static bool box_is(const gpuj2k_box *box, const char *type) {
-    return !memcmp(box->type, type, sizeof box->type);
-}
-
 /* BOX_KINDS if it is none of them. */
 static uint32_t kind_of(const gpuj2k_box *box) {
     const bool has_uuid = box_is(box, "uuid") && box->data && box->size >= UUID_BYTES;
@@ -243,6 +239,23 @@ blob box_contents(const coded_file *coded, const gpuj2k_box *box) {
     const uint64_t start = box->offset + box->header_size;
     const bool is_whole = start <= coded->file.size && box->size <= coded->file.size - start;
     return is_whole ? (blob){(uint8_t *)coded->file.data + start, box->size} : (blob){0};
+}
+
+bool coded_has_boxes_of(const coded_file *copy, const coded_file *original) {
+    gpuj2k_metadata own = GPUJ2K_INIT(gpuj2k_metadata), copied = own;
+    (void)gpuj2k_get_metadata(original->image, &own);
+    (void)gpuj2k_get_metadata(copy->image, &copied);
+    for (uint32_t i = 0, next = 0; i < own.box_count; i++) {
+        const blob wanted = box_contents(original, &own.boxes[i]);
+        for (bool is_found = !is_metadata(&own.boxes[i]); !is_found; next++) {
+            if (next == copied.box_count)
+                return false;
+            const blob contents = box_contents(copy, &copied.boxes[next]);
+            is_found = contents.size == wanted.size &&
+                       (!wanted.size || !memcmp(contents.data, wanted.data, wanted.size));
+        }
+    }
+    return own.capture_x == copied.capture_x && own.display_x == copied.display_x;
 }
 
 /* GMLJP2 is an association whose first label is "gml.data". GeoJP2 outranks it, as in GDAL. */

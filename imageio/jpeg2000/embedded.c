@@ -42,11 +42,11 @@ static blob contents_by_name(const coded_file *coded, const gpuj2k_box *box, con
     char type[4] = "    ";
     memcpy(type, name, length <= sizeof type ? length : 0);
     const blob whole = box_contents(coded, box);
-    if (!whole.data || !memcmp(box->type, type, sizeof type))
+    if (!whole.data || box_is(box, type))
         return whole;
     if (is_called(box_purpose(box), name, length))
         return (blob){whole.data + UUID_BYTES, whole.size - UUID_BYTES};
-    const bool is_profile = !memcmp(box->type, "colr", 4) && whole.size > PROFILE_START &&
+    const bool is_profile = box_is(box, "colr") && whole.size > PROFILE_START &&
                             (whole.data[0] == RESTRICTED_ICC || whole.data[0] == ANY_ICC);
     return is_profile && is_called("ICC", name, length)
                ? (blob){whole.data + PROFILE_START, whole.size - PROFILE_START}

@@ -20,11 +20,29 @@ typedef enum gpuj2k_preset_flags {
     GPUJ2K_PRESET_FOR_MAPS = 1 << 2      /* its files should state their position as GMLJP2 too */
 } gpuj2k_preset_flags;
 
-typedef struct gpuj2k_preset { /* the texts last as long as the library */
+/* What a preset's specification asks of a file, and no coding option can bring about. */
+typedef enum gpuj2k_preset_needs {
+    GPUJ2K_NEEDS_JP2 = 1 << 0,  /* not JPH, JPX or a bare codestream */
+    GPUJ2K_NEEDS_GREY = 1 << 1, /* one channel */
+    GPUJ2K_NEEDS_RGB = 1 << 2,
+    GPUJ2K_NEEDS_8_BITS = 1 << 3,
+    GPUJ2K_NEEDS_16_BITS = 1 << 4,
+    GPUJ2K_NEEDS_ICC = 1 << 5,
+    GPUJ2K_NEEDS_RESOLUTION = 1 << 6,      /* of the capture */
+    GPUJ2K_NEEDS_XML = 1 << 7,             /* an XML box */
+    GPUJ2K_NEEDS_COLOUR_TRANSFORM = 1 << 8 /* if it has three components */
+} gpuj2k_preset_needs;
+
+typedef struct gpuj2k_preset { /* what it points to lasts as long as the library */
     uint32_t struct_size;
     uint32_t flags; /* gpuj2k_preset_flags */
     const char *name, *purpose;
     const char *rules; /* what gpuj2k_preset_fit does, in lines of plain sentences; may be empty */
+    /* One for each layer, or none. The caller divides the size of each image's samples by them for
+     * gpuj2k_coding.layer_bytes, where a last ratio of 1 becomes 0, for all that remains. */
+    const double *ratios;
+    uint32_t ratio_count;
+    uint32_t needs; /* gpuj2k_preset_needs, for the caller to see to */
 } gpuj2k_preset;
 
 /* Gives GPUJ2K_E_ARGUMENT past the last one. */

@@ -6,7 +6,7 @@ import subprocess
 
 from support import PROGRAM, REPOSITORY, CommandTest, noise, read, write
 
-COMMANDS = ["encode", "decode", "transcode", "info", "compare", "devices"]
+COMMANDS = ["encode", "decode", "transcode", "check", "info", "compare", "devices"]
 
 
 class Usage(CommandTest):
