@@ -6,8 +6,9 @@ import os
 from typing import Any
 
 import gpuj2k
+import numpy as np
 from c_library import AUTO, CLibrary
-from timing import Session, check_samples, skip
+from timing import Session, are_alike, check_samples, skip
 from workloads import Images, Workload
 
 LEAST_SHARE_OF_C, LEAST_GAIN, LEAST_GAIN_FOR_HT = 0.9, 8, 1.5
@@ -39,12 +40,15 @@ def best_of_peer(session: Session, files: list[bytes], work: Workload) -> tuple[
         allow_any_depth=True, color_spec=nvimgcodec.ColorSpec.UNCHANGED
     )
 
+    remarks: set[str] = set()
+
     def rate_of(name: str, some: list[bytes], reuses: bool, timer: Session, passes: int) -> float:
         decoder = peer_decoders()[name]
         images = decoder.decode(some, params=wishes)
         if None in images:
             raise ValueError(f"{name} could not decode them")
-        check_samples(name, images[-1].cpu(), gpuj2k.decode(some[-1]), work.tolerance)
+        if not are_alike(np.asarray(images[-1].cpu()), gpuj2k.decode(some[-1]), work.tolerance):
+            remarks.add(", with other samples")
 
         def decode() -> None:
             decoder.decode(some, params=wishes, images=images if reuses else None)
@@ -55,7 +59,8 @@ def best_of_peer(session: Session, files: list[bytes], work: Workload) -> tuple[
     few = files[: max(len(files) // 16, 16)]
     ways = [(name, reuses) for name in peer_decoders() for reuses in (False, True)]
     name, reuses = max(ways, key=lambda way: rate_of(way[0], few, way[1], Session(0), 1))
-    return rate_of(name, files, reuses, session, 2), name + ", reusing images" * reuses
+    rate = rate_of(name, files, reuses, session, 2)
+    return rate, "".join([name, ", reusing images" * reuses, *remarks])
 
 
 def run(session: Session, images: Images, name: str, work: Workload) -> None:

@@ -54,7 +54,13 @@ def skip(name: str, reason: object) -> None:
     print(f"{name:32} skipped: {reason}", flush=True)
 
 
-def check_samples(who: str, actual: object, expected: object, tolerance: int = 0) -> None:
+def are_alike(actual: object, expected: object, tolerance: int) -> bool:
     found, wanted = gpuj2k.asarray(actual).squeeze(), gpuj2k.asarray(expected)
-    if found.shape != wanted.shape or np.abs(found.astype(int) - wanted).max() > tolerance:
+    return bool(
+        found.shape == wanted.shape and np.abs(found.astype(int) - wanted).max() <= tolerance
+    )
+
+
+def check_samples(who: str, actual: object, expected: object, tolerance: int = 0) -> None:
+    if not are_alike(actual, expected, tolerance):
         raise ValueError(f"{who} gave other samples")

@@ -107,8 +107,8 @@ class Codec(EngineSource):
         if engine is None:
             raise ArgumentError("the codec is closed")
         if engine.process != os.getpid():
-            # The parent may have been starting CUDA in the background, which its child cannot use.
-            lowered = {"backend": CPU} if self._config["backend"] == AUTO else {}
+            lacks_cuda = engine.has_touched_cuda or PROCESS.lacks_cuda
+            lowered = {"backend": CPU} if lacks_cuda and self._config["backend"] == AUTO else {}
             engine = self._engine = _native.Engine(**self._config | lowered)
         if device not in (HOST, engine.device):
             raise ArgumentError(f"the codec is for GPU {engine.device}, not GPU {device}")

@@ -46,6 +46,8 @@ class CodingOptions(TypedDict, total=False):
     tile: int | Size | Literal["none"] | None
     precincts: int | Size | Sequence[Size] | Literal["none"] | None
     order: Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"] | None
+    progressions: Sequence[tuple[int, int, int, int, int, str]] | None
+    raise_: tuple[int, int] | None
     tile_parts: Literal["none", "R", "L", "C"] | None
     plt: bool | None
     tlm: bool | None
@@ -159,6 +161,17 @@ def _targets(given: dict[str, Any]) -> tuple[str | None, tuple[float, ...]]:
     return kind, values
 
 
+def _progression(value: Any) -> tuple[int, ...]:
+    meanings = "first resolution", "first component", "end layer", "end resolution", "end component"
+    *bounds, order = _arguments.parts("a progression", value, (*meanings, "order"))
+    return *map(whole, meanings, bounds), word("a progression's order", order, _ORDERS)
+
+
+def _raised(value: Any) -> tuple[int, ...]:
+    meanings = "component", "bit-planes"
+    return tuple(map(whole, meanings, _arguments.parts("raise_", value, meanings)))
+
+
 def _comment(value: Any) -> builtins.bytes | None:
     if value is None:
         return None
@@ -208,6 +221,8 @@ class Coding:
             _comment(given.get("comment")),
             preset.encode() if preset else None,
             _arguments.real("fps", given.get("fps", 0)),
+            [_progression(each) for each in given.get("progressions", ())],
+            _raised(given["raise_"]) if "raise_" in given else (0, 0),
         )
 
     def caps_for(self, sample_bits: int) -> list[int]:

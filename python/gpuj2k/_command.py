@@ -46,6 +46,8 @@ def _text_of(name: str, value: Any) -> str:
         return "" if value is None else str(value)
     if name in _SIZES and len(value) == 2 and not isinstance(value[0], (list, tuple, str)):
         return "x".join(_text_of("", side) for side in value)
+    if name == "progressions":
+        return "/".join(_text_of("", each) for each in value)
     return ",".join(_text_of(name, each) for each in value)
 
 
@@ -59,7 +61,7 @@ def words_of(command: str, options: dict[str, Any]) -> list[str]:
         if value is False and name in _OPPOSITES:
             name, value = _OPPOSITES[name], True
         if value is not None and value is not False:
-            flag = "--" + name.replace("_", "-")
+            flag = "--" + name.removesuffix("_").replace("_", "-")
             words.append(flag if value is True else f"{flag}={_text_of(name, value)}")
     return words
 

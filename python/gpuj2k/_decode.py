@@ -50,7 +50,7 @@ def _views_for(count: int, views: Iterable[View] | None, options: ViewOptions) -
 class _Call:
     """The state of one call of `decode`, once its items are open."""
 
-    __slots__ = ("engine", "handles", "jobs", "order", "outcomes", "restored", "views")
+    __slots__ = ("engine", "handles", "jobs", "order", "outcomes", "ready", "views")
 
     def __init__(
         self,
@@ -63,22 +63,22 @@ class _Call:
         self.engine, self.order, self.outcomes, self.views = engine, order, outcomes, views
         self.handles: list[Any] = open_handles(engine, outcomes)
         self.jobs = Decoding(self.handles, views, channels_first, outcomes)
-        self.restored: dict[int, NDArray[Any]] = {}
+        self.ready: dict[int, NDArray[Any]] = {}
 
-    def restore_codes(self) -> None:
-        """Decodes, on the host and by the command's rules, the items with NoData or palette codes
-        for which the library's samples would be wrong."""
-        for index in self.jobs.items_with_codes():
+    def decode_on_host(self) -> None:
+        """Decodes, on the host and by the command's rules, the items whose samples must be changed
+        after the library has given them."""
+        for index in self.jobs.items_for_host():
             try:
-                samples = self.decode_with_codes(index, self.handles[index], self.views[index])
+                samples = self.decode_by_plan(index, self.handles[index], self.views[index])
             except Error as error:
                 self.jobs.fail(index, error)
                 continue
             if samples is not None:
-                self.restored[index] = samples
+                self.ready[index] = samples
                 self.jobs.set_ready(index, samples)
 
-    def decode_with_codes(
+    def decode_by_plan(
         self, index: int, handle: Handle, view: NativeView
     ) -> NDArray[Any] | None:
         plan = _native.DecodingPlan(handle, view)
@@ -97,8 +97,8 @@ class _Call:
         scale, offset = np.array(view.scale, np.float32), np.array(view.offset, np.float32)
         return samples.astype(np.float32) * scale + offset
 
-    def place_restored(self) -> None:
-        for index, samples in self.restored.items():
+    def place_ready(self) -> None:
+        for index, samples in self.ready.items():
             place = self.jobs.place_of(index)
             if place is None:
                 continue
@@ -141,7 +141,7 @@ class _Call:
         return results
 
     def run(self) -> None:
-        self.place_restored()
+        self.place_ready()
         self.jobs.run(self.engine, self.order)
 
     def clear_failures(self, places: Sequence[Strided]) -> None:
@@ -232,7 +232,7 @@ def decode(
         order.enter(number)
     call = _Call(engine_of(codec, order.device), order, outcomes, native_views, channels_first)
     if not planes:
-        call.restore_codes()
+        call.decode_on_host()
     call.jobs.measure(wanted, planes)
 
     if out is not None:

@@ -86,8 +86,8 @@ def encode(
 
     With no options the result is a lossless JP2 file. The command's options are keywords, in snake
     case: `ratio`, `bytes`, `psnr`, `quality`, `layers`, `ht`, `preset`, `fps`, `wavelet`, `levels`,
-    `mct`, `guard_bits`, `block`, `block_style`, `tile`, `precincts`, `order`, `tile_parts`, `plt`,
-    `tlm`, `sop`, `eph` and `comment`. These are for arrays:
+    `mct`, `guard_bits`, `block`, `block_style`, `tile`, `precincts`, `order`, `progressions`,
+    `raise_`, `tile_parts`, `plt`, `tlm`, `sop`, `eph` and `comment`. These are for arrays:
 
     boxed         False gives a bare codestream
     bits          the depth, if less than the type's; one number, or one for each channel

@@ -68,14 +68,14 @@ class ProcessEngines(EngineSource):
     def __init__(self) -> None:
         self.engines: dict[int, _native.Engine] = {}
         self.lock = threading.RLock()
-        self.may_lack_cuda = False
+        self.lacks_cuda = False
 
     def engine_for(self, device: int) -> _native.Engine:
         return self.engines.get(device) or self.start(device)
 
     def start(self, device: int) -> _native.Engine:
         with self.lock:
-            if device == HOST and self.may_lack_cuda and usual_backend() == AUTO:
+            if device == HOST and self.lacks_cuda and usual_backend() == AUTO:
                 self.engines.setdefault(HOST, _native.Engine(CPU, 0))
             elif device not in self.engines:
                 number = max(device, 0)
@@ -85,8 +85,8 @@ class ProcessEngines(EngineSource):
             return self.engines[device]
 
     def forget_after_fork(self) -> None:
-        """The parent may have been starting CUDA in the background, which its child cannot use."""
-        self.may_lack_cuda |= bool(self.engines)
+        """A child cannot use CUDA once its parent has begun to start it, and might hang in it."""
+        self.lacks_cuda |= any(engine.has_touched_cuda for engine in self.engines.values())
         self.engines, self.lock = {}, threading.RLock()
 
     def stop(self) -> None:

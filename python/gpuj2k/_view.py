@@ -29,7 +29,10 @@ class ViewOptions(TypedDict, total=False):
     coarse: bool
     partial: bool
     display: bool
+    srgb: bool
+    bits: int | None
     raw_components: bool
+    keep_colour_transform: bool
     signed: bool
     unsigned: bool
     colour_space: Literal["srgb", "grey", "sycc", "rec709"] | None
@@ -76,6 +79,7 @@ _FIELDS: dict[str, tuple[str, Callable[[str, Any], Any]]] = {
     "filter": ("filter", partial(word, meanings=_FILTERS)),
     "colour_space": ("colour_space", partial(word, meanings=STATED_COLOUR_SPACES)),
     "nodata": ("ignores_nodata", partial(word, meanings=IGNORES_NODATA)),
+    "bits": ("most_bits", partial(whole, least=1, most=16)),
     "scale": ("scale", _numbers),
     "offset": ("offset", _numbers),
 }
@@ -83,6 +87,8 @@ _SWITCHES = {
     "partial": ("flags", 1),
     "raw_components": ("flags", 2),
     "display": ("flags", 4),
+    "keep_colour_transform": ("flags", 8),
+    "srgb": ("wants_srgb", 1),
     "coarse": ("resize_flags", 1),
     "signed": ("sign", 1),
     "unsigned": ("sign", 2),
@@ -105,6 +111,8 @@ def native_view(given: Mapping[str, Any]) -> _native.NativeView:
             fields[field] = fields.get(field, 0) | bit
     if "size" not in fields and ("filter" in fields or "resize_flags" in fields):
         raise ArgumentError("filter and coarse need size")
+    if given.get("raw_components") and ("wants_srgb" in fields or "most_bits" in fields):
+        raise ArgumentError("raw_components come as stored, so not with srgb or bits")
     if fields.get("sign") == _BOTH_SIGNS:
         raise ArgumentError("give only one of signed and unsigned")
     if "scale" in fields or "offset" in fields:
@@ -124,6 +132,10 @@ class View:
     coarse          resample from the smallest resolution that covers the size
     partial         give what a cut or damaged file still holds, with a warning
     display         turn Y'CbCr into RGB, YCCK into CMYK, and bi-level into grey
+    srgb            convert the colours to sRGB, through the ICC profile
+    bits            scale deeper samples to this depth
+    keep_colour_transform
+                    give the luma and chroma that were coded
     raw_components  the codestream's own components, with no palette, reordering or NoData
     signed, unsigned, colour_space
                     what a container knows better than the file

@@ -121,7 +121,7 @@ def in_keywords(message: str) -> str:
     """One of the command's messages, with its options spelled as keywords."""
     message = message.replace("--nodata none", 'nodata="none"')
     return re.sub(
-        r"--(samples-only|strip|alpha|overwrite|partial)\b",
+        r"--(samples-only|strip|alpha|overwrite|partial|srgb)\b",
         lambda flag: f"{flag[1].replace('-', '_')}=True",
         message,
     )

@@ -33,8 +33,15 @@ cdef class Engine:
         usage.struct_size = sizeof(usage)
         gpuj2k_codec_usage(self.codec, &usage)
         cdef dict fields = usage
-        del fields["struct_size"]
+        del fields["struct_size"], fields["has_touched_cuda"]
         return fields
+
+    @property
+    def has_touched_cuda(self):
+        cdef gpuj2k_usage usage
+        usage.struct_size = sizeof(usage)
+        gpuj2k_codec_usage(self.codec, &usage)
+        return usage.has_touched_cuda != 0
 
     def trim(self):
         with nogil:

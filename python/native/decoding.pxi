@@ -12,12 +12,13 @@ cdef class NativeView:
     cdef gpuj2k_view view
     cdef Arena memory
     cdef readonly tuple scale, offset  # empty, one value for all channels, or one for each
-    cdef bint ignores_nodata
+    cdef bint ignores_nodata, wants_srgb
+    cdef uint32_t most_bits
 
     def __cinit__(self, uint32_t flags=0, region=(0, 0, 0, 0), uint32_t reduce=0, uint32_t layers=0,
                   components=(), size=(0, 0), uint32_t filter=0, uint32_t resize_flags=0,
                   uint32_t sign=0, uint32_t colour_space=0, tuple scale=(), tuple offset=(),
-                  bint ignores_nodata=False):
+                  bint ignores_nodata=False, bint wants_srgb=False, uint32_t most_bits=0):
         cdef gpuj2k_view *view = &self.view
         view.struct_size = sizeof(gpuj2k_view)
         view.flags, view.reduce, view.layers = flags, reduce, layers
@@ -26,6 +27,9 @@ cdef class NativeView:
         view.filter, view.resize_flags = filter, resize_flags
         view.sign, view.colour_space = sign, colour_space
         self.scale, self.offset, self.ignores_nodata = scale, offset, ignores_nodata
+        self.wants_srgb, self.most_bits = wants_srgb, most_bits
+        if wants_srgb:
+            view.flags |= GPUJ2K_FOR_DISPLAY
         self.memory = Arena()
         self.choose(components)
 
@@ -83,17 +87,19 @@ cdef class Decoding(Jobs):
         self.each[item].state = FAILED
         self.outcomes.fail(item, error)
 
-    def items_with_codes(self):
-        """Those whose samples the library alone might blend, or give without their NoData."""
-        cdef const gpuj2k_view *view
-        cdef const opened *state
+    def items_for_host(self):
+        """Those that may need more than the library does: another colour space or depth, or care
+        for NoData and for a palette's codes."""
         found = []
         for item in range(len(self.handles)):
-            view = &self.each[item].view
-            if self.each[item].state == WAITING and not view.flags & GPUJ2K_RAW_COMPONENTS:
-                state = &(<Handle>self.handles[item]).state
-                if state.has_missing_pixels or (state.has_palette and (view.reduce or view.layers)):
-                    found.append(item)
+            if self.each[item].state != WAITING:
+                continue
+            asked, state = <NativeView>self.views[item], &(<Handle>self.handles[item]).state
+            is_coarser = asked.view.reduce != 0 or asked.view.layers != 0
+            has_codes = state.has_missing_pixels or (state.has_palette and is_coarser)
+            if (asked.wants_srgb or asked.most_bits
+                    or (has_codes and not asked.view.flags & GPUJ2K_RAW_COMPONENTS)):
+                found.append(item)
         return found
 
     def set_ready(self, size_t item, samples):
@@ -123,6 +129,8 @@ cdef class Decoding(Jobs):
             gpuj2k_get_shape(image, view, pixels, cleared(&report))
         if report.status < 0:
             self.fail(item, error_of(&report))
+        elif keeps_planes and (asked.wants_srgb or asked.most_bits):
+            raise errors.ArgumentError("planes come as stored, so not with srgb or bits")
         elif asked.scale:
             try:
                 view.scales = self.for_each_channel("scale", asked.scale, pixels.components)

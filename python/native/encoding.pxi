@@ -87,7 +87,7 @@ cdef class NativeCoding:
     cdef double frame_rate
 
     def __cinit__(self, dict fields not None, tuple psnr not None, bytes comment, bytes preset,
-                  double frame_rate):
+                  double frame_rate, list progressions not None, raised):
         cdef double *targets
         self.memory, self.preset, self.frame_rate = Arena(), preset, frame_rate
         coding_of_fields(&self.coding, fields)
@@ -98,6 +98,19 @@ cdef class NativeCoding:
             self.coding.layer_psnr = targets = <double *>self.memory.take(len(psnr), sizeof(double))
             for layer in range(len(psnr)):
                 targets[layer] = psnr[layer]
+        self.coding.raised_component, self.coding.raised_planes = raised
+        if progressions:
+            self.set_progressions(progressions)
+
+    cdef int set_progressions(self, list values) except -1:
+        each = <gpuj2k_progression *>self.memory.take(len(values), sizeof(gpuj2k_progression))
+        self.coding.progressions, self.coding.progression_count = each, len(values)
+        for value in values:
+            each.struct_size = sizeof(gpuj2k_progression)
+            (each.first_resolution, each.first_component, each.end_layer, each.end_resolution,
+             each.end_component, each.order) = value
+            each += 1
+        return 0
 
 
 @cython.final

@@ -40,7 +40,8 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
         c_bool last_is_alpha, ignores_nodata
     ctypedef struct meaning_options:
         corrections known
-        c_bool strips
+        c_bool strips, wants_srgb
+        uint32_t most_bits
     ctypedef struct read_options:
         pass
     ctypedef struct write_options:

@@ -29,7 +29,7 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         uint64_t max_samples, max_work_items, max_host_bytes, max_device_bytes, max_metadata_bytes
         int32_t stream_priority
     ctypedef struct gpuj2k_usage:
-        uint32_t struct_size, threads
+        uint32_t struct_size, threads, has_touched_cuda
         uint64_t host_bytes, peak_host_bytes, device_bytes, peak_device_bytes
     ctypedef struct gpuj2k_source:
         uint32_t struct_size
@@ -63,6 +63,9 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         const float *scales
         const float *offsets
         uint32_t sign, colour_space
+    ctypedef struct gpuj2k_progression:
+        uint32_t struct_size, order, first_resolution, end_resolution
+        uint32_t first_component, end_component, end_layer
     ctypedef struct gpuj2k_coding:
         uint32_t struct_size, flags, wavelet, resolutions, guard_bits
         uint32_t block_width, block_height, block_style, x_origin, y_origin
@@ -74,6 +77,8 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         const uint64_t *layer_bytes
         const double *layer_psnr
         const char *comment
+        const gpuj2k_progression *progressions
+        uint32_t progression_count, raised_component, raised_planes
     ctypedef struct gpuj2k_box:
         uint32_t struct_size, depth, header_size
         char type[4]

@@ -83,6 +83,7 @@ cdef class DecodingPlan:
                 meaning.known.sign = asked.view.sign
                 meaning.known.colour_space = asked.view.colour_space
                 meaning.known.ignores_nodata = asked.ignores_nodata
+                meaning.wants_srgb, meaning.most_bits = asked.wants_srgb, asked.most_bits
                 worked = plan_decoding(&self.plan, &self.file.coded, &asked.view, &meaning,
                                        &self.file.reading, &form, &self.notes)
         check_remarks(worked, &self.notes)

@@ -43,6 +43,7 @@ def test_files_go_to_and_from_pillow():
         ({"size": (20, 9), "coarse": True}, ["--resize=20x9", "--coarse"], (9, 20, 3)),
         ({"size": (9, 9), "filter": "nearest"}, ["--resize=9x9", "--filter=nearest"], (9, 9, 3)),
         ({"size": (9, 9), "filter": "bicubic"}, ["--resize=9x9", "--filter=bicubic"], (9, 9, 3)),
+        ({"bits": 5, "reduce": 1}, ["--bits=5", "--reduce=1"], (31, 42, 3)),
         ({"signed": True}, ["--signed"], (61, 83, 3)),
     ],
 )
@@ -166,3 +167,9 @@ def test_a_container_may_state_the_colour_space():
     shown = gpuj2k.decode(bare, colour_space="sycc", display=True)
     assert_same(shown, gpuj2k.decode(labelled, display=True))
     assert not np.array_equal(shown, RGB)
+
+
+def test_the_colour_transform_may_be_kept():
+    red, green, blue = RGB.astype(int).transpose(2, 0, 1)
+    luma = gpuj2k.decode(FILE, keep_colour_transform=True, components=0)
+    assert_same(luma, ((red + 2 * green + blue) // 4).astype("u1"))

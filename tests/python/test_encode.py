@@ -43,6 +43,11 @@ def encoded_by_command(folder, image, bits, extension, words):
         ),
         ({"plt": True, "tlm": True, "comment": "Grüße"}, "jp2", "--plt --tlm --comment=Grüße"),
         ({"comment": "漢字", "colour_space": "sycc"}, "jp2", "--comment=漢字 --colour-space=sycc"),
+        (
+            {"progressions": [(0, 0, 1, 3, 3, "RPCL")], "raise_": (0, 4), "ratio": 9},
+            "jp2",
+            "--progressions=0,0,1,3,3,RPCL --raise=0,4 --ratio=9",
+        ),
         ({"preset": "archive"}, "jp2", "--preset=archive"),
         (
             {"no_sop": True, "preset": "archive", "plt": False, "tile": "none", "ratio": 5},

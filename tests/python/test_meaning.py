@@ -110,3 +110,15 @@ def test_a_palette_is_applied_and_its_codes_are_not_blended():
     small = image.decode(reduce=2)
     assert small.shape == (16, 16, 3)
     assert not small[:, :, 1].any()
+
+
+@everywhere
+def test_colours_are_converted_to_srgb_through_the_profile(device):
+    swapped = bytearray(PROFILE)  # a space whose first primary is sRGB's blue
+    red, blue = swapped.index(b"rXYZ"), swapped.index(b"bXYZ")
+    swapped[red], swapped[blue] = swapped[blue], swapped[red]
+    image = picture(dtype="u2")
+    data = gpuj2k.encode(image, metadata=gpuj2k.Metadata(icc_profile=bytes(swapped)))
+    shown = gpuj2k.asarray(gpuj2k.decode(data, srgb=True, bits=8, device=device))
+    assert shown.dtype == np.uint8
+    assert np.abs(shown - image[:, :, ::-1] / 257).max() < 1.5
