@@ -1,5 +1,11 @@
 # The Python package's compiled parts. scikit-build-core drives this, as pyproject.toml says.
 if(NOT SKBUILD)
+  if(GPUJ2K_TESTS) # never built, but it tells scripts/lint how these files are compiled
+    add_library(gpuj2k_python_sources OBJECT EXCLUDE_FROM_ALL)
+    gpuj2k_target_sources(gpuj2k_python_sources native/disk_file.c native/parallel.c native/gpu.cu
+      native/gpu_absent.c ../bench/python/from_c.c)
+    target_link_libraries(gpuj2k_python_sources PRIVATE gpuj2k_flags)
+  endif()
   return()
 endif()
 
@@ -13,7 +19,8 @@ if(GPUJ2K_KERNELS STREQUAL "none")
   target_sources(gpuj2k_python PRIVATE native/gpu_absent.c)
 else()
   gpuj2k_target_sources(gpuj2k_python native/gpu.cu)
-  target_compile_options(gpuj2k_python PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-exceptions>)
+  target_compile_options(gpuj2k_python PRIVATE
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fno-exceptions>)
 endif()
 target_link_libraries(gpuj2k_python PRIVATE gpuj2k_flags ${GPUJ2K_SYSTEM_LIBRARIES})
 target_link_options(gpuj2k_python PRIVATE
@@ -29,7 +36,7 @@ add_custom_command(OUTPUT _native.c DEPENDS ${cython_sources} VERBATIM
   COMMAND Python::Interpreter -m cython --module-name gpuj2k._native -o _native.c
           -I ${CMAKE_CURRENT_SOURCE_DIR}/native ${CMAKE_CURRENT_SOURCE_DIR}/native/_native.pyx)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/_native.c PROPERTIES COMPILE_OPTIONS
-  "-O2;-Wno-conversion;-Wno-shadow;-Wno-undef;-Wno-missing-prototypes;-Wno-unused;-Wno-unused-parameter")
+  "-O2;-w") # the project's warnings are not for generated code
 python_add_library(_native MODULE USE_SABI ${oldest_python} WITH_SOABI
   ${CMAKE_CURRENT_BINARY_DIR}/_native.c native/disk_file.c native/parallel.c)
 target_link_libraries(_native PRIVATE gpuj2k_imageio gpuj2k_python)

@@ -5,8 +5,9 @@ import importlib
 import os
 from typing import Any
 
-import gpuj2k
 import numpy as np
+
+import gpuj2k
 from c_library import AUTO, CLibrary
 from timing import Session, are_alike, check_samples, skip
 from workloads import Images, Workload

@@ -78,9 +78,7 @@ class _Call:
                 self.ready[index] = samples
                 self.jobs.set_ready(index, samples)
 
-    def decode_by_plan(
-        self, index: int, handle: Handle, view: NativeView
-    ) -> NDArray[Any] | None:
+    def decode_by_plan(self, index: int, handle: Handle, view: NativeView) -> NDArray[Any] | None:
         plan = _native.DecodingPlan(handle, view)
         if not plan.changes_samples:
             return None

@@ -150,6 +150,12 @@ class View:
         self._given: Mapping[str, Any] = options
         self._native = native_view(options)
 
+    def _at(self, region: Sequence[int]) -> "View":
+        """The same with another region, which the caller has checked. It is quick to make."""
+        moved = object.__new__(View)
+        moved._given, moved._native = {**self._given, "region": region}, self._native.at(region)
+        return moved
+
     def __repr__(self) -> str:
         return f"View({', '.join(f'{name}={value!r}' for name, value in self._given.items())})"
 

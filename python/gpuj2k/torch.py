@@ -23,7 +23,7 @@ from gpuj2k._image import Image, open
 from gpuj2k._outcomes import warn_caller
 from gpuj2k._samples import for_each_channel
 from gpuj2k._sources import Source, outcomes_for
-from gpuj2k._view import Filter, View
+from gpuj2k._view import WHOLE_IMAGE, Filter, View
 from gpuj2k.errors import ArgumentError, Error, ImageWarning, UnsupportedError, missing_extra
 
 try:
@@ -69,6 +69,7 @@ class _Framing:
         if min(self.deviations) <= 0:
             raise ArgumentError(f"std must be positive, not {std}")
         View(**resizing)
+        self.views: dict[tuple[Any, ...], View] = {}
 
     def components_of(self, image: Image) -> list[int]:
         """Alpha is dropped unless all channels are asked for, and grey is repeated to make RGB."""
@@ -86,6 +87,17 @@ class _Framing:
         raise UnsupportedError(f"it has {count} channels, but the loader gives {self.channels}")
 
     def view_of(self, image: Image, region: list[int]) -> View:
+        """The GIL is held here, and the model's thread needs it, so like images share the work."""
+        handle = image._open_handle
+        planes, space = handle.planes(WHOLE_IMAGE._native), image.colour_space
+        if handle.has_missing_pixels or (space == "icc" and len(planes) > _RGB):
+            return self.whole_view_of(image)._at(region)
+        kind = space, *[plane[2:5] for plane in planes]
+        if kind not in self.views:
+            self.views[kind] = self.whole_view_of(image)
+        return self.views[kind]._at(region)
+
+    def whole_view_of(self, image: Image) -> View:
         components, planes = self.components_of(image), image.planes
         scales, offsets = [], []
         for component, mean, deviation in zip(components, self.means, self.deviations, strict=True):
@@ -95,12 +107,7 @@ class _Framing:
             scales.append(1 / largest / deviation)
             offsets.append((-lowest / largest - mean) / deviation)
         return View(
-            region=region,
-            components=components,
-            display=True,
-            scale=scales,
-            offset=offsets,
-            **self.resizing,
+            components=components, display=True, scale=scales, offset=offsets, **self.resizing
         )
 
 

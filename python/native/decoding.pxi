@@ -33,6 +33,15 @@ cdef class NativeView:
         self.memory = Arena()
         self.choose(components)
 
+    def at(self, region):
+        cdef NativeView moved = NativeView()
+        moved.view, moved.memory = self.view, self.memory
+        moved.scale, moved.offset = self.scale, self.offset
+        moved.ignores_nodata, moved.wants_srgb = self.ignores_nodata, self.wants_srgb
+        moved.most_bits = self.most_bits
+        moved.view.x, moved.view.y, moved.view.width, moved.view.height = region
+        return moved
+
     def area_in(self, Handle handle not None):
         """The size and the corner, on the reference grid, of what the view gives (T.800 B-14)."""
         if self.view.resize_width or self.view.resize_height:

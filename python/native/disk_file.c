@@ -98,7 +98,7 @@ static bool is_unchanged(const struct stat *then, const struct stat *now) {
 }
 
 static int open_for_reader(disk_file *file, int *descriptor) {
-    struct stat now;
+    struct stat now = {0};
     int spare = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not wait */
     int problem = spare < 0 || fstat(spare, &now) != 0 ? errno
                   : S_ISDIR(now.st_mode)               ? EISDIR
