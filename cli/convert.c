@@ -16,7 +16,7 @@ gpuj2k_config config_of_device(const settings *asked, uint32_t index, uint32_t c
 
 static int convert(const settings *asked, const run_plan *plan) {
     gpuj2k_codec *codecs[MAX_DEVICES];
-    const uint32_t wanted = asked->devices.count && plan->count > 1 ? asked->devices.count : 1;
+    const uint32_t wanted = asked->devices.count && asked->is_batch ? asked->devices.count : 1;
     uint32_t count = 0;
     for (; count < wanted; count++) {
         const gpuj2k_config config = config_of_device(asked, count, wanted);

@@ -69,6 +69,8 @@ uint32_t holds_alpha_after_colours(const description *described);
 reader_start start_png_reader, start_tiff_reader, start_tiff_mask_reader, start_pnm_reader,
     start_pgx_reader, start_raw_reader, start_jpeg_reader;
 bool pnm_recognise(const input_file *file);
+/* For the start of a file that it recognises: zeros until that holds the whole header. */
+picture_shape pnm_shape_of_header(const input_file *start);
 bool refuse_content(const input_file *file, remarks *notes);
 
 /* Gives zeroed state, which is freed at the close. */

@@ -36,8 +36,17 @@ const char *name_of_content(const input_file *file);
 
 /* ---- Reading -------------------------------------------------------------------------------- */
 
+typedef struct {                        /* one picture of a TIFF file that has several */
+    uint64_t directory, mask_directory; /* their offsets; the second may be 0 */
+    uint64_t plane;                     /* of a stack behind one directory */
+} picture_page;
+
+/* Gives a list of all but overviews, which is to be freed in any case. */
+bool list_pages(const input_file *file, picture_page **pages, size_t *count, remarks *notes);
+
 typedef struct {
-    const char *path; /* beside which a world file, .aux.xml or mask may lie; or NULL */
+    const picture_page *page; /* the one to read; NULL refuses a file of several */
+    const char *path;         /* beside which a world file, .aux.xml or mask may lie; or NULL */
     /* Makes the input raw and little-endian. "WxHxC:u12", or a type for each plane, the last of
      * which repeats, with any subsampling: "1920x1080x3:u8,u8/2x2". */
     const char *raw_layout;
@@ -50,7 +59,7 @@ typedef struct {
 bool check_sample_count(const gpuj2k_pixels *shape, uint64_t limit, remarks *notes);
 /* One output holds one image. `advice` may be NULL. Returns false. */
 bool refuse_several(uint64_t count, const char *what, const char *advice, remarks *notes);
-bool raw_layout_is_valid(const char *layout);
+size_t raw_layout_bytes(const char *spelling); /* 0 if it is invalid */
 bool raw_planes_are_alike(const char *layout);
 
 typedef struct picture_reader picture_reader;

@@ -39,8 +39,8 @@ bool check_sample_count(const gpuj2k_pixels *shape, uint64_t limit, remarks *not
 }
 
 bool refuse_several(uint64_t count, const char *what, const char *advice, remarks *notes) {
-    return refuse(notes, "it holds %ju images, as %s, and an output holds one; split it first%s%s",
-                  (uintmax_t)count, what, advice ? ", with " : "", advice ? advice : "");
+    return refuse(notes, "it holds %ju images, as %s, and an output holds one; %s",
+                  (uintmax_t)count, what, advice ? advice : "split it first");
 }
 
 static bool check_limits(const picture_reader *reader, const description *described) {

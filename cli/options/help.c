@@ -114,6 +114,9 @@ static void print_command(uint32_t command) {
                  command == COMMAND_EXEC ? "its arguments" : "options");
     if (command & (COMMAND_ENCODE | COMMAND_DECODE | COMMAND_TRANSCODE))
         (void)printf("       gpuj2k %s IN... --out-dir DIR [options]\n", row->name);
+    if (command == COMMAND_DECODE)
+        (void)puts(
+            "       gpuj2k decode IN... OUT [options]   pages of one TIFF file, or frames for -");
     (void)printf("%s.\n", row->purpose);
     if (command & (COMMAND_ENCODE | COMMAND_TRANSCODE))
         (void)puts(

@@ -36,6 +36,7 @@ typedef struct {
     size_t name_count;
     const char *input, *output, *out_dir, *extension, *files_from, *mirror_from, *map, *box;
     bool is_batch; /* its inputs may be many, and folders */
+    bool joins;    /* they all go into the one output, as pages or frames */
     bool skip_existing, recursive, lists_only, verbose, quiet, json, help, version;
 
     gpuj2k_config config;

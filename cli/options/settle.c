@@ -14,13 +14,17 @@ static bool settle_files(settings *asked) {
                (asked->name_count || asked->files_from || complain("name some inputs"));
     if (asked->mirror_from)
         return complain("--mirror-from needs --out-dir");
-    if (asked->files_from || asked->recursive)
-        return complain("--%s needs --out-dir", asked->files_from ? "files-from" : "recursive");
-    if (!asked->output && asked->name_count == 2)
+    const bool decodes = asked->command == COMMAND_DECODE;
+    if ((asked->files_from && !decodes) || asked->recursive)
+        return complain("--%s needs --out-dir", asked->recursive ? "recursive" : "files-from");
+    if (!asked->output && asked->name_count >= (asked->files_from ? 1U : 2U))
         asked->output = asked->names[--asked->name_count];
-    if (asked->name_count > 1)
+    if (asked->name_count > 1 && !decodes)
         return complain("there are too many names; several inputs need --out-dir DIR");
-    if (!asked->output || !asked->name_count)
+    asked->is_batch = asked->joins =
+        decodes && (asked->name_count > 1 || asked->files_from ||
+                    (asked->name_count && path_is_folder(asked->names[0])));
+    if (!asked->output || !(asked->name_count || asked->joins))
         return complain("name an input and an output");
     if (path_is_standard(asked->output) && asked->json)
         return complain("--json and the image cannot both go to standard output");
@@ -68,6 +72,20 @@ static bool settle_format(settings *asked) {
     return !form->tiff_forms || form->format == FORMAT_TIFF || complain("--tiff needs TIFF output");
 }
 
+static bool check_joining(const settings *asked) {
+    const write_options *form = &asked->output_form;
+    const bool is_for_frames = form->format == FORMAT_PNM || form->format == FORMAT_PGM ||
+                               form->format == FORMAT_PAM || form->format == FORMAT_RAW;
+    if (!asked->joins)
+        return true;
+    if (form->format != FORMAT_TIFF && !(is_for_frames && path_is_standard(asked->output)))
+        return complain("several inputs need --out-dir DIR, or go into one TIFF file, or to "
+                        "standard output as ppm, pgm, pam or raw");
+    return !(asked->skip_existing || form->tiff_forms & TIFF_FORM_CLOUD) ||
+           complain(
+               "--skip-existing and --tiff cog need an output for each input; give --out-dir DIR");
+}
+
 static bool settle_coder(settings *asked) {
     if (extension_is(asked, "jph") || extension_is(asked, "jhc")) {
         if (asked->coder == CODER_CLASSIC)
@@ -111,6 +129,10 @@ static bool check_preset(const settings *asked) {
     gpuj2k_coding coding = asked->coding;
     coding.target_bytes =
         asks_for_loss(asked); /* a ratio is not in bytes until there is an image */
+    if (asked->meaning.xyz_from && !coding.profile)
+        return complain("--xyz-from needs --preset cinema2k or cinema4k");
+    if (asked->meaning.wants_srgb && coding.profile)
+        return complain("a cinema frame is X'Y'Z', so it cannot have --srgb");
     if (!asked->preset.name)
         return asked->frame_rate == 0 || complain("--fps needs --preset cinema2k or cinema4k");
     return gpuj2k_preset_fit(asked->preset.name, asked->frame_rate, NULL, &coding, &report) ==
@@ -176,7 +198,7 @@ bool settle(settings *asked) {
     case COMMAND_DECODE:
         if (asked->part.size == SIZE_FULL && (asked->view.filter || asked->view.resize_flags))
             return complain("--filter and --coarse need --resize");
-        return settle_files(asked) && settle_format(asked);
+        return settle_files(asked) && settle_format(asked) && check_joining(asked);
     default:
         return settle_files(asked) && settle_format(asked) && settle_coder(asked) &&
                settle_layers(asked) && check_preset(asked) && check_colour_transform(asked);

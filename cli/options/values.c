@@ -289,7 +289,7 @@ bool set_comment(settings *asked, const option_row *row, const char *text) {
 bool set_raw_layout(settings *asked, const option_row *row, const char *text) {
     (void)row;
     asked->raw_layout = text;
-    return raw_layout_is_valid(text);
+    return raw_layout_bytes(text) > 0;
 }
 
 bool add_xml_path(settings *asked, const option_row *row, const char *text) {

@@ -9,10 +9,25 @@ static bool open_writer(task *self) {
     return self->writer != NULL;
 }
 
+static bool is_page(const task *self) { return self->joined && self->joined->book.file; }
+static bool is_frame(const task *self) { return self->joined && !is_page(self); }
+
+static bool add_page(task *self) {
+    return joined_add_page(self->joined, &self->page, &self->decoding.rows.to, &self->notes);
+}
+
+static bool admit_frame(task *self) {
+    return !is_frame(self) ||
+           joined_admit_frame(self->joined, &self->decoding.rows.to, &self->notes);
+}
+
+/* Pages are written side by side and copied in turn. Frames are written in turn. */
 static bool keep_picture(task *self) {
     picture_writer *writer = self->writer;
     self->writer = NULL;
-    return writer_close(writer, true);
+    return is_page(self) ? writer_close_as_part(writer, true, &self->page) &&
+                               await(self, AWAIT_TURN, add_page)
+                         : writer_close(writer, true);
 }
 
 static bool write_strip(void *user, uint32_t y, const void *rows, uint32_t count) {
@@ -22,6 +37,8 @@ static bool write_strip(void *user, uint32_t y, const void *rows, uint32_t count
 
 static bool save_whole(task *self) {
     const frame *decoded = &self->decoding.decoded;
+    if (!admit_frame(self))
+        return false;
     if (decoded->is_planar)
         return planes_save(self->file->output, &self->asked->output_form, decoded->planes,
                            decoded->pixels.components, &self->notes);
@@ -69,10 +86,18 @@ bool await_strips(task *self, row_writer *write, task_step *then) {
            await_decode(self, &self->coded, &self->decoding.view, pixels, then);
 }
 
-static bool decode_whole(task *self) { return await_whole(self, save_whole); }
+static bool save_in_turn(task *self) { return await(self, AWAIT_TURN, save_whole); }
+
+static bool decode_whole(task *self) {
+    return await_whole(self, is_frame(self) ? save_in_turn : save_whole);
+}
+
+static bool write_strips(task *self) {
+    return admit_frame(self) && open_writer(self) && await_strips(self, write_strip, keep_picture);
+}
 
 static bool decode_strips(task *self) {
-    return open_writer(self) && await_strips(self, write_strip, keep_picture);
+    return is_frame(self) ? await(self, AWAIT_TURN, write_strips) : write_strips(self);
 }
 
 static bool decode_with_overviews(task *self) {
@@ -120,7 +145,7 @@ bool begin_decode(task *self) {
         !excerpt_apply(&asked->part, self->coded.image, &self->view, &self->notes) ||
         !plan_decoding(plan, &self->coded, &self->view, &asked->meaning, &reading,
                        &asked->output_form, &self->notes) ||
-        !check_existing_picture(self))
+        !(self->joined || check_existing_picture(self)))
         return false;
     if (self->is_skipped)
         return true;

@@ -176,7 +176,9 @@ static bool await_samples(task *self, uint64_t bytes, task_step *then) {
     const encoding_goal goal = goal_of(self->asked);
     const picture_shape shape = description_shape(&self->loaded.described);
     const gpuj2k_pixels stored = pixels_of_shape(&shape);
-    if (!prepare_encoding(&self->loaded.described, &goal, &self->notes) || !embed_xml(self) ||
+    if ((self->file->first_frame.width &&
+         !check_frame_is_like(&shape, &self->file->first_frame, &self->notes)) ||
+        !prepare_encoding(&self->loaded.described, &goal, &self->notes) || !embed_xml(self) ||
         (!needs_survey(self) && !plan(self, &(survey){0})))
         return false;
     return is_done(self) || await_memory(self, &stored, bytes, then);
@@ -194,10 +196,18 @@ static bool read_and_encode(task *self) {
     return encode_samples(self);
 }
 
+static bool split_into_pages(task *self) {
+    self->notes = (remarks){0};
+    self->pages = series_of_pages(self->meter->plan, self->file, &self->loaded.file, &self->notes);
+    if (self->pages)
+        progress_expect_more(self->meter, self->pages->page_count - 1);
+    return self->is_void = self->pages != NULL;
+}
+
 static bool begin_with_picture(task *self, const read_options *options) {
     self->reader = reader_open(&self->loaded.file, options, &self->loaded.described, &self->notes);
     if (!self->reader)
-        return false;
+        return self->notes.has_pages && self->asked->out_dir && split_into_pages(self);
     const picture_shape shape = description_shape(&self->loaded.described);
     self->is_in_strips = is_large(self->asked, shape_bytes(&shape));
     return await_samples(self, shape_bytes(&shape),

@@ -2,6 +2,7 @@
 #include "cli/messages/text.h"
 #include "cli/tasks/task.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,9 @@
 static void print_json(const task *self, bool worked) {
     cJSON *line = cJSON_CreateObject();
     json_add_text(line, "input", self->file->input);
+    if (self->member.from)
+        (void)cJSON_AddNumberToObject(line, self->member.page ? "page" : "frame",
+                                      (double)self->member.number);
     json_add_text(line, "output", self->file->output);
     json_add_text(line, "status", !worked ? "failed" : self->is_skipped ? "skipped" : "ok");
     if (worked && !self->is_skipped) {
@@ -54,6 +58,7 @@ static void release(task *self) {
     (void)output_close(self->output, false);
     frame_free(&self->check);
     frame_free(&self->original);
+    input_close(&self->page);
     free(self->check_rows.data);
     free(self->stored_rows.data);
     recycler_give_back(self->sink.data);
@@ -69,15 +74,19 @@ static void tell_conversion(task *self, bool worked) {
     if (self->report.status == GPUJ2K_E_TRUNCATED && asked->command == COMMAND_DECODE &&
         !(asked->view.flags & GPUJ2K_ACCEPT_PARTIAL))
         add_advice(&self->notes, "--partial gives what the file holds");
-    tell_remarks(self->file->input, &self->notes, asked->quiet);
+    char member[PATH_MAX + 32];
+    if (self->member.from)
+        (void)snprintf(member, sizeof member, "%s, %s %zu",
+                       self->member.page ? self->file->input : "standard input",
+                       self->member.page ? "page" : "frame", self->member.number);
+    tell_remarks(self->member.from ? member : self->file->input, &self->notes, asked->quiet);
     if (asked->json)
         print_json(self, worked);
     if (worked && asked->verbose && !asked->quiet)
         (self->is_skipped ? print_skipping : print_timings)(self);
 }
 
-void task_end(task *self, bool worked) {
-    release(self);
+static void tell_and_count(task *self, bool worked) {
     if (worked)
         self->notes.error[0] = '\0';
     else
@@ -91,6 +100,13 @@ void task_end(task *self, bool worked) {
                    : self->is_skipped ? FILE_SKIPPED
                                       : FILE_DONE,
                    self->file->size - self->counted_size);
+}
+
+void task_end(task *self, bool worked) {
+    release(self);
+    if (!self->is_void)
+        tell_and_count(self, worked);
+    series_member_free(&self->member);
     free(self->found);
     free(self);
 }

@@ -26,11 +26,15 @@ typedef struct {
     progress meter;
     uint32_t device_count;
     recycler *pinned, *unpinned;
+    joined_output *joined; /* or NULL */
 
     pthread_mutex_t lock; /* guards all that follows */
     pthread_cond_t has_work;
     device devices[MAX_DEVICES];
-    task_queue awaiting_memory, coded;
+    task_queue awaiting_memory, awaiting_turn, coded;
+    STAILQ_HEAD(, series) unstarted; /* whose pages or frames come before any further file */
+    /* For a joined output: the file that may add to it, and the first that failed. */
+    const planned_file *turn, *first_failure;
     size_t next_file, open_files, max_open_files;
     uint64_t held_bytes, budget;
     bool has_forecast, has_gpu_budget;
@@ -44,14 +48,32 @@ typedef struct {
     double submitted;
 } open_file;
 
+static bool has_more_files(const pipeline *line) {
+    return line->next_file < line->plan->count && !line->first_failure;
+}
+
 static bool is_finished(const pipeline *line) {
-    return line->next_file == line->plan->count && !line->open_files;
+    return !has_more_files(line) && !line->open_files && STAILQ_EMPTY(&line->unstarted);
 }
 
 static task *take_first(task_queue *queue) {
     task *first = STAILQ_FIRST(queue);
     STAILQ_REMOVE_HEAD(queue, link);
     return first;
+}
+
+/* For a joined output, in the plan's order. */
+static void enqueue(const pipeline *line, task_queue *queue, task *waiting) {
+    task *before = NULL;
+    for (task *each = STAILQ_FIRST(queue); line->joined && each && each->file < waiting->file;
+         each = STAILQ_NEXT(each, link))
+        before = each;
+    if (!line->joined)
+        STAILQ_INSERT_TAIL(queue, waiting, link);
+    else if (before)
+        STAILQ_INSERT_AFTER(queue, before, waiting, link);
+    else
+        STAILQ_INSERT_HEAD(queue, waiting, link);
 }
 
 /* A task holds its samples and about as much again; the codecs need room too. */
@@ -138,8 +160,10 @@ static void give_forecast(pipeline *line, const task *first) {
 static void pass_on(pipeline *line, task *waiting) {
     if (!line->has_forecast) /* so nothing has reached a codec yet */
         give_forecast(line, waiting);
-    if (waiting->awaited == AWAIT_MEMORY) {
-        STAILQ_INSERT_TAIL(&line->awaiting_memory, waiting, link);
+    if (waiting->awaited == AWAIT_MEMORY || waiting->awaited == AWAIT_TURN) {
+        enqueue(line,
+                waiting->awaited == AWAIT_TURN ? &line->awaiting_turn : &line->awaiting_memory,
+                waiting);
         return;
     }
     open_file *file = (open_file *)waiting;
@@ -150,29 +174,52 @@ static void pass_on(pipeline *line, task *waiting) {
     pthread_mutex_lock(&line->lock);
 }
 
+static bool follows_failure(const pipeline *line, const task *waiting) {
+    return line->first_failure && waiting->file > line->first_failure;
+}
+
+static bool can_take_turn(const pipeline *line) {
+    const task *waiting = STAILQ_FIRST(&line->awaiting_turn);
+    return waiting && (waiting->file == line->turn || follows_failure(line, waiting));
+}
+
+/* The file whose turn it is never waits, since those that hold the memory may be waiting for it. */
 static bool can_grant_memory(const pipeline *line) {
     const task *waiting = STAILQ_FIRST(&line->awaiting_memory);
-    return waiting &&
-           (!line->held_bytes || (line->held_bytes < line->budget &&
-                                  waiting->memory_bytes <= line->budget - line->held_bytes));
+    return waiting && (!line->held_bytes || waiting->file == line->turn ||
+                       (line->held_bytes < line->budget &&
+                        waiting->memory_bytes <= line->budget - line->held_bytes));
 }
 
 static bool can_start_file(const pipeline *line) {
-    return STAILQ_EMPTY(&line->awaiting_memory) && line->next_file < line->plan->count &&
+    const series *first = STAILQ_FIRST(&line->unstarted);
+    return STAILQ_EMPTY(&line->awaiting_memory) &&
+           (first ? !first->is_busy : has_more_files(line)) &&
            line->open_files < line->max_open_files;
 }
 
+static void pass_turn(pipeline *line, const planned_file *ended, bool worked) {
+    if (line->joined && worked && ended == line->turn)
+        line->turn++;
+    else if (line->joined && !worked && (!line->first_failure || ended < line->first_failure))
+        line->first_failure = ended;
+}
+
+static bool give_up(task *self) { return self->is_void = true; }
+
 /* Runs one step with the lock released. `held_bytes` is what the task has been granted. */
 static void advance(pipeline *line, task *current, bool was_coded, uint64_t held_bytes) {
-    const bool leaves_work =
-        !STAILQ_EMPTY(&line->coded) || can_grant_memory(line) || can_start_file(line);
+    const bool leaves_work = !STAILQ_EMPTY(&line->coded) || can_take_turn(line) ||
+                             can_grant_memory(line) || can_start_file(line);
+    task_step *step = follows_failure(line, current) ? give_up : current->then;
     pthread_mutex_unlock(&line->lock);
     if (leaves_work)
         pthread_cond_signal(&line->has_work);
-    task_step *step = current->then;
     current->then = NULL;
     const bool worked = (!was_coded || collect_job(current)) && step(current);
     const bool has_ended = !worked || !current->then;
+    const planned_file *file = current->file;
+    series *pages = current->pages;
     if (has_ended)
         task_end(current, worked);
     pthread_mutex_lock(&line->lock);
@@ -180,20 +227,25 @@ static void advance(pipeline *line, task *current, bool was_coded, uint64_t held
         pass_on(line, current);
         return;
     }
+    if (pages)
+        STAILQ_INSERT_TAIL(&line->unstarted, pages, link);
+    pass_turn(line, file, worked);
     line->held_bytes -= held_bytes;
     line->open_files--;
 }
 
-static void start_file(pipeline *line, const planned_file *file) {
+static task *new_task(pipeline *line, const planned_file *file) {
     open_file *fresh = malloc(sizeof *fresh);
     if (!fresh) {
         say("%s: out of memory", file->input);
         progress_count(&line->meter, FILE_FAILED, 0);
-        return;
+        pass_turn(line, file, false);
+        return NULL;
     }
     *fresh = (open_file){.line = line};
     fresh->work = (task){.asked = line->asked,
                          .file = file,
+                         .joined = line->joined,
                          .codec = line->devices[0].codec,
                          .meter = &line->meter,
                          .pinned = line->pinned,
@@ -201,7 +253,32 @@ static void start_file(pipeline *line, const planned_file *file) {
                          .then = line->first_step,
                          .started = seconds_now()};
     line->open_files++;
-    advance(line, &fresh->work, false, 0);
+    return &fresh->work;
+}
+
+static void start_file(pipeline *line, const planned_file *file) {
+    task *fresh = new_task(line, file);
+    if (fresh)
+        advance(line, fresh, false, 0);
+}
+
+/* Reading a frame may take any time, so the lock is released for it. */
+static void start_member(pipeline *line, series *from) {
+    task *fresh = new_task(line, from->whole);
+    from->is_busy = true;
+    pthread_mutex_unlock(&line->lock);
+    const bool has_member = fresh && series_next(from, line->pinned, &fresh->member, &fresh->notes);
+    pthread_mutex_lock(&line->lock);
+    from->is_busy = false;
+    if (has_member) {
+        fresh->file = &fresh->member.file;
+        advance(line, fresh, false, 0);
+        return;
+    }
+    STAILQ_REMOVE_HEAD(&line->unstarted, link);
+    series_release(from);
+    line->open_files -= fresh != NULL;
+    free(fresh);
 }
 
 /* Finishing comes before starting. An image that is over the budget runs alone. */
@@ -209,10 +286,15 @@ static bool do_some_work(pipeline *line) {
     if (!STAILQ_EMPTY(&line->coded)) {
         task *coded = take_first(&line->coded);
         advance(line, coded, true, coded->memory_bytes);
+    } else if (can_take_turn(line)) {
+        task *next = take_first(&line->awaiting_turn);
+        advance(line, next, false, next->memory_bytes);
     } else if (can_grant_memory(line)) {
         task *granted = take_first(&line->awaiting_memory);
         line->held_bytes += granted->memory_bytes;
         advance(line, granted, false, granted->memory_bytes);
+    } else if (can_start_file(line) && !STAILQ_EMPTY(&line->unstarted)) {
+        start_member(line, STAILQ_FIRST(&line->unstarted));
     } else if (can_start_file(line)) {
         start_file(line, &line->plan->files[line->next_file++]);
     } else {
@@ -257,11 +339,17 @@ void pipeline_prepare_process(void) {
         (void)close(last);
 }
 
+static bool may_find_pages(const settings *asked) {
+    return asked->command == COMMAND_ENCODE && asked->out_dir;
+}
+
 static size_t count_workers(const pipeline *line) {
     gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
     (void)gpuj2k_codec_usage(line->devices[0].codec, &usage);
     const size_t threads = (size_t)usage.threads * line->device_count;
-    return threads < line->plan->count ? threads : line->plan->count;
+    if (line->plan->is_stream)
+        return threads + 1; /* one may be waiting for a frame */
+    return threads < line->plan->count || may_find_pages(line->asked) ? threads : line->plan->count;
 }
 
 /* The calling thread is one of the workers. Fewer threads than wanted are only slower. */
@@ -277,6 +365,30 @@ static void run_workers(pipeline *line) {
     free(threads);
 }
 
+static int run_plan_to_end(pipeline *line) {
+    const settings *asked = line->asked;
+    if (line->plan->is_stream) {
+        series *frames = series_of_stream(line->plan, asked);
+        if (!frames) {
+            say("out of memory");
+            return EXIT_FAILURE;
+        }
+        STAILQ_INSERT_TAIL(&line->unstarted, frames, link);
+        line->next_file++;
+    }
+    if (line->plan->count > 1 || may_find_pages(asked)) { /* without them it is only slower */
+        line->pinned = recycler_create();
+        line->unpinned = recycler_create();
+    }
+    set_budget(line, asked->config.backend);
+    progress_start(&line->meter, line->plan, asked->quiet);
+    run_workers(line);
+    recycler_destroy(line->pinned);
+    recycler_destroy(line->unpinned);
+    progress_end(&line->meter, asked->is_batch && !asked->quiet);
+    return line->meter.counts[FILE_FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *const *codecs,
                  uint32_t codec_count, task_step *first_step) {
     pipeline line = {.asked = asked,
@@ -286,19 +398,17 @@ int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *cons
                      .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                      .has_work = PTHREAD_COND_INITIALIZER,
                      .awaiting_memory = STAILQ_HEAD_INITIALIZER(line.awaiting_memory),
+                     .awaiting_turn = STAILQ_HEAD_INITIALIZER(line.awaiting_turn),
+                     .unstarted = STAILQ_HEAD_INITIALIZER(line.unstarted),
                      .coded = STAILQ_HEAD_INITIALIZER(line.coded),
                      .max_open_files = files_that_may_be_open()};
     for (uint32_t i = 0; i < codec_count; i++)
         line.devices[i].codec = codecs[i];
-    if (plan->count > 1) { /* without them it is only slower */
-        line.pinned = recycler_create();
-        line.unpinned = recycler_create();
-    }
-    set_budget(&line, asked->config.backend);
-    progress_start(&line.meter, plan, asked->quiet);
-    run_workers(&line);
-    recycler_destroy(line.pinned);
-    recycler_destroy(line.unpinned);
-    progress_end(&line.meter, asked->is_batch && !asked->quiet);
-    return line.meter.counts[FILE_FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (!asked->joins)
+        return run_plan_to_end(&line);
+    joined_output joined;
+    line.joined = &joined;
+    line.turn = plan->files;
+    return joined_open(&joined, asked, plan) ? joined_close(&joined, run_plan_to_end(&line))
+                                             : EXIT_FAILURE;
 }

@@ -35,6 +35,8 @@ static char *join_path(const char *folder, const char *name, size_t length, cons
 static char *output_for(const settings *asked, const char *input, size_t mirrored) {
     if (!asked->out_dir)
         return strdup(asked->output ? asked->output : "");
+    if (path_is_standard(input))
+        return join_path(asked->out_dir, "frame", strlen("frame"), asked->extension);
     return join_path(asked->out_dir, input + mirrored, (size_t)path_stem_length(input) - mirrored,
                      asked->extension);
 }
@@ -52,11 +54,6 @@ static bool add_file(const planner *self, const char *input, size_t mirrored) {
     *file =
         (planned_file){.input = strdup(input), .output = output_for(self->asked, input, mirrored)};
     return (file->input && file->output) || complain("out of memory");
-}
-
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static bool is_input_for(const settings *asked, const char *path) {
@@ -166,8 +163,13 @@ static int by_output(const void *left, const void *right) {
     return strcmp(a->output, b->output);
 }
 
-static bool check_outputs_differ(const run_plan *plan) {
-    planned_file *sorted = calloc(plan->count + 1, sizeof *sorted);
+const planned_file *plan_find_output(const run_plan *plan, const char *output) {
+    const planned_file key = {.output = (char *)output};
+    return bsearch(&key, plan->by_output, plan->count, sizeof key, by_output);
+}
+
+static bool check_outputs_differ(run_plan *plan) {
+    planned_file *sorted = plan->by_output = calloc(plan->count + 1, sizeof *sorted);
     if (!sorted)
         return complain("out of memory");
     for (size_t i = 0; i < plan->count; i++)
@@ -178,7 +180,6 @@ static bool check_outputs_differ(const run_plan *plan) {
         if (!by_output(&sorted[i - 1], &sorted[i]))
             worked = complain("%s and %s would both become %s; nothing was done",
                               sorted[i - 1].input, sorted[i].input, sorted[i].output);
-    free(sorted);
     return worked;
 }
 
@@ -232,11 +233,14 @@ static bool check_inputs_survive(const settings *asked, const run_plan *plan) {
     return worked;
 }
 
-static bool check_names(const settings *asked, const run_plan *plan) {
-    for (size_t i = 0; asked->out_dir && i < plan->count; i++)
+static bool check_names(const settings *asked, run_plan *plan) {
+    plan->is_stream = asked->command == COMMAND_ENCODE && asked->out_dir && !asked->files_from &&
+                      plan->count == 1 && path_is_standard(plan->files->input);
+    for (size_t i = 0; asked->out_dir && !plan->is_stream && i < plan->count; i++)
         if (path_is_standard(plan->files[i].input))
-            return complain("standard input has no name for --out-dir to use");
-    return check_outputs_differ(plan);
+            return complain(
+                "standard input has no name for --out-dir to use, but as the one input of encode");
+    return asked->joins || check_outputs_differ(plan);
 }
 
 static void measure_work(const settings *asked, run_plan *plan) {
@@ -260,7 +264,7 @@ static bool make_folders_for(char *path) {
     }
     *last = '\0';
     const bool worked = last == path || mkdir(path, 0777) == 0 ||
-                        (errno == EEXIST && is_folder(path)) ||
+                        (errno == EEXIST && path_is_folder(path)) ||
                         complain("cannot create the folder %s: %m", path);
     *last = '/';
     return worked;
@@ -343,6 +347,8 @@ int plan_make(const settings *asked, run_plan *plan) {
         measure_work(asked, plan);
         return EXIT_SUCCESS;
     }
+    if (!plan_check_sequences(asked, plan))
+        return EXIT_FAILURE;
     if (!check_names(asked, plan))
         return EXIT_USAGE;
     if (asked->lists_only)
@@ -352,6 +358,9 @@ int plan_make(const settings *asked, run_plan *plan) {
     if (!plan->outputs_are_new && !check_inputs_survive(asked, plan))
         return EXIT_USAGE;
     measure_work(asked, plan);
+    enum { EXPECTED_FRAMES = 240 }; /* a stream does not say, and ten seconds are a short one */
+    plan->unfinished_size =
+        plan->is_stream ? EXPECTED_FRAMES * plan->total_size : plan->unfinished_size;
     if (asked->out_dir && !make_output_folders(plan))
         return EXIT_FAILURE;
     rule_out_sidecars(plan);
@@ -364,4 +373,5 @@ void plan_free(run_plan *plan) {
         free(plan->files[i].output);
     }
     free(plan->files);
+    free(plan->by_output);
 }

@@ -1,6 +1,7 @@
 #include "cli/tasks/progress.h"
 #include "cli/messages/text.h"
 
+#include <math.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,7 +17,8 @@ void progress_start(progress *meter, const run_plan *plan, bool is_quiet) {
     const double now = seconds_now();
     *meter = (progress){.lock = PTHREAD_MUTEX_INITIALIZER,
                         .plan = plan,
-                        .is_shown = !is_quiet && isatty(STDERR_FILENO),
+                        .is_shown = !is_quiet && !plan->is_stream && isatty(STDERR_FILENO),
+                        .total_files = plan->count,
                         .started = now,
                         .last_shown = plan->count > 1 ? 0 : now};
 }
@@ -26,12 +28,12 @@ static size_t files_handled(const progress *meter) {
 }
 
 static void show(const progress *meter, double elapsed) {
-    const double share = (double)meter->size_done / (double)meter->plan->total_size;
+    const double share = fmin((double)meter->size_done / (double)meter->plan->total_size, 1);
     const unsigned left = (unsigned)(elapsed * (1 - share) / share + 0.5);
     char files[80] = "", line[160];
-    if (meter->plan->count > 1)
+    if (meter->total_files > 1)
         (void)snprintf(files, sizeof files, "%zu/%zu files, %.1f files/s, ",
-                       files_handled(meter) + meter->counts[FILE_SKIPPED], meter->plan->count,
+                       files_handled(meter) + meter->counts[FILE_SKIPPED], meter->total_files,
                        (double)files_handled(meter) / elapsed);
     (void)snprintf(line, sizeof line, "%3.0f%%  %s%.1f MB/s, %u:%02u:%02u left", 100 * share, files,
                    (double)meter->size_done / elapsed / 1e6, left / 3600, left / 60 % 60,
@@ -57,6 +59,12 @@ void progress_count(progress *meter, file_outcome outcome, uint64_t size) {
     meter->counts[outcome]++;
     pthread_mutex_unlock(&meter->lock);
     progress_advance(meter, size);
+}
+
+void progress_expect_more(progress *meter, size_t files) {
+    pthread_mutex_lock(&meter->lock);
+    meter->total_files += files;
+    pthread_mutex_unlock(&meter->lock);
 }
 
 void progress_end(progress *meter, bool wants_summary) {

@@ -12,7 +12,7 @@ typedef struct {
     pthread_mutex_t lock;
     const run_plan *plan;
     bool is_shown;
-    size_t counts[FILE_OUTCOMES];
+    size_t counts[FILE_OUTCOMES], total_files;
     uint64_t size_done; /* of the inputs */
     double started, last_shown;
 } progress;
@@ -21,6 +21,7 @@ double seconds_now(void);
 void progress_start(progress *meter, const run_plan *plan, bool is_quiet);
 void progress_advance(progress *meter, uint64_t size);
 void progress_count(progress *meter, file_outcome outcome, uint64_t size);
+void progress_expect_more(progress *meter, size_t files);
 void progress_end(progress *meter, bool wants_summary);
 
 #endif

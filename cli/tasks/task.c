@@ -33,11 +33,19 @@ bool await_decode(task *self, const coded_file *coded, const gpuj2k_view *view,
 }
 
 read_options input_options(const task *self) {
-    return reading_options(self->asked, self->file->input_is_alone ? NULL : self->file->input);
+    read_options options =
+        reading_options(self->asked, self->file->input_is_alone ? NULL : self->file->input);
+    options.page = self->member.page;
+    return options;
 }
 
 bool open_input(task *self, input_file *file) {
     const settings *asked = self->asked;
+    if (self->member.from) {
+        *file = self->member.contents;
+        self->member.contents = (input_file){0};
+        return !self->notes.error[0];
+    }
     const bool may_be_skipped =
         asked->skip_existing && !(asked->output_form.output_flags & OUTPUT_IS_NEW);
     return input_open_among_many(self->file->input, asked->memory_limit, self->pinned,

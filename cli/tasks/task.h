@@ -3,8 +3,9 @@
 #ifndef CLI_TASKS_TASK_H
 #define CLI_TASKS_TASK_H
 
-#include "cli/tasks/plan.h"
+#include "cli/tasks/joined.h"
 #include "cli/tasks/progress.h"
+#include "cli/tasks/series.h"
 #include "cli/tasks/write_behind.h"
 #include "imageio/jpeg2000/plans.h"
 
@@ -14,7 +15,13 @@ typedef struct task task;
 /* Returns false on failure. If it returns true with no step to follow, the file is done. */
 typedef bool task_step(task *self);
 
-typedef enum { AWAIT_MEMORY, AWAIT_DECODE, AWAIT_ENCODE, AWAIT_TRANSCODE } awaited_work;
+typedef enum {
+    AWAIT_MEMORY,
+    AWAIT_TURN, /* until all the files before it have ended; only once it has its memory */
+    AWAIT_DECODE,
+    AWAIT_ENCODE,
+    AWAIT_TRANSCODE
+} awaited_work;
 
 typedef struct {          /* the differences between an image and what its file decodes to */
     double squared_error; /* relative to the samples' full range */
@@ -25,7 +32,10 @@ typedef struct {          /* the differences between an image and what its file 
 struct task {
     const settings *asked;
     const planned_file *file;
-    gpuj2k_codec *codec; /* for its limits, and for a step that waits for its own jobs */
+    series_member member; /* if it is one page or frame of its input */
+    series *pages; /* set if it finds that its input has several, and leaves them to others */
+    joined_output *joined; /* or NULL */
+    gpuj2k_codec *codec;   /* for its limits, and for a step that waits for its own jobs */
     progress *meter;
     recycler *pinned, *unpinned; /* for what the GPU transfers whole, and for the rest; or NULL */
     remarks notes;
@@ -46,6 +56,7 @@ struct task {
     gpuj2k_view view; /* what is asked of it */
     decoding_plan decoding;
     picture_writer *writer;
+    input_file page;     /* what that wrote, on its way into the joined output */
     write_behind behind; /* in front of it, until the codec has finished */
 
     picture loaded;         /* what is encoded, and its description */
@@ -69,6 +80,7 @@ struct task {
     error_tally errors;
 
     /* For the outcome. */
+    bool is_void;    /* there is nothing to tell of it, or to count */
     verdict *found;  /* by check */
     bool is_skipped; /* the output was there already, or will have been if the task ends well */
     uint32_t width, height, components;

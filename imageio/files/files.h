@@ -16,6 +16,7 @@ int path_stem_length(const char *path);   /* up to the dot of its extension */
 int path_folder_length(const char *path); /* up to and with the last slash */
 /* A name by which the path's folder can be opened, to be freed; NULL when out of memory. */
 char *path_folder(const char *path);
+bool path_is_folder(const char *path);
 bool extension_is_gzip(const char *extension);
 static inline bool path_is_standard(const char *path) { return path[0] == '-' && !path[1]; }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 bool extension_is_gzip(const char *extension) {
     const size_t length = strlen(extension);
@@ -30,4 +31,9 @@ int path_stem_length(const char *path) {
     const char *name = path + path_folder_length(path), *extension = path_extension(name);
     return (int)(extension > name + 1 && extension[-1] == '.' ? (size_t)(extension - 1 - path)
                                                               : strlen(path));
+}
+
+bool path_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }

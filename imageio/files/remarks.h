@@ -12,6 +12,7 @@ typedef struct {         /* starts as all zeros */
     char error[512];     /* the first one */
     char warnings[1536]; /* a line each */
     bool over_memory_limit;
+    bool has_pages;       /* the error is that the file holds several, which list_pages can give */
     bool is_damaged;      /* the error is the input's own fault, and no limit or failure of ours */
     bool has_loss;        /* the output lacks something that the input has */
     bool has_needed_loss; /* and that is something which --strip would keep */

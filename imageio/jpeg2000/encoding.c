@@ -54,7 +54,9 @@ static bool settle_palette(description *described, conversion *rows, const surve
 }
 
 /* A DCDM frame is a 16-bit TIFF file whose 12 bits are the high ones. Its X'Y'Z' is called RGB. */
-static bool take_cinema_frame(description *described, conversion *rows) {
+static bool take_cinema_frame(description *described, conversion *rows, cinema_source source) {
+    if (source != FROM_XYZ && !convert_to_cinema(described, rows, source))
+        return false;
     bool is_stored_wide = !described->is_subsampled;
     for (uint32_t c = 0; c < described->channel_count; c++)
         is_stored_wide &=
@@ -110,7 +112,8 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
         reinterpret_sign(described, rows, goal->meaning->known.sign) &&
         make_access_copy(described, rows, goal->meaning) &&
         settle_palette(described, rows, found, goal, notes) &&
-        (!goal->is_cinema || take_cinema_frame(described, rows)) &&
+        (!goal->is_cinema ||
+         take_cinema_frame(described, rows, (cinema_source)goal->meaning->xyz_from)) &&
         carry_into_coded(described, goal, notes) && check_depths(described, notes) &&
         mask_nodata(described, rows, was_indexed ? &none : found, goal->is_lossy);
     conversion_finish(rows, described);

@@ -13,6 +13,7 @@ typedef struct {
     bool keeps_metadata; /* in a crop or a smaller copy too */
     bool wants_srgb;     /* the colours are converted, through their profile */
     uint32_t most_bits;  /* deeper samples are scaled to this depth; or 0 */
+    uint32_t xyz_from;   /* the cinema_source of what is encoded for the cinema */
 } meaning_options;
 
 /* The changes that make a copy to look at, in either direction. */

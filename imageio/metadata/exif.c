@@ -55,7 +55,7 @@ bool exif_forget_colorimetry(description *picture, remarks *notes) {
            set_block_of_fields(picture, BLOCK_EXIF, &view, &kept, notes);
 }
 
-void exif_forget_shape(blob *block) {
+static blob find_shape(const blob *block) {
     static const char *const signs[] = {"ImageJ=", "\"shape\": [",
                                         "openmicroscopy.org/Schemas/OME"};
     tiff_view view;
@@ -65,5 +65,21 @@ void exif_forget_shape(blob *block) {
                                  : NULL;
     for (size_t i = 0; text && i < COUNT_OF(signs); i++)
         if (memmem(text->values, field_bytes(text), signs[i], strlen(signs[i])))
-            memset(block->data + (text->values - block->data), 0, field_bytes(text));
+            return (blob){block->data + (text->values - block->data), field_bytes(text)};
+    return (blob){0};
+}
+
+void exif_forget_shape(blob *block) {
+    const blob text = find_shape(block);
+    if (text.size)
+        memset(text.data, 0, text.size);
+}
+
+bool exif_set_shape_aside(description *picture, remarks *notes) {
+    const blob text = find_shape(&picture->blocks[BLOCK_EXIF]);
+    const bool worked =
+        !text.size || attach_text(picture, "STACK_DESCRIPTION", UTF_8, text.data,
+                                  strnlen((const char *)text.data, text.size), notes);
+    exif_forget_shape(&picture->blocks[BLOCK_EXIF]);
+    return worked;
 }

@@ -16,5 +16,7 @@ pixel_density exif_density(const blob *block); /* zeros if it states none with a
 bool exif_forget_colorimetry(description *picture, remarks *notes);
 /* Blanks an ImageDescription by which ImageJ, OME or tifffile would arrange the samples. */
 void exif_forget_shape(blob *block);
+/* The same for one page of such a stack, where the text is worth keeping as plain text. */
+bool exif_set_shape_aside(description *picture, remarks *notes);
 
 #endif

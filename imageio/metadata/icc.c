@@ -80,8 +80,7 @@ bool icc_describe(description *picture, const chromaticities *colours, const tra
     return store_profile(picture, build_profile(is_grey, colours, curve), notes);
 }
 
-/* ITU-T H.273, table 2. */
-static const chromaticities *primaries_of_code(uint32_t code) {
+const chromaticities *primaries_of_code(uint32_t code) {
     static const chromaticities known[] = {
         [4] = {{0.310, 0.316}, {{0.67, 0.33}, {0.21, 0.71}, {0.14, 0.08}}},
         [5] = {{0.3127, 0.329}, {{0.64, 0.33}, {0.29, 0.60}, {0.15, 0.06}}},

@@ -10,6 +10,7 @@ typedef struct {
 } chromaticities;
 
 extern const chromaticities srgb_chromaticities;
+const chromaticities *primaries_of_code(uint32_t code); /* of ITU-T H.273, table 2; or NULL */
 
 typedef struct { /* from samples to light: a table, or else a power, or else sRGB's curve */
     const uint16_t *tables[3];

@@ -59,6 +59,15 @@ bool convert_to_srgb(description *picture, conversion *rows);
 /* Scales each deeper channel's whole range to the depth. NoData and scales follow. */
 bool scale_to_fewer_bits(description *picture, conversion *rows, uint32_t bits);
 
+/* ---- cinema_colours.c ----------------------------------------------------------------------- */
+
+/* All have the full range. P3 has the projector's white. */
+typedef enum { FROM_XYZ, FROM_REC709, FROM_P3, FROM_P3_D65 } cinema_source;
+
+/* Both give 12 bits: of X'Y'Z', and of sRGB. */
+bool convert_to_cinema(description *picture, conversion *rows, cinema_source source);
+bool convert_from_cinema(description *picture, conversion *rows);
+
 /* ---- nodata.c ------------------------------------------------------------------------------- */
 
 /* Whether any channel marks its missing pixels by a value that loss would change. */

@@ -124,12 +124,14 @@ static bool describe_as_srgb(description *picture, const srgb_step *state, conve
     for (uint32_t c = 0; c < state->new_colours; c++)
         picture->channels[c] = plain_channel(ROLE_COLOUR, bits);
     picture->colour = state->new_colours == 1 ? COLOUR_GREY : COLOUR_RGB;
-    picture->is_cinema = false;
     forget_statistics(picture);
     return icc_forget(picture, rows->notes);
 }
 
 bool convert_to_srgb(description *picture, conversion *rows) {
+    if (picture->is_cinema &&
+        (picture->colour == COLOUR_UNSTATED || picture->blocks[BLOCK_ICC].size))
+        return convert_from_cinema(picture, rows);
     if (picture->colour <= COLOUR_SYCC && !picture->blocks[BLOCK_ICC].size)
         return true;
     if ((has_palette(picture) && !expand_palette(picture, rows, rows->notes)) ||

@@ -78,6 +78,12 @@ static bool take_header(pnm_header *header, picture_shape *shape, remarks *notes
     return true;
 }
 
+picture_shape pnm_shape_of_header(const input_file *start) {
+    pnm_header header = {.text = whole_text(start)};
+    picture_shape shape = {0};
+    return take_header(&header, &shape, &(remarks){0}) ? shape : (picture_shape){0};
+}
+
 /* Planes beyond those that the tuple type names are allowed, and mean nothing. */
 static bool describe_pnm(const pnm_header *header, description *described, remarks *notes) {
     if (!description_set_colour(described, header->colour, 0))

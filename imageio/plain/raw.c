@@ -45,8 +45,7 @@ static bool next_plane(raw_layout *layout) {
     return !take_word(&layout->text, ",") || take_plane_type(layout);
 }
 
-/* The bytes that the layout describes, or 0 if it is invalid. */
-static size_t described_size(const char *spelling) {
+size_t raw_layout_bytes(const char *spelling) {
     raw_layout layout;
     remarks ignored = {0};
     if (!start_layout(spelling, &layout))
@@ -60,8 +59,6 @@ static size_t described_size(const char *spelling) {
     }
     return layout.text.at == layout.text.end ? size : 0;
 }
-
-bool raw_layout_is_valid(const char *layout) { return described_size(layout) != 0; }
 
 static bool load_planes(raw_layout *layout, const read_options *options, picture *whole,
                         remarks *notes) {
@@ -83,7 +80,7 @@ static bool load_planes(raw_layout *layout, const read_options *options, picture
 
 static bool start_on_file(const char *spelling, const input_file *file, raw_layout *layout,
                           remarks *notes) {
-    const size_t size = described_size(spelling);
+    const size_t size = raw_layout_bytes(spelling);
     if (!size || !start_layout(spelling, layout))
         return refuse(notes, "\"%s\" is not a raw layout like 512x512x1:u12", spelling);
     return size == file->size ||

@@ -55,8 +55,9 @@ bool check_nothing_follows(text_cursor text, remarks *notes) {
     /* The images of one file nearly always share their header, so that is what is counted. */
     const uint64_t further = count_headers(text);
     if (further)
-        return refuse_several(further + 1, "one file after another",
-                              text.at[1] == 'G' ? NULL : "pamsplit for one", notes);
+        return refuse_several(
+            further + 1, "one file after another",
+            text.at[1] == 'G' ? NULL : "on standard input, --out-dir takes them as frames", notes);
     return refuse(notes, "it has %zu bytes more than its header accounts for", extra);
 }
 

@@ -147,7 +147,8 @@ static bool link_to(const tiff_book *book, const tiff_builder *form, uint64_t of
 }
 
 static bool append_images(tiff_book *book, placed_image *images, uint32_t count, remarks *notes) {
-    const bool is_bigtiff = images->view.is_bigtiff;
+    book->is_bigtiff |= !book->size && images->view.is_bigtiff;
+    const bool is_bigtiff = book->is_bigtiff;
     tiff_builder children = {0};
     tiff_builder directories = {.base = book->size   ? book->size
                                         : is_bigtiff ? 16

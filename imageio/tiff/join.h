@@ -7,11 +7,12 @@
 
 typedef struct { /* starts as all zeros but for the file, which was opened with OUTPUT_SEEKS */
     output_file *file;
+    bool is_bigtiff; /* may be set before the first page, which is followed if it is BigTIFF */
     uint64_t size;
     uint64_t last_link; /* where the offset of the next directory belongs */
 } tiff_book;
 
-/* All pages have one byte order, and all or none are BigTIFF. */
+/* All pages have one byte order. */
 bool tiff_append_page(tiff_book *book, const input_file *page, remarks *notes);
 
 enum { MOST_PYRAMID_LEVELS = 32 };

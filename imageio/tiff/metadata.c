@@ -187,7 +187,7 @@ bool tiff_read_metadata(TIFF *tiff, const input_file *file, description *describ
     tiff_view view;
     tiff_directory first;
     bool worked =
-        read_first_directory(file->data, file->size, &view, &first) &&
+        read_directory_at(file->data, file->size, TIFFCurrentDirOffset(tiff), &view, &first) &&
         (!first.unreadable ||
          attach_unread(described, first.lacks_needed ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD,
                        notes, "a damaged TIFF field"));
@@ -262,6 +262,8 @@ static void add_block(tiff_directory *to, tiff_builder *builder, const descripti
         return;
     }
     for (tiff_field *field = fields.fields; field < fields.fields + fields.count; field++) {
+        if (field->tag == TIFFTAG_IMAGEDESCRIPTION && field->count > 1 && !field->values[0])
+            continue; /* exif_forget_shape has blanked it */
         if (home_of(field->tag) == kind && fits_directory(field, described)) {
             append_children(builder, &view, field);
             add_field(to, *field);

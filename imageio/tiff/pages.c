@@ -1,4 +1,4 @@
-/* How many images a TIFF file holds. They may be directories in a chain, directories below one, or
+/* Which images a TIFF file holds. They may be directories in a chain, directories below one, or
  * planes that follow a single directory, and whole files may follow each other. */
 #include "imageio/metadata/tiff_directory.h"
 #include "imageio/tiff/common.h"
@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NESTING = 4, METAMORPH_PLANES_TAG = 33629 };
+#define SPLITTING "--out-dir writes a numbered file for each"
+
+enum { SMALLEST_DIRECTORY_BYTES = 64, MAX_NESTING = 4, METAMORPH_PLANES_TAG = 33629 };
 
 typedef struct {
     TIFF *tiff;
@@ -16,6 +18,10 @@ typedef struct {
     uint64_t data_end;       /* of all strips and tiles */
     size_t directories_left; /* against directories that point back at each other */
     bool has_thumbnail;
+    /* When listing: the sizes above are those of the last page, and only a directory that says so
+     * is a smaller copy, since a page of a book may well be smaller than the one before. */
+    bool is_listing, lacks_memory;
+    picture_page *list;
 } page_count;
 
 uint64_t tiff_data_end(TIFF *tiff) {
@@ -42,6 +48,33 @@ static bool is_smaller_copy(const page_count *pages, uint64_t width, uint64_t he
            (width < pages->width || height < pages->height) &&
            (one_way > other_way ? one_way - other_way : other_way - one_way) <
                (uint64_t)pages->width + pages->height;
+}
+
+/* The list doubles whenever its length is a power of two. */
+static void add_page(page_count *pages, picture_page page) {
+    const uint64_t count = pages->images;
+    picture_page *list =
+        count & (count - 1) ? pages->list : reallocarray(pages->list, 2 * count + 1, sizeof page);
+    pages->lacks_memory |= !list;
+    pages->list = list ? list : pages->list;
+    if (list)
+        list[pages->images++] = page;
+}
+
+static void list_directory(page_count *pages) {
+    TIFF *tiff = pages->tiff;
+    const uint32_t type = long_field(tiff, TIFFTAG_SUBFILETYPE);
+    const uint32_t width = long_field(tiff, TIFFTAG_IMAGEWIDTH),
+                   height = long_field(tiff, TIFFTAG_IMAGELENGTH);
+    picture_page *last = pages->images ? &pages->list[pages->images - 1] : NULL;
+    if (last && type & FILETYPE_MASK && width == pages->width && height == pages->height &&
+        !last->mask_directory) {
+        last->mask_directory = TIFFCurrentDirOffset(tiff);
+    } else if (!(type & FILETYPE_REDUCEDIMAGE && is_smaller_copy(pages, width, height))) {
+        add_page(pages, (picture_page){.directory = TIFFCurrentDirOffset(tiff)});
+        pages->width = width;
+        pages->height = height;
+    }
 }
 
 static void classify_directory(page_count *pages) {
@@ -86,7 +119,9 @@ static bool visit_chain(page_count *pages, uint64_t offset, uint32_t nesting, bo
     for (;; is_first = false) {
         if (!pages->directories_left--)
             return false;
-        if (!is_first)
+        if (pages->is_listing)
+            list_directory(pages);
+        else if (!is_first)
             classify_directory(pages);
         const uint64_t end = tiff_data_end(pages->tiff);
         pages->data_end = end > pages->data_end ? end : pages->data_end;
@@ -152,7 +187,6 @@ static uint64_t count_files_after(const input_file *file, const tiff_directory *
 
 bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_directory,
                           remarks *notes) {
-    enum { SMALLEST_DIRECTORY_BYTES = 64 };
     tiff_view view;
     tiff_directory first;
     if (long_field(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)
@@ -168,11 +202,12 @@ bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_dir
     const uint32_t slices = long_field(tiff, TIFFTAG_IMAGEDEPTH);
     if (!visit_chain(&pages, 0, 0, true))
         return refuse(notes, "a later directory of the TIFF file is damaged");
+    notes->has_pages = slices <= 1 && (pages.images > 1 || planes > 1);
     if (pages.images > 1)
-        return refuse_several(pages.images, "a multi-page TIFF", "tiffsplit for one", notes);
+        return refuse_several(pages.images, "a multi-page TIFF", SPLITTING, notes);
     if (planes > 1 || slices > 1)
         return refuse_several(planes > 1 ? planes : slices, "a stack behind one TIFF directory",
-                              NULL, notes);
+                              notes->has_pages ? SPLITTING : NULL, notes);
     const uint64_t further = count_files_after(file, &first, pages.data_end);
     if (further)
         return refuse_several(further + 1, "one file after another", NULL, notes);
@@ -181,4 +216,41 @@ bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_dir
                      "a smaller image in the TIFF file is taken for a thumbnail, and left out");
     *mask_directory = pages.mask_directory;
     return TIFFCurrentDirOffset(tiff) == start || TIFFSetDirectory(tiff, 0);
+}
+
+static bool list_all(page_count *pages, const input_file *file, remarks *notes) {
+    tiff_view view;
+    tiff_directory first;
+    if (!pages->tiff || !read_first_directory(file->data, file->size, &view, &first))
+        return refuse(notes, "its TIFF directory is damaged");
+    pages->width = long_field(pages->tiff, TIFFTAG_IMAGEWIDTH);
+    pages->height = long_field(pages->tiff, TIFFTAG_IMAGELENGTH);
+    const uint64_t planes = count_planes_behind(pages, &first),
+                   area = (uint64_t)pages->width * pages->height;
+    if (!visit_chain(pages, 0, 0, true))
+        return refuse(notes, "a later directory of the TIFF file is damaged");
+    const bool is_stack = pages->images == 1 && area && planes <= file->size / area;
+    while (is_stack && pages->images < planes && !pages->lacks_memory)
+        add_page(pages, (picture_page){pages->list->directory, .plane = pages->images});
+    if (pages->lacks_memory)
+        return refuse_memory(notes);
+    if (pages->images < planes)
+        return refuse(notes, "it says that it has %ju images, but it is cut short of them",
+                      (uintmax_t)planes);
+    return is_stack || !count_files_after(file, &first, pages->data_end) ||
+           refuse(notes, "another file follows its last page; split them first");
+}
+
+bool list_pages(const input_file *file, picture_page **pages, size_t *count, remarks *notes) {
+    tiff_stream stream = {.input = file, .size = file->size};
+    tiff_report_to(NULL, NULL);
+    page_count found = {tiff_open(&stream, "r"),
+                        .directories_left = file->size / SMALLEST_DIRECTORY_BYTES + 1,
+                        .is_listing = true};
+    const bool worked = list_all(&found, file, notes);
+    if (found.tiff)
+        TIFFClose(found.tiff);
+    *pages = found.list;
+    *count = found.images;
+    return worked;
 }

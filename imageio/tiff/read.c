@@ -1,5 +1,7 @@
+#include "imageio/metadata/exif.h"
 #include "imageio/tiff/common.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { LARGE_STRIP_BYTES = 32 << 20 }; /* larger ones are decoded row by row */
@@ -143,20 +145,19 @@ static bool read_tiff(picture_reader *reader, uint8_t *rows, uint32_t count) {
     return true;
 }
 
-/* Uncompressed strips usually follow one another, and then the file holds the picture as it is. */
-static const uint8_t *find_in_place(const picture_reader *reader) {
+/* Uncompressed strips usually follow one another, and then the file holds plain samples from this
+ * offset on. Otherwise it is 0. */
+static uint64_t find_plain_samples(const picture_reader *reader) {
     const tiff_reading *state = reader->state;
     TIFF *tiff = state->chunks.tiff;
-    const size_t bytes = bytes_for_bits(reader->shape.bits);
-    if (!chunks_match_memory(&state->chunks) || TIFFIsTiled(tiff) ||
-        (bytes > 1 && TIFFIsByteSwapped(tiff)) ||
+    if (!chunks_match_memory(&state->chunks) || TIFFIsTiled(tiff) || state->is_ycbcr ||
         tiff_short_field(tiff, TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE ||
         tiff_short_field(tiff, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) != FILLORDER_MSB2LSB)
-        return NULL;
+        return 0;
     const uint64_t start = TIFFGetStrileOffset(tiff, 0), row_bytes = state->chunks.row_bytes;
     const uint64_t size = row_bytes * reader->shape.height;
-    if (!start || start % bytes || start > reader->file->size || size > reader->file->size - start)
-        return NULL;
+    if (start > reader->file->size || size > reader->file->size - start)
+        return 0;
     uint32_t rows = 0;
     (void)TIFFGetFieldDefaulted(tiff, TIFFTAG_ROWSPERSTRIP, &rows);
     for (uint32_t strip = 0; strip < TIFFNumberOfStrips(tiff); strip++) {
@@ -164,9 +165,16 @@ static const uint8_t *find_in_place(const picture_reader *reader) {
         if (TIFFGetStrileOffset(tiff, strip) != start + top * row_bytes ||
             TIFFGetStrileByteCount(tiff, strip) <
                 smaller(rows, reader->shape.height - top) * row_bytes)
-            return NULL;
+            return 0;
     }
-    return reader->file->data + start;
+    return start;
+}
+
+static const uint8_t *find_in_place(const picture_reader *reader) {
+    const uint64_t start = find_plain_samples(reader), bytes = bytes_for_bits(reader->shape.bits);
+    const bool is_swapped =
+        bytes > 1 && TIFFIsByteSwapped(((tiff_reading *)reader->state)->chunks.tiff);
+    return start && start % bytes == 0 && !is_swapped ? reader->file->data + start : NULL;
 }
 
 static bool start_chunks(picture_reader *reader) {
@@ -194,7 +202,8 @@ static void release_tiff(picture_reader *reader) {
     tiff_chunks_release(&((tiff_reading *)reader->state)->chunks);
 }
 
-static TIFF *open_tiff(picture_reader *reader) {
+/* At the directory with this offset, or for 0 the first. */
+static TIFF *open_tiff(picture_reader *reader, uint64_t directory) {
     tiff_reading *state = allocate_state(&reader->state, sizeof *state, reader->notes);
     if (!state)
         return NULL;
@@ -204,11 +213,13 @@ static TIFF *open_tiff(picture_reader *reader) {
     /* libtiff reports tags that it does not know or cannot use, and then goes on without them. */
     remarks opening = {0};
     tiff_report_to(&opening, NULL);
-    state->chunks.tiff = tiff_open(&state->chunks.stream, "r");
+    state->chunks.tiff = tiff_open(&state->chunks.stream, directory ? "rh" : "r");
+    const bool is_open =
+        state->chunks.tiff && (!directory || TIFFSetSubDirectory(state->chunks.tiff, directory));
     tiff_report_to(NULL, NULL);
-    if (!state->chunks.tiff)
+    if (!is_open)
         note_error(reader->notes, "it is damaged or truncated (%s)", opening.error);
-    return state->chunks.tiff;
+    return is_open ? state->chunks.tiff : NULL;
 }
 
 static bool start_samples(picture_reader *reader, const description *described) {
@@ -227,21 +238,45 @@ static bool start_samples(picture_reader *reader, const description *described) 
     return true;
 }
 
+/* The planes of a stack follow the first, and libtiff knows nothing of them. */
+static bool move_to_plane(picture_reader *reader, uint64_t plane) {
+    const uint64_t start = find_plain_samples(reader), size = shape_bytes(&reader->shape);
+    const bool big_endian = TIFFIsBigEndian(((tiff_reading *)reader->state)->chunks.tiff);
+    if (!start)
+        return refuse(
+            reader->notes,
+            "the planes of a stack behind one directory must be uncompressed whole bytes");
+    if (plane >= (reader->file->size - start) / size)
+        return refuse(reader->notes, "the file ends before this plane does");
+    release_tiff(reader);
+    free(reader->state);
+    reader->release = NULL;
+    reader->samples_in_place = NULL;
+    return start_plain_reader(reader,
+                              (plain_layout){start + plane * size, .big_endian = big_endian});
+}
+
 bool start_tiff_reader(picture_reader *reader, description *described) {
     remarks *notes = reader->notes;
-    TIFF *tiff = open_tiff(reader);
-    if (!tiff || !tiff_check_one_image(tiff, reader->file, &reader->mask_directory, notes) ||
+    const picture_page *page = reader->options.page;
+    TIFF *tiff = open_tiff(reader, page ? page->directory : 0);
+    reader->mask_directory = page ? page->mask_directory : 0;
+    if (!tiff ||
+        !(page || tiff_check_one_image(tiff, reader->file, &reader->mask_directory, notes)) ||
         !take_shape(reader, tiff) || !describe_shape(reader, described) ||
         !tiff_describe_channels(tiff, described, notes) || !start_samples(reader, described))
         return refuse(notes, "its TIFF directory is damaged");
-    return tiff_read_metadata(tiff, reader->file, described, notes);
+    if (!tiff_read_metadata(tiff, reader->file, described, notes))
+        return false;
+    if (!page || !page->plane)
+        return !page || exif_set_shape_aside(described, notes);
+    exif_forget_shape(&described->blocks[BLOCK_EXIF]); /* which the first plane has kept */
+    return move_to_plane(reader, page->plane);
 }
 
 bool start_tiff_mask_reader(picture_reader *reader, description *described) {
     (void)described;
-    TIFF *tiff = open_tiff(reader);
-    return (tiff &&
-            (!reader->mask_directory || TIFFSetSubDirectory(tiff, reader->mask_directory)) &&
-            take_shape(reader, tiff) && start_chunks(reader)) ||
+    TIFF *tiff = open_tiff(reader, reader->mask_directory);
+    return (tiff && take_shape(reader, tiff) && start_chunks(reader)) ||
            refuse(reader->notes, "the TIFF directory of its mask is damaged");
 }
