@@ -65,7 +65,9 @@ class Jpeg(PeerTest):
             for options in [{}, {"progressive": True}, {"subsampling": 0}]:
                 write("in.jpg", jpeg(pillow.fromarray(PHOTO).convert(mode), **options))
                 for limit in ["", "--max-memory 2M"]:
-                    self.assertEqual(self.said(f"encode in.jpg in.jp2 --verify --overwrite {limit}"), "")
+                    self.assertEqual(
+                        self.said(f"encode in.jpg in.jp2 --verify --overwrite {limit}"), ""
+                    )
                 self.call("decode in.jp2 out.tif --overwrite")
                 self.assert_same(shown("out.tif", mode), shown("in.jpg", mode))
 
@@ -85,7 +87,9 @@ class Jpeg(PeerTest):
         profile = colours.ImageCmsProfile(colours.createProfile("sRGB")).tobytes()
         exif = pillow.Exif()
         exif.update({0x0112: 6, 0x013B: "Artist"})
-        resource = b"Photoshop 3.0\0" + b"8BIM\4\4\0\0" + struct.pack(">I", len(IPTC)) + IPTC + b"\0"
+        resource = (
+            b"Photoshop 3.0\0" + b"8BIM\4\4\0\0" + struct.pack(">I", len(IPTC)) + IPTC + b"\0"
+        )
         segments = [
             segment(0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP),
             segment(0xED, resource),
@@ -104,7 +108,9 @@ class Jpeg(PeerTest):
             self.assertEqual(dict(found.getexif()), {0x0112: 6})
         exif.update({0x011A: 400.0, 0x011B: 400.0, 0x0128: 2})
         self.call(f"encode {write('camera.jpg', jpeg(image, exif=exif))} camera.jp2")
-        self.assert_same(self.json_of("info camera.jp2")["capture_pixels_per_metre"], [400 / 0.0254] * 2, 0.01)
+        self.assert_same(
+            self.json_of("info camera.jp2")["capture_pixels_per_metre"], [400 / 0.0254] * 2, 0.01
+        )
 
     def test_nothing_is_lost_or_made_up_in_silence(self) -> None:
         whole = jpeg(pillow.fromarray(PHOTO))
@@ -122,7 +128,11 @@ class Jpeg(PeerTest):
         pillow.fromarray(terrain(bands=4)).save("alpha.png")
         tifffile.imwrite("deep.tif", terrain(top=9000))
         tifffile.imwrite("wide.tif", numpy.zeros((1, 65501), "uint8"))
-        for name, cause in {"alpha.png": "alpha", "deep.tif": "--bits 8", "wide.tif": "65500"}.items():
+        for name, cause in {
+            "alpha.png": "alpha",
+            "deep.tif": "--bits 8",
+            "wide.tif": "65500",
+        }.items():
             self.call(f"encode {name} in.jp2 --overwrite")
             self.refused("decode in.jp2 out.jpg", cause)
         self.refused("decode in.jp2 out.png --quality 50", "JPEG output", status=2)
@@ -139,7 +149,9 @@ class Colours(PeerTest):
             self.call("encode in.tif access.jp2 --overwrite --srgb --bits 8 --verify")
             self.assertEqual(self.json_of("info access.jp2")["colour_space"], "sRGB")
             self.call("decode in.jp2 out.tif --overwrite --srgb --bits 8 --keep-metadata")
-            self.assertFalse({"InterColorProfile", "PrimaryChromaticities"} & set(tiff_tags("out.tif")))
+            self.assertFalse(
+                {"InterColorProfile", "PrimaryChromaticities"} & set(tiff_tags("out.tif"))
+            )
             for name in ["out.tif", "access.jp2"]:
                 self.assert_same(shown(name), expected, tolerance)
 
@@ -187,7 +199,11 @@ class Colours(PeerTest):
             [band] = gdal_bands(self.round_trip("in.tif", there, back))
             self.assertEqual(band["samples"].dtype, "uint8")
             self.assert_same(band["valid"], heights != 0)
-            self.assert_same(band["samples"] * band["scale"][0], heights * 0.01, 2.57 * (2 if "q" in there else 1))
+            self.assert_same(
+                band["samples"] * band["scale"][0],
+                heights * 0.01,
+                2.57 * (2 if "q" in there else 1),
+            )
 
 
 class Iiif(PeerTest):
@@ -267,11 +283,17 @@ class Embedded(PeerTest):
 
     def test_any_box_by_its_type_or_its_use(self) -> None:
         profile = colours.ImageCmsProfile(colours.createProfile("sRGB")).tobytes()
-        tifffile.imwrite("in.tif", PHOTO, extratags=[(700, "B", len(XMP), XMP), (34675, "B", len(profile), profile)])
+        tifffile.imwrite(
+            "in.tif",
+            PHOTO,
+            extratags=[(700, "B", len(XMP), XMP), (34675, "B", len(profile), profile)],
+        )
         self.call("encode in.tif out.jp2")
         for name, expected in {"XMP": XMP, "icc": profile, "jP": b"\r\n\x87\n"}.items():
             self.assertEqual(self.call(f"info out.jp2 --box {name}").stdout, expected)
-        self.call(f"decode {write('bare.j2k', self.call('info out.jp2 --box jp2c').stdout)} out.png")
+        self.call(
+            f"decode {write('bare.j2k', self.call('info out.jp2 --box jp2c').stdout)} out.png"
+        )
         self.assert_same(shown("out.png"), PHOTO)
         self.refused("info out.jp2 --box xml", 'no whole box "xml"')
 

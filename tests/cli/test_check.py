@@ -65,7 +65,9 @@ class Verdicts(CheckTest):
                 "absent": ("failed", None, None),
             },
         )
-        self.assertIn(b"not checked: ", self.call("check tree/a.jp2 --max-samples 9", status=1).stdout)
+        self.assertIn(
+            b"not checked: ", self.call("check tree/a.jp2 --max-samples 9", status=1).stdout
+        )
         self.assertNotIn(b"a.jp2", self.call("check tree -q", status=1).stdout)
 
     def test_damage_within_a_block_that_no_validator_sees(self) -> None:
@@ -84,7 +86,10 @@ class Verdicts(CheckTest):
         profile = colours.ImageCmsProfile(colours.createProfile("sRGB")).tobytes()
         pillow.fromarray(terrain(8, 8, bands=4)).save("alpha.png", icc_profile=profile)
         write("a.xml", b"<a/>")
-        for name, options in {"palette": "--xml a.xml --comment Hi", "alpha": "--tile 4x8 --tlm"}.items():
+        for name, options in {
+            "palette": "--xml a.xml --comment Hi",
+            "alpha": "--tile 4x8 --tlm",
+        }.items():
             self.call(f"encode {name}.png {name}.jp2 --levels 1 --backend cpu {options}")
             data = read(f"{name}.jp2")
             tags = data.find(profile) + 16 if profile in data else len(data)
@@ -92,7 +97,10 @@ class Verdicts(CheckTest):
             disputed = {data.index(b"\xff\x51") + 4, data.index(b"\xff\x90") + 11}
             for at in set(range(data.index(b"\xff\x93") + 2)) - disputed:
                 for bit in [] if tags <= at < tags + len(profile) - 16 else [0x01, 0x80]:
-                    write(f"changed/{name}-{at}-{bit}.jp2", data[:at] + bytes([data[at] ^ bit]) + data[at + 1 :])
+                    write(
+                        f"changed/{name}-{at}-{bit}.jp2",
+                        data[:at] + bytes([data[at] ^ bit]) + data[at + 1 :],
+                    )
         found = self.verdicts("changed --backend cpu --max-samples 1M")
         passed = [name for name, verdict in found.items() if verdict["status"] == "ok"]
         self.assertTrue(100 < len(passed) < len(found) / 2, (len(passed), len(found)))
@@ -100,16 +108,32 @@ class Verdicts(CheckTest):
 
     def test_the_public_files(self) -> None:
         folder = os.environ.get("GPUJ2K_TEST_DATA") or self.skipTest("GPUJ2K_TEST_DATA is not set")
-        names = [str(name) for part in ["conformance", "field"] for name in Path(folder, part).rglob("*.jp2")]
+        names = [
+            str(name)
+            for part in ["conformance", "field"]
+            for name in Path(folder, part).rglob("*.jp2")
+        ]
         found = self.verdicts(f"--backend cpu {' '.join(names)}")
         self.assertGreater(len(found), 10)
-        differ = [Path(name).name for name in names if found[name]["valid"] != is_valid_to_jpylyzer(name)]
+        differ = [
+            Path(name).name for name in names if found[name]["valid"] != is_valid_to_jpylyzer(name)
+        ]
         self.assertEqual(differ, ["file5.jp2"])  # which is JPX
 
 
 class Presets(CheckTest):
     def test_the_published_ones_as_jpylyzer_reads_them(self) -> None:
-        fields = ["order", "levels", "layers", "transformation", "codingBypass", "segmentationSymbols", "sop", "xTsiz", "precinctSizeX"]
+        fields = [
+            "order",
+            "levels",
+            "layers",
+            "transformation",
+            "codingBypass",
+            "segmentationSymbols",
+            "sop",
+            "xTsiz",
+            "precinctSizeX",
+        ]
         kb = "RPCL|5|{}|{}|no|yes|yes|1024|128 128 128 128 256 256"
         write_master("in.tif", terrain(300, 1100))
         for preset, expected in {
@@ -118,11 +142,15 @@ class Presets(CheckTest):
             "kb-master": kb.format(11, "5-3 reversible"),
             "kb-access": kb.format(8, "9-7 irreversible"),
         }.items():
-            self.assertEqual(self.said(f"encode in.tif {preset}.jp2 --preset {preset} --verify"), "")
+            self.assertEqual(
+                self.said(f"encode in.tif {preset}.jp2 --preset {preset} --verify"), ""
+            )
             self.assertEqual("|".join(self.properties(f"{preset}.jp2", *fields)), expected)
             self.call(f"check {preset}.jp2 --preset {preset}")
         for preset, ratio in {"ndnp": 8, "kb-access": 20}.items():
-            self.assertAlmostEqual(330000 / os.path.getsize(f"{preset}.jp2"), ratio, delta=ratio / 50)
+            self.assertAlmostEqual(
+                330000 / os.path.getsize(f"{preset}.jp2"), ratio, delta=ratio / 50
+            )
         self.assertEqual(self.call("info kb-master.jp2 --box xml").stdout, XMP)
         self.assertTrue(self.json_of("compare in.tif kb-master.jp2")["identical"])
         found = self.deviations("kb-master.jp2", "--preset kb-access")
@@ -133,12 +161,21 @@ class Presets(CheckTest):
         self.refused("encode in.png out.jp2 --preset ndnp", "not one grey channel")
         self.refused("encode in.png out.jp2 --preset kb-master", "no capture resolution")
         self.call("encode in.png out.jp2 --preset kb-master --require none")
-        self.assertEqual(self.deviations("out.jp2", "--preset kb-master"), ["it has no capture resolution", "it has no XML box"])
+        self.assertEqual(
+            self.deviations("out.jp2", "--preset kb-master"),
+            ["it has no capture resolution", "it has no XML box"],
+        )
         self.call("check out.jp2 --preset kb-master --require jp2,rgb,8-bit,mct")
 
     def test_each_preset_passes_its_own_files_and_no_others(self) -> None:
         write("in.ppm", noise_pnm(96, 64, 12))
-        names = {"archive": "a.jp2", "geo": "g.jph", "dicom-ht": "d.jhc", "cinema2k": "2.j2c", "cinema4k": "4.j2c"}
+        names = {
+            "archive": "a.jp2",
+            "geo": "g.jph",
+            "dicom-ht": "d.jhc",
+            "cinema2k": "2.j2c",
+            "cinema4k": "4.j2c",
+        }
         for preset, name in names.items():
             self.call(f"encode in.ppm {name} --preset {preset}")
         for preset, name in names.items():
@@ -171,9 +208,16 @@ class Presets(CheckTest):
 
     def test_a_users_file_however_it_was_saved(self) -> None:
         write("in.ppm", noise_pnm(96, 64))
-        self.call("encode in.ppm expected.jp2 --preset geo --ratio 9,3 --no-tlm --comment", "Böse # 1")
+        self.call(
+            "encode in.ppm expected.jp2 --preset geo --ratio 9,3 --no-tlm --comment", "Böse # 1"
+        )
         text = '# Ours\npreset geo\n\n--ratio 9,3\n  no-tlm \ncomment = "Böse # 1"'
-        for encoding, ending in [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]:
+        for encoding, ending in [
+            ("utf-8", "\n"),
+            ("utf-8-sig", "\r\n"),
+            ("utf-16", "\r\n"),
+            ("utf-8", "\r"),
+        ]:
             write("our.preset", text.replace("\n", ending).encode(encoding))
             self.call("encode in.ppm out.jp2 --preset our.preset --overwrite")
             self.assertEqual(read("out.jp2"), read("expected.jp2"))
@@ -202,7 +246,9 @@ class Presets(CheckTest):
         [found] = self.deviations("slow.j2c", "--preset cinema2k --fps 60000/1001 --backend cpu")
         self.assertIn(f"over the cap of {cap}", found)
         for rate in ["24/0", "1/2", "24/", "fast"]:
-            self.refused(f"encode in.ppm bad.j2c --preset cinema2k --fps {rate}", "--fps takes", status=2)
+            self.refused(
+                f"encode in.ppm bad.j2c --preset cinema2k --fps {rate}", "--fps takes", status=2
+            )
 
 
 class Transcoding(CheckTest):
@@ -211,13 +257,19 @@ class Transcoding(CheckTest):
         other = samples.copy()
         other[-1, -1, 2] ^= 1
         for name, each in {"in": samples, "other": other}.items():
-            self.call(f"encode {write_master(f'{name}.tif', each)} {name}.jp2 --backend cpu --tile 128")
+            self.call(
+                f"encode {write_master(f'{name}.tif', each)} {name}.jp2 --backend cpu --tile 128"
+            )
         for limit in ["", "--max-memory 8M"]:  # the second in bands
             options = f"--verify --skip-existing --backend cpu --threads 1 {limit}"
             self.assertIsNone(self.json_of(f"transcode other.jp2 out.jph {options}")["psnr"])
             self.refused(f"transcode in.jp2 out.jph {options}", "not a copy")
-            self.assertEqual(self.json_of(f"transcode in.jp2 out.jph --overwrite {options}")["status"], "ok")
-            self.assertEqual(self.json_of(f"transcode in.jp2 out.jph {options}")["status"], "skipped")
+            self.assertEqual(
+                self.json_of(f"transcode in.jp2 out.jph --overwrite {options}")["status"], "ok"
+            )
+            self.assertEqual(
+                self.json_of(f"transcode in.jp2 out.jph {options}")["status"], "skipped"
+            )
             os.remove("out.jph")
 
     def test_verify_minds_the_metadata(self) -> None:
@@ -227,5 +279,7 @@ class Transcoding(CheckTest):
         self.call("transcode in.jp2 out.jhc --verify --strip")
         self.call("transcode in.jp2 bare.jph --strip")
         self.refused("transcode in.jp2 bare.jph --verify --skip-existing", "not a copy")
-        self.call("encode - sub.j2k --raw 9x9x3:u8,u8/2x2", input=numpy.arange(131, dtype="u1").tobytes())
+        self.call(
+            "encode - sub.j2k --raw 9x9x3:u8,u8/2x2", input=numpy.arange(131, dtype="u1").tobytes()
+        )
         self.call("transcode sub.j2k sub.jph --verify")

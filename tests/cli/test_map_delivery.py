@@ -75,7 +75,9 @@ class GeoPreset(PeerTest):
         os.remove("a.jp2.aux.xml")
         self.assertEqual(self.said("decode a.jp2 without.tif"), "")
         self.assert_like_source("without.tif")
-        lines = [tiff_tags(name)["GDAL_METADATA"].split("\n") for name in ["with.tif", "without.tif"]]
+        lines = [
+            tiff_tags(name)["GDAL_METADATA"].split("\n") for name in ["with.tif", "without.tif"]
+        ]
         self.assertEqual(*map(sorted, lines))
 
     def test_the_file_beside_it_is_an_output_like_any_other(self) -> None:

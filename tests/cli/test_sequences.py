@@ -25,23 +25,42 @@ def pages_of(name: str) -> list[Any]:
 
 def ppm(samples: Any, top: int) -> bytes:
     height, width, _ = samples.shape
-    return f"P6 {width} {height} {top}\n".encode() + samples.astype(">u2" if top > 255 else "u1").tobytes()
+    return (
+        f"P6 {width} {height} {top}\n".encode()
+        + samples.astype(">u2" if top > 255 else "u1").tobytes()
+    )
 
 
 class Pages(PeerTest):
     def test_a_book_of_unlike_pages_goes_there_and_back(self) -> None:
-        pages = [terrain(bands=3), terrain(24, 32, top=9000), terrain(50, 30) > 128, terrain(24, 32)]
+        pages = [
+            terrain(bands=3),
+            terrain(24, 32, top=9000),
+            terrain(50, 30) > 128,
+            terrain(24, 32),
+        ]
         with tifffile.TiffWriter("book.tif") as file:
             for number, page in enumerate(pages):
-                file.write(page, description=f"page {number}", resolution=(100 + number,) * 2, metadata=None)
+                file.write(
+                    page,
+                    description=f"page {number}",
+                    resolution=(100 + number,) * 2,
+                    metadata=None,
+                )
                 file.write(page[::2, ::2], subfiletype=1, metadata=None)
         write("packed.tif.gz", gzip.compress(read("book.tif")))
-        lines = self.call("encode book.tif packed.tif.gz --out-dir out --verify --json").stdout.splitlines()
-        found = sorted((each["input"], each["page"], each["output"]) for each in map(json.loads, lines))
+        lines = self.call(
+            "encode book.tif packed.tif.gz --out-dir out --verify --json"
+        ).stdout.splitlines()
+        found = sorted(
+            (each["input"], each["page"], each["output"]) for each in map(json.loads, lines)
+        )
         self.assertEqual(found[:4], [("book.tif", n, f"out/book_000{n}.jp2") for n in range(1, 5)])
         self.assertEqual(read("out/packed_0004.jp2"), read("out/book_0004.jp2"))
-        for form in ["none", "lzw,tiled,bigtiff,big-endian"]:
-            self.call(f"decode {' '.join(each[2] for each in found[:4])} back.tif --overwrite --tiff {form}")
+        for form in ["none", "deflate,bigtiff", "tiled,big-endian"]:
+            self.call(
+                f"decode {' '.join(each[2] for each in found[:4])} back.tif --overwrite --tiff {form}"
+            )
             with tifffile.TiffFile("back.tif") as file:
                 self.assertEqual(len(file.pages), 4)
                 for number, (page, expected) in enumerate(zip(file.pages, pages)):
@@ -50,12 +69,21 @@ class Pages(PeerTest):
                     self.assertEqual(page.tags["XResolution"].value, (100 + number, 1))
             with pillow.open("back.tif") as image:
                 self.assertEqual(image.n_frames, 4)
-        self.assertIn("0 done, 4 skipped", self.said("encode book.tif --out-dir out --skip-existing --verify"))
+        self.assertIn(
+            "0 done, 4 skipped", self.said("encode book.tif --out-dir out --skip-existing --verify")
+        )
         self.refused("encode book.tif one.jp2", "--out-dir")
 
     def test_stacks_however_they_are_stored(self) -> None:
         stack = terrain(bands=5, top=9000).transpose(2, 0, 1)
-        for number, options in enumerate([{"imagej": True}, {"imagej": True, "truncate": True, "byteorder": ">"}, {"truncate": True}, {"ome": True}]):
+        for number, options in enumerate(
+            [
+                {"imagej": True},
+                {"imagej": True, "truncate": True, "byteorder": ">"},
+                {"truncate": True},
+                {"ome": True},
+            ]
+        ):
             tifffile.imwrite("in.tif", stack, **options)
             self.call(f"encode in.tif --out-dir {number} --verify")
             self.call(f"decode {number} back.tif --overwrite")
@@ -80,10 +108,15 @@ class Pages(PeerTest):
     def test_no_page_takes_another_files_name(self) -> None:
         tifffile.imwrite("a.tif", terrain(bands=2).transpose(2, 0, 1))
         tifffile.imwrite("a_0002.tif", terrain())
-        self.assertIn("would both become", self.said("encode a.tif a_0002.tif --out-dir out --overwrite", status=1))
+        self.assertIn(
+            "would both become",
+            self.said("encode a.tif a_0002.tif --out-dir out --overwrite", status=1),
+        )
         self.assertEqual(names_in("out"), ["a_0002.jp2"])
         write("out/a_0003.jp2", read("out/a_0002.jp2"))
-        self.refused("encode a.tif --out-dir out --overwrite", "a_0003.jp2 would be taken for one more")
+        self.refused(
+            "encode a.tif --out-dir out --overwrite", "a_0003.jp2 would be taken for one more"
+        )
 
     def test_pages_keep_their_order_with_little_memory_and_a_bad_one_leaves_nothing(self) -> None:
         pages = [terrain(200 if n % 7 == 0 else 8, 200) + n % 20 for n in range(40)]
@@ -92,7 +125,9 @@ class Pages(PeerTest):
                 file.write(page, metadata=None)
         self.call("encode in.tif --out-dir out --backend cpu")
         self.call("decode out back.tif --threads 8 --backend cpu")
-        self.assertEqual([page.tobytes() for page in pages_of("back.tif")], [page.tobytes() for page in pages])
+        self.assertEqual(
+            [page.tobytes() for page in pages_of("back.tif")], [page.tobytes() for page in pages]
+        )
         write("out/in_0020.jp2", read("out/in_0020.jp2")[:-50])
         self.refused("decode out bad.tif --threads 8 --backend cpu", "in_0020.jp2")
         os.remove("out/in_0020.jp2")
@@ -105,45 +140,65 @@ class Pages(PeerTest):
 
 class Streams(PeerTest):
     def ffmpeg(self, words: str, data: bytes = b"") -> bytes:
-        return subprocess.check_output([self.tool("ffmpeg"), "-v", "error", *words.split()], input=data)
+        return subprocess.check_output(
+            [self.tool("ffmpeg"), "-v", "error", *words.split()], input=data
+        )
 
     def test_frames_from_ffmpeg_and_back_to_it(self) -> None:
         source = "-f lavfi -i testsrc2=s=96x64:r=24:d=0.5"
-        for number, (pixels, muxing, reading, writing) in enumerate([
-            ("rgb48be", "image2pipe -c:v pam", "", "pam"),
-            ("rgb24", "image2pipe -c:v ppm", "", "ppm"),
-            ("rgb48le", "rawvideo", "--raw 96x64x3:u16 --interleaved", "raw --interleaved"),
-            ("yuv422p10le", "rawvideo", "--raw 96x64x3:u10,u10/2x1", "raw"),
-        ]):
+        for number, (pixels, muxing, reading, writing) in enumerate(
+            [
+                ("rgb48be", "image2pipe -c:v pam", "", "pam"),
+                ("rgb24", "image2pipe -c:v ppm", "", "ppm"),
+                ("rgb48le", "rawvideo", "--raw 96x64x3:u16 --interleaved", "raw --interleaved"),
+                ("yuv422p10le", "rawvideo", "--raw 96x64x3:u10,u10/2x1", "raw"),
+            ]
+        ):
             stream = self.ffmpeg(f"{source} -pix_fmt {pixels} -f {muxing} -")
-            self.call(f"encode - --out-dir {number} --format j2c --threads 4 {reading}", input=stream)
+            self.call(
+                f"encode - --out-dir {number} --format j2c --threads 4 {reading}", input=stream
+            )
             self.assertEqual(names_in(str(number)), [f"frame_{n:06}.j2c" for n in range(1, 13)])
-            self.assertEqual(self.call(f"decode {number} - --threads 4 --format {writing}").stdout, stream)
+            self.assertEqual(
+                self.call(f"decode {number} - --threads 4 --format {writing}").stdout, stream
+            )
         decoded = self.ffmpeg("-i 1/frame_%06d.j2c -pix_fmt rgb24 -f rawvideo -")
         self.assertEqual(decoded, self.ffmpeg(f"{source} -pix_fmt rgb24 -f rawvideo -"))
 
     def test_the_stream_is_in_order_when_memory_is_short(self) -> None:
-        frames = [ppm(terrain(300, 400, bands=3) + n, 255).replace(b"6 400 300 ", b"6\n400 300\n", 1) for n in range(20)]
+        frames = [
+            ppm(terrain(300, 400, bands=3) + n, 255).replace(b"6 400 300 ", b"6\n400 300\n", 1)
+            for n in range(20)
+        ]
         self.call("encode - --out-dir out --ht --backend cpu", input=b"".join(frames))
         for limit in ["6M", "2800K"]:  # a few frames at a time, and each in strips
-            found = self.call(f"decode out - --format ppm --threads 4 --backend cpu --max-memory {limit}")
+            found = self.call(
+                f"decode out - --format ppm --threads 4 --backend cpu --max-memory {limit}"
+            )
             self.assertEqual(found.stdout, b"".join(frames))
 
     def test_a_stream_stops_at_its_first_bad_frame(self) -> None:
         good = noise().pnm()
-        for number, (bad, cause) in enumerate({
-            noise(36).pnm() + good: "it is 36x21",
-            noise(bits=10).pnm() + good: "it has 10 unsigned bits",
-            good[:-1]: "the stream ends within",
-            good[:5]: "the stream ends within",
-            b"junk" + good: "it has no header",
-        }.items()):
+        for number, (bad, cause) in enumerate(
+            {
+                noise(36).pnm() + good: "it is 36x21",
+                noise(bits=10).pnm() + good: "it has 10 unsigned bits",
+                good[:-1]: "the stream ends within",
+                good[:5]: "the stream ends within",
+                b"junk" + good: "it has no header",
+            }.items()
+        ):
             said = self.said(f"encode - --out-dir {number}", input=good * 2 + bad, status=1)
             self.assertIn(f"frame 3: {cause}", said)
             self.assertEqual(len(names_in(str(number))), 2)
-        self.assertIn("frame 2: the stream ends", self.said("encode - --out-dir raw --raw 4x4x1:u8", input=bytes(20), status=1))
+        self.assertIn(
+            "frame 2: the stream ends",
+            self.said("encode - --out-dir raw --raw 4x4x1:u8", input=bytes(20), status=1),
+        )
         self.assertIn("empty", self.said("encode - --out-dir none", input=b"", status=1))
-        self.assertIn("would be taken for one more", self.said("encode - --out-dir 0", input=good, status=1))
+        self.assertIn(
+            "would be taken for one more", self.said("encode - --out-dir 0", input=good, status=1)
+        )
         self.call("encode - --out-dir notes", input=good.replace(b"\n", b" # 1 2 3\n", 2) + b"\n")
         self.encode(noise(36), "0/frame_000003.jp2")
         write("0/frame_000004.jp2", read("0/frame_000001.jp2"))
@@ -158,9 +213,15 @@ class Streams(PeerTest):
         write("reel/r1_10.ppm", noise(36, bits=12).pnm())
         write("reel/r2_1.ppm", noise(36, bits=12).pnm())
         names = " ".join(f"reel/{name}" for name in names_in("reel"))
-        self.assertIn("r1_10.ppm: it is 36x21", self.said(f"encode {names} --out-dir out --preset cinema2k", status=1))
+        self.assertIn(
+            "r1_10.ppm: it is 36x21",
+            self.said(f"encode {names} --out-dir out --preset cinema2k", status=1),
+        )
         self.assertEqual(names_in("out"), ["r1_11.j2c", "r1_8.j2c", "r1_9.j2c", "r2_1.j2c"])
-        self.call("encode --files-from - --out-dir share --preset cinema2k", input=b"reel/r1_8.ppm\nreel/r1_11.ppm")
+        self.call(
+            "encode --files-from - --out-dir share --preset cinema2k",
+            input=b"reel/r1_8.ppm\nreel/r1_11.ppm",
+        )
 
 
 def to_xyz(primaries: Any, white: tuple[float, float]) -> Any:
@@ -172,7 +233,9 @@ def to_xyz(primaries: Any, white: tuple[float, float]) -> Any:
 class CinemaColours(PeerTest):
     """A frame of one colour comes through the 9/7 wavelet unchanged, so it shows the conversion."""
 
-    colours = numpy.array([[1, 1, 1], [0, 0, 0], [1, 0, 0], [0, 0, 1], [0.002, 0.001, 0], [0.2, 0.7, 0.4]])
+    colours = numpy.array(
+        [[1, 1, 1], [0, 0, 0], [1, 0, 0], [0, 0, 1], [0.002, 0.001, 0], [0.2, 0.7, 0.4]]
+    )
 
     def frames(self, folder: str, options: str = "") -> Any:
         data = self.call(f"decode {folder} - --format raw --interleaved {options}").stdout
@@ -186,13 +249,22 @@ class CinemaColours(PeerTest):
         ]:
             codes = (self.colours * top).round()
             stream = b"".join(ppm(numpy.tile(each, (16, 16, 1)), top) for each in codes)
-            self.call(f"encode - --out-dir {source} --preset cinema2k --xyz-from {source}", input=stream)
+            self.call(
+                f"encode - --out-dir {source} --preset cinema2k --xyz-from {source}", input=stream
+            )
             light = ((codes / top) ** gamma @ matrix.T).clip(0)
             self.assert_same(self.frames(source), 4095 * (light * 48 / 52.37) ** (1 / 2.6), 1)
         self.assert_same(self.frames("p3")[0], [3794, 3960, 3890])  # the projector's white
-        light = (self.frames("rec709") / 4095) ** 2.6 * 52.37 / 48 @ numpy.linalg.inv(to_xyz(REC709, D65)).T
+        light = (
+            (self.frames("rec709") / 4095) ** 2.6
+            * 52.37
+            / 48
+            @ numpy.linalg.inv(to_xyz(REC709, D65)).T
+        )
         light = light.clip(0, 1)
-        expected = numpy.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+        expected = numpy.where(
+            light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055
+        )
         self.assert_same(self.frames("rec709", "--srgb"), 4095 * expected, 1)
         self.call(f"encode {next(Path('p3').iterdir())} boxed.jp2 --preset cinema2k")
         self.refused("encode boxed.jp2 twice.j2c --preset cinema2k --xyz-from p3", "already")
