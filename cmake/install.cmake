@@ -55,8 +55,6 @@ All run on the CPU where there is no GPU.")
   # Written here, since a generated one would offer this package to all that need libopenjp2.
   file(CONFIGURE OUTPUT debian/shlibs
     CONTENT "libgpuj2k @PROJECT_VERSION_MAJOR@ gpuj2k (= @PROJECT_VERSION@)\n")
-  file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
-  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA
-    ${PROJECT_BINARY_DIR}/debian/shlibs ${PROJECT_BINARY_DIR}/debian/triggers)
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/debian/shlibs)
   include(CPack)
 endif()

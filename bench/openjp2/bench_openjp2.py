@@ -117,7 +117,7 @@ def environment(library: str, row: Row, options: argparse.Namespace) -> dict[str
 
 
 def time_once(library: str, row: Row, options: argparse.Namespace) -> float:
-    count = options.slow_frames if library != GPU else FRAMES // options.shrink
+    count: int = options.slow_frames if library != GPU else FRAMES // options.shrink
     settings, start = environment(library, row, options), time.perf_counter()
     words = row.command.format(count=count).split()
     done = subprocess.run(words, env=settings, capture_output=True, text=True)
@@ -131,7 +131,9 @@ def print_row(row: Row, options: argparse.Namespace) -> None:
     libraries = [IDLE] * (not row.is_short) + [REAL, CPU] + [GPU] * (not options.no_gpu)
     runs = max(SHORT_RUNS // options.shrink, 1) if row.is_short else options.runs
     rounds = [[time_once(library, row, options) for library in libraries] for _ in range(runs)]
-    seconds = dict(zip(libraries, map(statistics.median, zip(*rounds))))
+    seconds = {
+        name: statistics.median(each[i] for each in rounds) for i, name in enumerate(libraries)
+    }
     cells = [f"{seconds[REAL]:.3f}"]
     for library in (CPU, GPU, IDLE):
         own = seconds.get(library)

@@ -184,7 +184,7 @@ OPJ_BOOL opj_read_header(opj_stream_t *p_stream, opj_codec_t *p_codec, opj_image
         }
     }
     opj_image_destroy(image);
-    close_file(self);
+    close_file(self); /* NOLINT(clang-analyzer-unix.Malloc): it takes that call for the system's */
     return OPJ_FALSE;
 }
 

@@ -108,18 +108,19 @@ static void *keep_busy(void *unused) {
         begin_reading(&p, specimen);
         insist(opj_decode(p.codec, p.stream, p.image), "the image is read");
         end_pass(&p);
+        begin_reading(&p, specimen); /* whose early tiles the other threads may take */
+        read_until(&p, TILES / 4);
+        end_pass(&p);
     }
     return unused;
 }
 
 static pass reading, writing;
-static bool finishes_at_exit;
 
 /* It is older than the library's own handler, and so runs after that. */
 static void finish_at_exit(void) {
     reading.file.caller = writing.file.caller = pthread_self();
-    if (finishes_at_exit)
-        finish_both(&reading, &writing);
+    finish_both(&reading, &writing);
 }
 
 static void *exit_process(void *unused) {
@@ -138,7 +139,8 @@ static void fork_and_finish(void) {
 
 /* The events are fork, unload, exit and thread-exit. */
 void meet(const char *event, long milliseconds) {
-    insist(atexit(finish_at_exit) == 0, "there is room for a handler");
+    const bool exits = strstr(event, "exit") != NULL;
+    insist(!exits || atexit(finish_at_exit) == 0, "there is room for a handler");
     begin_writing(&writing);
     write_until(&writing, TILES);
     end_pass(&writing);
@@ -156,10 +158,9 @@ void meet(const char *event, long milliseconds) {
            gpu_tiles);
     fflush(stdout);
 
-    finishes_at_exit = strstr(event, "exit") != NULL;
     if (!strcmp(event, "exit"))
         exit(EXIT_SUCCESS);
-    if (finishes_at_exit && pthread_create(&threads[BUSY_THREADS], NULL, exit_process, NULL) == 0)
+    if (exits && pthread_create(&threads[BUSY_THREADS], NULL, exit_process, NULL) == 0)
         pthread_join(threads[BUSY_THREADS], NULL);
     if (!strcmp(event, "fork"))
         fork_and_finish();

@@ -52,7 +52,7 @@ static void close_file(session *s) {
 
 static void open_file(session *s, const char *name) {
     close_file(s);
-    struct stat facts;
+    struct stat facts = {0};
     FILE *file = fopen(name, "rb");
     insist(file && stat(name, &facts) == 0, "the file is there");
     s->file = (memory_file){.data = malloc((size_t)facts.st_size + 1)};
@@ -77,7 +77,7 @@ static void walk_tiles(const session *s) {
            (works = opj_read_tile_header(s->codec, s->stream, &tile, &size, &x0, &y0, &x1, &y1,
                                          &components, &goes_on)) &&
            goes_on) {
-        uint8_t *data = malloc(size + 1);
+        uint8_t *data = calloc(size + 1, 1);
         works = opj_decode_tile_data(s->codec, tile, data, size + 1, s->stream);
         if (works)
             printf("  tile %u, %d,%d to %d,%d, %u components in %u bytes, sum %x\n", tile, x0, y0,

@@ -90,7 +90,7 @@ static opj_image_t *read_image(const settings *s, const char *name) {
 /* The tiles are squares, and the host is little-endian. */
 static bool write_tiles(opj_codec_t *codec, opj_stream_t *stream, const opj_image_t *image,
                         uint32_t side) {
-    uint8_t *data = malloc(sizeof(int32_t) * side * side * image->numcomps);
+    uint8_t *data = malloc((size_t)side * side * image->numcomps * 4);
     const uint32_t across = (image->x1 + side - 1) / side, down = (image->y1 + side - 1) / side;
     bool works = true;
     for (uint32_t tile = 0; works && tile < across * down; tile++) {
