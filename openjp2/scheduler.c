@@ -27,6 +27,10 @@ enum {
 };
 
 static struct {
+    /* Shared while a codec is being handed a job, and exclusive for a fork or an exit. The lock,
+     * which is taken second, must not be held then: the worker that is woken may take the caller's
+     * core, and all other callers would wait for the length of its job. */
+    pthread_rwlock_t gate;
     pthread_mutex_t lock;
     pthread_cond_t task_left;
     struct {
@@ -37,7 +41,9 @@ static struct {
     uint32_t codec_count, waiting_callers, most_callers;
     task *running, *leaving; /* the latter are those of codecs that an exit is stopping */
     bool avoids_cuda, has_seen_cuda;
-} shared = {.lock = PTHREAD_MUTEX_INITIALIZER, .task_left = PTHREAD_COND_INITIALIZER};
+} shared = {.gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
+            .task_left = PTHREAD_COND_INITIALIZER};
 
 static uint32_t machine_threads;
 static pthread_once_t preparation = PTHREAD_ONCE_INIT;
@@ -101,15 +107,7 @@ static gpuj2k_codec *codec_for(task *self) {
     return *codec;
 }
 
-static void submit(task *self) {
-    self->report = GPUJ2K_INIT(gpuj2k_report);
-    gpuj2k_codec *codec = codec_for(self);
-    if (codec && self->decode.image)
-        (void)gpuj2k_submit_decode(codec, &self->decode, 1, NULL, &self->batch, &self->report);
-    else if (codec)
-        (void)gpuj2k_submit_encode(codec, &self->encode, 1, NULL, &self->batch, &self->report);
-    if (!self->batch)
-        return;
+static void join_list(task *self) {
     self->link = &shared.running;
     self->next = shared.running;
     if (self->next)
@@ -122,6 +120,16 @@ static void submit(task *self) {
 static void lock(void) { pthread_mutex_lock(&shared.lock); }
 static void unlock(void) { pthread_mutex_unlock(&shared.lock); }
 
+static void close_gate(void) {
+    pthread_rwlock_wrlock(&shared.gate);
+    lock();
+}
+
+static void open_gate(void) {
+    unlock();
+    pthread_rwlock_unlock(&shared.gate);
+}
+
 static void restart_in_child(void) {
     for (uint32_t i = 0; i < shared.codec_count; i++) {
         gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
@@ -131,6 +139,7 @@ static void restart_in_child(void) {
     for (task *each; (each = shared.running ? shared.running : shared.leaving); leave_list(each))
         each->report.status = GPUJ2K_E_CANCELLED;
     shared.codec_count = shared.waiting_callers = shared.most_callers = 0;
+    shared.gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     pthread_cond_init(&shared.task_left, NULL);
     unlock();
 }
@@ -140,7 +149,11 @@ static void stop_codecs(void) {
     struct timespec deadline;
     (void)clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += EXIT_PATIENCE_SECONDS;
-    if (pthread_mutex_timedlock(&shared.lock, &deadline) != 0)
+    if (pthread_rwlock_timedwrlock(&shared.gate, &deadline) != 0)
+        return;
+    const bool has_lock = pthread_mutex_timedlock(&shared.lock, &deadline) == 0;
+    pthread_rwlock_unlock(&shared.gate);
+    if (!has_lock)
         return;
     gpuj2k_codec *codecs[MOST_CODECS];
     const uint32_t count = shared.leaving ? 0 : shared.codec_count;
@@ -192,32 +205,47 @@ static void watch_other_threads(const task *ended) {
 
 static void prepare(void) {
     machine_threads = (uint32_t)opj_get_num_cpus();
-    (void)pthread_atfork(lock, unlock, restart_in_child);
+    (void)pthread_atfork(close_gate, open_gate, restart_in_child);
     (void)atexit(stop_codecs);
 }
 
 /* ---- The calls ------------------------------------------------------------------------------- */
 
-gpuj2k_image *task_open_image(task *self, const byte_buffer *bytes) {
+/* Gives the task's codec, or NULL. It stays alive until the caller leaves the gate. */
+static gpuj2k_codec *enter_gate(task *self) {
     pthread_once(&preparation, prepare);
+    self->report = GPUJ2K_INIT(gpuj2k_report);
+    pthread_rwlock_rdlock(&shared.gate);
+    lock();
+    gpuj2k_codec *codec = codec_for(self);
+    unlock();
+    return codec;
+}
+
+gpuj2k_image *task_open_image(task *self, const byte_buffer *bytes) {
     const gpuj2k_source source = {
         .struct_size = sizeof source, .data = bytes->data, .size = bytes->size};
     gpuj2k_image *image = NULL;
-    self->report =
-        (gpuj2k_report){sizeof self->report, GPUJ2K_E_MEMORY, .message = "out of memory"};
-    lock();
-    const gpuj2k_codec *codec = bytes->has_failed ? NULL : codec_for(self);
-    if (codec)
+    const gpuj2k_codec *codec = enter_gate(self);
+    if (bytes->has_failed)
+        self->report =
+            (gpuj2k_report){sizeof self->report, GPUJ2K_E_MEMORY, .message = "out of memory"};
+    else if (codec)
         (void)gpuj2k_open(codec, &source, &image, &self->report);
-    unlock();
+    pthread_rwlock_unlock(&shared.gate);
     return image;
 }
 
 void task_start(task *self) {
-    pthread_once(&preparation, prepare);
+    gpuj2k_codec *codec = enter_gate(self);
+    if (codec && self->decode.image)
+        (void)gpuj2k_submit_decode(codec, &self->decode, 1, NULL, &self->batch, &self->report);
+    else if (codec)
+        (void)gpuj2k_submit_encode(codec, &self->encode, 1, NULL, &self->batch, &self->report);
     lock();
-    submit(self);
-    unlock();
+    if (self->batch)
+        join_list(self);
+    open_gate();
 }
 
 bool task_has_ended(task *self) {
@@ -256,8 +284,11 @@ static bool must_run_again(const task *self) {
 
 bool task_finish(task *self) {
     lock();
-    for (await(self); must_run_again(self); await(self))
-        submit(self);
+    for (await(self); must_run_again(self); await(self)) {
+        unlock();
+        task_start(self);
+        lock();
+    }
     unlock();
     return self->report.status >= 0;
 }

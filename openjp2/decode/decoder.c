@@ -5,13 +5,23 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "openjp2/decode/colour.h"
 #include "openjp2/decode/read_ahead.h"
 
 /* ---- Setting up ------------------------------------------------------------------------------ */
 
+/* After a fork, threads that are gone may have been in the middle of its image. */
+static void drop_head_start(decoder *self) {
+    if (self->head_start && self->starter != getpid())
+        self->held.image = NULL;
+    decoding_destroy(self->head_start);
+    self->head_start = NULL;
+}
+
 static void close_file(decoder *self) {
+    drop_head_start(self);
     excerpt_free(&self->held);
     index_free(&self->index);
     headers_free(&self->headers);
@@ -236,14 +246,14 @@ static decode_manner manner_of(const decoder *self, bool is_packed) {
 }
 
 static void hold_tiles(decoder *self, stream *from, rect tiles) {
+    drop_head_start(self);
     if (rect_holds(self->held.tiles, tiles) && !self->held.bytes.has_failed)
         return;
     excerpt_free(&self->held);
     self->held = excerpt_fetch(&self->headers, &self->index, from, tiles);
 }
 
-static decoding *start_area(decoder *self, stream *from, rect area, const decode_manner *manner,
-                            uint8_t *room) {
+static decoding *start_area(decoder *self, stream *from, rect area, const decode_manner *manner) {
     const grid *tiling = &self->headers.tiling;
     const rect tiles = tiles_over(tiling, area);
     hold_tiles(self, from, tiles);
@@ -255,7 +265,7 @@ static decoding *start_area(decoder *self, stream *from, rect area, const decode
     decoding *work = is_one_of_many && !manner->view.component_count
                          ? read_ahead_claim(&request, &self->held, &next)
                          : NULL;
-    work = work ? work : decoding_start(&self->held, tiling, area, manner, room);
+    work = work ? work : decoding_start(&self->held, tiling, area, manner);
     read_ahead_start(&request, next);
     return work;
 }
@@ -267,17 +277,28 @@ static bool may_lack_parts(const decoder *self, const gpuj2k_report *report) {
            (report->status != GPUJ2K_OK || report->warnings & GPUJ2K_W_MISSING_LAYERS);
 }
 
+/* The head start, unless the client has changed its mind about how to decode. */
+static decoding *take_head_start(decoder *self, const decode_manner *manner) {
+    decoding *work = self->head_start;
+    if (!work || self->starter != getpid() || !manner->is_packed ||
+        work->view.reduce != manner->view.reduce || work->view.layers != manner->view.layers ||
+        work->view.flags != manner->view.flags)
+        return NULL;
+    self->head_start = NULL;
+    return work;
+}
+
 /* NULL, with an error, on failure. */
-static decoding *decode_area(decoder *self, stream *from, rect area, bool is_packed,
-                             uint8_t *room) {
+static decoding *decode_area(decoder *self, stream *from, rect area, bool is_packed) {
     const messages *say = &self->base.say;
     const decode_manner manner = manner_of(self, is_packed);
-    decoding *work = start_area(self, from, area, &manner, room);
+    decoding *work = take_head_start(self, &manner);
+    work = work ? work : start_area(self, from, area, &manner);
     if (work && (task_finish(&work->work), may_lack_parts(self, &work->work.report))) {
         decoding_destroy(work);
         excerpt_free(&self->held);
         self->index.doubts_counts = true;
-        work = start_area(self, from, area, &manner, room);
+        work = start_area(self, from, area, &manner);
     }
     if (!work || !task_finish(&work->work)) {
         (void)fail(say, "%s", work ? work->work.report.message : "out of memory");
@@ -320,8 +341,7 @@ static uint32_t top_resolution(const decoder *self, uint32_t channel) {
 
 static bool decode_to_image(decoder *self, opj_stream_t *handle, opj_image_t *image, rect area) {
     stream *from = input_of(self, handle);
-    decoding *work =
-        from && check_image(self, image) ? decode_area(self, from, area, false, NULL) : NULL;
+    decoding *work = from && check_image(self, image) ? decode_area(self, from, area, false) : NULL;
     if (!work)
         return false;
     const bool has_room = empty_components(image, work->count);
@@ -410,6 +430,9 @@ OPJ_BOOL opj_read_tile_header(opj_codec_t *p_codec, opj_stream_t *p_stream,
     *p_tile_x0 = (int32_t)area.x0, *p_tile_y0 = (int32_t)area.y0;
     *p_tile_x1 = (int32_t)area.x1, *p_tile_y1 = (int32_t)area.y1;
     *p_nb_comps = self->headers.info.components;
+    const decode_manner manner = manner_of(self, true);
+    self->head_start = size ? start_area(self, from, area, &manner) : NULL;
+    self->starter = getpid();
     return OPJ_TRUE;
 }
 
@@ -429,8 +452,8 @@ OPJ_BOOL opj_decode_tile_data(opj_codec_t *p_codec, OPJ_UINT32 p_tile_index, OPJ
     self->has_open_tile = false;
     if (!p_data || !size)
         return OPJ_TRUE;
-    decoding *work = decode_area(self, from, area, true, p_data);
-    for (uint32_t c = 0; work && !work->borrows_data && c < work->count; c++)
+    decoding *work = decode_area(self, from, area, true);
+    for (uint32_t c = 0; work && c < work->count; c++)
         p_data = mempcpy(p_data, work->planes[c].data, work->planes[c].size);
     const bool is_decoded = work != NULL;
     decoding_destroy(work);

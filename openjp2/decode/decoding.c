@@ -26,24 +26,15 @@ static bool describe_planes(decoding *self, const gpuj2k_image *image, rect area
     return true;
 }
 
-static bool place_planes(decoding *self, uint8_t *room) {
-    uintptr_t address = (uintptr_t)room;
-    self->borrows_data = room != NULL;
-    for (uint32_t c = 0; c < self->count; address += self->planes[c++].size)
-        self->borrows_data &= address % sample_bytes(&self->planes[c]) == 0;
-    size_t offset = 0;
-    for (gpuj2k_plane *plane = self->planes; plane < self->planes + self->count; plane++) {
-        plane->data =
-            self->borrows_data ? room + offset : opj_image_data_alloc(LARGER(plane->size, 1));
-        offset += plane->size;
-        if (!plane->data)
+static bool allocate_planes(decoding *self) {
+    for (gpuj2k_plane *plane = self->planes; plane < self->planes + self->count; plane++)
+        if (!(plane->data = opj_image_data_alloc(LARGER(plane->size, 1))))
             return false;
-    }
     return true;
 }
 
-decoding *decoding_start(excerpt *from, const grid *tiling, rect area, const decode_manner *manner,
-                         uint8_t *room) {
+decoding *decoding_start(excerpt *from, const grid *tiling, rect area,
+                         const decode_manner *manner) {
     decoding *self = calloc(1, sizeof *self);
     if (!self)
         return NULL;
@@ -58,7 +49,7 @@ decoding *decoding_start(excerpt *from, const grid *tiling, rect area, const dec
     self->view.width = area.x1 - area.x0;
     self->view.height = area.y1 - area.y0;
     if (!describe_planes(self, from->image, area, manner->is_packed) ||
-        (self->count && !place_planes(self, room))) {
+        (self->count && !allocate_planes(self))) {
         decoding_destroy(self);
         return NULL;
     }
@@ -74,7 +65,7 @@ void decoding_destroy(decoding *self) {
     if (!self)
         return;
     task_abandon(&self->work);
-    for (uint32_t c = 0; c < self->count && !self->borrows_data; c++)
+    for (uint32_t c = 0; c < self->count; c++)
         opj_image_data_free(self->planes[c].data);
     free(self->planes);
     free(self->is_signed);

@@ -18,13 +18,11 @@ typedef struct {
     gpuj2k_plane *planes; /* their data is for opj_image_data_free */
     bool *is_signed;
     uint32_t count;
-    bool borrows_data, was_started_early;
+    bool was_started_early;
 } decoding;
 
-/* Opens the excerpt if need be, and borrows it. With `room`, packed planes go there one after the
- * other, if that leaves each of them aligned. NULL if memory has run out. */
-decoding *decoding_start(excerpt *from, const grid *tiling, rect area, const decode_manner *manner,
-                         uint8_t *room);
+/* Opens the excerpt if need be, and borrows it. NULL if memory has run out. */
+decoding *decoding_start(excerpt *from, const grid *tiling, rect area, const decode_manner *manner);
 void decoding_destroy(decoding *self);
 
 static inline bool plane_is_signed(const gpuj2k_plane *plane) {

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "openjp2/decode/decoder.h"
-#include "openjp2/decode/decoding.h"
 
 enum { SCOD_PRECINCTS = 1, SCOD_SOP = 2, SCOD_EPH = 4, WHOLE_PRECINCT = 15 };
 

@@ -197,8 +197,8 @@ void read_ahead_start(const tile_request *request, tiles_ahead next) {
         early->tile = tile;
         early->bytes =
             excerpt_fetch(request->headers, request->index, request->from, tile_cell(tiling, tile));
-        early->work = decoding_start(&early->bytes, tiling, area_of_tile(tiling, tile),
-                                     request->manner, NULL);
+        early->work =
+            decoding_start(&early->bytes, tiling, area_of_tile(tiling, tile), request->manner);
         if (early->work)
             early->work->was_started_early = true;
         if (!keep(early, next.scan))

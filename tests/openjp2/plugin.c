@@ -91,15 +91,35 @@ static void read_until(pass *p, uint32_t end) {
     }
 }
 
-static void finish_both(pass *reading, pass *writing) {
-    read_until(reading, TILES);
-    end_pass(reading);
-    write_until(writing, TILES);
-    insist(writing->file.size == specimen.size &&
-               !memcmp(writing->file.data, specimen.data, specimen.size),
+static void open_first_tile(pass *p) {
+    uint32_t tile, size, components;
+    int32_t x0, y0, x1, y1;
+    OPJ_BOOL goes_on;
+    insist(opj_read_tile_header(p->codec, p->stream, &tile, &size, &x0, &y0, &x1, &y1, &components,
+                                &goes_on),
+           "a tile's header is read");
+}
+
+static void read_first_tile(pass *p) {
+    uint8_t data[TILE_BYTES];
+    insist(opj_decode_tile_data(p->codec, 0, data, TILE_BYTES, p->stream), "its data is read");
+    for (uint32_t i = 0; i < TILE_BYTES; i++)
+        insist(data[i] == sample_at(0, i), "its samples are right");
+    end_pass(p);
+}
+
+static pass reading, walking, writing; /* the work that is in flight at the event */
+
+static void finish_all(void) {
+    read_first_tile(&walking);
+    read_until(&reading, TILES);
+    end_pass(&reading);
+    write_until(&writing, TILES);
+    insist(writing.file.size == specimen.size &&
+               !memcmp(writing.file.data, specimen.data, specimen.size),
            "the file is the same as before");
-    end_pass(writing);
-    free(writing->file.data);
+    end_pass(&writing);
+    free(writing.file.data);
 }
 
 static void *keep_busy(void *unused) {
@@ -115,12 +135,10 @@ static void *keep_busy(void *unused) {
     return unused;
 }
 
-static pass reading, writing;
-
 /* It is older than the library's own handler, and so runs after that. */
 static void finish_at_exit(void) {
-    reading.file.caller = writing.file.caller = pthread_self();
-    finish_both(&reading, &writing);
+    reading.file.caller = walking.file.caller = writing.file.caller = pthread_self();
+    finish_all();
 }
 
 static void *exit_process(void *unused) {
@@ -130,7 +148,7 @@ static void *exit_process(void *unused) {
 
 static void fork_and_finish(void) {
     const pid_t child = fork();
-    finish_both(&reading, &writing);
+    finish_all();
     if (!child)
         exit(EXIT_SUCCESS);
     int status;
@@ -153,6 +171,8 @@ void meet(const char *event, long milliseconds) {
     begin_writing(&writing);
     read_until(&reading, TILES / 3);
     write_until(&writing, TILES - 1);
+    begin_reading(&walking, specimen);
+    open_first_tile(&walking);
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     printf("%s: CUDA is %sloaded, and %u calls ran on the GPU\n", event, driver ? "" : "not ",
            gpu_tiles);
@@ -170,6 +190,7 @@ void meet(const char *event, long milliseconds) {
     if (!strcmp(event, "unload")) { /* which leaves the tiles that it started ahead */
         read_until(&reading, 2 * TILES / 3);
         end_pass(&reading);
+        end_pass(&walking);
         end_pass(&writing);
         free(writing.file.data);
     }
