@@ -69,9 +69,11 @@ __all__ = [
     "TruncatedError",
     "UnsupportedError",
     "Usage",
+    "Verdict",
     "View",
     "Writer",
     "asarray",
+    "check",
     "compare",
     "convert",
     "copy_regions",
@@ -89,12 +91,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from gpuj2k._command import Conversion, convert
+    from gpuj2k._command import Conversion, Verdict, check, convert
 else:
 
     def __getattr__(name: str) -> object:
         """What is slow to import waits until it is used."""
-        if name in ("Conversion", "convert"):
+        if name in ("Conversion", "Verdict", "check", "convert"):
             return getattr(importlib.import_module("gpuj2k._command"), name)
         if name in ("dicom", "ray", "slide", "torch", "zarr"):
             return importlib.import_module(f"gpuj2k.{name}")

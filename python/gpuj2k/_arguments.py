@@ -27,6 +27,10 @@ def numbered(names: Iterable[str | None], first: int = 0) -> dict[str, int]:
     return {name: number for number, name in enumerate(names, first) if name}
 
 
+def bits(*names: str) -> dict[str, int]:
+    return {name: 1 << bit for bit, name in enumerate(names)}
+
+
 def whole(name: str, value: Any, least: int = 0, most: int = LARGEST_32) -> int:
     if type(value) is int and least <= value <= most:
         return value

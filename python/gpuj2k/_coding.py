@@ -16,10 +16,8 @@ _MARKERS = {"sop": 8, "eph": 16, "plt": 32, "tlm": 64}
 _WAVELETS = numbered(("5/3", "9/7"), 1)
 _ORDERS = numbered(("LRCP", "RLCP", "RPCL", "PCRL", "CPRL"))
 _TILE_PARTS = numbered(("none", "R", "L", "C"))
-_BLOCK_STYLES = {
-    name: 1 << bit
-    for bit, name in enumerate(("bypass", "reset", "termall", "causal", "pterm", "segsym"))
-}
+_BLOCK_STYLES = _arguments.bits("bypass", "reset", "termall", "causal", "pterm", "segsym")
+NEEDS = _arguments.bits("jp2", "grey", "rgb", "8-bit", "16-bit", "icc", "resolution", "xml", "mct")
 _TARGETS = ("ratio", "bytes", "psnr", "quality")
 _PRESETS = _native.presets()
 _PRESET_NAMES = {name: name for name in _PRESETS if name}
@@ -35,6 +33,7 @@ class CodingOptions(TypedDict, total=False):
     classic: bool | None
     boxed: bool | None
     preset: str | None
+    require: str | Sequence[str] | None
     fps: float | None
     wavelet: Literal["5/3", "9/7"] | None
     levels: int | None
@@ -98,11 +97,12 @@ def _precincts(value: Any) -> list[Size]:
     return list(sizes)
 
 
-def _block_style(value: Any) -> int:
+def _some_of(name: str, value: Any, bits: dict[str, int]) -> int:
     if _is_none(value):
         return 0
-    names = value.split(",") if isinstance(value, str) else value
-    return sum({word("block_style", name, _BLOCK_STYLES) for name in names})
+    return sum(
+        {word(name, each, bits) for each in (value.split(",") if isinstance(value, str) else value)}
+    )
 
 
 def _set_organisation(fields: dict[str, Any], given: dict[str, Any]) -> None:
@@ -120,7 +120,7 @@ def _set_organisation(fields: dict[str, Any], given: dict[str, Any]) -> None:
         elif name == "block":
             fields["block_width"], fields["block_height"] = _arguments.size(name, value)
         elif name == "block_style":
-            fields[name] = _block_style(value)
+            fields[name] = _some_of(name, value, _BLOCK_STYLES)
         elif name == "tile":
             size = (0, 0) if _is_none(value) else _arguments.size(name, value)
             fields["tile_width"], fields["tile_height"] = size
@@ -188,7 +188,7 @@ class Coding:
     def __init__(self, given: dict[str, Any]) -> None:
         self.given = given
         preset = word("preset", given["preset"], _PRESET_NAMES) if "preset" in given else None
-        _, is_usually_bare, preset_fields = _PRESETS[preset]
+        _, is_usually_bare, preset_fields, ratios, needs = _PRESETS[preset]
         fields = dict(preset_fields)
         _set_organisation(fields, given)
         self.is_boxed = switch("boxed", given.get("boxed", not is_usually_bare))
@@ -197,7 +197,11 @@ class Coding:
         flags = _with_bit(fields["flags"], HT, either(given, "ht", "classic"))
         fields["flags"] = _with_bit(flags, BOXED, self.is_boxed)
 
+        self.needs = _some_of("require", given["require"], NEEDS) if "require" in given else needs
         self.target, self.targets = _targets(given)
+        self.has_preset_targets = bool(ratios) and given.keys().isdisjoint(_TARGETS)
+        if self.has_preset_targets:
+            self.target, self.targets = "ratio", ratios[-1:] if "layers" in given else ratios
         if len(self.targets) > 1 or self.target == "psnr":
             if "layers" in given and fields["layers"] != len(self.targets):
                 raise ArgumentError(
@@ -229,9 +233,11 @@ class Coding:
         """The cap on each layer, in bytes; 0 stands for all that remains."""
         if self.target != "ratio":
             return [int(cap) for cap in self.targets] if self.target == "bytes" else []
-        if self.targets[0] != 1 and sample_bits / 8 < self.targets[0]:
-            raise ArgumentError(f"a ratio of {self.targets[0]:g} leaves not one byte for the file")
-        return [0 if ratio == 1 else int(sample_bits / 8 / ratio) for ratio in self.targets]
+        # A small image has nothing in the first layers of a preset.
+        binding = self.targets[-1 if self.has_preset_targets else 0]
+        if binding != 1 and sample_bits / 8 < binding:
+            raise ArgumentError(f"a ratio of {binding:g} leaves not one byte for the file")
+        return [0 if ratio == 1 else max(int(sample_bits / 8 / ratio), 1) for ratio in self.targets]
 
 
 def keywords_of(fields: dict[str, Any]) -> dict[str, Any]:

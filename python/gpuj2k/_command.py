@@ -15,7 +15,7 @@ from gpuj2k.errors import ArgumentError, Error, FileError, ImageWarning, in_keyw
 Path: TypeAlias = "str | os.PathLike[str]"
 Command = Literal["encode", "decode", "transcode"]
 
-_COMMANDS = {name: name for name in ("encode", "decode", "transcode")}
+COMMANDS = {name: name for name in ("encode", "decode", "transcode")}
 _EXIT_USAGE = 2
 _OPPOSITES = {
     "ht": "classic",
@@ -38,6 +38,22 @@ class Conversion:
     bytes: int | None = None
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """What `check` found in one file. An answer is None if it was not asked for, or if the file
+    could not be looked at far enough."""
+
+    file: str
+    passes: bool
+    sound: bool | None  # every block decodes
+    valid: bool | None  # it keeps to the standard
+    meets_profile: bool | None
+    violations: tuple[str, ...]
+    deviations: tuple[str, ...]
+    warnings: tuple[str, ...]
+    error: str | None
+
+
 def _text_of(name: str, value: Any) -> str:
     value = _arguments.listed(value)
     if name in _SIZES and isinstance(value, int):
@@ -53,10 +69,10 @@ def _text_of(name: str, value: Any) -> str:
 
 def words_of(command: str, options: dict[str, Any]) -> list[str]:
     """The command line for keywords. A preset comes first, so that the others override it."""
-    words = [_arguments.word("command", command, _COMMANDS)]
+    words = [command]
     for name, value in sorted(options.items(), key=lambda option: option[0] != "preset"):
         if name in _OWN_OPTIONS or not name.isidentifier():
-            raise TypeError(f"convert() got an unexpected keyword argument {name!r}")
+            raise TypeError(f"got an unexpected keyword argument {name!r}")
         name = "resize" if name == "size" else name
         if value is False and name in _OPPOSITES:
             name, value = _OPPOSITES[name], True
@@ -164,7 +180,7 @@ def convert(
     raises = _arguments.word("errors", errors, {"raise": True, "return": False})
     sources = listed_paths(inputs)
     kind = options.get("format") or ("jp2" if output is None else os.fsdecode(output))
-    words = words_of(command or _command_for(kind), options)
+    words = words_of(_arguments.word("command", command or _command_for(kind), COMMANDS), options)
     if out_dir is not None:
         words.append(f"--out-dir={absolute(out_dir)}")
         pairs = plan(words, sources)
@@ -185,3 +201,29 @@ def convert(
         if raises and each.error is not None:
             raise Error(each.error, each.input)
     return results
+
+
+def check(inputs: "Path | Iterable[Path]", **options: Any) -> list[Verdict]:
+    """Runs `gpuj2k check` on files and folders: whether each file is sound and valid, and meets
+    the profile that `preset` or any coding keywords state. The verdicts are sorted by name."""
+    sources = listed_paths(inputs)
+    if not sources:
+        raise ArgumentError("there are no inputs")
+    done = run_command([*words_of("check", options), "--json"], sources)
+    lines = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["file"])
+    if not lines or done.returncode not in (0, any(line["status"] != "ok" for line in lines)):
+        raise Error(complaint_of(done))
+    return [
+        Verdict(
+            line["file"],
+            line["status"] == "ok",
+            line["sound"],
+            line["valid"],
+            line.get("meets_profile"),
+            tuple(line["violations"]),
+            tuple(line["deviations"]),
+            tuple(line["warnings"]),
+            line.get("error"),
+        )
+        for line in lines
+    ]

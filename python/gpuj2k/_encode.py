@@ -9,6 +9,7 @@ from gpuj2k._arguments import Layout
 from gpuj2k._compare import compare
 from gpuj2k._decode import decode
 from gpuj2k._engines import HOST, EngineSource, engine_of
+from gpuj2k._image import open
 from gpuj2k._native import Order, Strided
 from gpuj2k._outcomes import Errors, Outcomes
 from gpuj2k._planes import Planes
@@ -53,6 +54,14 @@ def _looks_channels_first(array: Strided) -> bool:
     return len(shape) == 3 and shape[0] <= _MOST_COLOUR_CHANNELS < min(shape[1:]) // 4
 
 
+def _check_needs(data: bytes, needs: int, codec: EngineSource | None) -> None:
+    if unmet := _native.unmet_needs(open(data, codec=codec)._open_handle, needs):
+        causes = " and ".join(unmet)
+        raise ArgumentError(
+            f'it would be off its profile, as {causes}; require="none" accepts that'
+        )
+
+
 def _verify(data: bytes, samples: Samples, is_lossy: bool, codec: EngineSource | None) -> None:
     array = samples.arrays[0]
     layout: Layout = "CHW" if samples.channels_first else "HWC"
@@ -85,9 +94,10 @@ def encode(
     """Encodes an array of integers, on the host or a GPU, into bytes; or a list into a list.
 
     With no options the result is a lossless JP2 file. The command's options are keywords, in snake
-    case: `ratio`, `bytes`, `psnr`, `quality`, `layers`, `ht`, `preset`, `fps`, `wavelet`, `levels`,
-    `mct`, `guard_bits`, `block`, `block_style`, `tile`, `precincts`, `order`, `progressions`,
-    `raise_`, `tile_parts`, `plt`, `tlm`, `sop`, `eph` and `comment`. These are for arrays:
+    case: `ratio`, `bytes`, `psnr`, `quality`, `layers`, `ht`, `preset`, `require`, `fps`,
+    `wavelet`, `levels`, `mct`, `guard_bits`, `block`, `block_style`, `tile`, `precincts`, `order`,
+    `progressions`, `raise_`, `tile_parts`, `plt`, `tlm`, `sop`, `eph` and `comment`. These are for
+    arrays:
 
     boxed         False gives a bare codestream
     bits          the depth, if less than the type's; one number, or one for each channel
@@ -125,9 +135,13 @@ def encode(
             outcomes.fail(index, error)
     results = _native.Encoding(pictures, outcomes).run(engine_of(codec, order.device), order)
 
-    for index in sorted(borrowed.keys() - outcomes.failures.keys()) if verify else ():
+    needs = recipe.coding.needs
+    for index in sorted(borrowed.keys() - outcomes.failures.keys()) if verify or needs else ():
         try:
-            _verify(results[index], borrowed[index], recipe.coding.is_lossy, codec)
+            if needs:
+                _check_needs(results[index], needs, codec)
+            if verify:
+                _verify(results[index], borrowed[index], recipe.coding.is_lossy, codec)
         except Error as error:
             outcomes.fail(index, error)
     return outcomes.deliver(results)

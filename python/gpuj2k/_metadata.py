@@ -113,12 +113,14 @@ def _box(kind: str, contents: bytes) -> tuple[bytes, bytes]:
     return kind.encode("latin-1"), bytes_of("a box", contents)
 
 
-def fields_of_metadata(metadata: Metadata) -> dict[str, Any]:
+def fields_of_metadata(metadata: Metadata, has_xmp_as_xml: bool) -> dict[str, Any]:
     """The arguments of a NativeMetadata, without the description, which depends on the coding."""
     if isinstance(metadata.comments, (str, bytes)):
         raise TypeError("comments takes a list")
     known = [
-        (b"uuid", uuid + bytes_of(field, getattr(metadata, field)))
+        (b"xml ", bytes_of(field, metadata.xmp))
+        if field == "xmp" and has_xmp_as_xml
+        else (b"uuid", uuid + bytes_of(field, getattr(metadata, field)))
         for field, uuid in _UUIDS.items()
         if field != "description" and getattr(metadata, field) is not None
     ]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpuj2k import _arguments, _native
 from gpuj2k._arguments import COLOUR_SPACES, Size, several, switch, word
-from gpuj2k._coding import NO_COLOUR_TRANSFORM, Coding, CodingOptions
+from gpuj2k._coding import NEEDS, NO_COLOUR_TRANSFORM, Coding, CodingOptions
 from gpuj2k._metadata import Metadata, bytes_of, fields_of_metadata
 from gpuj2k._samples import EXACT, SIGNED, Samples, bits_for_values, depth, for_each_channel
 from gpuj2k._view import IGNORES_NODATA, STATED_COLOUR_SPACES
@@ -84,7 +84,7 @@ class Recipe:
 
         self.fields = None
         if metadata is not _NO_METADATA or "palette" in given:
-            self.fields = fields_of_metadata(metadata)
+            self.fields = fields_of_metadata(metadata, bool(self.coding.needs & NEEDS["xml"]))
             if "palette" in given:
                 self.fields["palette"], self.alpha = _palette(given["palette"], self.alpha), 0
         self.metadata = None if self.fields is None else _native.NativeMetadata(**self.fields)

@@ -65,6 +65,11 @@ class Writer:
         count = _arguments.whole("channels", channels, 1, MOST_CHANNELS)
 
         recipe, picture = Recipe(dict(options)), _native.Picture()
+        if recipe.coding.needs:
+            raise ArgumentError(
+                'a writer cannot check what the preset requires; give require="none", and then '
+                "pass the file to gpuj2k.check"
+            )
         bits = for_each_channel("bits", recipe.bits or [8 * self._dtype.itemsize], count)
         picture.set_shape(self._size, count, self._dtype)
         if recipe.needs_plan:

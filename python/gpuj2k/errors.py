@@ -119,7 +119,7 @@ def from_errno(number: int) -> FileError:
 
 def in_keywords(message: str) -> str:
     """One of the command's messages, with its options spelled as keywords."""
-    message = message.replace("--nodata none", 'nodata="none"')
+    message = re.sub("--(nodata|require) none", r'\1="none"', message)
     return re.sub(
         r"--(samples-only|strip|alpha|overwrite|partial|srgb)\b",
         lambda flag: f"{flag[1].replace('-', '_')}=True",

@@ -101,3 +101,9 @@ cdef extern from "imageio/jpeg2000/conventions.h" nogil:
 
 cdef extern from "imageio/metadata/items.h" nogil:
     c_bool items_read(description *, const void *, size_t, remarks *)
+
+cdef extern from "imageio/check/check.h" nogil:
+    ctypedef struct verdict:
+        remarks deviations
+
+    void check_needs(const gpuj2k_image *, uint32_t, verdict *)

@@ -170,6 +170,8 @@ cdef extern from "gpuj2k/presets.h" nogil:
         uint32_t struct_size, flags
         const char *name
         const char *purpose
+        const double *ratios
+        uint32_t ratio_count, needs
 
     int gpuj2k_get_preset(uint32_t, gpuj2k_preset *)
     int gpuj2k_preset_apply(const char *, gpuj2k_coding *, gpuj2k_report *)

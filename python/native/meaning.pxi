@@ -224,6 +224,14 @@ def check_one_image(Handle handle not None):
     check_remarks(worked, &notes)
 
 
+def unmet_needs(Handle handle not None, uint32_t needs):
+    cdef verdict found
+    memset(&found, 0, sizeof(found))
+    with nogil:
+        check_needs(handle.state.image, needs, &found)
+    return text_of(found.deviations.warnings).splitlines()
+
+
 def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint samples_only,
                   bint ignores_nodata):
     """The metadata of a transcoded copy that cannot, or is not to, have it all; and warnings."""

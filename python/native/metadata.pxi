@@ -133,17 +133,19 @@ cdef int coding_of_fields(gpuj2k_coding *coding, dict fields) except -1:
 
 
 def presets():
-    """By name, and None for no preset: the purpose, whether files are bare, and the fields."""
+    """By name, and None for no preset: the purpose, whether files are bare, the fields, the
+    layers' ratios and the gpuj2k_preset_needs."""
     cdef gpuj2k_preset preset
     cdef gpuj2k_coding coding
     memset(&coding, 0, sizeof(coding))
-    found = {None: ("", False, fields_of_coding(&coding))}
+    found = {None: ("", False, fields_of_coding(&coding), (), 0)}
     preset.struct_size = sizeof(preset)
     while gpuj2k_get_preset(len(found) - 1, &preset) == GPUJ2K_OK:
         memset(&coding, 0, sizeof(coding))
         coding.struct_size = sizeof(coding)
         gpuj2k_preset_apply(preset.name, &coding, NULL)
-        found[text_of(preset.name)] = (text_of(preset.purpose),
-                                       preset.flags & GPUJ2K_PRESET_USUALLY_BARE != 0,
-                                       fields_of_coding(&coding))
+        ratios = tuple([preset.ratios[layer] for layer in range(preset.ratio_count)])
+        is_bare = preset.flags & GPUJ2K_PRESET_USUALLY_BARE != 0
+        found[text_of(preset.name)] = (text_of(preset.purpose), is_bare, fields_of_coding(&coding),
+                                       ratios, preset.needs)
     return found

@@ -77,3 +77,17 @@ def test_a_share_of_a_tree_is_mirrored_but_cannot_leave_the_folder(tree):
 
     assert planned("in/deep/-b.tif") == (0, "in/deep/-b.tif\0out/deep/-b.jp2\0")
     assert planned("in/../in/a.png") == planned("inner/a.png") == planned("in/deep") == (1, "")
+
+
+def test_a_preset_has_its_needs_met_and_check_agrees(tmp_path):
+    with pytest.raises(gpuj2k.ArgumentError, match="no capture resolution and it has no XML box"):
+        gpuj2k.encode(RGB, preset="kb-master")
+    metadata = gpuj2k.Metadata(capture_resolution=(11811, 11811), xmp=b"<a/>")
+    data = gpuj2k.encode(picture(200, 300), preset="kb-master", metadata=metadata)
+    for name, contents in {"a": data, "b": data[:-999], "c": gpuj2k.encode(RGB)}.items():
+        (tmp_path / f"{name}.jp2").write_bytes(contents)
+    good, cut, other = gpuj2k.check(tmp_path, preset="kb-master")
+    assert (good.passes, good.sound, good.valid, good.meets_profile) == (True,) * 4
+    assert (cut.passes, cut.sound) == (False, False)
+    assert (other.passes, other.valid, other.meets_profile) == (False, True, False)
+    assert "it has no XML box" in other.deviations

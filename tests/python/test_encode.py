@@ -63,6 +63,19 @@ def test_keywords_give_the_commands_bytes(options, extension, words, device, tmp
     assert gpuj2k.encode(gpuj2k.asarray(RGB, device), **options) == expected
 
 
+@pytest.mark.parametrize("change", [{}, {"layers": 3}, {"ratio": 5}, {"quality": 50}], ids=str)
+@pytest.mark.parametrize("preset", [name for name in gpuj2k.presets() if "cinema" not in name])
+def test_every_preset_is_the_commands(preset, change, tmp_path):
+    if preset == "dicom-ht" and change:
+        with pytest.raises(gpuj2k.ArgumentError):
+            gpuj2k.encode(RGB, preset=preset, **change)
+        return
+    words = [f"--preset={preset}", "--require=none", *(f"--{k}={v}" for k, v in change.items())]
+    small = picture(100, 140, 1)
+    expected = encoded_by_command(tmp_path, small, 8, "jhc" if "dicom" in preset else "jp2", words)
+    assert gpuj2k.encode(small, preset=preset, require="none", **change) == expected
+
+
 @pytest.mark.parametrize("boxed", [None, True])
 def test_cinema_frames_are_the_commands(boxed, tmp_path):
     frame = picture(120, 256, dtype="u2", bits=12)

@@ -237,6 +237,7 @@ def convert(
     if "device" in options:
         raise ArgumentError("Ray gives each actor its GPU; see use_gpus")
     most_workers = None if workers is None else _arguments.whole("workers", workers, 1)
+    _arguments.word("command", command, _command.COMMANDS)
     folder = _command.absolute(out_dir)
     words = [*_command.words_of(command, {"recursive": True, **options}), f"--out-dir={folder}"]
     pairs = _command.plan(words, _command.listed_paths(inputs))
