@@ -7,8 +7,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import gpuj2k
 from timing import Work
+
+import gpuj2k
 
 AUTO, CPU = 0, 1  # gpuj2k_backend
 HERE = Path(__file__).resolve().parent

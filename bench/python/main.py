@@ -16,11 +16,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import gpuj2k
 import rows_cpu
 import rows_gpu
 from timing import Session, skip
 from workloads import LISTS, Images, Workload
+
+import gpuj2k
 
 Row = Callable[..., None]
 

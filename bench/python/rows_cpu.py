@@ -9,11 +9,11 @@ import sys
 from typing import Any
 
 import numpy as np
-
-import gpuj2k
 from c_library import CPU, CLibrary
 from timing import Session, check_samples, skip
 from workloads import Images, Workload
+
+import gpuj2k
 
 LEAST_GAIN, MOST_MICROSECONDS, MOST_IMPORT_MILLISECONDS = 2, 30, 50
 PEERS = {"imagecodecs": "jpeg2k_decode", "openjpeg": "decode"}  # the second is pylibjpeg's

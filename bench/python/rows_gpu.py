@@ -6,11 +6,11 @@ import os
 from typing import Any
 
 import numpy as np
-
-import gpuj2k
 from c_library import AUTO, CLibrary
 from timing import Session, are_alike, check_samples, skip
 from workloads import Images, Workload
+
+import gpuj2k
 
 LEAST_SHARE_OF_C, LEAST_GAIN, LEAST_GAIN_FOR_HT = 0.9, 8, 1.5
 

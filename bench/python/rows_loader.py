@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-
-from gpuj2k.torch import Loader
 from timing import Session
 from workloads import Images, Workload
+
+from gpuj2k.torch import Loader
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 SIDE, BATCH, WORKERS, LEAST_GAIN = 224, 256, 16, 15

@@ -115,8 +115,9 @@ def encode(
     errors        "return" gives the error in the place of a bad image
     """
     _arguments.check_keywords("encode", options, _KEYWORDS)
-    is_plain = _PLAIN_TYPES.issuperset(map(type, options.values()))
-    recipe = _plain_recipe(**options) if is_plain else Recipe(dict(options))
+    given: dict[str, Any] = dict(options)
+    is_plain = _PLAIN_TYPES.issuperset(map(type, given.values()))
+    recipe = _plain_recipe(**given) if is_plain else Recipe(given)
     channels_first = _arguments.word("layout", layout or "HWC", _arguments.LAYOUTS)
     order = Order()
     outcomes = _outcomes_for(image, stack, errors, order)

@@ -85,7 +85,10 @@ def read_images(
     names = [paths] if isinstance(paths, (str, os.PathLike)) else paths
     files = ray.data.read_binary_files(
         # Workers have a current folder of their own.
-        [name if filesystem or "://" in name else absolute(name) for name in map(os.fspath, names)],
+        [
+            name if filesystem or "://" in name else absolute(name)
+            for name in map(os.fsdecode, names)
+        ],
         include_paths=True,
         filesystem=filesystem,
         file_extensions=None if file_extensions is None else list(file_extensions),
