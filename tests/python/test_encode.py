@@ -63,7 +63,7 @@ def test_keywords_give_the_commands_bytes(options, extension, words, device, tmp
     assert gpuj2k.encode(gpuj2k.asarray(RGB, device), **options) == expected
 
 
-@pytest.mark.parametrize("change", [{}, {"layers": 3}, {"ratio": 5}, {"quality": 50}], ids=str)
+@pytest.mark.parametrize("change", [{}, {"layers": 3}, {"ratio": 5}, {"psnr": 35}], ids=str)
 @pytest.mark.parametrize("preset", [name for name in gpuj2k.presets() if "cinema" not in name])
 def test_every_preset_is_the_commands(preset, change, tmp_path):
     if preset == "dicom-ht" and change:
