@@ -39,6 +39,7 @@ static void override_targets(settings *asked, const option_row *row) {
 }
 
 bool apply_option(settings *asked, const option_row *row, const char *text) {
+    asked->option_count++;
     asked->stated |= row->states;
     asked->states_coding |= (row->commands & IN_PRESET_FILE) != 0;
     asked->unwanted_flags |= row->set == clear_bits ? (uint32_t)row->low : 0;

@@ -76,6 +76,7 @@ static bool take_line(settings *asked, char *line) {
 }
 
 static bool take_lines(settings *asked, const char *path, char *text) {
+    const uint32_t before = asked->option_count;
     for (uint32_t number = 1; *text; number++) {
         char *line = text;
         text += strcspn(text, "\r\n");
@@ -85,7 +86,8 @@ static bool take_lines(settings *asked, const char *path, char *text) {
         if (!take_line(asked, line))
             return complain("that is in line %u of %s", number, path);
     }
-    return true;
+    return asked->option_count > before || asked->preset.name ||
+           complain("the preset %s holds no option", path);
 }
 
 static bool take_file(settings *asked, const char *path) {

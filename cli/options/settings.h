@@ -58,6 +58,7 @@ typedef struct {
     double frame_rate;
     uint32_t needs;                  /* gpuj2k_preset_needs */
     uint32_t stated, unwanted_flags; /* for check, as in file_profile */
+    uint32_t option_count;           /* that have been applied */
     bool states_coding;              /* by any option that check compares */
     const char *raw_layout;
     char *comment;

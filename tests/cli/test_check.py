@@ -227,6 +227,7 @@ class Presets(CheckTest):
             self.assertEqual(self.json_of("info out.jp2")["layers"], layers)
         for line, cause in {
             "overwrite": "no option that a preset can hold",
+            "# only this": "holds no option",
             "tile": "needs a value",
             "--sop --eph": "one option to a line",
             "\nlevels many": "line 2 of bad.preset",

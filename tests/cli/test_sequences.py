@@ -1,4 +1,4 @@
-"""Pages and stacks as numbered files and back, and frames through pipes, with ffmpeg at each end."""
+"""Pages as numbered files and back, and frames through pipes, with ffmpeg at each end."""
 
 import gzip
 import json
@@ -58,9 +58,8 @@ class Pages(PeerTest):
         self.assertEqual(found[:4], [("book.tif", n, f"out/book_000{n}.jp2") for n in range(1, 5)])
         self.assertEqual(read("out/packed_0004.jp2"), read("out/book_0004.jp2"))
         for form in ["none", "deflate,bigtiff", "tiled,big-endian"]:
-            self.call(
-                f"decode {' '.join(each[2] for each in found[:4])} back.tif --overwrite --tiff {form}"
-            )
+            names = " ".join(each[2] for each in found[:4])
+            self.call(f"decode {names} back.tif --overwrite --tiff {form}")
             with tifffile.TiffFile("back.tif") as file:
                 self.assertEqual(len(file.pages), 4)
                 for number, (page, expected) in enumerate(zip(file.pages, pages)):
