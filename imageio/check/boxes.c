@@ -139,7 +139,7 @@ static void check_icc(const box_walk *walk, blob profile, bool is_restricted) {
     enum { CLASS = 12, TAG_COUNT = 128, TAG_BYTES = 12 }; /* ICC.1, 7.2 and 7.3 */
     const uint64_t tags = field_at(profile, TAG_COUNT, 4),
                    table_end = TAG_COUNT + 4 + tags * TAG_BYTES;
-    if (field_at(profile, 0, 4) != profile.size || table_end > profile.size) {
+    if (!profile.data || field_at(profile, 0, 4) != profile.size || table_end > profile.size) {
         note_violation(walk->found, "its ICC profile does not have the size that it states");
         return;
     }

@@ -78,7 +78,7 @@ static void check_comment(blob contents, verdict *found) {
     if (contents.size <= TEXT_START || registration > LATIN)
         note_violation(found, "a comment is empty, or neither text nor binary");
     for (size_t i = TEXT_START; registration == LATIN && i < contents.size; i++)
-        if (contents.data[i] < ' ' && !memchr("\t\n\r", contents.data[i], 3))
+        if (contents.data[i] < ' ' && (!contents.data[i] || !strchr("\t\n\r", contents.data[i])))
             note_violation(found, "a comment that is text has a control character");
 }
 

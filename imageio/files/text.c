@@ -26,18 +26,17 @@ static bool starts_with(const input_file *file, const char *mark) {
 }
 
 blob read_text_file(const char *path, remarks *notes) {
-    static const char utf8_mark[] = "\xEF\xBB\xBF";
     input_file file;
     if (!input_open(path, 0, &file, notes))
         return (blob){0};
     const bool is_wide = starts_with(&file, "\xFF\xFE") || starts_with(&file, "\xFE\xFF");
-    const size_t size = file.size - (starts_with(&file, utf8_mark) ? strlen(utf8_mark) : 0);
+    const size_t skipped = starts_with(&file, "\xEF\xBB\xBF") ? 3 : 0, size = file.size - skipped;
     const blob text = is_wide ? convert_text(UTF_8, "UTF-16", file.data, file.size)
                               : (blob){calloc(size + 1, 1), size};
     if (!text.data)
         note_error(notes, is_wide ? "it starts as UTF-16, but is not valid" : "out of memory");
     else if (!is_wide && size)
-        memcpy(text.data, file.data + file.size - size, size);
+        memcpy(text.data, file.data + skipped, size);
     input_close(&file);
     return text;
 }

@@ -18,9 +18,11 @@ static bool take_decimal(const char **text, bool may_have_fraction, double *numb
     double divisor = 1;
     for (*number = 0; isdigit((unsigned char)**text); ++*text)
         *number = *number * 10 + (**text - '0');
-    if (may_have_fraction && take(text, "."))
-        for (start++; isdigit((unsigned char)**text); ++*text, divisor *= 10)
-            *number = *number * 10 + (**text - '0');
+    const bool has_point = may_have_fraction && take(text, ".");
+    for (start += has_point; has_point && isdigit((unsigned char)**text); ++*text) {
+        *number = *number * 10 + (**text - '0');
+        divisor *= 10;
+    }
     *number /= divisor;
     return *text > start && *number <= UINT32_MAX;
 }
