@@ -25,18 +25,22 @@ SHARED_INLINE block_source source_of(const encode_block *block, const fixed_poin
                           format->zone};
 }
 
+/* For the bits of floats that are not negative. */
+SHARED_INLINE slots around_dead_zone(const dead_zone *zone, slots scaled) {
+    const slots late = (slots)((float_slots)scaled - zone->lateness);
+    return choose(mask_if_above(in_each_slot(float_bits(zone->threshold)), scaled),
+                  slot_min(scaled, in_each_slot(float_bits(zone->most_below))),
+                  slot_max(late, in_each_slot(float_bits(zone->least_above))));
+}
+
 /* load_fixed, for elements that have been widened to 32 bits. */
 SHARED_INLINE slots magnitudes_of(const block_source *source, slots elements) {
     if (source->element == ELEMENT_FLOAT) {
         const float_slots scaled = (float_slots)(elements & ~SIGN_BIT) * source->inverse_step;
         /* Positive floats are ordered as their bits are, and NaNs of either sign come last. */
         const slots limited = slot_min((slots)scaled, in_each_slot(float_bits(LARGEST_INDEX)));
-        const dead_zone *zone = &source->zone;
         const slots moved =
-            choose(mask_if_above(in_each_slot(float_bits(zone->threshold)), limited),
-                   slot_min(limited, in_each_slot(float_bits(zone->most_below))),
-                   slot_max((slots)((float_slots)limited - zone->lateness),
-                            in_each_slot(float_bits(zone->least_above))));
+            source->zone.threshold > 0.0F ? around_dead_zone(&source->zone, limited) : limited;
         return (slots) __builtin_convertvector((float_slots)moved, signed_slots);
     }
     const slots magnitudes = negate_where(mask_of_bit(elements, 31), elements);
