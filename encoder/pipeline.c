@@ -47,8 +47,8 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     job->state.is_ht = parameters->is_ht;
 }
 
-/* Two 4K frames. With eight such chunks the GPU is about as busy as with twice as many, in half of
- * the memory. */
+/* Two 4K frames. Eight such chunks fit 4 GiB. On an H100, chunks of four frames were slower without
+ * loss, and a tenth to a fifth faster under a cap. */
 enum { MOST_JOINED_SAMPLES = 50 << 20 };
 
 const pipeline encode_pipeline = {

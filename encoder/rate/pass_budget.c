@@ -17,14 +17,15 @@ enum {
     /* With fewer samples the aim is too uncertain. With more bits for each, PCRD gains too much
      * from the coarser set and its MagRef. */
     FEWEST_LEAN_SAMPLES = 6000000,
-    MOST_LEAN_BITS = 2,
+    MOST_LEAN_BITS = 1,
     /* A block of more bytes has more than a few lone ones, and is not worth leaving out. */
     LONGEST_DROPPED_BLOCK = 128
 };
 
 /* As shares of the cap, what a lean image's cleanup passes aim at and the least that they may take.
- * SigProp fills each hundredth below the cap at a cost of about 0.006 dB. */
-static const double lean_aim = 0.998, least_lean_share = 0.975;
+ * SigProp fills each hundredth below the cap for about 0.02 dB, while half of one above it
+ * already costs a long block. */
+static const double lean_aim = 0.992, least_lean_share = 0.975;
 /* An HT block's dead zone, in steps. An index of 1 is nearer than 0 from 3/4 of a step on, but it
  * costs more bits the rarer it is. Tuned on photographs and radiographs from 5:1 to 80:1. */
 static const float least_dead_zone = 0.8F, dead_zone_per_bit = 0.065F, most_dead_zone = 1.25F;
