@@ -11,7 +11,7 @@ from pydicom import Dataset, dcmread, dcmwrite
 import gpuj2k
 from gpuj2k.dicom.header import PREAMBLE_SIZE, PREFIX, Elements, HeaderReader, Reading
 from gpuj2k.dicom.instance import find_instance, has_pixels
-from gpuj2k.dicom.recode import Job, recode
+from gpuj2k.dicom.recode import Job, Recoder, recode
 from gpuj2k.dicom.rewrite import rewrite, trailer_of
 from gpuj2k.dicom.targets import choose_target
 from gpuj2k.errors import ArgumentError, UnsupportedError
@@ -61,7 +61,7 @@ def transcode(
                 raise UnsupportedError("it has no pixels")
             instance = find_instance(file, header, data)
             trailers[Job(instance)] = trailer_of(instance, file)
-    recode(list(trailers), target, codec)
+    recode(list(trailers), Recoder(target, codec))
 
     results: list[Dataset] = []
     for (job, trailer), source, name in zip(trailers.items(), sources, names, strict=True):

@@ -26,15 +26,13 @@ _CHANGEABLE = frozenset(
 
 
 class Finding(Enum):
-    NOTHING = auto()  # no file, or an empty one
+    NOTHING = auto()  # an empty file
     CONVERTED = auto()  # a whole file of this instance, as the target asks
     IN_DOUBT = auto()  # only its bytes can tell
     SOMETHING_ELSE = auto()
 
 
 def examine(path: str, source: Instance, target: Target, reader: HeaderReader) -> Finding:
-    if not os.path.lexists(path):
-        return Finding.NOTHING
     if not os.path.isfile(path):
         return Finding.SOMETHING_ELSE
     try:

@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     mode: int = 0o600
     # Why the input cannot be read at all.
     fault: str | None = None
+    has_output: bool = False
 
 
 @dataclass
@@ -73,7 +74,7 @@ def make_plan(inputs: Iterable[str], out_dir: str) -> Plan:
         walk.add(path, out_dir if is_folder else os.path.join(out_dir, os.path.basename(path)))
 
     sources: dict[str, str] = dict.fromkeys(walk.plan.folders, "a folder")
-    for entry in walk.plan.entries:
+    for index, entry in enumerate(walk.plan.entries):
         if entry.fault:
             continue
         if entry.output in sources:
@@ -83,6 +84,7 @@ def make_plan(inputs: Iterable[str], out_dir: str) -> Plan:
             )
         sources[entry.output] = entry.input
         if os.path.exists(entry.output):
+            walk.plan.entries[index] = entry._replace(has_output=True)
             if victim := walk.inputs.get(_identity(os.stat(entry.output))):
                 raise ArgumentError(f"the output {entry.output} is the input {victim}")
     return walk.plan

@@ -6,6 +6,7 @@ several runs. What comes out is decoded again, and compared with the samples of 
 """
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -72,22 +73,40 @@ class Job:
         return isinstance(fault, FAULTS)
 
 
+class Recoder(threading.local):
+    """A target and a codec, and for each thread the memory for a batch and for its check.
+
+    That memory is kept, because getting fresh pages takes longer than a GPU takes to fill them.
+    """
+
+    def __init__(self, target: Target, codec: gpuj2k.Codec) -> None:
+        self.target, self.codec = target, codec
+        self._memory = np.empty((2, 0), np.uint8)
+
+    def stacks(self, count: int, layout: Layout) -> list[NDArray[Any]]:
+        size = count * layout.samples * layout.dtype.itemsize
+        if self._memory.shape[1] < size:
+            self._memory = np.empty((2, size + -size % 8), np.uint8)
+        return [row[:size].view(layout.dtype).reshape(count, *layout.shape) for row in self._memory]
+
+
 class _Run(NamedTuple):
     job: Job
     frames: range
     place: slice  # in its batch
 
 
-def recode(jobs: Sequence[Job], target: Target, codec: gpuj2k.Codec) -> None:
+def recode(jobs: Sequence[Job], recoder: Recoder) -> None:
     """Leaves each job with an error, with no route, or with its new pixel data."""
+    target = recoder.target
     adds_loss = {job: target.adds_loss and may_get_loss(job.instance) for job in jobs}
     for job in jobs:
         if target.adds_loss and not adds_loss[job]:
             job.warnings.append("it gets no loss, as its samples are indices, labels or doses")
     jobs = [job for job in jobs if adds_loss[job] or not _is_in(target, job)]
     for batch in _batches([job for job in jobs if job.instance.is_coded]):
-        _survey(batch, codec)
-    _convert({job: adds_loss[job] for job in jobs}, target, codec)
+        _survey(batch, recoder.codec)
+    _convert({job: adds_loss[job] for job in jobs}, recoder)
 
     for_nothing = [
         job
@@ -98,7 +117,7 @@ def recode(jobs: Sequence[Job], target: Target, codec: gpuj2k.Codec) -> None:
         job.warnings.append("it gets no further loss, as that would not make it smaller")
         job.route, job.frame_sizes, job.squared_error = None, [], 0.0
         job.pixel_data.clear()
-    _convert({job: False for job in for_nothing if not _is_in(target, job)}, target, codec)
+    _convert({job: False for job in for_nothing if not _is_in(target, job)}, recoder)
 
 
 def _is_in(target: Target, job: Job) -> bool:
@@ -150,7 +169,8 @@ def _survey(batch: list[_Run], codec: gpuj2k.Codec) -> None:
                 job.had_layers |= job.was_lossy and image.coding["layers"] > 1
 
 
-def _convert(adds_loss: dict[Job, bool], target: Target, codec: gpuj2k.Codec) -> None:
+def _convert(adds_loss: dict[Job, bool], recoder: Recoder) -> None:
+    target = recoder.target
     alike: dict[tuple[Layout, bool, Route], list[Job]] = defaultdict(list)
     for job, gets_loss in adds_loss.items():
         instance = job.instance
@@ -160,13 +180,12 @@ def _convert(adds_loss: dict[Job, bool], target: Target, codec: gpuj2k.Codec) ->
                 alike[instance.layout, instance.is_coded, job.route].append(job)
     for (layout, _, route), jobs in alike.items():
         for batch in _batches(jobs):
-            _convert_batch(batch, layout, route, target, codec)
+            _convert_batch(batch, layout, route, recoder)
 
 
-def _convert_batch(
-    batch: list[_Run], layout: Layout, route: Route, target: Target, codec: gpuj2k.Codec
-) -> None:
-    samples = np.zeros((batch[-1].place.stop, *layout.shape), layout.dtype)
+def _convert_batch(batch: list[_Run], layout: Layout, route: Route, recoder: Recoder) -> None:
+    target, codec = recoder.target, recoder.codec
+    samples, decoded = recoder.stacks(batch[-1].place.stop, layout)
     if batch[0].job.instance.is_coded:
         sources = _streams(batch)
         _note_errors(batch, _decode(sources, samples, layout, codec))
@@ -197,7 +216,7 @@ def _convert_batch(
         results = codec.encode(samples, stack=True, errors="return", **_options(route, target))
     _note_errors(batch, results)
     coded = [b"" if isinstance(result, Error) else result for result in results]
-    _check(batch, coded, samples, layout, route, codec)
+    _check(batch, _decode(coded, decoded, layout, codec), decoded, samples, route)
     for job, frames, place in batch:
         with job:
             for frame in coded[place]:
@@ -230,14 +249,11 @@ def _note_errors(batch: list[_Run], results: Sequence[object]) -> None:
 
 def _check(
     batch: list[_Run],
-    coded: list[bytes],
+    results: Sequence[object],
+    decoded: NDArray[Any],
     samples: NDArray[Any],
-    layout: Layout,
     route: Route,
-    codec: gpuj2k.Codec,
 ) -> None:
-    decoded = np.empty_like(samples)
-    results = _decode(coded, decoded, layout, codec)
     is_lossy = route.way is Way.ENCODE_WITH_LOSS
     are_all_equal = not is_lossy and _are_equal(decoded, samples)
     for job, _, place in batch:

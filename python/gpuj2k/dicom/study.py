@@ -1,15 +1,14 @@
 """Converts a tree of files, so that the output is the whole study.
 
-A few coding threads each take some files, read them and hand their frames to the shared codec in
-one batch. The results go to writing threads, of which there are more because they wait for the
-disk. A file that is not converted is copied, and a bad one fails alone.
+A few threads each take some files, read them, hand their frames to the shared codec in one batch,
+and write the results. A file that is not converted is copied, and a bad one fails alone.
 """
 
 import io
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,7 +21,7 @@ from gpuj2k.dicom.folders import may_be_lost_image
 from gpuj2k.dicom.header import Elements, HeaderReader, NotDicomError, Reading
 from gpuj2k.dicom.instance import find_instance, has_pixels
 from gpuj2k.dicom.plan import Entry, Plan, make_folders, make_plan
-from gpuj2k.dicom.recode import BATCH_BYTES, Job, recode
+from gpuj2k.dicom.recode import BATCH_BYTES, Job, Recoder, recode
 from gpuj2k.dicom.rewrite import rewrite, trailer_of
 from gpuj2k.dicom.spool import Spool, pieces_of
 from gpuj2k.dicom.targets import Target, choose_target
@@ -37,9 +36,9 @@ from gpuj2k.errors import (
 
 Path = str | os.PathLike[str]
 
-_CODING_THREADS = 4
-_WRITING_THREADS = 8
-_WRITES_IN_BATCH = _WRITING_THREADS // 2
+# Enough to keep a GPU busy. With more, or with others for writing, waiting for the GIL costs more
+# than they gain; see bench/clinic.
+_THREADS = 4
 _FILES_IN_GROUP = 64
 # A larger file is read frame by frame, and its new frames wait in a file beside the output.
 _MAX_BYTES_HELD = 2 * BATCH_BYTES
@@ -86,18 +85,16 @@ class Conversion:
     def run(self, plan: Plan) -> list[Outcome]:
         self._is_stopped = False
         self._lock = threading.Lock()
+        self._recoder = Recoder(self.target, self.codec)
         make_folders(plan)
         # A byte of input is about a sample, which passes through the codec three times.
         self.codec.expect(3 * sum(entry.size for entry in plan.entries))
         tasks = [_Task(entry, Outcome(entry.input, entry.output)) for entry in plan.entries]
         last = {task: None for task in tasks if directory.may_be_directory(task.entry.input)}
-        with (
-            ThreadPoolExecutor(_WRITING_THREADS) as self._writers,
-            ThreadPoolExecutor(_CODING_THREADS) as coders,
-        ):
+        with ThreadPoolExecutor(_THREADS) as threads:
             try:
                 groups = _groups([task for task in tasks if task not in last])
-                for _ in coders.map(self._convert_group, groups):
+                for _ in threads.map(self._convert_group, groups):
                     pass
             except BaseException:
                 self._is_stopped = True
@@ -112,13 +109,12 @@ class Conversion:
     def _convert_group(self, group: list[_Task]) -> None:
         readers = HeaderReader(), HeaderReader()
         waiting: list[_Task] = []
-        writes: list[Future[None]] = []
         size = 0
         for task in group:
             if self._is_stopped:
                 return
             if ending := self._load(task, *readers):
-                writes.append(self._writers.submit(self._end, task, ending))
+                self._end(task, ending)
                 continue
             assert task.job is not None
             if waiting and size + task.job.instance.decoded_size > BATCH_BYTES:
@@ -127,8 +123,6 @@ class Conversion:
             waiting.append(task)
             size += task.job.instance.decoded_size
         self._convert_batch(waiting)
-        for write in writes:
-            write.result()
 
     def _load(
         self, task: _Task, reader: HeaderReader, output_reader: HeaderReader
@@ -148,11 +142,12 @@ class Conversion:
                     return partial(self._copy, task, f"it is {header.syntax.name} already")
                 instance = find_instance(file, header, store)
                 task.trailer = trailer_of(instance, file)
-                found = examine(entry.output, instance, self.target, output_reader)
-                if found is Finding.CONVERTED and self.skip_existing and not self.verify:
-                    return partial(setattr, task.outcome, "status", "skipped")
-                if found is Finding.SOMETHING_ELSE and not self.overwrite:
-                    raise outputs.refusal(entry.output)
+                if entry.has_output:
+                    found = examine(entry.output, instance, self.target, output_reader)
+                    if found is Finding.CONVERTED and self.skip_existing and not self.verify:
+                        return partial(setattr, task.outcome, "status", "skipped")
+                    if found is Finding.SOMETHING_ELSE and not self.overwrite:
+                        raise outputs.refusal(entry.output)
                 is_large = instance.decoded_size > _MAX_BYTES_HELD
                 spool = Spool(os.path.dirname(entry.output) if is_large else None)
         except Error as error:
@@ -163,16 +158,11 @@ class Conversion:
     def _convert_batch(self, batch: list[_Task]) -> None:
         jobs = [task.job for task in batch if task.job]
         try:
-            recode(jobs, self.target, self.codec)
+            recode(jobs, self._recoder)
         except Error as error:
             for job in jobs:
                 job.error = job.error or error
-        shares = [batch[first::_WRITES_IN_BATCH] for first in range(_WRITES_IN_BATCH)]
-        for _ in self._writers.map(self._store_all, shares):
-            pass
-
-    def _store_all(self, tasks: list[_Task]) -> None:
-        for task in tasks:
+        for task in batch:
             self._end(task, partial(self._store, task))
 
     def _advance(self, task: _Task, frames: int) -> None:
