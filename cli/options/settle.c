@@ -148,8 +148,9 @@ static bool check_colour_transform(const settings *asked) {
 static bool check_map(const settings *asked) {
     const file_format format =
         asked->map ? format_of_extension(path_extension(asked->map)) : FORMAT_PNG;
-    return (format != FORMAT_UNKNOWN && format != FORMAT_JPEG2000) ||
-           complain("--map takes the name of a picture, such as map.png");
+    /* JPEG would blur a map in which only identical pixels are black. */
+    return (format != FORMAT_UNKNOWN && format != FORMAT_JPEG2000 && format != FORMAT_JPEG) ||
+           complain("--map takes the name of a lossless picture, such as map.png");
 }
 
 read_options reading_options(const settings *asked, const char *path) {
