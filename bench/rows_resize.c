@@ -7,7 +7,7 @@
 /* A small resolution has few code-blocks, so it takes a larger batch to fill the device. */
 static const scenario SHRINKING[] = {{"224-part1-lossless", PHOTO, false, false, false, 4, 6},
                                      {"224-ht-lossless", PHOTO, false, true, false, 4, 6}};
-static const scenario ENLARGING = {"fast-bicubic", PHOTO, false, true, false, 1, 0};
+static const scenario ENLARGING = {"fast-bicubic", PHOTO, false, true, false, 1, 1.3};
 
 /* A few outputs must be what the CPU makes, or within one of it where textures are used. */
 static void check_resized(const bed *images, const gpuj2k_view *view) {

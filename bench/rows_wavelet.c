@@ -99,7 +99,7 @@ static void run_copy_row(session *run, uint32_t transform) {
     result_row row = {.name = phrase_of("wavelet/%s", TRANSFORM_NAMES[transform]),
                       .unit = "ms",
                       .beside = phrase_of("a device copy"),
-                      .most = 1.6};
+                      .most = 1.25};
     if (!wants_gpu_row(run, row.name.chars))
         return;
     const uint32_t side = shrunk(run, 8192);

@@ -51,20 +51,28 @@ SHARED_INLINE uint32_t apply_gain(wavelet filter, uint32_t parity, uint32_t word
 
 /* Lifting as a stream. Takes the next two samples, the first of them the kind that step 0 changes,
  * and gives back an earlier low-pass or even one and the one after it. `history` holds the latest
- * neighbour of each step; what it starts with affects only the first lifting_steps results. */
-SHARED_INLINE void lift_next_pair(wavelet filter, uint32_t history[MAX_LIFTING_STEPS],
-                                  uint32_t *first, uint32_t *second) {
+ * neighbour of each step; what it starts with affects only the first lifting_steps results.
+ * If a signal ends in an odd sample, `last_step` may name the step that changes that sample now. It
+ * then mirrors the missing neighbour itself. */
+SHARED_INLINE void lift_pair_near_end(wavelet filter, uint32_t history[MAX_LIFTING_STEPS],
+                                      uint32_t *first, uint32_t *second, int32_t last_step) {
     uint32_t target = filter.is_inverse ? apply_gain(filter, 0, *first) : *first;
     uint32_t after = filter.is_inverse ? apply_gain(filter, 1, *second) : *second;
     UNROLL
     for (uint32_t step = 0; step < lifting_steps(filter); step++) {
         const uint32_t before = history[step];
         history[step] = after;
-        after = lift(filter, step, target, before, after);
+        const bool is_last = step_parity(filter, step) && (int32_t)step == last_step;
+        after = lift(filter, step, target, before, is_last ? before : after);
         target = before;
     }
     *first = filter.is_inverse ? target : apply_gain(filter, 0, after);
     *second = filter.is_inverse ? after : apply_gain(filter, 1, history[lifting_steps(filter) - 1]);
+}
+
+SHARED_INLINE void lift_next_pair(wavelet filter, uint32_t history[MAX_LIFTING_STEPS],
+                                  uint32_t *first, uint32_t *second) {
+    lift_pair_near_end(filter, history, first, second, -1);
 }
 
 /* How far the pair that lift_next_pair takes is ahead of the pair that it gives. */

@@ -3,6 +3,7 @@
 #include "device/queue_cuda.cuh"
 #include "dwt/launch.cuh"
 #include "dwt/transform.h"
+#include "dwt/two_levels.cuh"
 
 static bool copy_on(cudaStream_t stream, void *to, const void *from, size_t size, diagnosis *why) {
     return !size ||
@@ -22,6 +23,25 @@ static patch_launch launch_of(const level_job &job, bool is_inverse, const kerne
     return launch;
 }
 
+/* Launches the step, and the next with it if that is faster. Gives the last that it took. */
+static const transform_step *launch_step(cudaStream_t stream, const transform_plan *plan,
+                                         const transform_step *step, uint32_t multiprocessors,
+                                         bool follows_launch, cudaError_t *result) {
+    const bool is_inverse = plan->is_inverse;
+    if (step + 1 < plan->steps + plan->count) {
+        const level_job &outer = step[is_inverse].job, &inner = step[!is_inverse].job;
+        if (outer.level == 1 && suits_two_levels(outer, multiprocessors)) {
+            *result = launch_two_levels(stream, outer, inner, is_inverse, follows_launch);
+            return step + 1;
+        }
+    }
+    const kernel_variant &variant = kernel_variant_at(choose_variant(step->job, is_inverse));
+    *result =
+        launch_patches(stream, variant, is_inverse,
+                       launch_of(step->job, is_inverse, variant, multiprocessors), follows_launch);
+    return step;
+}
+
 void transform_on_device(const transform_plan *plan, void *stream, diagnosis *why) {
     auto *const on = static_cast<cudaStream_t>(stream);
     uint32_t multiprocessors = 0;
@@ -35,14 +55,10 @@ void transform_on_device(const transform_plan *plan, void *stream, diagnosis *wh
          step++) {
         if (rect_is_empty(step->job.samples))
             continue;
-        const kernel_variant &variant =
-            kernel_variant_at(choose_variant(step->job, plan->is_inverse));
-        const patch_launch launch =
-            launch_of(step->job, plan->is_inverse, variant, multiprocessors);
-        works =
-            cuda_check(why, launch_patches(on, variant, plan->is_inverse, launch, follows_launch),
-                       "launching the wavelet") &&
-            copy_on(on, plan->in, plan->out, step->bytes_back, why);
+        cudaError_t result = cudaSuccess;
+        step = launch_step(on, plan, step, multiprocessors, follows_launch, &result);
+        works = cuda_check(why, result, "launching the wavelet") &&
+                copy_on(on, plan->in, plan->out, step->bytes_back, why);
         follows_launch = !step->bytes_back;
     }
 }

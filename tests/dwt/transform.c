@@ -35,7 +35,7 @@ static gpuj2k_status call(shape of, void *in, void *out, const gpuj2k_dwt_option
 
 /* The queue only lends memory of its back end, each buffer of the exact size. */
 static void run(queue *q, shape of, const void *from, void *to) {
-    static buffer afterwards;
+    void *afterwards = malloc(bytes_of(of));
     gpuj2k_dwt_options options = GPUJ2K_INIT(gpuj2k_dwt_options);
     options.flags = q->backend == GPUJ2K_CPU ? GPUJ2K_DWT_HOST : 0;
     options.x_origin = of.x_origin;
@@ -46,8 +46,9 @@ static void run(queue *q, shape of, const void *from, void *to) {
     void *in = test_upload(q, from, bytes_of(of)), *out = queue_take(q, bytes_of(of));
     cr_assert_eq(call(of, in, out, &options), GPUJ2K_OK);
     test_download(q, to, out, bytes_of(of));
-    test_download(q, &afterwards, in, bytes_of(of));
-    cr_assert(!of.has_scratch || !memcmp(afterwards.bytes, from, bytes_of(of)));
+    test_download(q, afterwards, in, bytes_of(of));
+    cr_assert(!of.has_scratch || !memcmp(afterwards, from, bytes_of(of)));
+    free(afterwards);
     queue_reset(q, false);
 }
 
@@ -149,6 +150,36 @@ Test(transform, gives_the_same_bits_on_the_device) {
         run_on_host(of, &samples, &expected);
         run(q, of, &samples, &got);
         cr_assert(!memcmp(expected.bytes, got.bytes, bytes_of(of)), "round %u", round);
+    }
+    test_queue_destroy(q);
+}
+
+/* A device takes the two outer levels of a large image at once, and the emulator those of any. */
+Test(transform, gives_the_same_bits_from_two_levels_at_once) {
+#ifdef GPUJ2K_SIMT
+    enum { LEAST_WIDTH = 4, LEAST_HEIGHT = 24, ROUNDS = 32 };
+#else
+    enum { LEAST_WIDTH = 6000, LEAST_HEIGHT = 6000, ROUNDS = 8 };
+#endif
+    queue *q = test_cuda_queue();
+    generator random = {3};
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        const shape of = {LEAST_WIDTH + 4 * random_between(&random, 0, 60),
+                          LEAST_HEIGHT + 4 * random_between(&random, 0, 60),
+                          random_between(&random, 2, 4),
+                          4 * random_between(&random, 0, 3),
+                          4 * random_between(&random, 0, 3),
+                          {round & 1, round & 2},
+                          round & 4};
+        uint32_t *samples = malloc(bytes_of(of)), *expected = malloc(bytes_of(of)),
+                 *got = malloc(bytes_of(of));
+        for (size_t i = 0; i < (size_t)of.width * of.height; i++)
+            samples[i] = word_from_sample((uint8_t)random_bits(&random), (sample_depth){128, 128},
+                                          of.filter.is_float);
+        run_on_host(of, samples, expected);
+        run(q, of, samples, got);
+        cr_assert(!memcmp(expected, got, bytes_of(of)), "round %u", round);
+        free(samples), free(expected), free(got);
     }
     test_queue_destroy(q);
 }
