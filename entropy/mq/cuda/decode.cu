@@ -17,7 +17,8 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
     const uint32_t warp = uniform_warp_in_grid(), lane = lane_index();
     if (warp >= schedule.warp_count)
         return;
-    const warp_plan plan = schedule.warps[warp];
+    warp_plan plan = schedule.warps[warp];
+    plan.memory = in_global_memory(plan.memory);
     if (plan.is_whole) {
         const decode_block *block = &blocks[schedule.seats[plan.first].block];
         decode_passes(make_warp_decoder(tables, block), block, plan, 0);

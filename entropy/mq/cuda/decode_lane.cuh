@@ -50,10 +50,6 @@ DEVICE_INLINE bool decode_bit(code_registers &coder, const open_context &context
     return made.is_one;
 }
 
-DEVICE_INLINE bool can_go_on(const code_registers &coder, uint32_t todo) {
-    return !(coder.spent & SPENT_TOO_MUCH) && todo;
-}
-
 /* Takes turns until they leave nothing to do. The code has just been filled. */
 template <typename Turn>
 DEVICE_INLINE void take_turns(code_registers &coder, const uint32_t &todo, const Turn &turn) {
@@ -63,7 +59,7 @@ DEVICE_INLINE void take_turns(code_registers &coder, const uint32_t &todo, const
         do {
             coder.spent += SPENT_TURN;
             turn();
-        } while (can_go_on(coder, todo));
+        } while (!(coder.spent & SPENT_TOO_MUCH) && todo);
         if (!todo)
             return;
     }
@@ -153,23 +149,19 @@ DEVICE_INLINE decoded_word refine_word(lane_decoder &decoder, const word_maps &m
     return {open, ones};
 }
 
-/* Ones are rare here, so the next sample's context is looked up as if there were none, and a turn
- * tries for one twice before its lanes take the steps of a sign. A run stands in `todo` as its top
- * sample. */
+/* Ones are rare here, so the next sample's context is looked up as if there were none. A run stands
+ * in `todo` as its top sample. */
 DEVICE_INLINE decoded_word clean_word(lane_decoder &decoder, word_maps &maps, uint32_t open) {
     constexpr uint32_t BELOW_TOP = 14, NEXT_FOUR = 0x1E;
     uint32_t runs = whole_columns(open & ~samples_beside(maps)), ones = 0;
     uint32_t todo = open - runs * BELOW_TOP;
-    sample_probe at, next = probe_first(decoder, maps, todo);
-    const auto decode_next = [&] {
-        at = next;
+    sample_probe next = probe_first(decoder, maps, todo);
+    take_turns(decoder.coder, todo, [&] {
+        sample_probe at = next;
         todo -= at.bit;
         next = probe_first(decoder, maps, todo);
         const uint32_t context = runs & at.bit ? uint32_t{CONTEXT_RUN} : at.context;
-        return decode_bit<false>(decoder.coder, fetch_context(decoder.contexts, context));
-    };
-    take_turns(decoder.coder, todo, [&] {
-        if (!decode_next() && !(can_go_on(decoder.coder, todo) && decode_next()))
+        if (!decode_bit<false>(decoder.coder, fetch_context(decoder.contexts, context)))
             return;
         if (runs & at.bit) { /* the probe moves down to the sample that breaks it */
             const uint32_t row = decode_uniformly(decoder.coder, 2), rest = at.bit * BELOW_TOP;
@@ -224,6 +216,11 @@ DEVICE_INLINE void decode_stripe(lane_decoder &decoder, const stripe_walk &walk)
                                       : clean_word(decoder, maps, open);
         store_word<Kind>(walk, column, maps, masks, word);
     }
+}
+
+DEVICE_INLINE word_store store_for(const lane_decoder &, const word_store &store) {
+    return {in_registers(store.maps), in_registers(store.masks), store.first_place,
+            store.word_stride, store.layer_stride};
 }
 
 DEVICE_INLINE void clear_store(const lane_decoder &, const word_store &store,

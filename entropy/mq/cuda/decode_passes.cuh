@@ -52,10 +52,8 @@ DEVICE_INLINE bool decode_pass(Decoder &decoder, const word_store &store, const 
 template <typename Decoder>
 DEVICE_INLINE void decode_passes(Decoder decoder, const decode_block *block, const warp_plan &plan,
                                  uint32_t index) {
-    word_store store = store_of_lane(&plan, index);
-    store.maps = in_registers(store.maps);
-    store.masks = in_registers(store.masks);
-    uint32_t *const words = in_global_memory(unstuffed_of_lane(&plan, index));
+    const word_store store = store_for(decoder, store_of_lane(&plan, index));
+    uint32_t *const words = unstuffed_of_lane(&plan, index);
     const block_shape shape = block->shape;
     segment_cursor cursor = {};
     clear_store(decoder, store, shape, 1);

@@ -96,6 +96,9 @@ DEVICE_INLINE void decode_stripe(warp_decoder &decoder, const stripe_walk &walk)
     settle(decoder);
 }
 
+/* A whole warp is faster if the compiler can see that its lanes share their addresses. */
+DEVICE_INLINE word_store store_for(const warp_decoder &, const word_store &store) { return store; }
+
 DEVICE_INLINE void clear_store(const warp_decoder &, const word_store &store,
                                const block_shape &shape, uint32_t planes) {
     clear_words(store, shape, planes, lane_index(), WARP_SIZE);

@@ -19,7 +19,7 @@ enum { WARPS_AT_ONCE = 11 };
 /* Fitted to the instructions' latencies on Hopper, over the blocks of photographs and CT slices.
  * Lanes wait for one another in each word, so it is the words that cost more with more lanes. Two
  * or three blocks are better off with a warp each. */
-static const warp_kind KINDS[] = {{1, 750, 540, 1.4F}, {4, 1240, 4200, 1},  {6, 1260, 4850, 1},
+static const warp_kind KINDS[] = {{1, 750, 540, 2},    {4, 1240, 4200, 1},  {6, 1260, 4850, 1},
                                   {8, 1270, 5300, 1},  {12, 1290, 6100, 1}, {16, 1300, 6600, 1},
                                   {24, 1300, 7300, 1}, {32, 1300, 7900, 1}};
 
@@ -115,21 +115,30 @@ static uint64_t memory_of_warp(const coded_blocks *coded, const warp_plan *plan)
     return round_up(lane_bytes * plan->lanes, LINE_BYTES);
 }
 
-/* The first warps get the spare memory, and the others new. */
+/* Gives the first warp that has no room. */
+static warp_plan *fill_memory(const coded_blocks *coded, warp_plan *plan, const warp_plan *end,
+                              spare_memory memory) {
+    for (uint64_t used = 0; plan < end && used + memory_of_warp(coded, plan) <= memory.size;
+         used += memory_of_warp(coded, plan++))
+        plan->memory = memory.data + used;
+    return plan;
+}
+
+/* The first warps get the spare memory. The others' comes in modest pieces, which fit the gaps that
+ * an arena has left. */
 static void place_warps(queue *q, const coded_blocks *coded, warp_plan *warps, uint32_t count,
                         spare_list spare) {
+    enum { PIECE_BYTES = 4 << 20 };
     warp_plan *plan = warps, *const end = warps + count;
     for (size_t i = 0; i < spare.count; i++)
-        for (uint64_t used = 0;
-             plan < end && used + memory_of_warp(coded, plan) <= spare.items[i].size;
-             used += memory_of_warp(coded, plan++))
-            plan->memory = spare.items[i].data + used;
-    uint64_t size = 0;
-    for (const warp_plan *rest = plan; rest < end; rest++)
-        size += memory_of_warp(coded, rest);
-    for (uint8_t *memory = queue_take(q, size); memory && plan < end;
-         memory += memory_of_warp(coded, plan++))
-        plan->memory = memory;
+        plan = fill_memory(coded, plan, end, spare.items[i]);
+    while (plan < end) {
+        spare_memory piece = {0};
+        for (const warp_plan *next = plan; next < end && piece.size < PIECE_BYTES; next++)
+            piece.size += memory_of_warp(coded, next);
+        piece.data = queue_take(q, piece.size);
+        plan = piece.data ? fill_memory(coded, plan, end, piece) : end;
+    }
 }
 
 decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_t count,
