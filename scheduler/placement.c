@@ -1,5 +1,7 @@
 #include "scheduler/placement.h"
 
+#include "decoder/pipeline.h"
+
 /* See earliest_start. With 64 callers on an H200, twenty starts in a chunk's time did better than
  * six, ten or no pacing, and as well as forty. */
 enum { PACED_FROM_CHUNKS = 4, STARTS_IN_CHUNK_TIME = 20, LONGEST_PACE = 1 * MILLISECOND };
@@ -100,7 +102,11 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
         const uint64_t shared =
             head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
         const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
-        backlog_take(&set->waiting, head, chunk_room(&work, head->steps, shared), taken);
+        const bool decodes_part1 =
+            head->steps == &decode_pipeline && head->count > 1 && !batch_next_job(head)->job->is_ht;
+        backlog_take(&set->waiting, head,
+                     (decodes_part1 ? part1_decoding_room : chunk_room)(&work, head->steps, shared),
+                     taken);
         const uint64_t others = pending / checked_add(taken->work.samples, 1);
         self->q->company = 1 + (uint32_t)min_u64(others, CUDA_BULK_WORKERS - 1);
         work.queue_bit = 1U << (self - set->cuda.members);

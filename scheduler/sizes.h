@@ -31,6 +31,8 @@ uint32_t cpu_bulk_workers(uint32_t threads);
 chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory);
 /* The most samples for that chunk, when so many are to be shared out among the workers. */
 uint64_t chunk_room(const chunk *work, const pipeline *steps, uint64_t samples_to_share);
+/* The same for a batch that is to be decoded from Part 1 on CUDA. */
+uint64_t part1_decoding_room(const chunk *work, const pipeline *steps, uint64_t batch_samples);
 /* The host memory that the CPU may need for so many samples in one chunk. */
 uint64_t cpu_chunk_bytes(const pipeline *steps, const budgets *memory, uint64_t samples);
 
