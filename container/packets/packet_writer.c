@@ -78,7 +78,8 @@ static inline uint32_t write_tag(packet *p, tag_tree tree, uint32_t level, uint3
 /* A packet comes to each node at its first block, so a block has only the nodes to code whose
  * corner it is. If the node above those is not known, nothing under it has been sent. */
 static inline uint32_t write_inclusion(packet *p, tag_tree tree, uint32_t x, uint32_t y) {
-    const uint32_t levels = tree.shape->levels, own = lowest_bit(x | y | 1U << (levels - 1)) + 1;
+    const uint32_t levels = tree.shape->levels;
+    const uint32_t own = min_u32(lowest_bit(x | y | 1U << MAX_TREE_LEVELS) + 1, levels);
     const tag_state above =
         own < levels ? tree.states[tag_tree_node(tree.shape, own, x, y)] : (tag_state){0, true};
     return above.is_known ? write_tag(p, tree, own, above.at_least, x, y) : own;
@@ -122,11 +123,11 @@ static inline void write_length_bits(packet *p, uint32_t needed, uint8_t *length
 }
 
 static inline uint32_t length_bits_for(segment_share segment) {
-    return bit_length(segment.length >> (bit_length(segment.passes) - 1));
+    return bit_length(segment.length >> bit_length(segment.passes / 2));
 }
 
 static inline void write_length(packet *p, segment_share segment, uint32_t length_bits) {
-    put_bits(&p->bits, segment.length, length_bits + bit_length(segment.passes) - 1);
+    put_bits(&p->bits, segment.length, length_bits + bit_length(segment.passes / 2));
 }
 
 static void write_segment_lengths(packet *p, const coded_block *block, const contribution *share,
@@ -287,7 +288,7 @@ static void write_header(packet *p, const precinct *own) {
     bool has_blocks = false;
     for (const precinct_band *band = own->bands; band < end; band++)
         has_blocks |= build_inclusion_tree(p, band);
-    put_bits(&p->bits, has_blocks, 1);
+    put_bits(&p->bits, has_blocks ? 1 : 0, 1);
     for (const precinct_band *band = own->bands; has_blocks && band < end; band++) {
         if (!band->states[band->shape.nodes].is_known && !band->values[0])
             build_zero_planes_tree(p, band);
