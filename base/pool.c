@@ -166,14 +166,20 @@ void pool_vacate(thread_pool *pool, bool may_return) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+static uint32_t helpers_for(const thread_pool *pool, const loop *work) {
+    return (uint32_t)min_u64((work->count - 1) / work->run, pool->threads - 1);
+}
+
+/* The pool grows to serve all open loops, not only the longest. */
 static void offer(thread_pool *pool, loop *work) {
-    const uint32_t wanted = (uint32_t)min_u64((work->count - 1) / work->run, pool->threads - 1);
+    const uint32_t wanted = helpers_for(pool, work);
+    uint32_t needed = wanted;
     pthread_mutex_lock(&pool->lock);
     loop **last = &pool->loops;
-    while (*last)
-        last = &(*last)->next;
+    for (; *last; last = &(*last)->next)
+        needed = min_u32(needed + helpers_for(pool, *last), pool->threads - 1);
     *last = work;
-    grow(pool, wanted);
+    grow(pool, needed);
     const uint32_t woken = min_u32(wanted, pool->threads - min_u32(pool->busy, pool->threads));
     const bool wake_all = woken >= pool->started;
     pthread_mutex_unlock(&pool->lock);
