@@ -33,11 +33,8 @@ if(GPUJ2K_CLI)
   add_subdirectory(cli)
 endif()
 
-foreach(folder openjp2 python)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(openjp2)
+add_subdirectory(python)
 
 if(GPUJ2K_TESTS OR GPUJ2K_BENCH)
   add_subdirectory(kit)

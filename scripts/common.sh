@@ -74,7 +74,8 @@ local_architectures() {
 
 # test_preset NAME [CTEST OPTION...]
 test_preset() {
-    ctest --test-dir "build/$1" --output-on-failure --no-tests=error --timeout 900 "${@:2}"
+    ctest --test-dir "build/$1" --output-on-failure --no-tests=error --timeout 900 \
+        --parallel "$jobs" "${@:2}"
 }
 
 # draw_image WIDTH HEIGHT LARGEST_SAMPLE: prints a PPM file with rings, squares and grain.
