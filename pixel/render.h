@@ -8,17 +8,20 @@ SHARED_INLINE uint32_t nearest_index(uint32_t position, uint32_t first, uint32_t
     return min_u32(max_u32(position, first), end - 1) - first;
 }
 
-SHARED_INLINE int32_t source_sample(const render_source *source, uint32_t x, uint32_t y) {
-    const rect area = source->area;
-    if (rect_is_empty(area))
-        return 0;
-    const uint64_t row = nearest_index(y / source->y_step, area.y0, area.y1);
-    return source
-        ->samples[row * rect_width(area) + nearest_index(x / source->x_step, area.x0, area.x1)];
+/* The source's area is not empty. */
+SHARED_INLINE const int32_t *source_row_at(const render_source *source, uint32_t y) {
+    const uint64_t row = nearest_index(y / source->y_step, source->area.y0, source->area.y1);
+    return source->samples + row * rect_width(source->area);
 }
 
-SHARED_INLINE int32_t source_value(const render_source *source, uint32_t x, uint32_t y) {
-    int32_t value = source_sample(source, x, y);
+SHARED_INLINE int32_t source_sample(const render_source *source, uint32_t x, uint32_t y) {
+    const rect area = source->area;
+    return rect_is_empty(area)
+               ? 0
+               : source_row_at(source, y)[nearest_index(x / source->x_step, area.x0, area.x1)];
+}
+
+SHARED_INLINE int32_t value_of_sample(const render_source *source, int32_t value) {
     if (source->palette)
         value =
             source->palette[nearest_index((uint32_t)max_i32(value, 0), 0, source->palette_size)];
@@ -26,6 +29,10 @@ SHARED_INLINE int32_t source_value(const render_source *source, uint32_t x, uint
         return value;
     const uint32_t spare = 32U - source->reread_bits, raised = (uint32_t)value << spare;
     return (int32_t)(source->is_signed ? shift_down(raised, spare) : raised >> spare);
+}
+
+SHARED_INLINE int32_t source_value(const render_source *source, uint32_t x, uint32_t y) {
+    return value_of_sample(source, source_sample(source, x, y));
 }
 
 SHARED_INLINE void write_clipped(const pixel_channel *channel, uint32_t x, uint32_t y,

@@ -1,6 +1,7 @@
 /* The pixel stages on the CPU. Threads share out strips of rows. */
 #include "device/pieces.h"
 #include "pixel/render.h"
+#include "pixel/render_runs.h"
 #include "pixel/rows.h"
 #include "pixel/stages.h"
 
@@ -62,7 +63,7 @@ static uint64_t count_render_pieces(const void *jobs, size_t index) {
     return count_pieces(rect_width(job->area), rect_height(job->area));
 }
 
-static void render_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+static void render_piece_plainly(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
     (void)worker;
     const render_job job = ((const render_job *)jobs)[index];
     const rect area = area_of_piece(rect_width(job.area), rect_height(job.area), piece);
@@ -71,8 +72,19 @@ static void render_piece(const void *jobs, size_t index, uint64_t piece, uint32_
             render_pixel(&job, x, y);
 }
 
+static void render_piece(const void *jobs, size_t index, uint64_t piece, uint32_t worker) {
+    (void)worker;
+    const render_job *job = (const render_job *)jobs + index;
+    const rect area = area_of_piece(rect_width(job->area), rect_height(job->area), piece);
+    for (uint32_t y = area.y0; y < area.y1; y++)
+        render_row(job, y);
+}
+
 void pixel_render_cpu(queue *q, const render_job *jobs, size_t count) {
-    run_pieces(q, count, &(piece_work){jobs, count_render_pieces, render_piece});
+    const bool is_plain = q->cpu_level == GPUJ2K_CPU_PLAIN;
+    run_pieces(
+        q, count,
+        &(piece_work){jobs, count_render_pieces, is_plain ? render_piece_plainly : render_piece});
 }
 
 static uint64_t count_blank_pieces(const void *jobs, size_t index) {
