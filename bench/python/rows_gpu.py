@@ -24,7 +24,7 @@ def c_library() -> CLibrary:
 def peer_decoders() -> dict[str, Any]:
     """nvImageCodec as it comes, and with a stream for each core, which it may use better."""
     nvimgcodec = importlib.import_module("nvidia.nvimgcodec")
-    cores = len(os.sched_getaffinity(0))
+    cores = max(len(os.sched_getaffinity(0)) - 1, 1)  # it takes no more
     name = f"nvImageCodec {nvimgcodec.__version__}"
     return {
         name: nvimgcodec.Decoder(),

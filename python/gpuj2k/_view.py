@@ -167,3 +167,4 @@ class View:
 
 
 WHOLE_IMAGE = View()
+WHOLE_IMAGE._native.is_whole = True

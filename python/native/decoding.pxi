@@ -14,6 +14,7 @@ cdef class NativeView:
     cdef readonly tuple scale, offset  # empty, one value for all channels, or one for each
     cdef bint ignores_nodata, wants_srgb
     cdef uint32_t most_bits
+    cdef public bint is_whole  # it asks for nothing, so an image's shape is known from its opening
 
     def __cinit__(self, uint32_t flags=0, region=(0, 0, 0, 0), uint32_t reduce=0, uint32_t layers=0,
                   components=(), size=(0, 0), uint32_t filter=0, uint32_t resize_flags=0,
@@ -125,13 +126,16 @@ cdef class Decoding(Jobs):
                 self.each[item].pixels.sample_type = sample_type
 
     cdef int measure_one(self, size_t item, bint keeps_planes) except -1:
-        cdef const gpuj2k_image *image = (<Handle>self.handles[item]).state.image
+        cdef const opened *state = &(<Handle>self.handles[item]).state
+        cdef const gpuj2k_image *image = state.image
         cdef NativeView asked = <NativeView>self.views[item]
         cdef gpuj2k_view *view = &self.each[item].view
         cdef gpuj2k_pixels *pixels = &self.each[item].pixels
         cdef gpuj2k_report report
-        pixels.struct_size = sizeof(gpuj2k_pixels)
-        gpuj2k_get_shape(image, view, pixels, cleared(&report))
+        pixels[0] = state.whole
+        cleared(&report)
+        if not (asked.is_whole and pixels.width):
+            gpuj2k_get_shape(image, view, pixels, &report)
         if report.status == GPUJ2K_OK and pixels.needs_planes and not keeps_planes:
             # Displaying them as grey and further bands upsamples the channels, and converts none.
             view.flags, view.colour_space = view.flags | GPUJ2K_FOR_DISPLAY, GPUJ2K_COLOUR_GREY
@@ -229,42 +233,57 @@ cdef class Decoding(Jobs):
         return arrays
 
     def aim_at_new_device_arrays(self, type kind, uint32_t device):
-        cdef list arrays = [None] * len(self.handles), group = []
-        cdef Strided array
+        """The GPU is idle until this ends, so it makes no Python object but the arrays."""
+        cdef list arrays = [None] * len(self.handles)
+        cdef size_t first = 0
         cdef uint64_t size, used = 0
         for item in range(len(self.handles)):
             if self.each[item].state == FAILED:
                 continue
             array = new_strided(kind, DTYPES[self.each[item].pixels.sample_type], device, None)
-            array.set_axes(self.shape_of(item), None)
-            size = (array.pack() + ARRAY_ALIGNMENT - 1) // ARRAY_ALIGNMENT * ARRAY_ALIGNMENT
-            if group and used + size > SHARED_BLOCK_BYTES:
-                place_together(group, device, used)
-                group, used = [], 0
+            size = self.lay_out(&self.each[item].pixels, array)
+            size = (size + ARRAY_ALIGNMENT - 1) // ARRAY_ALIGNMENT * ARRAY_ALIGNMENT
+            if used and used + size > SHARED_BLOCK_BYTES:
+                self.place_together(arrays, first, item, Block(device, used))
+                first, used = item, 0
             array.data, used = <char *>used, used + size
-            group.append(array)
             arrays[item] = array
-        if group:
-            place_together(group, device, used)
-        for item in range(len(self.handles)):
-            if arrays[item] is not None:
-                self.aim(item, arrays[item])
+        if used:
+            self.place_together(arrays, first, len(arrays), Block(device, used))
+            self.targets.extend([each for each in arrays if each is not None])
         return arrays
+
+    cdef int64_t lay_out(self, gpuj2k_pixels *pixels, Strided array) except -1:
+        """Packs a new array in the pixels' shape, gives them its strides, and tells its size."""
+        cdef int y = self.channels_first, x = y + 1, c = 0 if self.channels_first else 2
+        array.extents[y], array.extents[x] = pixels.height, pixels.width
+        array.ndim, array.extents[c] = 3, pixels.components
+        pixels.size, pixels.memory = array.pack(), GPUJ2K_DEVICE
+        pixels.y_stride, pixels.x_stride = array.steps[y], array.steps[x]
+        pixels.c_stride = array.steps[c]
+        array.ndim -= pixels.components == 1 and not self.channels_first
+        return pixels.size
+
+    cdef void place_together(self, list arrays, size_t first, size_t end, Block memory) noexcept:
+        """Gives one block to arrays whose addresses are so far offsets into it."""
+        cdef Strided array
+        for item in range(first, end):
+            if self.each[item].state != FAILED:
+                array = <Strided>arrays[item]
+                array.owner, array.data = memory, <char *>memory.held.data + <uintptr_t>array.data
+                self.each[item].pixels.data = array.data
 
     def place_of(self, size_t item):
         """Where the item is aimed, with the axes y, x and channel, or None if it has failed."""
         cdef const gpuj2k_pixels *pixels = &self.each[item].pixels
         if self.each[item].state == FAILED:
             return None
-        device = HOST if pixels.memory == GPUJ2K_HOST else self.device_of_targets()
+        device = HOST if pixels.memory == GPUJ2K_HOST else (<Strided?>self.targets[0])._device
         cdef Strided place = new_strided(Strided, DTYPES[pixels.sample_type], device, self)
         place.data = <char *>pixels.data
         place.set_axes((pixels.height, pixels.width, pixels.components),
                        (pixels.y_stride, pixels.x_stride, pixels.c_stride))
         return place
-
-    cdef int device_of_targets(self) except -2:
-        return max([(<Strided?>target)._device for target in self.targets])
 
     # ---- Running ---------------------------------------------------------------------------------
 
@@ -292,12 +311,3 @@ cdef class Decoding(Jobs):
 cpdef check_count_of_values(str name, size_t count, size_t channels):
     if count not in (1, channels):
         raise errors.ArgumentError(f"{name} has {count} values, but it has {channels} channels")
-
-
-cdef int place_together(list arrays, uint32_t device, uint64_t size) except -1:
-    """Gives one block to arrays whose addresses are so far offsets into it."""
-    cdef Block memory = Block(device, size)
-    cdef Strided array
-    for array in arrays:
-        array.owner, array.data = memory, <char *>memory.held.data + <uintptr_t>array.data
-    return 0

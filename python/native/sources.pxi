@@ -29,6 +29,7 @@ cdef class DiskFile:
 cdef struct opened:
     gpuj2k_source source
     gpuj2k_image *image
+    gpuj2k_pixels whole  # its shape, or zeros if that is over a limit
     disk_file *file
     uint64_t start  # in the file
     int problem  # the last failure to read the file
@@ -208,6 +209,8 @@ cdef void open_one(void *user, size_t index) noexcept nogil:
         state.source.size = min(state.source.size, size - min(size, state.start))
     if gpuj2k_open(job.codec, &state.source, &state.image, &job.report) < 0:
         return
+    state.whole.struct_size = sizeof(gpuj2k_pixels)
+    gpuj2k_get_shape(state.image, NULL, &state.whole, NULL)
     cdef gpuj2k_metadata metadata = metadata_in(state.image)
     state.has_palette = metadata.palette != NULL
     for box in range(metadata.box_count):

@@ -74,6 +74,11 @@ def test_a_list_gives_a_list_or_a_stack(device):
     for decoded, image in zip(gpuj2k.decode(iter(files), device=device), images, strict=True):
         assert_same(decoded, image)
     assert_same(gpuj2k.decode(files, stack=True, device=device), np.stack(images))
+    large = [np.full((2500, 2500), n, "u1") for n in range(3)]  # as floats, in blocks of their own
+    for decoded, image in zip(
+        gpuj2k.decode(gpuj2k.encode(large), dtype="f4", device=device), large, strict=True
+    ):
+        assert_same(decoded, image.astype("f4"))
     assert gpuj2k.decode([], device=device) == []
 
 

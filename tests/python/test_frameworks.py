@@ -170,7 +170,7 @@ def test_beside_a_training_loop_that_captures_graphs(torch):
         model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 32 * 32, 2)).cuda()
         optimiser = torch.optim.SGD(model.parameters(), lr=1e-4)
         loader = Loader([FILE, OTHER_FILE] * 96, 16, labels=[0, 1] * 96, size=32, crop="random")
-        losses = []
+        losses, start = [], model[1].weight.detach().clone()
         for number, (images, labels) in enumerate(loader):
             optimiser.zero_grad()
             graph = torch.cuda.CUDAGraph() if captures and number else None
@@ -183,15 +183,15 @@ def test_beside_a_training_loop_that_captures_graphs(torch):
                 graph.replay()
             losses.append(loss.item())
             del loss
-        return losses
+        return losses, model[1].weight.detach() - start
 
-    expected = train(captures=False)
+    expected_losses, expected_change = train(captures=False)
     with concurrent.futures.ThreadPoolExecutor(2) as threads:
         others = [threads.submit(keep_decoding) for _ in range(2)]
         try:
-            losses = train(captures=True)
+            losses, change = train(captures=True)
         finally:
             is_over.set()
         assert min(other.result() for other in others) > 10
-    assert losses == pytest.approx(expected, rel=1e-4)
-    assert losses[-1] < losses[0]
+    assert losses == pytest.approx(expected_losses, rel=1e-4)
+    assert (change - expected_change).norm() < expected_change.norm() / 100
