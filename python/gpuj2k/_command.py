@@ -27,8 +27,8 @@ _OWN_OPTIONS = ("json", "list", "help", "version", "files_from", "mirror_from", 
 
 @dataclass(frozen=True)
 class Conversion:
-    """What became of one file. `error` is the cause of a failure, and `bytes` the size of JPEG 2000
-    output."""
+    """What became of one file, or of one page of it. `error` is the cause of a failure, and `bytes`
+    the size of JPEG 2000 output."""
 
     input: str
     output: str
@@ -36,6 +36,7 @@ class Conversion:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     bytes: int | None = None
+    page: int | None = None
 
 
 @dataclass(frozen=True)
@@ -133,24 +134,43 @@ def _as_in_json(name: str) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text)
 
 
+def has_finished(done: subprocess.CompletedProcess[bytes]) -> bool:
+    """Whether the command has been through all its inputs. Losing a mapped one ends it early."""
+    is_cut_short = b"gpuj2k: an input cannot be read" in done.stderr
+    return done.returncode in (0, 1) and bool(done.stdout) and not is_cut_short
+
+
+def _true_name(in_json: str, planned: str) -> str:
+    """A page's file has the planned name with a number before its extension."""
+    shared = len(os.path.commonprefix([in_json, _as_in_json(planned)]))
+    return planned[:shared] + in_json[shared:]
+
+
 def conversions_in(
     done: subprocess.CompletedProcess[bytes], pairs: Sequence[tuple[str, str]]
 ) -> list[Conversion]:
-    """Those of the pairs that the command has spoken of, in their order."""
-    whole_lines = done.stdout.split(b"\n")[:-1]
-    lines = {line["output"]: line for line in map(json.loads, whole_lines)}
-    return [
-        Conversion(
-            source,
-            target,
-            line["status"],
-            in_keywords(line["error"]) if "error" in line else None,
-            tuple(map(in_keywords, line["warnings"])),
-            line.get("bytes"),
-        )
-        for source, target in pairs
-        if (line := lines.get(_as_in_json(target)))
-    ]
+    """What the command has said, in the order of the pairs. Of a run that was cut short, it leaves
+    out the files of several pages, since some of those may be missing."""
+    places = {_as_in_json(source): place for place, (source, _) in enumerate(pairs)}
+    is_whole = has_finished(done)
+    lines = [json.loads(line) for line in done.stdout.split(b"\n")[:-1]]
+    lines.sort(key=lambda line: (places.get(line["input"], 0), line.get("page", 0)))
+    conversions = []
+    for line in lines:
+        source, target = pairs[places.get(line["input"], 0)]
+        if is_whole or "page" not in line:
+            conversions.append(
+                Conversion(
+                    _true_name(line["input"], source),
+                    _true_name(line["output"], target),
+                    line["status"],
+                    in_keywords(line["error"]) if "error" in line else None,
+                    tuple(map(in_keywords, line["warnings"])),
+                    line.get("bytes"),
+                    line.get("page"),
+                )
+            )
+    return conversions
 
 
 def _command_for(name: str) -> Command:
@@ -185,15 +205,15 @@ def convert(
         words.append(f"--out-dir={absolute(out_dir)}")
         pairs = plan(words, sources)
         done = run_command([*words, "--json"], sources)
-    elif len(sources) == 1 and output is not None:
-        pairs = [(sources[0], absolute(output))]
-        done = run_command([*words, "--json", *pairs[0]])
+    elif output is not None and sources:
+        pairs = [(source, absolute(output)) for source in sources]
+        done = run_command([*words, "--json", *sources, absolute(output)])
     else:
-        raise ArgumentError("output is for one input; several need out_dir")
+        raise ArgumentError("there are no inputs")
 
-    results = conversions_in(done, pairs)
-    if len(results) < len(pairs):
+    if not has_finished(done):
         raise Error(complaint_of(done))
+    results = conversions_in(done, pairs)
     for each in results:
         for cause in each.warnings:
             warn_caller(ImageWarning(cause, each.input))
@@ -210,9 +230,9 @@ def check(inputs: "Path | Iterable[Path]", **options: Any) -> list[Verdict]:
     if not sources:
         raise ArgumentError("there are no inputs")
     done = run_command([*words_of("check", options), "--json"], sources)
-    lines = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["file"])
-    if not lines or done.returncode not in (0, any(line["status"] != "ok" for line in lines)):
+    if not has_finished(done):
         raise Error(complaint_of(done))
+    lines = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["file"])
     return [
         Verdict(
             line["file"],

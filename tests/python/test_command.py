@@ -91,3 +91,15 @@ def test_a_preset_has_its_needs_met_and_check_agrees(tmp_path):
     assert (cut.passes, cut.sound) == (False, False)
     assert (other.passes, other.valid, other.meets_profile) == (False, True, False)
     assert "it has no XML box" in other.deviations
+
+
+def test_pages_are_split_and_joined(tmp_path):
+    pages = [PIL.Image.fromarray(picture(seed=seed)) for seed in range(3)]
+    book = tmp_path / os.fsdecode(b"b\xf6k.tif")
+    pages[0].save(book, save_all=True, append_images=pages[1:])
+    results = gpuj2k.convert(book, out_dir=tmp_path / "pages")
+    assert [result.page for result in results] == [1, 2, 3]
+    assert_same(gpuj2k.decode([result.output for result in results], stack=True), np.stack(pages))
+    gpuj2k.convert(tmp_path / "pages", tmp_path / "again.tif")
+    with PIL.Image.open(tmp_path / "again.tif") as again:
+        assert again.n_frames == 3

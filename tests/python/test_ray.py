@@ -65,18 +65,20 @@ def workers_at_work(folder):
 
 def test_a_tree_is_converted_as_by_the_command_and_resumed(tmp_path, capsys):
     source = make_tree(tmp_path / "in", 12, 64)
+    page = PIL.Image.fromarray(picture())
+    page.save(source / "book.tif", save_all=True, append_images=[page])
     command("encode", source, "--recursive", "--out-dir", tmp_path / "expected", "--preset=archive")
     (source / "shelf 0/bad.tif").write_bytes(b"nonsense")
     summary = gpuj2k.ray.convert(source, tmp_path / "out", preset="archive")
     assert contents_of(tmp_path / "out") == contents_of(tmp_path / "expected")
-    assert (len(summary.converted), len(summary.skipped)) == (12, 0)
+    assert (len(summary.converted), len(summary.skipped)) == (14, 0)
     assert [failure.input for failure in summary.failed] == [f"{source}/shelf 0/bad.tif"]
     shown = capsys.readouterr().err
-    assert "13/13" in shown and f"bad.tif: {summary.failed[0].error}" in shown
+    assert "14/14" in shown and f"bad.tif: {summary.failed[0].error}" in shown
 
     os.unlink(summary.converted[0].output)
     again = gpuj2k.ray.convert(source, tmp_path / "out", preset="archive", skip_existing=True)
-    assert repr(again) == "<Summary: 1 converted, 11 skipped, 1 failed>"
+    assert repr(again) == "<Summary: 1 converted, 13 skipped, 1 failed>"
     assert contents_of(tmp_path / "out") == contents_of(tmp_path / "expected")
 
 

@@ -134,7 +134,7 @@ class _Post(NamedTuple):
 class _Run:
     def __init__(self, words: list[str], shares: Iterator[Share], marker: str, bar: Any) -> None:
         self.words, self.shares, self.marker, self.bar = words, shares, marker, bar
-        self.summary = Summary()
+        self.summary, self.inputs_done = Summary(), 0
         self.again: collections.deque[Share] = collections.deque()
         self.busy: dict[Any, _Post] = {}
         self.idle: list[_Post] = []
@@ -151,14 +151,18 @@ class _Run:
             post = self.idle.pop()
             self.busy[post.actor.convert.remote(share)] = _Post(post.actor, post.resources, share)
 
-    def record(self, result: Conversion) -> None:
-        self.summary.add(result)
-        if not self.bar.disable:
+    def record(self, results: list[Conversion]) -> None:
+        for result in results:
+            self.summary.add(result)
+            if self.bar.disable:
+                continue
             for warning in result.warnings:
                 self.bar.write(f"{result.input}: warning: {warning}", self.bar.fp)
             if result.error is not None:
                 self.bar.write(f"{result.input}: {result.error}", self.bar.fp)
-        self.bar.update()
+        inputs = len({result.input for result in results})
+        self.inputs_done += inputs
+        self.bar.update(inputs)
 
     def retry(self, share: Share, cause: str) -> None:
         """In halves, so that a file which brings its worker down is found, and fails alone."""
@@ -171,7 +175,7 @@ class _Run:
         elif share.failures + 1 < ATTEMPTS:
             self.again.append(share._replace(failures=share.failures + 1))
         else:
-            self.record(Conversion(*share.pairs[0], "failed", cause))
+            self.record([Conversion(*share.pairs[0], "failed", cause)])
 
     def collect(self, answer: Any) -> None:
         post = self.busy[answer]
@@ -195,15 +199,14 @@ class _Run:
                 )
             return
         conversions, complaint = result
-        for conversion in conversions:
-            self.record(conversion)
-        told = {conversion.output for conversion in conversions}
-        if left := [pair for pair in post.share.pairs if pair[1] not in told]:
+        self.record(conversions)
+        told = {conversion.input for conversion in conversions}
+        if left := [pair for pair in post.share.pairs if pair[0] not in told]:
             self.retry(post.share._replace(pairs=left), complaint)
 
     def finish(self, total: int) -> Summary:
         try:
-            while sum(map(len, vars(self.summary).values())) < total:
+            while self.inputs_done < total:
                 self.hand_out()
                 [answer], _ = ray.wait(list(self.busy))
                 self.collect(answer)
