@@ -25,14 +25,14 @@ class Workload:
         return 1 if self.ratio else 0
 
 
-# Each list has as many images as the library's own benchmark keeps in flight, in its two batches.
+# Each list is one batch of the library's own benchmark.
 LISTS = {
-    "4k-lossless": Workload("photo", 64),
-    "4k-lossy": Workload("photo", 64, ratio=10),
-    "4k-ht-lossless": Workload("photo", 64, ht=True),
-    "4k-ht-lossy": Workload("photo", 64, ratio=10, ht=True),
-    "ct": Workload("ct", 1024),
-    "tiles": Workload("photo", 2048, (256, 256), ratio=10),
+    "4k-lossless": Workload("photo", 32),
+    "4k-lossy": Workload("photo", 32, ratio=10),
+    "4k-ht-lossless": Workload("photo", 32, ht=True),
+    "4k-ht-lossy": Workload("photo", 32, ratio=10, ht=True),
+    "ct": Workload("ct", 512),
+    "tiles": Workload("photo", 1024, (256, 256), ratio=10),
 }
 
 
