@@ -33,7 +33,7 @@ static bool read_blocks(component_style *style, const gpuj2k_coding *coding, dia
     return true;
 }
 
-static bool read_precincts(component_style *style, const gpuj2k_coding *coding, diagnosis *why) {
+bool read_precincts(component_style *style, const gpuj2k_coding *coding, diagnosis *why) {
     if (coding->precinct_count > GPUJ2K_MAX_RESOLUTIONS)
         return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d precinct sizes",
                     GPUJ2K_MAX_RESOLUTIONS);

@@ -7,4 +7,7 @@
 bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job, arena *memory,
                      diagnosis *why);
 
+/* For a style that has its levels. */
+bool read_precincts(component_style *style, const gpuj2k_coding *coding, diagnosis *why);
+
 #endif

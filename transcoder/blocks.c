@@ -119,12 +119,12 @@ void strip_add_rows(queue *q, block_strip *strip, band_walk *walk, const coded_t
 
 /* The last cleanup's plane and the passes after it stay as they were, which keeps every sample's
  * bits and its midpoint. That is an HT set. MQ passes begin further up: see start_at_top. */
-static encode_block last_set_of(const decode_block *block) {
+static encode_block last_set_of(const decode_block *block, uint8_t kept_styles) {
     encode_block set = {.source = block->target, .pitch = block->pitch, .shape = block->shape};
     const uint32_t triples = (block->shape.passes - 1U) / 3;
     set.shape.first_plane = (uint8_t)(block->shape.first_plane - triples);
     set.shape.passes = (uint8_t)(block->shape.passes - 3 * triples);
-    set.shape.style &= GPUJ2K_CAUSAL;
+    set.shape.style &= kept_styles;
     return set;
 }
 
@@ -140,7 +140,8 @@ void strip_start_run(queue *q, block_strip *strip) {
     }
     for (uint32_t was_ht = 0; was_ht < 2; was_ht++)
         for (size_t i = 0; i < strip->blocks[was_ht].count; i++) {
-            run->blocks[run->count] = last_set_of(&strip->blocks[was_ht].items[i]);
+            run->blocks[run->count] =
+                last_set_of(&strip->blocks[was_ht].items[i], strip->kept_styles);
             run->origins[run->count++] = (block_origin){.place = strip->places[was_ht].items[i]};
         }
 }
@@ -151,7 +152,7 @@ static bool keeps_codeword(const block_strip *strip, size_t index) {
     if (strip->run->is_ht || index >= strip->blocks[0].count)
         return false;
     const decode_block *block = &strip->blocks[0].items[index];
-    return !(block->shape.style & ~(uint32_t)GPUJ2K_CAUSAL) && block->length < LENGTH_OVERFLOW;
+    return !(block->shape.style & ~(uint32_t)strip->kept_styles) && block->length < LENGTH_OVERFLOW;
 }
 
 static void start_at_top(encode_block *block, const block_survey *survey) {

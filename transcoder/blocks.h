@@ -17,6 +17,7 @@ typedef struct { /* a way through a tile, band by band and in whole rows of bloc
 typedef struct {    /* the blocks of one file that go through the stages together */
     block_run *run; /* its file and coder are set */
     const gpuj2k_source *source;
+    uint8_t kept_styles;   /* gpuj2k_block_style bits */
     uint64_t samples_left; /* the strip is full at 0 */
     uint32_t *fault;
     LIST_OF(decode_block) blocks[2]; /* MQ, and HT: only those that have passes */

@@ -41,8 +41,12 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     if (theirs.flags & ~(uint32_t)(GPUJ2K_HT | GPUJ2K_BOXED))
         record_error(why, GPUJ2K_E_ARGUMENT, "transcoding takes no flags but HT and BOXED");
     why->warnings = theirs.image->warnings;
-    job->asked = (transcode_request){
-        .image = theirs.image, .flags = theirs.flags, .replaces_metadata = theirs.metadata};
+    job->asked = (transcode_request){.image = theirs.image,
+                                     .flags = theirs.flags,
+                                     .replaces_metadata = theirs.metadata,
+                                     .reorganises = theirs.organisation};
+    sized_read(&job->asked.organisation, sizeof(gpuj2k_coding), theirs.organisation,
+               "gpuj2k_coding", why);
     sized_read(&job->asked.metadata, sizeof(gpuj2k_metadata), theirs.metadata, "gpuj2k_metadata",
                why);
     job->state.coded_bytes = theirs.image->source.size;
@@ -90,6 +94,7 @@ static void open_file(const chunk_transcoder *transcoder, size_t index) {
     output_init(file, &own->plan, &job->sink, work->host_budget);
     transcoder->runs[index] = (block_run){.file = file, .is_ht = job->asked.flags & GPUJ2K_HT};
     transcoder->strips[index].run = &transcoder->runs[index];
+    transcoder->strips[index].kept_styles = kept_block_styles(&job->asked);
     transcoder->strips[index].source = &image->source;
     const uint32_t tiles = tile_count(&image->stream->size);
     const tile_coding **codings = arena_take(&own->memory, tiles * sizeof(void *), &file->why);

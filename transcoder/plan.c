@@ -4,6 +4,7 @@
 
 #include "container/boxes/box_writer.h"
 #include "encoder/cinema.h"
+#include "encoder/options.h"
 
 enum { LARGEST_HT_ROI_SHIFT = 37, PROFILE_BITS = 0x0FFF, HIGHEST_PLAIN_PROFILE = 2 };
 
@@ -47,14 +48,71 @@ static bool convert_coding(tile_coding *to, const tile_coding *from, uint32_t co
     return components != NULL;
 }
 
+/* A precinct cuts the blocks that are larger than its part of a band (B.7). */
+static uint32_t block_shifts(const component_style *style, uint32_t resolution) {
+    const uint32_t sides = style->precincts[resolution], halved = resolution > 0;
+    return min_u32(style->block_y_shift, (sides >> 4) - halved) << 4 |
+           min_u32(style->block_x_shift, (sides & 0xF) - halved);
+}
+
+static bool change_precincts(component_style *style, const component_style *old,
+                             const gpuj2k_coding *wanted, diagnosis *why) {
+    if (!read_precincts(style, wanted, why))
+        return false;
+    for (uint32_t r = 0; r <= style->levels; r++) {
+        const uint32_t shifts = block_shifts(old, r);
+        if (block_shifts(style, r) != shifts)
+            return fail(why, GPUJ2K_E_ARGUMENT,
+                        "these precincts would change the %ux%u code-blocks at reduction %u, which "
+                        "only encoding can do",
+                        1U << (shifts & 0xF), 1U << (shifts >> 4), style->levels - r);
+    }
+    return true;
+}
+
+/* The caller sees only the first component's. If those stay, so do any others that differ. */
+static bool keeps_precincts(const transcode_request *asked) {
+    const component_style *own = asked->image->stream->coding.components->style;
+    component_style wanted = *own;
+    return read_precincts(&wanted, &asked->organisation, &(diagnosis){0}) &&
+           !memcmp(wanted.precincts, own->precincts, own->levels + 1U);
+}
+
+/* A Part 1 file that is only reorganised keeps the symbols by which damage shows. */
+uint8_t kept_block_styles(const transcode_request *asked) {
+    const bool stays_part_1 = !(asked->flags & GPUJ2K_HT) && !image_is_ht(asked->image);
+    return GPUJ2K_CAUSAL | (asked->reorganises && stays_part_1 ? GPUJ2K_SEGMENT_SYMBOLS : 0);
+}
+
+static bool plan_coding(tile_coding *to, const tile_coding *from, const transcode_request *asked,
+                        arena *memory, diagnosis *why) {
+    const gpuj2k_coding *wanted = &asked->organisation;
+    const uint32_t count = asked->image->stream->size.component_count;
+    if (!convert_coding(to, from, count, asked->flags & GPUJ2K_HT, memory, why))
+        return false;
+    if (!asked->reorganises)
+        return true;
+    to->order = wanted->order;
+    to->uses_sop = wanted->flags & GPUJ2K_SOP;
+    to->uses_eph = wanted->flags & GPUJ2K_EPH;
+    for (uint32_t c = 0; c < count; c++) {
+        component_style *style = (component_style *)to->components[c].style; /* the plan's copy */
+        const component_style *old = from->components[c].style;
+        style->block_style |= old->block_style & kept_block_styles(asked);
+        if (!keeps_precincts(asked) && !change_precincts(style, old, wanted, why))
+            return false;
+    }
+    return true;
+}
+
 static bool codings_agree(const tile_coding *a, const tile_coding *b) {
     return a->components == b->components && a->order == b->order && a->uses_sop == b->uses_sop &&
            a->uses_eph == b->uses_eph && a->uses_colour_transform == b->uses_colour_transform;
 }
 
-static const tile_coding *plan_tile(file_plan *plan, const gpuj2k_image *image, uint32_t tile,
+static const tile_coding *plan_tile(file_plan *plan, const transcode_request *asked, uint32_t tile,
                                     arena *memory, diagnosis *why) {
-    const bool is_ht = plan->size.capabilities & CAPABILITY_HT;
+    const gpuj2k_image *image = asked->image;
     arena scratch = {.supplier = &heap_supplier};
     source_reader reader = {.source = &image->source};
     tile_headers headers;
@@ -62,8 +120,7 @@ static const tile_coding *plan_tile(file_plan *plan, const gpuj2k_image *image, 
     if (tile_headers_read(&headers, image->stream, tile, &reader, &scratch, why) &&
         !codings_agree(&headers.coding, &image->stream->coding)) {
         own = arena_take(memory, sizeof *own, why);
-        if (own &&
-            convert_coding(own, &headers.coding, plan->size.component_count, is_ht, memory, why))
+        if (own && plan_coding(own, &headers.coding, asked, memory, why))
             plan->ht_capabilities =
                 ht_capabilities_with(plan->ht_capabilities, &plan->size, own, true);
     }
@@ -196,20 +253,27 @@ bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
     const gpuj2k_image *image = asked->image;
     const codestream *stream = image->stream;
     const bool is_ht = asked->flags & GPUJ2K_HT;
+    const gpuj2k_coding *wanted = &asked->organisation;
     *plan = (file_plan){.size = stream->size,
                         .has_part_lengths = stream->has_part_lengths,
                         .comments = stream->comments.items,
                         .comment_count = stream->comments.count,
                         .registration = stream->registration};
     plan->size.capabilities = is_ht ? CAPABILITY_HT : 0;
-    if (!convert_coding(&plan->coding, &stream->coding, stream->size.component_count, is_ht, memory,
-                        why))
+    if (wanted->order > GPUJ2K_CPRL || wanted->tile_parts > GPUJ2K_PARTS_BY_COMPONENT)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the order or kind of tile-parts is unknown");
+    if (!plan_coding(&plan->coding, &stream->coding, asked, memory, why))
         return false;
     plan->ht_capabilities = ht_capabilities_with(0, &plan->size, &plan->coding, false);
     for (uint32_t tile = 0; tile < tile_count(&plan->size); tile++)
-        if (!(codings[tile] = plan_tile(plan, image, tile, memory, why)))
+        if (!(codings[tile] = plan_tile(plan, asked, tile, memory, why)))
             return false;
-    return plan_profile(plan, image, codings[0], memory, why) &&
+    if (asked->reorganises) {
+        plan->tile_parts = wanted->tile_parts;
+        plan->has_packet_lengths = wanted->flags & GPUJ2K_PLT;
+        plan->has_part_lengths = wanted->flags & GPUJ2K_TLM;
+    }
+    return (asked->reorganises || plan_profile(plan, image, codings[0], memory, why)) &&
            (!asked->replaces_metadata ||
             plan_keep_comments(plan, NULL, &asked->metadata, memory, why)) &&
            plan_boxes(plan, asked, memory, why);

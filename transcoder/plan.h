@@ -1,4 +1,5 @@
-/* The headers of a transcoded file: the source's, with the other block coder and one layer. */
+/* The headers of a transcoded file: the source's, with the other block coder, one layer and any
+ * new organisation. */
 #ifndef TRANSCODER_PLAN_H
 #define TRANSCODER_PLAN_H
 
@@ -8,10 +9,12 @@
 typedef struct {
     const gpuj2k_image *image;
     uint32_t flags;
-    bool replaces_metadata;
+    bool replaces_metadata, reorganises;
     gpuj2k_metadata metadata;
+    gpuj2k_coding organisation;
 } transcode_request;
 
+uint8_t kept_block_styles(const transcode_request *asked); /* gpuj2k_block_style bits */
 /* `codings` receives each tile's own, which is the plan's where the tile has none. */
 bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
                           const transcode_request *asked, arena *memory, diagnosis *why);

@@ -73,7 +73,12 @@ typedef struct {
     uint32_t *components;
 } settings;
 
+enum { MARKER_FLAGS = GPUJ2K_SOP | GPUJ2K_EPH | GPUJ2K_PLT | GPUJ2K_TLM };
+
 bool asks_for_loss(const settings *asked);
+static inline bool asks_to_reorganise(const settings *asked) {
+    return asked->stated || (asked->coding.flags | asked->unwanted_flags) & MARKER_FLAGS;
+}
 /* The words that follow exec, which are another program's, or NULL if the line is not of that form.
  */
 char **program_to_exec(int count, char **words);

@@ -100,7 +100,7 @@ static bool settle_coder(settings *asked) {
     asked->coding.flags |=
         (asked->coder == CODER_HT ? GPUJ2K_HT : 0) | (is_boxed ? GPUJ2K_BOXED : 0);
     return asked->coder || asked->command != COMMAND_TRANSCODE ||
-           complain("transcode needs --ht or --classic");
+           (is_boxed && asks_to_reorganise(asked)) || complain("transcode needs --ht or --classic");
 }
 
 static bool settle_layers(settings *asked) {

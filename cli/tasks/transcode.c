@@ -1,4 +1,4 @@
-/* From one block coder to the other. */
+/* From one block coder to the other, or to another organisation. */
 #include "cli/tasks/task.h"
 
 #include "imageio/metadata/auxiliary.h"
@@ -10,13 +10,31 @@ static bool keep_transcoded(task *self) {
                                : keep_output(self);
 }
 
+/* The input's own, but for what the options state. */
+static const gpuj2k_coding *choose_organisation(task *self) {
+    const settings *asked = self->asked;
+    gpuj2k_coding own = GPUJ2K_INIT(gpuj2k_coding), *chosen = &self->coding;
+    if (!asks_to_reorganise(asked))
+        return NULL;
+    (void)gpuj2k_get_coding(self->coded.image, &own);
+    *chosen = asked->stated & STATES_PRECINCTS ? asked->coding : own;
+    chosen->order = asked->stated & STATES_ORDER ? asked->coding.order : own.order;
+    /* Tile-parts that suited another order could be thousands in this one. */
+    chosen->tile_parts = asked->stated & STATES_TILE_PARTS || chosen->order != own.order
+                             ? asked->coding.tile_parts
+                             : own.tile_parts;
+    chosen->flags = asked->coding.flags | (own.flags & MARKER_FLAGS & ~asked->unwanted_flags);
+    return chosen;
+}
+
 bool start_transcoding(task *self) {
     self->job.transcode =
         (gpuj2k_transcode_job){.struct_size = sizeof(gpuj2k_transcode_job),
                                .flags = self->asked->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED),
                                .image = self->coded.image,
                                .to = &self->sink,
-                               .metadata = self->metadata.struct_size ? &self->metadata : NULL};
+                               .metadata = self->metadata.struct_size ? &self->metadata : NULL,
+                               .organisation = choose_organisation(self)};
     return open_sink(self, 0) && await(self, AWAIT_TRANSCODE, keep_transcoded);
 }
 

@@ -598,6 +598,10 @@ typedef struct gpuj2k_transcode_job { /* swaps the block coder; no sample change
     /* If given, its boxes, resolution and comments stand in place of the image's own. What says how
      * to read the samples (colour, palette and channels) is always the image's. */
     const gpuj2k_metadata *metadata;
+    /* If given, its order, precincts and tile_parts, and its flags for SOP, EPH, PLT and TLM, stand
+     * in place of the image's own, which gpuj2k_get_coding gives. Precincts that would change the
+     * size of a code-block are refused. The file then claims no profile. */
+    const gpuj2k_coding *organisation;
 } gpuj2k_transcode_job;
 
 /* ---- One blocking call. A NULL codec is a temporary CPU one. -------------------------------- */

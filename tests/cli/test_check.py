@@ -9,7 +9,7 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 from typing import Any
 
-from peers import PeerTest, colours, module, numpy, pillow, terrain, tifffile
+from peers import PeerTest, colours, module, numpy, pillow, shown, terrain, tifffile
 from support import noise_pnm, read, write
 
 jpylyzer = module("jpylyzer.jpylyzer")
@@ -273,6 +273,12 @@ class Transcoding(CheckTest):
             )
             os.remove("out.jph")
 
+    def test_the_conformance_files_whose_components_or_tiles_differ(self) -> None:
+        folder = os.environ.get("GPUJ2K_TEST_DATA") or self.skipTest("GPUJ2K_TEST_DATA is not set")
+        names = " ".join(f"{folder}/conformance/part1/{n}.j2k" for n in ["p0_03", "p0_13", "p1_07"])
+        self.call(f"transcode {names} --out-dir out --order RPCL --plt --verify --backend cpu")
+        self.call("check out --order RPCL --plt --backend cpu")
+
     def test_verify_minds_the_metadata(self) -> None:
         self.call(f"encode {write_master('in.tif', terrain())} in.jp2 --ratio 5 --layers 3")
         self.call("transcode in.jp2 out.jph --verify")
@@ -284,3 +290,28 @@ class Transcoding(CheckTest):
             "encode - sub.j2k --raw 9x9x3:u8,u8/2x2", input=numpy.arange(131, dtype="u1").tobytes()
         )
         self.call("transcode sub.j2k sub.jph --verify")
+
+    def test_a_new_organisation_changes_no_sample(self) -> None:
+        pillow.fromarray(terrain(300, 420, bands=3)).save("in.png")
+        wanted = "--order RPCL --precincts 256x128 --tile-parts R --plt --tlm --no-sop"
+        for made in [
+            "-r 40,20,9 -I -SOP -EPH -M 33",
+            "-t 200,200 -d 7,3 -p CPRL -TP C -SOP -EPH -M 32",
+        ]:
+            words = [self.tool("opj_compress"), "-i", "in.png", "-o", "old.jp2", *made.split()]
+            subprocess.run(words, check=True, capture_output=True)
+            expected = shown(self.by_openjpeg("old.jp2"))
+            for name, kept in {"new.jp2": "--eph --block-style segsym", "new.jph": "--eph"}.items():
+                self.call(f"transcode old.jp2 {name} {wanted} --verify --overwrite")
+                self.call(f"check {name} {wanted} {kept}")
+                self.assert_same(shown(self.by_openjpeg(name)), expected)
+            self.assertEqual(
+                self.properties("new.jp2", "order", "precinctSizeY"),
+                ["RPCL", " ".join(["128"] * 6)],
+            )
+        self.call("transcode new.jp2 plain.jp2 --no-plt")
+        self.call("check plain.jp2 --order RPCL --precincts 256x128 --tile-parts R --tlm --no-plt")
+        self.refused(
+            "transcode old.jp2 bad.jp2 --precincts 64", "would change the 64x64 code-blocks"
+        )
+        self.refused("transcode old.jp2 bad.j2k --plt", "--ht or --classic", status=2)
