@@ -94,9 +94,10 @@ Test(cinema, the_caps_hold_unasked_and_transcoding_does_not_break_them) {
         const gpuj2k_sink sink = list_sink(&refused);
         gpuj2k_image *opened = must_open(&file);
         outcome result = {.report = GPUJ2K_INIT(gpuj2k_report)};
-        gpuj2k_transcode(
-            NULL, &(gpuj2k_transcode_job){sizeof(gpuj2k_transcode_job), 0, opened, &sink, &longer},
-            &result.report);
+        gpuj2k_transcode(NULL,
+                         &(gpuj2k_transcode_job){sizeof(gpuj2k_transcode_job), 0, opened, &sink,
+                                                 .metadata = &longer},
+                         &result.report);
         result.file = refused;
         expect_refused(result, GPUJ2K_E_UNSUPPORTED, "the cap of the 2K cinema profile is 1302083");
         gpuj2k_close(opened);

@@ -30,7 +30,7 @@ static void make_case(transcoding_case *made, uint64_t seed) {
     made->image = must_open(&made->source);
     made->sink = list_sink(&made->wanted);
     made->job = (gpuj2k_transcode_job){sizeof made->job, (uint32_t)(seed % 3 ? GPUJ2K_HT : 0),
-                                       made->image, &made->sink, NULL};
+                                       made->image, .to = &made->sink};
     gpuj2k_transcode(NULL, &made->job, &made->alone);
     made->sink = list_sink(&made->got);
 }

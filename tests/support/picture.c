@@ -197,7 +197,7 @@ byte_list must_transcode(gpuj2k_codec *codec, const byte_list *file, uint32_t fl
     byte_list out = {0};
     const gpuj2k_sink sink = list_sink(&out);
     gpuj2k_image *image = must_open(file);
-    const gpuj2k_transcode_job job = {sizeof job, flags, image, &sink, NULL};
+    const gpuj2k_transcode_job job = {sizeof job, flags, image, .to = &sink};
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
     cr_assert_eq(gpuj2k_transcode(codec, &job, &report), GPUJ2K_OK, "%s", report.message);
     gpuj2k_close(image);
