@@ -13,3 +13,8 @@ target_link_libraries(gpuj2k_command PRIVATE gpuj2k_imageio gpuj2k_static PkgCon
 if(NOT GPUJ2K_SANITIZE)
   target_compile_definitions(gpuj2k_command PRIVATE $<$<CONFIG:Release>:QUICK_EXIT=1>)
 endif()
+if(GPUJ2K_KERNELS STREQUAL "cuda" AND NOT GPUJ2K_SANITIZE AND NOT SKBUILD)
+  # The loader searches libraries in order, and most names are in these two: 2% of a short run.
+  target_link_options(gpuj2k_command PRIVATE
+    LINKER:--push-state,--no-as-needed,-lstdc++,-lc,--pop-state)
+endif()

@@ -30,6 +30,8 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards all that follows */
     pthread_cond_t has_work;
+    pthread_t *others; /* the workers beside the calling thread */
+    size_t other_count, most_workers;
     device devices[MAX_DEVICES];
     task_queue awaiting_memory, awaiting_turn, coded;
     STAILQ_HEAD(, series) unstarted; /* whose pages or frames come before any further file */
@@ -207,11 +209,26 @@ static void pass_turn(pipeline *line, const planned_file *ended, bool worked) {
 
 static bool give_up(task *self) { return self->is_void = true; }
 
+static void *run_worker(void *argument);
+
+/* Not until there is work for a second one: a lone small file takes less time than they take to
+ * start. Fewer threads than wanted are only slower. */
+static void start_other_workers(pipeline *line) {
+    if (line->others)
+        return;
+    line->others = calloc(line->most_workers + 1, sizeof *line->others);
+    for (size_t i = 1; line->others && i < line->most_workers; i++)
+        line->other_count +=
+            !pthread_create(&line->others[line->other_count], NULL, run_worker, line);
+}
+
 /* Runs one step with the lock released. `held_bytes` is what the task has been granted. */
 static void advance(pipeline *line, task *current, bool was_coded, uint64_t held_bytes) {
     const bool leaves_work = !STAILQ_EMPTY(&line->coded) || can_take_turn(line) ||
                              can_grant_memory(line) || can_start_file(line);
     task_step *step = follows_failure(line, current) ? give_up : current->then;
+    if (leaves_work)
+        start_other_workers(line);
     pthread_mutex_unlock(&line->lock);
     if (leaves_work)
         pthread_cond_signal(&line->has_work);
@@ -339,30 +356,24 @@ void pipeline_prepare_process(void) {
         (void)close(last);
 }
 
-static bool may_find_pages(const settings *asked) {
-    return asked->command == COMMAND_ENCODE && asked->out_dir;
-}
-
 static size_t count_workers(const pipeline *line) {
     gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
     (void)gpuj2k_codec_usage(line->devices[0].codec, &usage);
     const size_t threads = (size_t)usage.threads * line->device_count;
-    if (line->plan->is_stream)
-        return threads + 1; /* one may be waiting for a frame */
-    return threads < line->plan->count || may_find_pages(line->asked) ? threads : line->plan->count;
+    return threads + line->plan->is_stream; /* one may be waiting for a frame */
 }
 
-/* The calling thread is one of the workers. Fewer threads than wanted are only slower. */
+/* The calling thread is one of the workers. */
 static void run_workers(pipeline *line) {
-    const size_t workers = count_workers(line);
-    pthread_t *threads = calloc(workers + 1, sizeof *threads);
-    size_t started = 0;
-    for (size_t i = 1; threads && i < workers; i++)
-        started += !pthread_create(&threads[started], NULL, run_worker, line);
+    line->most_workers = count_workers(line);
+    pthread_mutex_lock(&line->lock);
+    if (line->plan->is_stream)
+        start_other_workers(line);
+    pthread_mutex_unlock(&line->lock);
     (void)run_worker(line);
-    for (size_t i = 0; i < started; i++)
-        (void)pthread_join(threads[i], NULL);
-    free(threads);
+    for (size_t i = 0; i < line->other_count; i++)
+        (void)pthread_join(line->others[i], NULL);
+    free(line->others);
 }
 
 static int run_plan_to_end(pipeline *line) {
@@ -376,7 +387,8 @@ static int run_plan_to_end(pipeline *line) {
         STAILQ_INSERT_TAIL(&line->unstarted, frames, link);
         line->next_file++;
     }
-    if (line->plan->count > 1 || may_find_pages(asked)) { /* without them it is only slower */
+    /* One input may have many pages. Without the recyclers it is only slower. */
+    if (line->plan->count > 1 || (asked->command == COMMAND_ENCODE && asked->out_dir)) {
         line->pinned = recycler_create();
         line->unpinned = recycler_create();
     }

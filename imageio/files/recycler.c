@@ -8,6 +8,8 @@
 #include <sys/queue.h>
 
 enum { HEADER_BYTES = 64, HUGE_PAGE = 2 << 20, SMALLEST_SLAB = 8 << 20 };
+/* Clearing a huge page takes as long as coding a small file, so the first few get no slab. */
+enum { UNRECYCLED_BYTES = 4 << 20 };
 
 typedef struct slab {
     recycler *owner;
@@ -22,7 +24,7 @@ struct recycler {
     pthread_mutex_t lock;        /* guards all that follows, and the slabs' counts */
     slab *open;                  /* the one that small buffers are cut from */
     LIST_HEAD(, slab) empty;     /* the last to come back is first, and may still be in a cache */
-    uint64_t held, limit;
+    uint64_t held, limit, requested;
 };
 
 static size_t round_up_to(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
@@ -58,6 +60,8 @@ static slab *take_best_empty(recycler *buffers, size_t size) {
 static slab *make_slab(recycler *buffers, size_t needed) {
     const size_t size =
         needed < SMALLEST_SLAB ? SMALLEST_SLAB : round_up_to(needed + needed / 16, HUGE_PAGE);
+    if (buffers->requested < UNRECYCLED_BYTES)
+        return NULL;
     while (buffers->held + size > buffers->limit)
         if (size > buffers->limit || !free_an_empty_slab(buffers))
             return NULL;
@@ -113,6 +117,7 @@ void *recycler_try(recycler *buffers, size_t size) {
         return NULL;
     const size_t needed = HEADER_BYTES + round_up_to(size, HEADER_BYTES);
     pthread_mutex_lock(&buffers->lock);
+    buffers->requested += needed;
     slab *from = buffers->open;
     if (room_in(from) < needed) {
         from = take_best_empty(buffers, needed);

@@ -20,7 +20,7 @@ void recycler_set_limit(recycler *buffers, uint64_t bytes);
 void recycler_start_pinning(recycler *buffers, gpuj2k_codec *codec);
 bool recycler_is_pinning(const recycler *buffers);
 
-/* NULL if the recycler is full. */
+/* NULL if the recycler is full, or has been asked for little so far. */
 void *recycler_try(recycler *buffers, size_t size);
 /* Gives ordinary memory where recycler_try gives none. */
 void *recycler_take(recycler *buffers, size_t size, remarks *notes);
