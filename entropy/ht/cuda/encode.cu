@@ -12,8 +12,13 @@ struct encoder_workspace {
     double saved[MAX_BLOCK_PASSES];
 };
 
-/* As many as have room in the shared memory of a multiprocessor of Hopper. */
+/* As many as have room in the shared memory of a multiprocessor of Hopper. Some other GPUs
+ * hold only 16 blocks, and ptxas refuses a bound above that. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 900
+constexpr uint32_t WARPS_AT_ONCE = 16;
+#else
 constexpr uint32_t WARPS_AT_ONCE = 24;
+#endif
 
 struct encoder_tables {
     encode_tables codes;
