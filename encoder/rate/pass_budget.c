@@ -315,6 +315,12 @@ static void set_ht_passes(encode_block *block, const pass_budget *budget,
     }
 }
 
+/* They make up for what a lean image loses, and so are for images of that size. They gain on
+ * average, but an image of few blocks may lose. */
+static bool has_dead_zones(const pass_budget *budget, const encode_parameters *parameters) {
+    return budget->aim > 0 && parameters->lossy_samples >= FEWEST_LEAN_SAMPLES;
+}
+
 /* The survey was taken before the step was scaled. */
 static float dead_zone_for(const encode_parameters *parameters, const block_shape *shape,
                            const block_survey *survey, uint32_t lowest) {
@@ -346,7 +352,7 @@ bool pass_budget_apply(const pass_budget *budget, const encode_parameters *param
             continue;
         }
         set_ht_passes(block, budget, &list->origins[i], top, lowest);
-        block->dead_zone = budget->aim > 0 && lowest && block->shape.passes
+        block->dead_zone = has_dead_zones(budget, parameters) && lowest && block->shape.passes
                                ? dead_zone_for(parameters, &block->shape, &list->surveys[i], lowest)
                                : 0;
     }
