@@ -15,7 +15,13 @@ STAGES = {
     "wavelet": ["transform_patches"],
     "survey": ["survey"],
     "block coder, a thread to a block": ["ht_decode_patterns", "decode_planes", "code_symbols"],
-    "block coder, parallel parts": ["ht_", "_planes", "write_symbols", "stuff_blocks", "mark_hulls"],
+    "block coder, parallel parts": [
+        "ht_",
+        "_planes",
+        "write_symbols",
+        "stuff_blocks",
+        "mark_hulls",
+    ],
     "gathering the file": ["copy_kernel"],
 }
 

@@ -61,8 +61,9 @@ def by_formula(samples: Any, top: int) -> Any:
 
 class Jpeg(PeerTest):
     def test_every_kind_is_read_as_pillow_shows_it(self) -> None:
+        kinds: list[dict[str, int]] = [{}, {"progressive": True}, {"subsampling": 0}]
         for mode in ["L", "RGB", "CMYK"]:
-            for options in [{}, {"progressive": True}, {"subsampling": 0}]:
+            for options in kinds:
                 write("in.jpg", jpeg(pillow.fromarray(PHOTO).convert(mode), **options))
                 for limit in ["", "--max-memory 2M"]:
                     self.assertEqual(

@@ -23,7 +23,7 @@ def write_master(name: str, samples: Any) -> str:
 
 def is_valid_to_jpylyzer(name: str) -> bool:
     with contextlib.redirect_stderr(io.StringIO()):
-        return jpylyzer.checkOneFile(name).findtext("isValid") == "True"
+        return bool(jpylyzer.checkOneFile(name).findtext("isValid") == "True")
 
 
 class CheckTest(PeerTest):

@@ -25,7 +25,7 @@ def pages_of(name: str) -> list[Any]:
 
 def ppm(samples: Any, top: int) -> bytes:
     height, width, _ = samples.shape
-    return (
+    return bytes(
         f"P6 {width} {height} {top}\n".encode()
         + samples.astype(">u2" if top > 255 else "u1").tobytes()
     )
