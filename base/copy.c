@@ -20,8 +20,8 @@ static void copy_past_caches(uint8_t *to, const uint8_t *from, size_t size) {
     done = min_u64(-(uintptr_t)to % CACHE_LINE, size);
     memcpy(to, from, done);
     for (; size - done >= CACHE_LINE; done += CACHE_LINE) {
-        __builtin_prefetch(from + min_u64(done + PAGE, size), 0,
-                           2); /* the hardware stops at pages */
+        /* The hardware's own prefetching stops at the end of a page. */
+        __builtin_prefetch(from + min_u64(done + PAGE, size), 0, 2);
         for (size_t i = done; i < done + CACHE_LINE; i += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
     }

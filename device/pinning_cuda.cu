@@ -14,7 +14,7 @@ static cudaError_t register_pages(void *data, size_t size) {
     return cudaHostRegister(data, size, cudaHostRegisterPortable);
 }
 
-/* cudaHostAlloc takes several times as long, in small pages and under a lock that launches need. A
+/* cudaHostAlloc is slower: it works in small pages and under a lock that launches need. A
  * fork would copy pinned pages at once, for a child that cannot use them. */
 static void *acquire_pinned(size_t size) {
     void *slab = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -85,26 +85,6 @@ bool lies_in(const void *address, bool is_device_memory, cudaStream_t stream) {
                : !is_device_memory;
 }
 
-cudaError_t allocate(void **memory, size_t size, cudaMemoryType type) {
-    *memory = nullptr;
-    if (const cudaError_t error =
-            outcome_on_device(size <= DEVICE_BYTES && spares_capture(), cudaErrorMemoryAllocation))
-        return error;
-    *memory = simt::allocate_unwritten(size);
-    const std::lock_guard<std::mutex> guard(registry_lock);
-    registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, type, current_device};
-    return cudaSuccess;
-}
-
-cudaError_t release(void *memory) {
-    (void)spares_capture();
-    start_current_device();
-    const std::lock_guard<std::mutex> guard(registry_lock);
-    registry().erase(reinterpret_cast<uintptr_t>(memory));
-    std::free(memory);
-    return cudaSuccess;
-}
-
 cudaError_t create(simt_handle **handle, int32_t priority = 0) {
     if (const cudaError_t error = outcome_on_device(true))
         return error;
@@ -204,15 +184,24 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, void (*)()) {
 }
 
 cudaError_t cudaMalloc(void **memory, size_t size) {
-    return allocate(memory, size, cudaMemoryTypeDevice);
+    *memory = nullptr;
+    if (const cudaError_t error =
+            outcome_on_device(size <= DEVICE_BYTES && spares_capture(), cudaErrorMemoryAllocation))
+        return error;
+    *memory = simt::allocate_unwritten(size);
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, cudaMemoryTypeDevice, current_device};
+    return cudaSuccess;
 }
 
-cudaError_t cudaHostAlloc(void **memory, size_t size, uint32_t) {
-    return allocate(memory, size, cudaMemoryTypeHost);
+cudaError_t cudaFree(void *memory) {
+    (void)spares_capture();
+    start_current_device();
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    registry().erase(reinterpret_cast<uintptr_t>(memory));
+    std::free(memory);
+    return cudaSuccess;
 }
-
-cudaError_t cudaFree(void *memory) { return release(memory); }
-cudaError_t cudaFreeHost(void *memory) { return release(memory); }
 
 cudaError_t cudaHostRegister(void *memory, size_t size, uint32_t) {
     const bool is_new = allocation_at(memory).type == cudaMemoryTypeUnregistered;

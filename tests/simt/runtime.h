@@ -21,8 +21,7 @@ enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemory
 enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeRelaxed };
 enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
-constexpr uint32_t cudaHostAllocPortable = 1, cudaStreamNonBlocking = 1, cudaEventBlockingSync = 1,
-                   cudaEventDisableTiming = 2;
+constexpr uint32_t cudaStreamNonBlocking = 1, cudaEventBlockingSync = 1, cudaEventDisableTiming = 2;
 
 using cudaStream_t = struct simt_handle *;
 using cudaEvent_t = struct simt_handle *;
@@ -53,8 +52,6 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, void (*kernel)
 
 cudaError_t cudaMalloc(void **memory, size_t size);
 cudaError_t cudaFree(void *memory);
-cudaError_t cudaHostAlloc(void **memory, size_t size, uint32_t flags);
-cudaError_t cudaFreeHost(void *memory);
 constexpr uint32_t cudaHostRegisterPortable = 1;
 cudaError_t cudaHostRegister(void *memory, size_t size, uint32_t flags);
 cudaError_t cudaHostUnregister(void *memory);
