@@ -85,7 +85,7 @@ static bool suits_colour_transform(const encode_parameters *parameters) {
 }
 
 static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diagnosis *why) {
-    if (coding->flags >= 2 * GPUJ2K_NO_GUARD_BITS || coding->reserved ||
+    if (coding->flags >= 2 * GPUJ2K_NO_GUARD_BITS ||
         coding->block_style >= 2 * GPUJ2K_SEGMENT_SYMBOLS)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the coding has a flag of a later release");
     if (coding->wavelet > GPUJ2K_WAVELET_97 || coding->order > GPUJ2K_CPRL ||
@@ -98,6 +98,18 @@ static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diag
     file->tile_parts = coding->tile_parts;
     file->has_packet_lengths = coding->flags & GPUJ2K_PLT;
     file->has_part_lengths = coding->flags & GPUJ2K_TLM;
+    return true;
+}
+
+static bool read_search(encode_parameters *parameters, const gpuj2k_coding *coding,
+                        diagnosis *why) {
+    if (coding->effort > MOST_EFFORT)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the effort runs from 1 to %d", MOST_EFFORT);
+    if (coding->tune > GPUJ2K_TUNE_VISUAL)
+        return fail(why, GPUJ2K_E_ARGUMENT, "the tuning is unknown");
+    parameters->effort = max_u32(coding->effort, 1);
+    parameters->tune = (gpuj2k_tune)coding->tune;
+    parameters->max_error = coding->max_error;
     return true;
 }
 
@@ -150,6 +162,7 @@ bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job
     if (!cinema_complete_options(&coding, why) ||
         !pixels_read(&parameters->pixels, job->from, why) ||
         !read_organisation(&parameters->file, &coding, why) ||
+        !read_search(parameters, &coding, why) ||
         !parameters_read_image(parameters, &coding, memory, why) ||
         !goals_read(parameters, &coding, memory, why) ||
         !read_style(parameters, &coding, style, why))

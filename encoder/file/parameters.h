@@ -9,7 +9,7 @@
 
 #define NO_CAP UINT64_MAX
 
-enum { COLOURS = 3 };
+enum { COLOURS = 3, MOST_EFFORT = 3 };
 
 typedef struct { /* how one band is quantised */
     float inverse_step;
@@ -49,6 +49,9 @@ typedef struct {
     band_quantiser *all_quantisers;
     quantisation *all_steps;
     uint32_t quantiser_count, guard_bits, quality;
+    uint32_t effort; /* from 1 to MOST_EFFORT */
+    gpuj2k_tune tune;
+    uint32_t max_error;   /* 0 for none */
     double step_octaves;  /* by which the steps are scaled */
     bool has_fixed_steps; /* which rate control must not scale */
     /* Of a component with RGN. Its blocks are coded as ever, and the shift makes a decoder take

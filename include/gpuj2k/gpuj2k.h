@@ -403,6 +403,12 @@ typedef enum gpuj2k_profile {
     GPUJ2K_PROFILE_CINEMA_4K = 4
 } gpuj2k_profile;
 
+/* What lossy coding spends its bytes on. */
+typedef enum gpuj2k_tune {
+    GPUJ2K_TUNE_PSNR = 0,  /* the least squared error */
+    GPUJ2K_TUNE_VISUAL = 1 /* the errors that eyes see least */
+} gpuj2k_tune;
+
 #define GPUJ2K_MAX_RESOLUTIONS 33
 #define GPUJ2K_MAX_BANDS (3 * GPUJ2K_MAX_RESOLUTIONS - 2)
 
@@ -452,7 +458,11 @@ typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer
     /* Raises a whole component by this many bit-planes (RGN, T.800 annex H), so that under a cap or
      * in layers its bits come that much earlier than the others'. Part 1 only. */
     uint32_t raised_component, raised_planes;
-    uint32_t reserved;
+    uint32_t effort; /* 1, the default, to 3: a higher one searches for a smaller or better file */
+    uint32_t tune;   /* gpuj2k_tune */
+    /* In place of any target: a small file in which no decoded sample is further than this from its
+     * source. */
+    uint32_t max_error;
 } gpuj2k_coding;
 
 typedef struct gpuj2k_component_coding { /* what the main header says of one component */
