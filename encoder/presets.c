@@ -184,8 +184,8 @@ static void set_options(gpuj2k_coding *coding, const gpuj2k_coding *stated) {
 
 static bool adds_loss(const gpuj2k_coding *coding) {
     const uint32_t last = max_u32(coding->layers, 1) - 1;
-    return coding->wavelet == GPUJ2K_WAVELET_97 || coding->quality || coding->profile ||
-           coding->target_bytes || coding->component_bytes ||
+    return coding->wavelet == GPUJ2K_WAVELET_97 || coding->quality || coding->max_error ||
+           coding->profile || coding->target_bytes || coding->component_bytes ||
            (coding->layer_bytes && coding->layer_bytes[last]) ||
            (coding->layer_psnr && coding->layer_psnr[last] != 0);
 }

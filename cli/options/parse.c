@@ -30,12 +30,17 @@ static const char *command_name(uint32_t commands) {
 /* A preset's ratios give way to any other target, and all but their last to a number of layers. */
 static void override_targets(settings *asked, const option_row *row) {
     number_list *targets = &asked->targets;
-    if (row->set == set_targets || row->field == offsetof(settings, coding.quality)) {
+    if (row->set == set_targets || row->set == set_max_error ||
+        row->field == offsetof(settings, coding.quality)) {
         drop_targets(asked);
     } else if (row->set == set_layers && targets->count > 1 && asked->target != TARGET_PSNR) {
         targets->values[0] = targets->values[targets->count - 1];
         targets->count = 1;
     }
+}
+
+bool refuse_two_targets(void) {
+    return complain("give only one of --ratio, --bytes, --psnr, --max-error and --quality");
 }
 
 bool apply_option(settings *asked, const option_row *row, const char *text) {
@@ -48,7 +53,7 @@ bool apply_option(settings *asked, const option_row *row, const char *text) {
     if (asked->has_preset_targets)
         override_targets(asked, row);
     if (row->set == set_targets && asked->target && asked->target != row->low)
-        return complain("give only one of --ratio, --bytes, --psnr and --quality");
+        return refuse_two_targets();
     if (row->set == set_constant && asked->command == COMMAND_TRANSCODE && asked->coder &&
         asked->coder != row->low)
         return complain("give only one of --ht and --classic");

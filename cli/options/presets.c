@@ -120,6 +120,7 @@ void drop_targets(settings *asked) {
     free(asked->targets.values);
     asked->targets = (number_list){0};
     asked->target = TARGET_NONE;
-    asked->coding.quality = 0;
+    asked->coding.quality = asked->coding.max_error = 0;
+    asked->states_max_error = false;
     asked->has_preset_targets = false;
 }

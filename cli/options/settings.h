@@ -55,6 +55,7 @@ typedef struct {
     gpuj2k_preset preset;    /* with no name if there is none */
     bool has_preset;         /* that, or a file */
     bool has_preset_targets; /* which any other target replaces */
+    bool states_max_error;   /* which may be 0 */
     double frame_rate;
     uint32_t needs;                  /* gpuj2k_preset_needs */
     uint32_t stated, unwanted_flags; /* for check, as in file_profile */

@@ -105,8 +105,10 @@ static bool settle_coder(settings *asked) {
 
 static bool settle_layers(settings *asked) {
     gpuj2k_coding *coding = &asked->coding;
-    if (asked->target && coding->quality)
-        return complain("give only one of --ratio, --bytes, --psnr and --quality");
+    if ((asked->target != TARGET_NONE) + (coding->quality != 0) + asked->states_max_error > 1)
+        return refuse_two_targets();
+    if (asked->states_max_error && !coding->max_error && asks_for_loss(asked))
+        return complain("--max-error 0 means lossless, which needs the 5/3 wavelet");
     if (asked->targets.count > 1 || asked->target == TARGET_PSNR) {
         if (asked->layers && asked->layers != asked->targets.count)
             return complain("--layers asks for %u layers, but the list gives %u", asked->layers,
@@ -121,7 +123,7 @@ bool asks_for_loss(const settings *asked) {
     const bool ends_whole =
         asked->target == TARGET_RATIO && asked->targets.values[asked->targets.count - 1] == 1;
     return asked->coding.wavelet == GPUJ2K_WAVELET_97 || asked->coding.quality ||
-           asked->coding.profile || (asked->target && !ends_whole);
+           asked->coding.max_error || asked->coding.profile || (asked->target && !ends_whole);
 }
 
 static bool check_preset(const settings *asked) {

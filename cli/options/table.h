@@ -35,10 +35,11 @@ option_setter set_switch, set_constant, set_bits, clear_bits, set_text, set_numb
 option_setter set_devices, set_targets, set_levels, set_layers, set_block_size, set_tile,
     set_precincts, set_comment, set_raw_layout, set_preset, set_region, set_resize, set_components,
     set_colour_space, set_nodata, set_progressions, set_raised_component, add_xml_path,
-    set_frame_rate;
+    set_frame_rate, set_max_error;
 
 /* Says what is wrong if it returns false. So does set_preset. */
 bool apply_option(settings *asked, const option_row *row, const char *text);
+bool refuse_two_targets(void);
 void drop_targets(settings *asked);
 /* The option of that name among those of the commands, or NULL. */
 const option_row *find_option(const char *name, size_t length, uint32_t commands);

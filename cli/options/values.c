@@ -178,6 +178,11 @@ bool set_targets(settings *asked, const option_row *row, const char *text) {
     return list->count <= UINT16_MAX && (!is_ratio || list->values[list->count - 1] >= 1);
 }
 
+bool set_max_error(settings *asked, const option_row *row, const char *text) {
+    asked->states_max_error = true;
+    return set_number(asked, row, text);
+}
+
 /* A number, or a fraction such as 24000/1001. */
 bool set_frame_rate(settings *asked, const option_row *row, const char *text) {
     (void)row;

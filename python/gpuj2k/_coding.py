@@ -14,11 +14,12 @@ from gpuj2k.errors import ArgumentError
 HT, BOXED, NO_COLOUR_TRANSFORM = 1, 2, 4
 _MARKERS = {"sop": 8, "eph": 16, "plt": 32, "tlm": 64}
 _WAVELETS = numbered(("5/3", "9/7"), 1)
+_TUNES = numbered(("psnr", "visual"))
 _ORDERS = numbered(("LRCP", "RLCP", "RPCL", "PCRL", "CPRL"))
 _TILE_PARTS = numbered(("none", "R", "L", "C"))
 _BLOCK_STYLES = _arguments.bits("bypass", "reset", "termall", "causal", "pterm", "segsym")
 NEEDS = _arguments.bits("jp2", "grey", "rgb", "8-bit", "16-bit", "icc", "resolution", "xml", "mct")
-_TARGETS = ("ratio", "bytes", "psnr", "quality")
+_TARGETS = ("ratio", "bytes", "psnr", "max_error", "quality")
 _PRESETS = _native.presets()
 _PRESET_NAMES = {name: name for name in _PRESETS if name}
 
@@ -27,7 +28,10 @@ class CodingOptions(TypedDict, total=False):
     ratio: float | Sequence[float] | None
     bytes: int | Sequence[int] | None
     psnr: float | Sequence[float] | None
+    max_error: int | None
     quality: int | None
+    effort: Literal[1, 2, 3] | None
+    tune: Literal["psnr", "visual"] | None
     layers: int | None
     ht: bool | None
     classic: bool | None
@@ -115,6 +119,12 @@ def _set_organisation(fields: dict[str, Any], given: dict[str, Any]) -> None:
             fields[name] = whole(name, value, 1, 7)
         elif name == "quality":
             fields[name] = whole(name, value, 1, 100)
+        elif name == "max_error":
+            fields[name] = whole(name, value, 0, 2**32 - 1)
+        elif name == "effort":
+            fields[name] = whole(name, value, 1, 3)
+        elif name == "tune":
+            fields[name] = word(name, value, _TUNES)
         elif name == "layers":
             fields[name] = whole(name, value, 1, MOST_LAYERS)
         elif name == "block":
@@ -148,8 +158,8 @@ def _byte_count(name: str, value: Any) -> int:
 def _targets(given: dict[str, Any]) -> tuple[str | None, tuple[float, ...]]:
     kinds = [name for name in _TARGETS if name in given]
     if len(kinds) > 1:
-        raise ArgumentError("give only one of ratio, bytes, psnr and quality")
-    if not kinds or kinds == ["quality"]:
+        raise ArgumentError("give only one of ratio, bytes, psnr, max_error and quality")
+    if not kinds or kinds[0] in ("max_error", "quality"):
         return None, ()
     [kind] = kinds
     values = several(kind, given[kind], _byte_count if kind == "bytes" else _arguments.real)
@@ -213,8 +223,12 @@ class Coding:
                 "HTJ2K is written with one quality layer; give one target, or layers=1"
             )
         ends_whole = self.target is None or (self.target == "ratio" and self.targets[-1] == 1)
+        is_irreversible = fields["wavelet"] == _WAVELETS["9/7"]
+        self.max_error: int = fields["max_error"]
+        if "max_error" in given and not self.max_error and is_irreversible:
+            raise ArgumentError("max_error=0 means lossless, which needs the 5/3 wavelet")
         self.is_lossy = (
-            not ends_whole or fields["wavelet"] == _WAVELETS["9/7"] or "quality" in given
+            not ends_whole or is_irreversible or "quality" in given or self.max_error > 0
         )
 
         if "fps" in given and not self.is_cinema:

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from gpuj2k import _arguments, _native
 from gpuj2k._arguments import Layout
+from gpuj2k._coding import Coding
 from gpuj2k._compare import compare
 from gpuj2k._decode import decode
 from gpuj2k._engines import HOST, EngineSource, engine_of
@@ -62,7 +63,7 @@ def _check_needs(data: bytes, needs: int, codec: EngineSource | None) -> None:
         )
 
 
-def _verify(data: bytes, samples: Samples, is_lossy: bool, codec: EngineSource | None) -> None:
+def _verify(data: bytes, samples: Samples, coding: Coding, codec: EngineSource | None) -> None:
     array = samples.arrays[0]
     layout: Layout = "CHW" if samples.channels_first else "HWC"
     decoded = decode(
@@ -74,10 +75,10 @@ def _verify(data: bytes, samples: Samples, is_lossy: bool, codec: EngineSource |
         components=range(samples.count),
         codec=codec,
     )
-    if is_lossy:
+    if coding.is_lossy and not coding.max_error:
         return
     original = array if samples.planes is None else Planes(samples.arrays, decoded.subsampling)
-    if not compare(original, decoded, layout=layout, codec=codec).identical:
+    if compare(original, decoded, layout=layout, codec=codec).max_error > coding.max_error:
         raise InternalError("verification failed: the file does not decode to the samples")
 
 
@@ -94,10 +95,10 @@ def encode(
     """Encodes an array of integers, on the host or a GPU, into bytes; or a list into a list.
 
     With no options the result is a lossless JP2 file. The command's options are keywords, in snake
-    case: `ratio`, `bytes`, `psnr`, `quality`, `layers`, `ht`, `preset`, `require`, `fps`,
-    `wavelet`, `levels`, `mct`, `guard_bits`, `block`, `block_style`, `tile`, `precincts`, `order`,
-    `progressions`, `raise_`, `tile_parts`, `plt`, `tlm`, `sop`, `eph` and `comment`. These are for
-    arrays:
+    case: `ratio`, `bytes`, `psnr`, `max_error`, `quality`, `effort`, `tune`, `layers`, `ht`,
+    `preset`, `require`, `fps`, `wavelet`, `levels`, `mct`, `guard_bits`, `block`, `block_style`,
+    `tile`, `precincts`, `order`, `progressions`, `raise_`, `tile_parts`, `plt`, `tlm`, `sop`, `eph`
+    and `comment`. These are for arrays:
 
     boxed         False gives a bare codestream
     bits          the depth, if less than the type's; one number, or one for each channel
@@ -111,7 +112,8 @@ def encode(
     metadata      a `Metadata`
     origin, tile_origin
                   the corners of the image and of its tiles on the reference grid
-    verify        decode each file again; a lossless one must give the samples
+    verify        decode each file again; a lossless one must give the samples, and one with
+                  `max_error` must keep to it
     errors        "return" gives the error in the place of a bad image
     """
     _arguments.check_keywords("encode", options, _KEYWORDS)
@@ -142,7 +144,7 @@ def encode(
             if needs:
                 _check_needs(results[index], needs, codec)
             if verify:
-                _verify(results[index], borrowed[index], recipe.coding.is_lossy, codec)
+                _verify(results[index], borrowed[index], recipe.coding, codec)
         except Error as error:
             outcomes.fail(index, error)
     return outcomes.deliver(results)

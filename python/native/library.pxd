@@ -78,7 +78,7 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         const double *layer_psnr
         const char *comment
         const gpuj2k_progression *progressions
-        uint32_t progression_count, raised_component, raised_planes
+        uint32_t progression_count, raised_component, raised_planes, effort, tune, max_error
     ctypedef struct gpuj2k_box:
         uint32_t struct_size, depth, header_size
         char type[4]

@@ -11,7 +11,7 @@ import gpuj2k
 from gpuj2k.dicom.console import PROGRAM, Console, say
 from gpuj2k.dicom.plan import make_plan
 from gpuj2k.dicom.study import Conversion
-from gpuj2k.dicom.targets import choose_target
+from gpuj2k.dicom.targets import TargetOptions, choose_target
 
 _FAILED, _WRONG_USAGE = 1, 2
 
@@ -47,6 +47,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--to", default="htj2k", metavar="SYNTAX", help="see below; the default is htj2k")
     add("--ratio", type=float, metavar="R", help="add loss, to make each frame R times smaller")
     add("--psnr", type=float, metavar="DB", help="add loss, down to about this PSNR")
+    add("--max-error", type=int, metavar="N", help="add loss, but change no sample by more than N")
+    add("--effort", type=int, choices=(1, 2, 3), help="higher takes longer, for smaller frames")
+    add("--tune", choices=("psnr", "visual"), help="what lossy coding spends its bytes on")
     add("--overwrite", action="store_true", help="replace outputs that hold something else")
     add("--skip-existing", action="store_true", help="leave whole outputs alone, to resume a run")
     add("--verify", action="store_true", help="with --skip-existing, check their frames too")
@@ -62,7 +65,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(asked: argparse.Namespace) -> int:
-    target = choose_target(asked.to, asked.ratio, asked.psnr)
+    target = choose_target(
+        asked.to, **{name: getattr(asked, name) for name in TargetOptions.__annotations__}
+    )
     plan = make_plan(asked.inputs, asked.out_dir)
     if not plan.entries:
         say(f"there is no file in {', '.join(asked.inputs)}")

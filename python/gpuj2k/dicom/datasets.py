@@ -4,7 +4,7 @@ import copy
 import io
 import warnings
 from collections.abc import Sequence
-from typing import overload
+from typing import Unpack, overload
 
 from pydicom import Dataset, dcmread, dcmwrite
 
@@ -13,7 +13,7 @@ from gpuj2k.dicom.header import PREAMBLE_SIZE, PREFIX, Elements, HeaderReader, R
 from gpuj2k.dicom.instance import find_instance, has_pixels
 from gpuj2k.dicom.recode import Job, Recoder, recode
 from gpuj2k.dicom.rewrite import rewrite, trailer_of
-from gpuj2k.dicom.targets import choose_target
+from gpuj2k.dicom.targets import TargetOptions, choose_target
 from gpuj2k.errors import ArgumentError, UnsupportedError
 
 
@@ -22,32 +22,30 @@ def transcode(
     dataset: Dataset,
     syntax: str = ...,
     *,
-    ratio: float | None = ...,
-    psnr: float | None = ...,
     codec: gpuj2k.Codec | None = ...,
+    **options: Unpack[TargetOptions],
 ) -> Dataset: ...
 @overload
 def transcode(
     dataset: Sequence[Dataset],
     syntax: str = ...,
     *,
-    ratio: float | None = ...,
-    psnr: float | None = ...,
     codec: gpuj2k.Codec | None = ...,
+    **options: Unpack[TargetOptions],
 ) -> list[Dataset]: ...
 def transcode(
     dataset: Dataset | Sequence[Dataset],
     syntax: str = "htj2k",
     *,
-    ratio: float | None = None,
-    psnr: float | None = None,
     codec: gpuj2k.Codec | None = None,
+    **options: Unpack[TargetOptions],
 ) -> Dataset | list[Dataset]:
     """Gives a new data set in another transfer syntax. A list is one batch, and gives a list.
 
-    `syntax` is a UID or a name, as for `gpuj2k-dicom --to`. Only `ratio` or `psnr` adds loss.
+    `syntax` is a UID or a name, as for `gpuj2k-dicom --to`. The options are `ratio`, `psnr` and
+    `max_error`, which add loss, and `effort` and `tune`.
     """
-    target, codec = choose_target(syntax, ratio, psnr), codec or gpuj2k.default_codec()
+    target, codec = choose_target(syntax, **options), codec or gpuj2k.default_codec()
     sources = [dataset] if isinstance(dataset, Dataset) else list(dataset)
     names = [None if isinstance(dataset, Dataset) else f"item {i}" for i in range(len(sources))]
     reader = HeaderReader()

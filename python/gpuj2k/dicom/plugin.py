@@ -120,6 +120,8 @@ def encode_frame(src: bytes, runner: EncodeRunner) -> bytes:
         bits=layout.bits_stored,
         layout="HWC",
         mct=layout.photometric_interpretation in ("YBR_ICT", "YBR_RCT"),
+        effort=runner.get_option("effort"),
+        tune=runner.get_option("tune"),
         **encoding_options(syntax),
         **_loss_options(runner),
     )
@@ -130,15 +132,26 @@ def _loss_options(runner: EncodeRunner) -> dict[str, Any]:
     syntax = runner.transfer_syntax
     asked = {
         keyword: np.atleast_1d(value).tolist()
-        for keyword, option in (("ratio", "j2k_cr"), ("psnr", "j2k_psnr"))
+        for keyword, option in (
+            ("ratio", "j2k_cr"),
+            ("psnr", "j2k_psnr"),
+            ("max_error", "max_error"),
+        )
         if (value := runner.get_option(option) or runner.get_option(keyword))
     }
     if syntax not in SYNTAXES_THAT_ALLOW_LOSS:
         if asked:
-            raise ArgumentError(f"{syntax.name} allows no loss, so no j2k_cr or j2k_psnr")
+            raise ArgumentError(
+                f"{syntax.name} allows no loss, so no j2k_cr, j2k_psnr or max_error"
+            )
         return {}
     if len(asked) != 1:
-        raise ArgumentError(f"{syntax.name} needs either j2k_cr or j2k_psnr (or ratio or psnr)")
+        raise ArgumentError(
+            f"{syntax.name} needs either j2k_cr or j2k_psnr (or ratio, psnr or max_error)"
+        )
     [(keyword, layers)] = asked.items()
+    if keyword == "max_error":
+        wavelets = {"YBR_RCT": "5/3", "YBR_ICT": "9/7"}
+        return {"wavelet": wavelets.get(runner.photometric_interpretation), keyword: layers[-1]}
     # YBR_ICT means the 9/7, and HTJ2K is written with one layer.
     return {"wavelet": "9/7", keyword: layers[-1] if syntax in HT_SYNTAXES else layers}

@@ -216,7 +216,7 @@ def _convert_batch(batch: list[_Run], layout: Layout, route: Route, recoder: Rec
         results = codec.encode(samples, stack=True, errors="return", **_options(route, target))
     _note_errors(batch, results)
     coded = [b"" if isinstance(result, Error) else result for result in results]
-    _check(batch, _decode(coded, decoded, layout, codec), decoded, samples, route)
+    _check(batch, _decode(coded, decoded, layout, codec), decoded, samples, route, target)
     for job, frames, place in batch:
         with job:
             for frame in coded[place]:
@@ -226,10 +226,16 @@ def _convert_batch(batch: list[_Run], layout: Layout, route: Route, recoder: Rec
 
 def _options(route: Route, target: Target) -> dict[str, Any]:
     options = encoding_options(route.syntax)
-    options.update(bits=route.bits, layout="HWC")
+    options.update(bits=route.bits, layout="HWC", effort=target.effort)
     options["mct"] = route.photometric_interpretation in ("YBR_RCT", "YBR_ICT")
     if route.way is Way.ENCODE_WITH_LOSS:
-        options.update(wavelet="9/7", ratio=target.ratio, psnr=target.psnr)
+        options.update(
+            ratio=target.ratio, psnr=target.psnr, max_error=target.max_error, tune=target.tune
+        )
+        if not target.max_error:
+            options["wavelet"] = "9/7"
+        elif options["mct"]:
+            options["wavelet"] = "5/3"  # which YBR_RCT promises
     return options
 
 
@@ -253,6 +259,7 @@ def _check(
     decoded: NDArray[Any],
     samples: NDArray[Any],
     route: Route,
+    target: Target,
 ) -> None:
     is_lossy = route.way is Way.ENCODE_WITH_LOSS
     are_all_equal = not is_lossy and _are_equal(decoded, samples)
@@ -265,6 +272,8 @@ def _check(
             _note_range(job, decoded[place])
             difference = np.subtract(decoded[place], samples[place], dtype=np.float64).ravel()
             job.squared_error += float(np.einsum("i,i", difference, difference))
+            if target.max_error and np.abs(difference).max() > target.max_error:
+                job.error = InternalError("a new frame is further from its source than was allowed")
         elif not (are_all_equal or _are_equal(decoded[place], samples[place])):
             job.error = (
                 UnsupportedError("its frames rely on their JP2 boxes, which DICOM does not allow")

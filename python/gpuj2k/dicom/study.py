@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, Unpack
 
 import gpuj2k
 from gpuj2k.dicom import directory, outputs
@@ -24,7 +24,7 @@ from gpuj2k.dicom.plan import Entry, Plan, make_folders, make_plan
 from gpuj2k.dicom.recode import BATCH_BYTES, Job, Recoder, recode
 from gpuj2k.dicom.rewrite import rewrite, trailer_of
 from gpuj2k.dicom.spool import Spool, pieces_of
-from gpuj2k.dicom.targets import Target, choose_target
+from gpuj2k.dicom.targets import Target, TargetOptions, choose_target
 from gpuj2k.errors import (
     ArgumentError,
     CorruptError,
@@ -303,15 +303,14 @@ def convert(
     out_dir: Path,
     syntax: str = "htj2k",
     *,
-    ratio: float | None = None,
-    psnr: float | None = None,
     overwrite: bool = False,
     skip_existing: bool = False,
     verify: bool = False,
     codec: gpuj2k.Codec | None = None,
+    **options: Unpack[TargetOptions],
 ) -> list[Outcome]:
     """Does what `gpuj2k-dicom` does. A file that fails raises nothing: look at its outcome."""
-    target = choose_target(syntax, ratio, psnr)
+    target = choose_target(syntax, **options)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     plan = make_plan(map(os.fsdecode, paths), os.fspath(out_dir))
     codec = codec or gpuj2k.default_codec()

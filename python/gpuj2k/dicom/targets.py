@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
 
 from pydicom.uid import (
     HTJ2K,
@@ -14,6 +14,8 @@ from pydicom.uid import (
     JPEG2000Lossless,
 )
 
+from gpuj2k import _arguments
+from gpuj2k._coding import Coding
 from gpuj2k.errors import ArgumentError
 
 HT_SYNTAXES = frozenset({HTJ2KLossless, HTJ2KLosslessRPCL, HTJ2K})
@@ -31,16 +33,29 @@ NAMED_SYNTAXES: dict[str, tuple[UID, UID]] = {
 }
 
 
+class TargetOptions(TypedDict, total=False):
+    """As for `gpuj2k.encode`. Only the first three add loss."""
+
+    ratio: float | None
+    psnr: float | None
+    max_error: int | None
+    effort: Literal[1, 2, 3] | None
+    tune: Literal["psnr", "visual"] | None
+
+
 @dataclass(frozen=True)
 class Target:
     lossless_syntax: UID
     lossy_syntax: UID
-    ratio: float | None
-    psnr: float | None
+    ratio: float | None = None
+    psnr: float | None = None
+    max_error: int | None = None
+    effort: Literal[1, 2, 3] | None = None
+    tune: Literal["psnr", "visual"] | None = None
 
     @property
     def adds_loss(self) -> bool:
-        return self.ratio is not None or self.psnr is not None
+        return self.ratio is not None or self.psnr is not None or bool(self.max_error)
 
     @property
     def syntaxes(self) -> tuple[UID, UID]:
@@ -48,28 +63,36 @@ class Target:
 
     @property
     def description_of_loss(self) -> str:
-        goal = f"{self.ratio:g}:1" if self.ratio else f"{self.psnr:g} dB"
+        if self.max_error:
+            goal = f"an error of at most {self.max_error}"
+        else:
+            goal = f"{self.ratio:g}:1" if self.ratio else f"{self.psnr:g} dB"
         return f"Lossy compression with {lossy_method(self.lossy_syntax)} to {goal}"
 
 
-def choose_target(syntax: str, ratio: float | None = None, psnr: float | None = None) -> Target:
+def choose_target(syntax: str, **options: Unpack[TargetOptions]) -> Target:
+    _arguments.check_keywords("a conversion", options, frozenset(TargetOptions.__annotations__))
     if syntax in JPEG_2000_SYNTAXES or syntax == ExplicitVRLittleEndian:
-        target = Target(UID(syntax), UID(syntax), ratio, psnr)
+        target = Target(UID(syntax), UID(syntax), **options)
     elif syntax.lower() in NAMED_SYNTAXES:
-        target = Target(*NAMED_SYNTAXES[syntax.lower()], ratio, psnr)
+        target = Target(*NAMED_SYNTAXES[syntax.lower()], **options)
     else:
         raise ArgumentError(
             f"{syntax} is not one of {', '.join(NAMED_SYNTAXES)}, nor the UID of a JPEG 2000"
             " transfer syntax or of Explicit VR Little Endian"
         )
+    ratio, psnr = target.ratio, target.psnr
     if ratio is not None and psnr is not None:
         raise ArgumentError("give a ratio or a PSNR, not both")
     if ratio is not None and not 1 < ratio < math.inf:
         raise ArgumentError(f"the ratio must be above 1, not {ratio:g}")
     if psnr is not None and not 0 < psnr < math.inf:
         raise ArgumentError(f"the PSNR must be above 0, not {psnr:g}")
+    Coding({name: value for name, value in options.items() if value is not None})  # checks them
     if target.adds_loss and target.lossy_syntax not in SYNTAXES_THAT_ALLOW_LOSS:
-        raise ArgumentError(f"{target.lossy_syntax.name} allows no loss, so no ratio or PSNR")
+        raise ArgumentError(
+            f"{target.lossy_syntax.name} allows no loss, so no ratio, PSNR or largest error"
+        )
     return target
 
 
