@@ -59,7 +59,7 @@ bool request_init(decode_request *request, const gpuj2k_image *image, const gpuj
         return fail(why, GPUJ2K_E_ARGUMENT, "the image is NULL");
     if (!sized_read(&view, sizeof view, theirs, "gpuj2k_view", why))
         return false;
-    if (view.flags >= 2 * GPUJ2K_KEEP_COLOUR_TRANSFORM || view.reserved)
+    if (view.flags >= 2 * GPUJ2K_KEEP_COLOUR_TRANSFORM || view.xyz_to)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has a flag of a later release");
     if (view.sign > GPUJ2K_UNSIGNED)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has an unknown sign");

@@ -85,9 +85,11 @@ static bool suits_colour_transform(const encode_parameters *parameters) {
 }
 
 static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diagnosis *why) {
-    if (coding->flags >= 2 * GPUJ2K_NO_GUARD_BITS ||
-        coding->block_style >= 2 * GPUJ2K_SEGMENT_SYMBOLS)
+    if (coding->flags >= 2 * GPUJ2K_FIXED_COLOUR_TRANSFORM || coding->reserved ||
+        coding->xyz_from || coding->block_style >= 2 * GPUJ2K_SEGMENT_SYMBOLS)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the coding has a flag of a later release");
+    if (coding->flags & GPUJ2K_KEEP_LAYERS)
+        return fail(why, GPUJ2K_E_ARGUMENT, "only transcoding has layers to keep");
     if (coding->wavelet > GPUJ2K_WAVELET_97 || coding->order > GPUJ2K_CPRL ||
         coding->tile_parts > GPUJ2K_PARTS_BY_COMPONENT)
         return fail(why, GPUJ2K_E_ARGUMENT, "the wavelet, order or kind of tile-parts is unknown");
@@ -156,6 +158,8 @@ bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job
                     "gpuj2k_metadata", why))
         return false;
     parameters->is_ht = coding.flags & GPUJ2K_HT;
+    parameters->has_several_sets =
+        parameters->is_ht && coding.layers > 1 && (coding.flags & GPUJ2K_HT_SETS);
     parameters->has_fixed_steps = (coding.flags & GPUJ2K_FIXED_STEPS) || coding.profile;
     parameters->raised_component = coding.raised_component;
     parameters->raised_planes = coding.raised_planes;

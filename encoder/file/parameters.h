@@ -59,7 +59,8 @@ typedef struct {
      */
     uint32_t raised_component, raised_planes;
     bool is_ht;
-    bool is_reversible; /* the wavelet of the channels that are not exact */
+    bool has_several_sets; /* a later HT layer may send a block again */
+    bool is_reversible;    /* the wavelet of the channels that are not exact */
     gpuj2k_pixels pixels;
     gpuj2k_metadata metadata;
     uint8_t *alphas; /* a gpuj2k_alpha for each component */

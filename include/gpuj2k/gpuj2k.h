@@ -215,15 +215,20 @@ typedef struct gpuj2k_sink { /* likewise, for output */
 typedef enum gpuj2k_memory { GPUJ2K_HOST = 0, GPUJ2K_DEVICE = 1 } gpuj2k_memory;
 
 /* Decoding takes any type that holds the samples' range; 0 is the smallest integer type that does.
- * Encoding takes the integer types, and the type says whether the samples are signed. */
+ * In encoding, the type says whether the samples are signed, or are floats.
+ *
+ * A channel of IEEE floats is kept bit for bit, by the non-linearity of type 3 (T.801 NLT). Queries
+ * give it a float type, and it decodes only to a float type that is at least as wide. Floats, and
+ * integers of more than 28 bits, are only coded without loss, and cannot be resized. */
 typedef enum gpuj2k_sample_type {
     GPUJ2K_U8 = 1,
     GPUJ2K_U16 = 2,
     GPUJ2K_S16 = 3,
     GPUJ2K_S32 = 4,
-    GPUJ2K_F32 = 5, /* the integer values, not rescaled */
+    GPUJ2K_F32 = 5, /* of an integer channel: its values, not rescaled */
     GPUJ2K_S8 = 6,
-    GPUJ2K_U32 = 7
+    GPUJ2K_U32 = 7,
+    GPUJ2K_F16 = 8 /* only for a channel of such floats */
 } gpuj2k_sample_type;
 
 typedef enum gpuj2k_colour_space {
@@ -281,7 +286,7 @@ typedef struct gpuj2k_pixels {
     uint32_t width, height, components; /* decoding: 0, or what gpuj2k_get_shape gives */
     uint32_t colour_space;              /* gpuj2k_colour_space */
     uint32_t alpha;                     /* gpuj2k_alpha: what the last channel is */
-    uint32_t needs_planes; /* set by queries: the channels differ in size, so planes is required */
+    uint32_t needs_planes; /* set by queries: channels differ in size or kind, so it needs planes */
     void *data;    /* sample (x, y, c) is at data + x * x_stride + y * y_stride + c * c_stride */
     uint64_t size; /* every access is checked to lie within size bytes of data */
     int64_t x_stride, y_stride, c_stride; /* in bytes; 0: packed and interleaved */
@@ -330,6 +335,16 @@ typedef enum gpuj2k_resize_flags {
     GPUJ2K_RESIZE_COARSELY = 1 << 0 /* start from the smallest resolution that covers the size */
 } gpuj2k_resize_flags;
 
+/* Full-range RGB that is converted to or from digital cinema's X'Y'Z' (SMPTE ST 428-1). Its white
+ * is 48 cd/m^2, and nothing adapts one white point to another. */
+typedef enum gpuj2k_rgb {
+    GPUJ2K_RGB_NONE = 0,
+    GPUJ2K_RGB_REC709 = 1, /* D65, and the gamma of 2.4 of ITU-R BT.1886 */
+    GPUJ2K_RGB_P3 = 2,     /* the projector's white, and a gamma of 2.6 */
+    GPUJ2K_RGB_P3_D65 = 3,
+    GPUJ2K_RGB_SRGB = 4
+} gpuj2k_rgb;
+
 typedef struct gpuj2k_view { /* which part of an image to decode */
     uint32_t struct_size;
     uint32_t flags;               /* gpuj2k_view_flags */
@@ -337,7 +352,9 @@ typedef struct gpuj2k_view { /* which part of an image to decode */
     uint32_t reduce;              /* halve the size this many times */
     uint32_t layers;              /* use only the first so many */
     uint32_t component_count;
-    uint32_t reserved;
+    /* A gpuj2k_rgb: the three channels are X'Y'Z', and become this RGB at the same depth, before
+     * any resampling. What it cannot show is clipped. */
+    uint32_t xyz_to;
     const uint32_t *components; /* the channels to give, in this order */
     /* Resamples every channel of the region to this size; one side may be 0, to keep the aspect.
      * Unless `reduce` is set, it starts from the smallest resolution of at least twice the size,
@@ -363,7 +380,13 @@ typedef enum gpuj2k_coding_flags {
     GPUJ2K_TLM = 1 << 6,
     /* The main header follows from the options alone: a size cap does not tune the quantiser. */
     GPUJ2K_FIXED_STEPS = 1 << 7,
-    GPUJ2K_NO_GUARD_BITS = 1 << 8 /* in place of guard_bits; a 9/7 coefficient may then not fit */
+    GPUJ2K_NO_GUARD_BITS = 1 << 8, /* in place of guard_bits; a 9/7 coefficient may then not fit */
+    /* In HT layers, a block may be sent again at a finer plane (T.814 B.3). The early layers are
+     * better, the file is larger, and few decoders read it. */
+    GPUJ2K_HT_SETS = 1 << 9,
+    GPUJ2K_KEEP_LAYERS = 1 << 10, /* transcoding only: keeps the source's quality layers */
+    /* A higher effort may not drop the colour transform, as where a container states it. */
+    GPUJ2K_FIXED_COLOUR_TRANSFORM = 1 << 11
 } gpuj2k_coding_flags;
 
 /* 0: 9/7 if the last layer has a target or quality is set, else 5/3 */
@@ -400,7 +423,15 @@ typedef enum gpuj2k_tile_parts {
 typedef enum gpuj2k_profile {
     GPUJ2K_PROFILE_NONE = 0,
     GPUJ2K_PROFILE_CINEMA_2K = 3,
-    GPUJ2K_PROFILE_CINEMA_4K = 4
+    GPUJ2K_PROFILE_CINEMA_4K = 4,
+    /* As in Rsiz, add the main level, and 16 times the sub level. A level's limits are rates, so
+     * they bind only through gpuj2k_preset_fit, which is given the frame rate. */
+    GPUJ2K_PROFILE_IMF_2K = 0x400,
+    GPUJ2K_PROFILE_IMF_4K = 0x500,
+    GPUJ2K_PROFILE_IMF_8K = 0x600,
+    GPUJ2K_PROFILE_IMF_2K_REVERSIBLE = 0x700,
+    GPUJ2K_PROFILE_IMF_4K_REVERSIBLE = 0x800,
+    GPUJ2K_PROFILE_IMF_8K_REVERSIBLE = 0x900
 } gpuj2k_profile;
 
 /* What lossy coding spends its bytes on. */
@@ -458,11 +489,18 @@ typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer
     /* Raises a whole component by this many bit-planes (RGN, T.800 annex H), so that under a cap or
      * in layers its bits come that much earlier than the others'. Part 1 only. */
     uint32_t raised_component, raised_planes;
-    uint32_t effort; /* 1, the default, to 3: a higher one searches for a smaller or better file */
-    uint32_t tune;   /* gpuj2k_tune */
+    /* 1, the default, to 3. A higher one searches for a smaller or better file. Without loss, it
+     * also chooses the resolutions and blocks that are left 0, and may drop the colour transform.
+     */
+    uint32_t effort;
+    uint32_t tune; /* gpuj2k_tune */
     /* In place of any target: a small file in which no decoded sample is further than this from its
      * source. */
     uint32_t max_error;
+    /* A gpuj2k_rgb: the pixels are three unsigned channels of this RGB, of up to 16 bits, and the
+     * file gets their X'Y'Z' in 12 bits. */
+    uint32_t xyz_from;
+    uint32_t reserved;
 } gpuj2k_coding;
 
 typedef struct gpuj2k_component_coding { /* what the main header says of one component */
@@ -602,7 +640,7 @@ typedef struct gpuj2k_encode_job {
 
 typedef struct gpuj2k_transcode_job { /* swaps the block coder; no sample changes */
     uint32_t struct_size;
-    uint32_t flags; /* GPUJ2K_HT and GPUJ2K_BOXED, for the output */
+    uint32_t flags; /* GPUJ2K_HT, _BOXED, _KEEP_LAYERS and _HT_SETS, for the output */
     const gpuj2k_image *image;
     const gpuj2k_sink *to;
     /* If given, its boxes, resolution and comments stand in place of the image's own. What says how
