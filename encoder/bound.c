@@ -24,10 +24,12 @@ static uint64_t bound_band(const encode_parameters *parameters, rect band, uint3
     const uint32_t y_shift = min_u32(style->block_y_shift, (precincts >> 4) - halved);
     const uint64_t blocks = cells_along(rect_width(band), size->tiles_across, x_shift) *
                             cells_along(rect_height(band), size->tiles_down, y_shift);
-    const bool has_extras = style->block_style & ~(uint32_t)(STYLE_HT | GPUJ2K_CAUSAL);
-    const uint64_t entries = parameters->file.coding.layers + (has_extras ? 3ULL * planes : 0);
+    const uint32_t layers = parameters->file.coding.layers;
+    const uint64_t sets = parameters->file.has_several_sets ? min_u32(layers, planes) : 1;
+    const bool has_extras = sets > 1 || style->block_style & ~(uint32_t)(STYLE_HT | GPUJ2K_CAUSAL);
+    const uint64_t entries = layers + (has_extras ? 3ULL * planes : 0);
     /* Noise costs the coders under a quarter more than its planes, sign and one more bit. */
-    const uint64_t bytes = checked_multiply(rect_area(band), 5ULL * (planes + 2)) / 32;
+    const uint64_t bytes = checked_multiply(rect_area(band), 5 * sets * (planes + 2)) / 32;
     return checked_add(bytes, checked_multiply(blocks, BLOCK_BYTES + entries * CONTRIBUTION_BYTES));
 }
 

@@ -1,1 +1,1 @@
-gpuj2k_sources(blocks.c pipeline.c plan.c)
+gpuj2k_sources(blocks.c layers.c pipeline.c plan.c)

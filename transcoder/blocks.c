@@ -84,6 +84,8 @@ static void list_rows(tile_share *share, const block_strip *strip, const band_re
     list_band_blocks(list, rows, &indices, &(block_options){MAX_LAYERS, strip->fault, true}, why);
     const coded_band *band =
         &tile->bands[rows->component][band_index(rows->resolution, rows->orientation)];
+    if (strip->layers && !failed(why))
+        kept_layers_add_rows(strip->layers, rows, band);
     for (uint32_t i = first_mq; i < list->mq_count; i++)
         share->places[i] = place_of(&list->blocks[i], rows, &indices, band);
     for (uint32_t i = list->capacity - list->ht_count; i < end_ht; i++)
@@ -140,16 +142,20 @@ void strip_start_run(queue *q, block_strip *strip) {
     }
     for (uint32_t was_ht = 0; was_ht < 2; was_ht++)
         for (size_t i = 0; i < strip->blocks[was_ht].count; i++) {
-            run->blocks[run->count] =
-                last_set_of(&strip->blocks[was_ht].items[i], strip->kept_styles);
-            run->origins[run->count++] = (block_origin){.place = strip->places[was_ht].items[i]};
+            const uint32_t place = strip->places[was_ht].items[i];
+            encode_block *block = &run->blocks[run->count];
+            *block = last_set_of(&strip->blocks[was_ht].items[i], strip->kept_styles);
+            if (strip->layers && run->is_ht)
+                kept_layers_add_sets(strip->layers, place, &block->shape);
+            run->origins[run->count++] = (block_origin){.place = place};
         }
 }
 
 /* A Part 1 block that stays one, in the same style, keeps its very bytes. Coded again, a block that
- * was cut to size could come out a byte longer, and the file could pass a cap that it had met. */
+ * was cut to size could come out a byte longer, and the file could pass a cap that it had met.
+ * Layers need the length of every pass, which only coding gives. */
 static bool keeps_codeword(const block_strip *strip, size_t index) {
-    if (strip->run->is_ht || index >= strip->blocks[0].count)
+    if (strip->run->is_ht || strip->layers || index >= strip->blocks[0].count)
         return false;
     const decode_block *block = &strip->blocks[0].items[index];
     return !(block->shape.style & ~(uint32_t)strip->kept_styles) && block->length < LENGTH_OVERFLOW;

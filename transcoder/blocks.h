@@ -7,6 +7,7 @@
 
 #include "decoder/block_list.h"
 #include "encoder/tier1.h"
+#include "transcoder/layers.h"
 
 typedef struct { /* a way through a tile, band by band and in whole rows of blocks */
     const tile_reader *tile;
@@ -17,8 +18,9 @@ typedef struct { /* a way through a tile, band by band and in whole rows of bloc
 typedef struct {    /* the blocks of one file that go through the stages together */
     block_run *run; /* its file and coder are set */
     const gpuj2k_source *source;
-    uint8_t kept_styles;   /* gpuj2k_block_style bits */
-    uint64_t samples_left; /* the strip is full at 0 */
+    const kept_layers *layers; /* NULL if the file has one */
+    uint8_t kept_styles;       /* gpuj2k_block_style bits */
+    uint64_t samples_left;     /* the strip is full at 0 */
     uint32_t *fault;
     LIST_OF(decode_block) blocks[2]; /* MQ, and HT: only those that have passes */
     LIST_OF(uint32_t) places[2];

@@ -1,7 +1,8 @@
 /* Transcoding changes a file's block coder and no decoded sample. It joins the decoder's front
  * half to the encoder's back half, with no wavelet between them: packets are read, blocks are
  * decoded to quantiser indices and coded again (transcoder/blocks.h), and Tier-2 writes them as
- * one layer under the source's headers (transcoder/plan.h).
+ * one layer, or as the source's layers (transcoder/layers.h), under its headers
+ * (transcoder/plan.h).
  *
  * The files of a chunk go through the stages together, and their new bytes stay in back-end memory
  * until they are delivered. A file that is too large for that comes alone. Blocks do not depend on
@@ -38,8 +39,9 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
         !tile_components_are_allowed(theirs.image->stream, tile_count(&theirs.image->stream->size),
                                      why))
         return;
-    if (theirs.flags & ~(uint32_t)(GPUJ2K_HT | GPUJ2K_BOXED))
-        record_error(why, GPUJ2K_E_ARGUMENT, "transcoding takes no flags but HT and BOXED");
+    if (theirs.flags & ~(uint32_t)(GPUJ2K_HT | GPUJ2K_BOXED | GPUJ2K_KEEP_LAYERS | GPUJ2K_HT_SETS))
+        record_error(why, GPUJ2K_E_ARGUMENT,
+                     "transcoding takes no flags but HT, BOXED, KEEP_LAYERS and HT_SETS");
     why->warnings = theirs.image->warnings;
     job->asked = (transcode_request){.image = theirs.image,
                                      .flags = theirs.flags,
@@ -57,6 +59,7 @@ typedef struct { /* one file on its way */
     arena memory; /* for the plan */
     file_plan plan;
     output_file file;
+    kept_layers layers;  /* has no file if there is one layer */
     uint32_t tile;       /* the first that is not wholly listed */
     tile_reader *reader; /* of that tile, once it has been read */
     band_walk walk;
@@ -98,8 +101,13 @@ static void open_file(const chunk_transcoder *transcoder, size_t index) {
     transcoder->strips[index].source = &image->source;
     const uint32_t tiles = tile_count(&image->stream->size);
     const tile_coding **codings = arena_take(&own->memory, tiles * sizeof(void *), &file->why);
-    if (codings && plan_transcoded_file(&own->plan, codings, &job->asked, &own->memory, &file->why))
-        output_open_group(file, codings, 0, tiles, work_items_allowed(image));
+    if (!codings ||
+        !plan_transcoded_file(&own->plan, codings, &job->asked, &own->memory, &file->why) ||
+        !output_open_group(file, codings, 0, tiles, work_items_allowed(image)))
+        return;
+    const bool has_one_set = (job->asked.flags & (GPUJ2K_HT | GPUJ2K_HT_SETS)) == GPUJ2K_HT;
+    if (file->group.layers > 1 && kept_layers_init(&own->layers, file, has_one_set))
+        transcoder->strips[index].layers = &own->layers;
 }
 
 /* Finds the packets as decoding does, because a faulty file can read differently without PLT. */
@@ -111,6 +119,8 @@ static void read_tile(const chunk *work, transcoding *own) {
     if (own->reader)
         read_tile_packets(&own->reader, stream, budget, &why);
     diagnosis_merge(&own->file.why, &why);
+    if (own->layers.file && !failed(&own->file.why))
+        kept_layers_add_tile(&own->layers, own->reader);
     own->walk = (band_walk){.tile = own->reader};
 }
 
@@ -135,8 +145,12 @@ static void list_strip(const chunk *work, transcoding *own, block_strip *strip, 
 }
 
 static bool lay_out(transcoding *own) {
-    send_every_pass(&own->file);
-    return output_lay_out(&own->file) && keeps_profile_caps(&own->file, own->job->asked.image);
+    if (own->layers.file)
+        own->plan.has_several_sets = kept_layers_assign(&own->layers);
+    else
+        send_every_pass(&own->file);
+    return !failed(&own->file.why) && output_lay_out(&own->file) &&
+           keeps_profile_caps(&own->file, own->job->asked.image);
 }
 
 static void close_file(const chunk_transcoder *transcoder, size_t index) {
@@ -160,7 +174,7 @@ static void transcode_in_strips(const chunk_transcoder *transcoder) {
         strip->fault = queue_take_cleared(q, sizeof *strip->fault);
         list_strip(work, own, strip, work->strip_samples);
         if (is_going(q, own) && recode_strips(q, strip, 1) && strip_record(q, strip) &&
-            retain_points(strip->run, strip->run->is_ht, &retained))
+            retain_points(strip->run, strip->run->is_ht || strip->layers, &retained))
             retain_data(q, strip->run, &retained);
         strip_clear(strip);
         queue_next_strip(q, false);

@@ -32,7 +32,6 @@ static bool convert_coding(tile_coding *to, const tile_coding *from, uint32_t co
                         .uses_eph = from->uses_eph,
                         .uses_colour_transform = from->uses_colour_transform,
                         .components = components};
-    why->warnings |= from->layers > 1 ? GPUJ2K_W_LAYERS_MERGED : 0;
     for (uint32_t c = 0; components && c < count; c++) {
         const component_coding *own = &from->components[c];
         if (c && own->style == own[-1].style && own->steps == own[-1].steps)
@@ -90,6 +89,9 @@ static bool plan_coding(tile_coding *to, const tile_coding *from, const transcod
     const uint32_t count = asked->image->stream->size.component_count;
     if (!convert_coding(to, from, count, asked->flags & GPUJ2K_HT, memory, why))
         return false;
+    if (asked->flags & GPUJ2K_KEEP_LAYERS)
+        to->layers = from->layers;
+    why->warnings |= from->layers > to->layers ? GPUJ2K_W_LAYERS_MERGED : 0;
     if (!asked->reorganises)
         return true;
     to->order = wanted->order;
@@ -105,8 +107,9 @@ static bool plan_coding(tile_coding *to, const tile_coding *from, const transcod
     return true;
 }
 
-static bool codings_agree(const tile_coding *a, const tile_coding *b) {
-    return a->components == b->components && a->order == b->order && a->uses_sop == b->uses_sop &&
+static bool codings_agree(const tile_coding *a, const tile_coding *b, bool with_layers) {
+    return a->components == b->components && a->order == b->order &&
+           (!with_layers || a->layers == b->layers) && a->uses_sop == b->uses_sop &&
            a->uses_eph == b->uses_eph && a->uses_colour_transform == b->uses_colour_transform;
 }
 
@@ -118,7 +121,8 @@ static const tile_coding *plan_tile(file_plan *plan, const transcode_request *as
     tile_headers headers;
     tile_coding *own = &plan->coding;
     if (tile_headers_read(&headers, image->stream, tile, &reader, &scratch, why) &&
-        !codings_agree(&headers.coding, &image->stream->coding)) {
+        !codings_agree(&headers.coding, &image->stream->coding,
+                       asked->flags & GPUJ2K_KEEP_LAYERS)) {
         own = arena_take(memory, sizeof *own, why);
         if (own && plan_coding(own, &headers.coding, asked, memory, why))
             plan->ht_capabilities =
@@ -197,15 +201,15 @@ static bool cinema_holds(const gpuj2k_image *image, const file_plan *plan, const
                          arena *memory, diagnosis *why) {
     file_plan part_1 = {
         .size = plan->size, .tile_parts = GPUJ2K_PARTS_BY_COMPONENT, .has_part_lengths = true};
-    return tile == &plan->coding &&
+    return tile == &plan->coding && tile->layers == 1 &&
            (image_is_ht(image) || codestream_bytes(image) <= CINEMA_FRAME_BYTES) &&
            convert_coding(&part_1.coding, tile, plan->size.component_count, false, memory, why) &&
            !cinema_fault(&part_1, profile_of(image->stream));
 }
 
-/* Profiles 0 and 1 survive one layer and a plain block style. Those for broadcast and IMF have caps
- * that depend on a frame rate, which a codestream does not state. An HT file meets no profile, but
- * notes in CPF the one that it has again once it is transcoded back (T.814 A.6). */
+/* Profiles 0 and 1 survive fewer layers and a plain block style. Those for broadcast and IMF have
+ * caps that depend on a frame rate, which a codestream does not state. An HT file meets no profile,
+ * but notes in CPF the one that it has again once it is transcoded back (T.814 A.6). */
 static bool plan_profile(file_plan *plan, const gpuj2k_image *image, const tile_coding *first_tile,
                          arena *memory, diagnosis *why) {
     const uint32_t profile = profile_of(image->stream);

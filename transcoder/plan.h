@@ -1,5 +1,5 @@
-/* The headers of a transcoded file: the source's, with the other block coder, one layer and any
- * new organisation. */
+/* The headers of a transcoded file: the source's, with the other block coder, one layer unless
+ * its layers are kept, and any new organisation. */
 #ifndef TRANSCODER_PLAN_H
 #define TRANSCODER_PLAN_H
 

@@ -1,7 +1,8 @@
 #include "container/codestream/marker_writer.h"
 
 enum { CCAP_IRREVERSIBLE = 1 << 5, CCAP_HETEROGENEOUS = 1 << 11, CCAP_ROI = 1 << 12 };
-enum { CCAP_BOUND = 0x1F, TLM_ENTRIES = (LONGEST_SEGMENT_FIELDS - 2) / 6 };
+enum { CCAP_SEVERAL_SETS = 1 << 13, CCAP_BOUND = 0x1F };
+enum { TLM_ENTRIES = (LONGEST_SEGMENT_FIELDS - 2) / 6 };
 
 size_t begin_segment(field_writer *out, marker code) {
     put_u16(out, code);
@@ -63,7 +64,7 @@ static void write_capabilities(field_writer *out, const file_plan *plan) {
         return;
     size_t start = begin_segment(out, MARKER_CAP);
     put_u32(out, CAP_PART_15);
-    put_u16(out, plan->ht_capabilities);
+    put_u16(out, plan->ht_capabilities | (plan->has_several_sets ? CCAP_SEVERAL_SETS : 0U));
     end_segment(out, start);
     if (!plan->source_profile)
         return;

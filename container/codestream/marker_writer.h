@@ -14,6 +14,7 @@ typedef struct {          /* all that a file says before its packets */
     uint32_t tile_parts; /* gpuj2k_tile_parts */
     bool has_packet_lengths, has_part_lengths;
     uint32_t ht_capabilities; /* Ccap15, if the size's capabilities call for CAP */
+    bool has_several_sets;    /* for one HT block, which Ccap15 then declares too */
     uint32_t source_profile;  /* for CPF, or 0 */
     const kept_segment *comments;
     size_t comment_count;

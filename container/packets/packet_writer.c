@@ -9,6 +9,7 @@ enum { FIRST_LENGTH_BITS = 3, NO_PLANES = 255, MOST_BANDS = 3, MOST_ZEROS = 31 }
 typedef struct { /* what one packet holds of a block */
     uint32_t first_pass, end_pass;
     uint32_t start, end; /* in the block's data */
+    bool is_first;       /* of the block's */
 } contribution;
 
 typedef struct {
@@ -20,28 +21,53 @@ typedef struct {
     file_layout *layout;
 } packet;
 
-/* Of an HT block only the set of its last pass is sent, with no placeholder passes. */
-static contribution ht_contribution(const coded_block *block, uint32_t passes) {
-    const uint32_t cleanup = (passes - 1) / 3 * 3, start = coded_set_start(block, cleanup);
+/* The last cleanup among so many passes of an HT block. */
+static inline uint32_t last_cleanup(uint32_t passes) { return (passes - 1) / 3 * 3; }
+
+/* A set with nothing significant has no bytes, and is left out. So are refinement passes until
+ * they have a byte, since decoders disagree on what they mean without one. */
+static inline uint32_t ht_passes_with_bytes(const coded_block *block, uint32_t passes) {
     const uint32_t length = coded_length(block, passes);
-    const uint32_t end = length == coded_length(block, cleanup + 1) ? cleanup + 1 : passes;
-    return (contribution){cleanup, end, start, start + length};
+    if (!length)
+        return 0;
+    const uint32_t to_cleanup = last_cleanup(passes) + 1;
+    return length == coded_length(block, to_cleanup) ? to_cleanup : passes;
 }
 
-/* A set with nothing significant has no bytes, and is left out. */
-static inline bool is_sent(const packet *p, uint32_t index) {
-    const uint32_t after = p->after[index];
-    return after != p->before[index] &&
-           (!(p->style & STYLE_HT) || coded_length(&p->writer->group->blocks[index], after));
+/* The sets that an HT block counts among its zero planes. The tag tree has to tell of those before
+ * the later layers are known, so with several layers any other sets before the first one that is
+ * sent become placeholder passes. */
+static inline uint32_t skipped_sets(const packet *p, uint32_t index) {
+    const tile_group *group = p->writer->group;
+    return group->layers > 1 ? group->blocks[index].first_set : (p->after[index] - 1U) / 3;
+}
+
+/* Only the set of the last pass has bytes in the packet. Any other passes are empty. */
+static contribution ht_contribution(const packet *p, uint32_t index) {
+    const coded_block *block = &p->writer->group->blocks[index];
+    const uint32_t before = ht_passes_with_bytes(block, p->before[index]);
+    const uint32_t after = ht_passes_with_bytes(block, p->after[index]);
+    const uint32_t start = coded_set_start(block, last_cleanup(after));
+    const uint32_t sent = before > last_cleanup(after) ? coded_length(block, before) : 0;
+    return (contribution){before ? before : 3 * skipped_sets(p, index), after, start + sent,
+                          start + coded_length(block, after), !before};
+}
+
+static inline bool is_ht_sent(const packet *p, uint32_t index) {
+    const coded_block *block = &p->writer->group->blocks[index];
+    const uint32_t before = p->before[index], after = p->after[index];
+    return before ? ht_passes_with_bytes(block, before) != ht_passes_with_bytes(block, after)
+                  : coded_length(block, after) > 0;
 }
 
 /* For a block that is sent. */
 static inline contribution contribution_of(const packet *p, uint32_t index) {
+    if (p->style & STYLE_HT)
+        return ht_contribution(p, index);
     const coded_block *block = &p->writer->group->blocks[index];
     const uint32_t before = p->before[index], after = p->after[index];
-    if (p->style & STYLE_HT)
-        return ht_contribution(block, after);
-    return (contribution){before, after, coded_length(block, before), coded_length(block, after)};
+    return (contribution){before, after, coded_length(block, before), coded_length(block, after),
+                          !before};
 }
 
 typedef struct {
@@ -106,13 +132,26 @@ typedef struct {
     uint32_t passes, length;
 } segment_share;
 
-static segment_share segment_from(const packet *p, const coded_block *block, uint32_t pass,
-                                  uint32_t end) {
-    const bool is_ht = p->style & STYLE_HT, is_cleanup = kind_of_pass(pass) == PASS_CLEANUP;
+/* T.814 B.3: placeholder passes count towards the first cleanup's segment. After that one, a
+ * segment ends with each cleanup and with each MagRef. */
+static segment_share ht_segment_from(const coded_block *block, const contribution *share,
+                                     uint32_t pass) {
+    const uint32_t cleanup = last_cleanup(share->end_pass);
+    if (pass == cleanup || (pass < cleanup && share->is_first))
+        return (segment_share){cleanup + 1 - pass, coded_length(block, cleanup + 1)};
     const uint32_t passes =
-        is_ht ? (is_cleanup ? 1 : end - pass) : passes_in_segment(p->style, pass, end - pass);
-    const uint32_t start = is_ht && is_cleanup ? 0 : coded_length(block, pass);
-    return (segment_share){passes, coded_length(block, pass + passes) - start};
+        kind_of_pass(pass) == PASS_SIGNIFICANCE ? min_u32(share->end_pass - pass, 2) : 1;
+    return (segment_share){passes, pass < cleanup ? 0
+                                                  : coded_length(block, pass + passes) -
+                                                        coded_length(block, pass)};
+}
+
+static segment_share segment_from(const packet *p, const coded_block *block,
+                                  const contribution *share, uint32_t pass) {
+    if (p->style & STYLE_HT)
+        return ht_segment_from(block, share, pass);
+    const uint32_t passes = passes_in_segment(p->style, pass, share->end_pass - pass);
+    return (segment_share){passes, coded_length(block, pass + passes) - coded_length(block, pass)};
 }
 
 /* B.10.7.1: raises Lblock if `needed` is more. */
@@ -134,13 +173,13 @@ static void write_segment_lengths(packet *p, const coded_block *block, const con
                                   uint8_t *length_bits) {
     uint32_t needed = 0;
     for (uint32_t pass = share->first_pass; pass < share->end_pass;) {
-        const segment_share next = segment_from(p, block, pass, share->end_pass);
+        const segment_share next = segment_from(p, block, share, pass);
         needed = max_u32(needed, length_bits_for(next));
         pass += next.passes;
     }
     write_length_bits(p, needed, length_bits);
     for (uint32_t pass = share->first_pass; pass < share->end_pass;) {
-        const segment_share next = segment_from(p, block, pass, share->end_pass);
+        const segment_share next = segment_from(p, block, share, pass);
         write_length(p, next, *length_bits);
         pass += next.passes;
     }
@@ -231,7 +270,7 @@ static bool build_inclusion_tree(const packet *p, const precinct_band *band) {
         const uint8_t *before = p->before + first, *after = p->after + first;
         if (p->style & STYLE_HT)
             for (uint32_t x = 0; x < width; x++)
-                leaves[x] = !is_sent(p, first + x);
+                leaves[x] = !is_ht_sent(p, first + x);
         else
             for (size_t x = 0; x < width; x++)
                 leaves[x] = before[x] == after[x];
@@ -250,7 +289,7 @@ static void build_zero_planes_tree(const packet *p, const precinct_band *band) {
         for (uint32_t x = 0, index = first_in_row(band, y); x < band->shape.width;
              x++, index++, leaf++) {
             const coded_block *block = &group->blocks[index];
-            const uint32_t skipped = p->style & STYLE_HT ? (p->after[index] - 1U) / 3 : 0;
+            const uint32_t skipped = p->style & STYLE_HT ? skipped_sets(p, index) : 0;
             const bool is_never_sent = group->layers > 1 ? !block->passes : band->values[leaf];
             values[leaf] = (uint8_t)((block->zero_planes + skipped) | is_never_sent * NO_PLANES);
         }

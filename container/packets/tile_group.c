@@ -43,8 +43,7 @@ bool group_init(tile_group *group, const image_size *size, const tile_coding *ma
                 const tile_coding *const *codings, uint32_t first_tile, uint32_t tile_count,
                 uint64_t max_work_items, arena *memory, diagnosis *why) {
     *group = (tile_group){.tiles = arena_take_zeroed(memory, tile_count, sizeof(coded_tile), why),
-                          .tile_count = tile_count,
-                          .layers = main->layers};
+                          .tile_count = tile_count};
     const work_allowance allowed = {max_work_items, max_work_items};
     for (uint32_t i = 0; group->tiles && i < tile_count; i++) {
         coded_tile *tile = &group->tiles[i];
@@ -53,6 +52,7 @@ bool group_init(tile_group *group, const image_size *size, const tile_coding *ma
                             allowed, memory, why) ||
             !add_tile(tile, &group->block_count, memory, why))
             return false;
+        group->layers = max_u32(group->layers, tile->partition.coding->layers);
     }
     group->blocks = arena_take_zeroed(memory, group->block_count, sizeof(coded_block), why);
     group->passes_sent = arena_take_zeroed(memory, group->block_count, group->layers, why);

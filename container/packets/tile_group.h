@@ -22,7 +22,8 @@ typedef struct {
 
 typedef struct {
     coded_tile *tiles;
-    uint32_t tile_count, layers;
+    uint32_t tile_count;
+    uint32_t layers; /* of the tile that has most */
     coded_block *blocks;
     uint32_t block_count;
     uint8_t *passes_sent; /* [layer][block]: how many passes that layer and the earlier ones hold */
