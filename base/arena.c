@@ -186,10 +186,22 @@ bool arena_grow_list(arena *payer, void *items, size_t *capacity, size_t wanted,
 
 void arena_reset(arena *memory) {
     for (arena_slab *slab = memory->slabs; slab; slab = slab->next) {
+        const size_t kept = memory->holds ? slab->used_at_hold[memory->holds - 1] : 0;
         if (memory->supplier->is_host_visible)
-            ASAN_POISON_MEMORY_REGION(slab->base, slab->used);
-        slab->used = 0;
+            ASAN_POISON_MEMORY_REGION(slab->base + kept, slab->used - kept);
+        slab->used = kept;
     }
+}
+
+void arena_hold(arena *memory) {
+    for (arena_slab *slab = memory->slabs; slab; slab = slab->next)
+        slab->used_at_hold[memory->holds] = slab->used;
+    memory->holds++;
+}
+
+void arena_let_go(arena *memory) {
+    arena_reset(memory);
+    memory->holds--;
 }
 
 void arena_release(arena *memory) {

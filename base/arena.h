@@ -26,10 +26,13 @@ typedef struct { /* where an arena's slabs come from */
 extern const slab_supplier heap_supplier;  /* for many small records */
 extern const slab_supplier pages_supplier; /* for sample buffers */
 
+enum { MOST_ARENA_HOLDS = 2 };
+
 typedef struct arena_slab {
     struct arena_slab *next;
     uint8_t *base;
     size_t size, used;
+    size_t used_at_hold[MOST_ARENA_HOLDS];
 } arena_slab;
 
 typedef struct {
@@ -37,6 +40,7 @@ typedef struct {
     memory_budget *budget; /* may be NULL */
     arena_slab *slabs;
     size_t held;
+    uint32_t holds;
 } arena;
 
 /* Uninitialised memory, or NULL with the reason. Not thread-safe. */
@@ -54,6 +58,10 @@ bool arena_grow_list(arena *payer, void *items, size_t *capacity, size_t wanted,
                      diagnosis *why);
 /* Ends the life of all that was taken. The slabs are kept, so the same work allocates nothing. */
 void arena_reset(arena *memory);
+/* Spares all that has been taken so far from resets, until it is let go. Holds may be nested. */
+void arena_hold(arena *memory);
+/* Ends the latest hold, and the life of all that was taken during it. */
+void arena_let_go(arena *memory);
 /* Gives the slabs back. The arena can be used again. */
 void arena_release(arena *memory);
 

@@ -133,13 +133,21 @@ bool queue_wait(queue *q) {
     return !queue_failed(q);
 }
 
-static void forget_memory(queue *q, bool keep_lasting, bool release) {
+static void change_arenas(queue *q, void (*change)(arena *), bool keep_lasting, bool release) {
     q->ops->wait(q);
     q->ops->reset(q, release);
     arena *arenas[] = {&q->working, &q->transfers, &q->records, &q->lasting, &q->lasting_records};
     for (size_t i = 0; i < COUNT_OF(arenas) - (keep_lasting ? 2 : 0); i++)
-        (release ? arena_release : arena_reset)(arenas[i]);
+        change(arenas[i]);
 }
+
+static void forget_memory(queue *q, bool keep_lasting, bool release) {
+    change_arenas(q, release ? arena_release : arena_reset, keep_lasting, release);
+}
+
+void queue_hold(queue *q) { change_arenas(q, arena_hold, false, false); }
+
+void queue_let_go(queue *q) { change_arenas(q, arena_let_go, false, false); }
 
 void queue_next_strip(queue *q, bool keep_lasting) { forget_memory(q, keep_lasting, false); }
 

@@ -110,6 +110,10 @@ void queue_fail_memory(queue *q);
 void queue_adopt_shortage(queue *q, const diagnosis *why);
 /* Waits and forgets the memory taken, optionally sparing the lasting kind. A fault stays. */
 void queue_next_strip(queue *q, bool keep_lasting);
+/* Waits, and spares the memory taken so far from queue_next_strip, so that other work can borrow
+ * the queue. Letting go waits too, and forgets what that work took. See arena_hold. */
+void queue_hold(queue *q);
+void queue_let_go(queue *q);
 /* Gives the fault, and forgets it. */
 diagnosis queue_take_fault(queue *q);
 /* Waits, forgets all memory taken, optionally gives that memory back, and takes the fault. */

@@ -163,6 +163,11 @@ bool output_lay_out(output_file *file) {
     return (!file->layout.headers.failed || fail_memory(&file->why)) && fits_sink(file);
 }
 
+void output_rewind(output_file *file) {
+    file->layout.pieces.count = file->layout.headers.bytes.count = file->parts.count = 0;
+    file->size = 0;
+}
+
 void output_close(output_file *file, queue *q, job_state *job) {
     if (!fits_sink(file))
         record_error(&file->why, GPUJ2K_E_CAPACITY,

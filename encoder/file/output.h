@@ -40,6 +40,8 @@ uint64_t output_overhead(output_file *file, uint32_t *part_count);
 /* Lays out the open group's layers. False if there is nothing to write, as when the sink is full.
  */
 bool output_lay_out(output_file *file);
+/* Takes back the layout of a file of one group, so that its layers can be chosen again. */
+void output_rewind(output_file *file);
 /* Gives the job the outcome, unless the queue has failed, and frees the file. */
 void output_close(output_file *file, queue *q, job_state *job);
 
