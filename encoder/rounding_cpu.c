@@ -1,0 +1,53 @@
+#include "device/pieces.h"
+#include "encoder/rounding_vector.h"
+
+enum { ROWS_PER_PIECE = 64 };
+
+static void round_rows_plain(const rounding_task *task, uint32_t y0, uint32_t y1) {
+    for (uint32_t y = y0; y < y1; y++)
+        for (uint32_t x = 0; x < task->width; x++)
+            round_value(task, x, y);
+}
+
+typedef struct {
+    const rounding_task *tasks;
+    row_rounder *round;
+} rounding_work;
+
+static uint64_t count_pieces(const void *context, size_t index) {
+    return ceil_divide(((const rounding_work *)context)->tasks[index].height, ROWS_PER_PIECE);
+}
+
+static void round_piece(const void *context, size_t index, uint64_t piece, uint32_t worker) {
+    (void)worker;
+    const rounding_work *work = context;
+    const rounding_task *task = &work->tasks[index];
+    const uint32_t top = (uint32_t)piece * ROWS_PER_PIECE;
+    work->round(task, top, top + min_u32(task->height - top, ROWS_PER_PIECE));
+}
+
+void round_values(queue *q, const rounding_task *tasks, size_t count) {
+#ifdef GPUJ2K_HAS_KERNELS
+    if (q->backend == GPUJ2K_CUDA) {
+        round_values_cuda(q, tasks, count);
+        return;
+    }
+#endif
+    const rounding_work work = {tasks, q->cpu_level == GPUJ2K_CPU_PLAIN
+                                           ? round_rows_plain
+                                           : VECTOR_SELECT(round_rows, q->cpu_level)};
+    run_pieces(q, count, &(piece_work){&work, count_pieces, round_piece});
+}
+
+void change_indices(queue *q, const index_change *tasks, size_t count) {
+#ifdef GPUJ2K_HAS_KERNELS
+    if (q->backend == GPUJ2K_CUDA) {
+        change_indices_cuda(q, tasks, count);
+        return;
+    }
+#endif
+    if (queue_failed(q))
+        return;
+    for (size_t i = 0; i < count; i++)
+        change_index(&tasks[i]);
+}
