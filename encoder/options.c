@@ -63,7 +63,8 @@ static bool read_style(encode_parameters *parameters, const gpuj2k_coding *codin
     if (coding->resolutions > GPUJ2K_MAX_RESOLUTIONS)
         return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d wavelet levels", MAX_LEVELS);
     const bool is_lossy = coding->quality || final_goal(parameters)->cap != NO_CAP ||
-                          final_goal(parameters)->error > 0 || coding->component_bytes;
+                          final_goal(parameters)->error > 0 || coding->component_bytes ||
+                          coding->max_error;
     parameters->is_reversible = coding->wavelet ? coding->wavelet == GPUJ2K_WAVELET_53 : !is_lossy;
     if (parameters->is_reversible && coding->quality)
         return fail(why, GPUJ2K_E_ARGUMENT, "a quality needs the 9/7 wavelet: the 5/3 has no step");
@@ -158,7 +159,7 @@ bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job
                     "gpuj2k_metadata", why))
         return false;
     parameters->is_ht = coding.flags & GPUJ2K_HT;
-    parameters->has_several_sets =
+    parameters->file.has_several_sets =
         parameters->is_ht && coding.layers > 1 && (coding.flags & GPUJ2K_HT_SETS);
     parameters->has_fixed_steps = (coding.flags & GPUJ2K_FIXED_STEPS) || coding.profile;
     parameters->raised_component = coding.raised_component;

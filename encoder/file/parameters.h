@@ -31,6 +31,8 @@ typedef struct {
     uint64_t cap;        /* on the file up to this layer */
     double error;        /* the decoded image's weighted squared error to get down to; 0 for none */
     double coding_error; /* the share of it that the coefficients may cause; 0 takes every pass */
+    double spare_error;  /* what passes of any slope may then be given back for */
+    bool is_capped;      /* set by PCRD: a cap left no room for the passes that the error needs */
 } layer_goal;
 
 typedef struct {
@@ -42,6 +44,13 @@ typedef struct {
     const uint8_t *layer_planes; /* as in gpuj2k_coding, or NULL */
 } rate_goal;
 
+typedef struct {   /* a change to one quantiser index of the outermost level: see encoder/edits.h */
+    uint32_t x, y; /* among the component's samples, where that level's bands interleave */
+    int32_t change;
+} index_edit;
+
+typedef LIST_OF(index_edit) edit_list; /* row by row */
+
 typedef struct {
     file_plan file;
     rate_goal goal;
@@ -51,7 +60,10 @@ typedef struct {
     uint32_t quantiser_count, guard_bits, quality;
     uint32_t effort; /* from 1 to MOST_EFFORT */
     gpuj2k_tune tune;
-    uint32_t max_error;   /* 0 for none */
+    uint32_t max_error; /* 0 for none */
+    /* What the search for it has chosen: the base step, and each component's edits. */
+    double chosen_step;
+    const edit_list *edits;
     double step_octaves;  /* by which the steps are scaled */
     bool has_fixed_steps; /* which rate control must not scale */
     /* Of a component with RGN. Its blocks are coded as ever, and the shift makes a decoder take
@@ -59,9 +71,9 @@ typedef struct {
      */
     uint32_t raised_component, raised_planes;
     bool is_ht;
-    bool has_several_sets; /* a later HT layer may send a block again */
-    bool is_reversible;    /* the wavelet of the channels that are not exact */
+    bool is_reversible; /* the wavelet of the channels that are not exact */
     gpuj2k_pixels pixels;
+    gpuj2k_rgb xyz_from; /* then the inputs are this RGB, and the file has their X'Y'Z' */
     gpuj2k_metadata metadata;
     uint8_t *alphas; /* a gpuj2k_alpha for each component */
     /* For each component. An exact one takes the 5/3 and sends every pass in the first layer,

@@ -39,6 +39,8 @@ typedef struct {
  * for a PSNR, which can ask for more than lossless coding costs; the worst is half of the whole
  * range. */
 static double base_step(const encode_parameters *parameters, uint32_t bits) {
+    if (parameters->chosen_step > 0)
+        return parameters->chosen_step;
     const bool may_need_finer =
         parameters->goal.layers[0].error > 0 && parameters->quality == BEST_QUALITY;
     return power_of_two(parameters->step_octaves - PSNR_FINER_OCTAVES * may_need_finer + bits - 1 -
@@ -149,6 +151,11 @@ static void choose_all(encode_parameters *parameters) {
     if (parameters->is_ht)
         parameters->file.ht_capabilities =
             ht_capabilities_with(0, size, &parameters->file.coding, false);
+}
+
+void steps_replace(encode_parameters *parameters, double step) {
+    parameters->chosen_step = step;
+    choose_all(parameters);
 }
 
 void steps_scale(encode_parameters *parameters, double octaves) {
