@@ -124,7 +124,7 @@ static bool ends_in_port(const image_strip *strip, const tile_reader *tile,
 }
 
 static uint64_t bytes_of_elements(uint64_t elements, uint32_t element) {
-    return min_u64(elements, UINT64_MAX >> 16) * element_size(element);
+    return min_u64(elements, UINT64_MAX >> 16) * any_element_size(element);
 }
 
 static uint64_t plane_bytes(rect area, uint32_t element) {

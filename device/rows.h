@@ -11,12 +11,12 @@ typedef struct { /* all of `area`, unpadded */
 } plane_rows;
 
 static inline uint64_t rows_bytes(const plane_rows *rows, uint32_t count) {
-    return (uint64_t)count * rect_width(rows->area) * element_size(rows->element);
+    return (uint64_t)count * rect_width(rows->area) * any_element_size(rows->element);
 }
 
 static inline uint8_t *rows_at(const plane_rows *rows, uint32_t x, uint32_t y) {
     return rows->data + rows_bytes(rows, y - rows->area.y0) +
-           (uint64_t)(x - rows->area.x0) * element_size(rows->element);
+           (uint64_t)(x - rows->area.x0) * any_element_size(rows->element);
 }
 
 typedef struct { /* zeroed at first; its memory lasts from strip to strip */

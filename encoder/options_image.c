@@ -35,9 +35,9 @@ static bool read_channel(gpuj2k_channel *channel, const gpuj2k_pixels *pixels,
         return fail(why, GPUJ2K_E_ARGUMENT,
                     "the sample type of component %u cannot hold %u bits, %s", index, channel->bits,
                     is_signed ? "signed" : "unsigned");
-    return channel->bits <= MAX_SAMPLE_BITS ||
+    return channel->bits <= MAX_ORDINARY_BITS ||
            fail(why, GPUJ2K_E_UNSUPPORTED, "component %u has %u bits; the limit is %d", index,
-                channel->bits, MAX_SAMPLE_BITS);
+                channel->bits, MAX_ORDINARY_BITS);
 }
 
 static bool read_component(encode_parameters *parameters, uint32_t index, component_size *size,
@@ -51,7 +51,7 @@ static bool read_component(encode_parameters *parameters, uint32_t index, compon
         return fail(why, GPUJ2K_E_ARGUMENT, "subsampling is at most %d", UINT8_MAX);
     *size = (component_size){(uint8_t)channel.bits, (channel.flags & GPUJ2K_CHANNEL_SIGNED) != 0,
                              (uint8_t)max_u32(plane.x_subsampling, 1),
-                             (uint8_t)max_u32(plane.y_subsampling, 1)};
+                             (uint8_t)max_u32(plane.y_subsampling, 1), false};
     parameters->alphas[index] = (uint8_t)channel.alpha;
     parameters->is_exact[index] = (channel.flags & GPUJ2K_CHANNEL_EXACT) ||
                                   (channel.alpha && channel.bits == 1) ||

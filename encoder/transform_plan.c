@@ -93,7 +93,7 @@ static void *plan_band(const planner *p, uint32_t resolution, band_orientation o
                       ready.y1, min_u32(1U << shift, rect_height(extent)));
     else
         held.data = p->buffer + window_band_offset(&p->layout, resolution, orientation) *
-                                    element_size(p->element);
+                                    any_element_size(p->element);
     if (!held.data)
         return NULL;
     list_blocks(p, resolution, orientation, &held, ready);
@@ -176,7 +176,7 @@ static bool enter_component(planner *p, uint32_t component) {
     }
     const rect extent = extent_of(p, p->levels);
     window_init(&p->layout, extent, extent, p->levels, 0);
-    p->buffer = queue_take(p->q, window_elements(&p->layout) * element_size(p->element));
+    p->buffer = queue_take(p->q, window_elements(&p->layout) * any_element_size(p->element));
     return p->buffer != NULL;
 }
 

@@ -23,6 +23,7 @@ typedef enum {
     MARKER_PPT = 0xFF61,
     MARKER_CRG = 0xFF63,
     MARKER_COM = 0xFF64,
+    MARKER_NLT = 0xFF76,
     MARKER_SOT = 0xFF90,
     MARKER_SOP = 0xFF91,
     MARKER_EPH = 0xFF92,
@@ -35,7 +36,9 @@ enum {
     MAX_TILES = 65535,
     MAX_LAYERS = 65535,
     MAX_BANDS = 3 * MAX_LEVELS + 1,
-    MAX_SAMPLE_BITS = 28, /* leaves the transforms room to grow inside 31 magnitude bits */
+    MAX_SAMPLE_BITS = 32,
+    MAX_ORDINARY_BITS = 28, /* leaves the transforms room to grow inside 31 magnitude bits */
+    CAPABILITY_NON_LINEARITY = 1 << 9, /* beside CAPABILITY_EXTENSIONS (T.801 table A.2) */
     CAPABILITY_HT = 1 << 14,
     CAPABILITY_EXTENSIONS = 1 << 15,
     CAP_PART_15 = 1 << (32 - 15), /* in Pcap */
@@ -50,7 +53,19 @@ enum { SCOD_PRECINCTS = 1, SCOD_SOP = 2, SCOD_EPH = 4 };
 typedef struct {
     uint8_t bits, is_signed;
     uint8_t x_step, y_step; /* XRsiz, YRsiz */
+    uint8_t is_float;       /* NLT of type 3, on 16 or 32 signed bits */
 } component_size;
+
+enum { NLT_NONE = 0, NLT_BINARY_COMPLEMENT = 3, NLT_ALL_COMPONENTS = 0xFFFF }; /* T.801 A.3.10 */
+
+/* Whether its coefficients need wide elements. */
+static inline bool is_wide_component(const component_size *size) {
+    return size->bits > MAX_ORDINARY_BITS;
+}
+
+static inline bool is_wide_or_float(const component_size *size) {
+    return is_wide_component(size) || size->is_float;
+}
 
 typedef struct {           /* SIZ */
     uint32_t capabilities; /* Rsiz */

@@ -9,10 +9,16 @@
 
 /* How a tile-component's coefficients are stored. Integers go with the 5/3 wavelet and the RCT,
  * floats with the 9/7 and the ICT. Integer arithmetic wraps at 32 bits, and a store to an int16
- * keeps the low half. */
-typedef enum { ELEMENT_INT16, ELEMENT_INT32, ELEMENT_FLOAT } element_type;
+ * keeps the low half. The deepest samples need *wide* elements of 64 bits, which only the wide
+ * stages take. */
+typedef enum { ELEMENT_INT16, ELEMENT_INT32, ELEMENT_FLOAT, ELEMENT_INT64 } element_type;
 
+/* For the ordinary stages, which never meet a wide element. */
 SHARED_INLINE uint32_t element_size(uint32_t element) { return element == ELEMENT_INT16 ? 2 : 4; }
+
+SHARED_INLINE uint32_t any_element_size(uint32_t element) {
+    return element == ELEMENT_INT64 ? 8 : element_size(element);
+}
 
 /* Bits that stages raise in an image's fault word. */
 typedef enum {
@@ -26,6 +32,8 @@ typedef enum {
 enum {
     MAX_MAGNITUDE_PLANES = 31,
     MAX_BLOCK_PASSES = 3 * MAX_MAGNITUDE_PLANES - 2,
+    MAX_WIDE_PLANES = 37, /* of wide elements: the most that QCD can declare */
+    MAX_WIDE_PASSES = 3 * MAX_WIDE_PLANES - 2,
     STYLE_HT = 1 << 6, /* beside the gpuj2k_block_style bits (T.814 table A.3) */
     STYLE_MIXED = 1 << 7
 };
@@ -96,7 +104,9 @@ typedef struct {
 
 typedef struct { /* how many of a block's quantiser indices have each bit length */
     uint16_t count[MAX_MAGNITUDE_PLANES + 1]; /* the last also counts all that are longer */
-    uint32_t largest; /* magnitude of a coefficient: for float elements, the bits of the float */
+    /* The magnitude of a coefficient. For float elements it is the bits of the float, and for wide
+     * ones its bit length. */
+    uint32_t largest;
 } block_survey;
 
 typedef struct { /* bytes to move within back-end memory; the two ranges do not overlap */
@@ -111,7 +121,7 @@ typedef struct {                /* one channel of a caller's buffer, or of a sta
     uint8_t *data;              /* the job's first sample; NULL: this channel is not wanted */
     int64_t x_stride, y_stride; /* in bytes: positive multiples of the sample's size */
     uint8_t type;               /* gpuj2k_sample_type */
-    uint8_t bits;               /* 1 to 31. Decoding clips to this depth; encoding checks it */
+    uint8_t bits;               /* 1 to 32. Decoding clips to this depth; encoding checks it */
     uint8_t is_signed;          /* unsigned samples are level-shifted (G.1) */
 } pixel_channel;
 
@@ -127,6 +137,14 @@ typedef struct {     /* level shift and colour transform on their own, between p
     uint8_t components; /* 1, or 3 for the colour transform */
     uint8_t element;    /* element_type */
 } pixel_job;
+
+/* Between the bits of floats and integers that rise with them (pixel/floats.h). The channels have
+ * integer types, and may be the same memory. */
+typedef struct {
+    pixel_channel from, to;
+    uint32_t width, height;
+    uint32_t widens; /* 16-bit floats become 32-bit ones */
+} float_job;
 
 typedef struct {            /* decoded samples that a render job reads */
     const int32_t *samples; /* all of `area`, unpadded; may be empty, and then reads as 0 */

@@ -24,9 +24,9 @@ static bool read_column(channel_plan *plan, uint32_t index, diagnosis *why) {
     gpuj2k_channel channel;
     if (!channel_read(&channel, plan->palette.channels, index, why))
         return false;
-    if (!channel.bits || channel.bits > MAX_SAMPLE_BITS)
+    if (!channel.bits || channel.bits > MAX_ORDINARY_BITS)
         return fail(why, channel.bits ? GPUJ2K_E_UNSUPPORTED : GPUJ2K_E_ARGUMENT,
-                    "a palette's column has 1 to %d bits", MAX_SAMPLE_BITS);
+                    "a palette's column has 1 to %d bits", MAX_ORDINARY_BITS);
     const bool is_signed = channel.flags & GPUJ2K_CHANNEL_SIGNED;
     const uint32_t shift = is_signed ? 1U << (channel.bits - 1) : 0;
     const int32_t *values = plan->palette.values + (size_t)index * plan->palette.entries;

@@ -82,10 +82,10 @@ static bool read_palette(jp2_header *header, const gpuj2k_box *pclr, palette_tab
         table->columns[i] = (image_channel){.palette = values + (size_t)i * entries,
                                             .bits = (uint8_t)((depth & 0x7F) + 1),
                                             .is_signed = depth >> 7};
-        if (table->columns[i].bits > MAX_SAMPLE_BITS)
+        if (table->columns[i].bits > MAX_ORDINARY_BITS)
             return fail_at(why, GPUJ2K_E_UNSUPPORTED, pclr->offset,
                            "a palette column has %u bits; the limit is %d", table->columns[i].bits,
-                           MAX_SAMPLE_BITS);
+                           MAX_ORDINARY_BITS);
     }
     for (uint32_t entry = 0; values && entry < entries; entry++)
         for (uint32_t i = 0; i < table->count; i++)

@@ -55,9 +55,9 @@ static bool parse_component_size(segment *siz, component_size *out, diagnosis *w
         return malformed(siz, "a component's subsampling is 0", why);
     if (out->bits > 38)
         return malformed(siz, "a component is deeper than 38 bits", why);
-    return out->bits <= MAX_SAMPLE_BITS ||
+    return out->bits <= MAX_ORDINARY_BITS ||
            fail_at(why, GPUJ2K_E_UNSUPPORTED, siz->offset,
-                   "a component has %u bits; the limit is %d", out->bits, MAX_SAMPLE_BITS);
+                   "a component has %u bits; the limit is %d", out->bits, MAX_ORDINARY_BITS);
 }
 
 bool parse_image_size(segment *siz, image_size *size, arena *memory, diagnosis *why) {
