@@ -1,4 +1,4 @@
-/* The encoder from start to end. run_states, near the end of this file, is the loop.
+/* The encoder from start to end. encoder_run, near the end of this file, is the loop.
  *
  * An image is written a group of tiles at a time, and a group goes through the stages a strip of
  * rows at a time (encoder/strips.h). A sweep visits each strip of the group once. A group takes one
@@ -17,6 +17,7 @@
 #include "encoder/sequence.h"
 
 #include "encoder/delivery.h"
+#include "encoder/edits.h"
 #include "encoder/rate/layers.h"
 #include "encoder/rate/pass_budget.h"
 #include "encoder/retained.h"
@@ -43,17 +44,19 @@ typedef struct { /* one image on its way */
     encode_strip *strip;
     pass_budget pass_budget;
     retained_blocks retained;
+    uint32_t codings; /* how often Tier-1 has started on it */
 } encoding;
 
-typedef struct {
+struct chunk_encoder {
     chunk *work;
+    arena memory;
     size_t count; /* of each array */
     encoding *images;
     encode_strip *strips;
     block_run *runs;
     delivery *deliveries;
     bool has_coefficients; /* of the strips, in the queue's memory */
-} chunk_encoder;
+};
 
 static bool ends_sweep(const encoding *image) { return image->strip->y1 == image->y1; }
 
@@ -74,6 +77,7 @@ typedef void image_step(queue *q, encoding *image);
 
 static void start_coding(encoding *image) {
     retained_restart(&image->retained, !image->pass_budget.is_measuring);
+    image->codings++;
     image->state = STATE_CODE;
 }
 
@@ -242,6 +246,7 @@ static void load_strips(chunk_encoder *encoder) {
     transform_strips(encoder->work, encoder->strips, encoder->count);
     if (releases_early)
         release_pixels(encoder);
+    edit_indices(q, encoder->strips, encoder->count);
     encoder->has_coefficients = survey_runs(q, encoder->runs, encoder->count);
 }
 
@@ -287,7 +292,7 @@ static void deliver_groups(const chunk_encoder *encoder) {
         deliver(encoder->work->q, encoder->deliveries, encoder->count);
 }
 
-static void run_states(chunk_encoder *encoder) {
+void encoder_run(chunk_encoder *encoder) {
     for (;;) {
         const encode_state state = earliest_state(encoder);
         switch (state) {
@@ -341,27 +346,57 @@ static void add_image(chunk_encoder *encoder, encode_job *job, arena *memory) {
         queue_adopt_shortage(work->q, &image->file.why);
 }
 
-void encode_chunk(chunk *work) {
+chunk_encoder *encoder_open(chunk *work) {
     arena memory = {.supplier = &heap_supplier};
     diagnosis why = {0};
-    chunk_encoder encoder = {.work = work};
-    encoder.images = arena_take(&memory, work->count * sizeof(encoding), &why);
-    encoder.strips = arena_take(&memory, work->count * sizeof(encode_strip), &why);
-    encoder.runs = arena_take(&memory, work->count * sizeof(block_run), &why);
-    encoder.deliveries = arena_take(&memory, work->count * sizeof(delivery), &why);
-    if (!encoder.images || !encoder.strips || !encoder.runs || !encoder.deliveries) {
+    chunk_encoder *encoder = arena_take(&memory, sizeof *encoder, &why);
+    chunk_encoder made = {.work = work};
+    made.images = arena_take(&memory, work->count * sizeof(encoding), &why);
+    made.strips = arena_take(&memory, work->count * sizeof(encode_strip), &why);
+    made.runs = arena_take(&memory, work->count * sizeof(block_run), &why);
+    made.deliveries = arena_take(&memory, work->count * sizeof(delivery), &why);
+    if (!encoder || !made.images || !made.strips || !made.runs || !made.deliveries) {
         queue_fail(work->q, &why);
         arena_release(&memory);
-        return;
+        return NULL;
     }
+    *encoder = made;
     for (size_t i = 0; i < work->count; i++)
         if (!failed(&work->jobs[i]->why))
-            add_image(&encoder, (encode_job *)work->jobs[i], &memory);
-    run_states(&encoder);
-    for (encoding *image = encoder.images; image < encoder.images + encoder.count; image++) {
+            add_image(encoder, (encode_job *)work->jobs[i], &memory);
+    encoder->memory = memory;
+    return encoder;
+}
+
+encoded_image encoder_result(const chunk_encoder *encoder, size_t index) {
+    encoding *image = &encoder->images[index];
+    const bool is_loaded =
+        encoder->has_coefficients && image->y0 == image->job->parameters.file.size.area.y0;
+    return (encoded_image){&image->file, is_loaded ? image->strip->inputs : NULL, image->codings};
+}
+
+void encoder_allocate_again(chunk_encoder *encoder, size_t index) {
+    encoding *image = &encoder->images[index];
+    output_rewind(&image->file);
+    /* The new aim may need the plane that the old one could do without. */
+    image->pass_budget.correction = min_i32(image->pass_budget.correction, 0);
+    image->state = STATE_ALLOCATE;
+}
+
+void encoder_close(chunk_encoder *encoder) {
+    for (encoding *image = encoder->images; image < encoder->images + encoder->count; image++) {
         retained_free(&image->retained);
         list_free(&image->strip->overlap);
-        output_close(&image->file, work->q, &image->job->state);
+        output_close(&image->file, encoder->work->q, &image->job->state);
     }
+    arena memory = encoder->memory;
     arena_release(&memory);
+}
+
+void encode_chunk(chunk *work) {
+    chunk_encoder *encoder = encoder_open(work);
+    if (!encoder)
+        return;
+    encoder_run(encoder);
+    encoder_close(encoder);
 }

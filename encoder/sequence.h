@@ -2,9 +2,30 @@
 #ifndef ENCODER_SEQUENCE_H
 #define ENCODER_SEQUENCE_H
 
-#include "device/chunk.h"
+#include "encoder/file/output.h"
+#include "pixel/layout.h"
 
 /* The chunk's records are encode_jobs. */
 void encode_chunk(chunk *work);
+
+/* The same in steps, for a caller that looks at the files before it accepts them. Images are
+ * numbered as the jobs that had not failed at the opening. */
+typedef struct chunk_encoder chunk_encoder;
+
+typedef struct {
+    output_file *file;
+    const channel_buffer *pixels; /* all of them in back-end memory, or NULL if they have left it */
+    uint32_t codings;             /* changes when the blocks are coded anew */
+} encoded_image;
+
+/* NULL if the queue has failed. */
+chunk_encoder *encoder_open(chunk *work);
+/* Returns when every image is in its sink, or has failed. */
+void encoder_run(chunk_encoder *encoder);
+encoded_image encoder_result(const chunk_encoder *encoder, size_t index);
+/* For an image with targets, whose coding errors have changed: the next run writes it again. */
+void encoder_allocate_again(chunk_encoder *encoder, size_t index);
+/* Gives the jobs their outcomes. */
+void encoder_close(chunk_encoder *encoder);
 
 #endif
