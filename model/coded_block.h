@@ -10,9 +10,10 @@ typedef struct {
     uint16_t component;
     uint8_t passes, first_point;
     uint8_t zero_planes; /* above its first pass */
-    uint8_t first_set;   /* HT in several layers: the sets before this one are never sent */
-    bool is_cut_short;   /* its passes stop above plane 0 */
-    bool is_exact;       /* of an exact channel: all its passes go into the first layer */
+    /* HT in several layers: unless it is 0, only the set of this many passes is ever sent. */
+    uint8_t chosen_passes;
+    bool is_cut_short; /* its passes stop above plane 0 */
+    bool is_exact;     /* of an exact channel: all its passes go into the first layer */
 } coded_block;
 
 /* The length of the point after this many passes. */

@@ -1,5 +1,9 @@
 #include "transcoder/layers.h"
 
+#include <float.h>
+#include <math.h>
+
+#include "encoder/rate/gains.h"
 #include "encoder/rate/pcrd.h"
 #include "entropy/slopes.h"
 
@@ -50,17 +54,23 @@ static void note_depths(const band_noter *noter, const received_block *block, ui
 }
 
 /* The source's encoder cut all blocks of a layer at one slope. An image's distortion falls about
- * as 1 / bytes, so that slope is taken to fall as the square of the bytes up to the layer. */
-static float worth_of(const band_noter *noter, const received_block *block) {
+ * as 1 / bytes, so that slope is taken to fall as the square of the bytes up to the layer. A plane
+ * is four times as steep as the next one and has about half its bytes, so each further plane within
+ * a layer doubles what the block's bytes there are worth. */
+static float worth_of(const band_noter *noter, const received_block *block, uint32_t place) {
+    const tile_group *group = &noter->kept->file->group;
     const uint64_t *bytes = source_bytes_of(noter->kept, noter->tile->index);
-    const double total = (double)bytes[noter->kept->file->group.layers - 1];
     double worth = 0;
+    uint32_t layer = UINT32_MAX, start = 0;
     for (const codeword_piece *piece = tile_piece(noter->tile, block->first_piece); piece;
          piece = tile_piece(noter->tile, piece->next)) {
-        const double steepness = total / (double)max_u64(bytes[piece->layer], 1);
-        worth += steepness * steepness * piece->length;
+        start = piece->layer == layer ? start : 3U * block->zero_planes + piece->first_pass;
+        layer = piece->layer;
+        const uint32_t passes = max_u32(group_layer(group, layer)[place], start) - start;
+        const double share = (double)(bytes[layer] + 1) / (double)(bytes[group->layers - 1] + 1);
+        worth += power_of_two(passes / 3.0) * piece->length / (share * share);
     }
-    return (float)worth;
+    return (float)fmin(worth, FLT_MAX);
 }
 
 static void note_block(void *context, const received_block *block, uint32_t x, uint32_t y) {
@@ -70,7 +80,7 @@ static void note_block(void *context, const received_block *block, uint32_t x, u
         return;
     note_depths(noter, block, place);
     if (noter->kept->has_one_set)
-        noter->kept->worth[place] = worth_of(noter, block);
+        noter->kept->worth[place] = worth_of(noter, block, place);
 }
 
 void kept_layers_add_rows(const kept_layers *kept, const band_region *rows,
@@ -107,12 +117,15 @@ static void send_to_depths(const tile_group *group, const coded_tile *tile) {
     }
 }
 
-/* Whether a layer ends above the only set of one of the tile's blocks. */
-static bool needs_earlier_sets(const tile_group *group, const coded_tile *tile) {
-    for (uint32_t i = tile->first_block; i < tile->first_block + tile->block_count; i++)
-        if (group->blocks[i].passes &&
-            planes_above_first_set(group, i) < group->blocks[i].zero_planes)
-            return true;
+/* Whether a block of the tile gets its passes in more than one layer. */
+static bool splits_a_block(const tile_group *group, const coded_tile *tile) {
+    for (uint32_t layer = 0; layer < group->layers; layer++)
+        for (uint32_t i = tile->first_block; i < tile->first_block + tile->block_count; i++) {
+            const coded_block *block = &group->blocks[i];
+            const uint32_t depth = group_layer(group, layer)[i];
+            if (depth && depth < 3U * block->zero_planes + block->passes)
+                return true;
+        }
     return false;
 }
 
@@ -183,7 +196,7 @@ static bool sends_several_sets(const tile_group *group) {
 bool kept_layers_assign(const kept_layers *kept) {
     const tile_group *group = &kept->file->group;
     for (const coded_tile *tile = group->tiles; tile < group->tiles + group->tile_count; tile++) {
-        if (kept->has_one_set && needs_earlier_sets(group, tile))
+        if (kept->has_one_set && splits_a_block(group, tile))
             send_by_worth(kept, tile);
         else
             send_to_depths(group, tile);

@@ -6,8 +6,8 @@
  * have several sets, which makes each layer exactly the source's.
  *
  * An HT block with one set cannot. Its set is that of the last layer, and all that is left to
- * choose is the layer in which it comes. The layers then keep their shares of each tile's bytes,
- * and the blocks come in the order of their worth, as the source's own layers show it. */
+ * choose is the layer in which it comes, whole. The layers then keep their shares of each tile's
+ * bytes, and the blocks come in the order of their worth, as the source's own layers show it. */
 #ifndef TRANSCODER_LAYERS_H
 #define TRANSCODER_LAYERS_H
 

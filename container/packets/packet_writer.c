@@ -39,7 +39,9 @@ static inline uint32_t ht_passes_with_bytes(const coded_block *block, uint32_t p
  * sent become placeholder passes. */
 static inline uint32_t skipped_sets(const packet *p, uint32_t index) {
     const tile_group *group = p->writer->group;
-    return group->layers > 1 ? group->blocks[index].first_set : (p->after[index] - 1U) / 3;
+    const uint32_t passes =
+        group->layers > 1 ? group->blocks[index].chosen_passes : p->after[index];
+    return passes ? (passes - 1) / 3 : 0;
 }
 
 /* Only the set of the last pass has bytes in the packet. Any other passes are empty. */

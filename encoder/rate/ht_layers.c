@@ -20,10 +20,6 @@ uint32_t ht_layers_first_plane(const encode_parameters *parameters, uint32_t top
 
 static uint32_t set_of(uint32_t passes) { return (passes - 1) / SET_PASSES; }
 
-static uint32_t end_of_first_set(const coded_block *block) {
-    return min_u32(SET_PASSES * (block->first_set + 1U), block->passes);
-}
-
 /* The distortion that each number of passes removes, from 0 on. Unless it is guessed, one that
  * is off the hull is given that of the hull point before it, which is the least that it can be. */
 static void list_savings(const coded_block *block, bool guesses, double *saved) {
@@ -57,19 +53,36 @@ double ht_keep_one_set(const tile_group *group, const uint8_t *passes) {
         coded_block *block = &group->blocks[i];
         if (!block->passes || block->is_exact)
             continue;
-        block->first_set = (uint8_t)set_of(passes[i] ? passes[i] : first_hull_point(block));
+        block->chosen_passes = (uint8_t)(passes[i] ? passes[i] : first_hull_point(block));
         list_savings(block, false, saved);
-        lost += saved[block->passes] - saved[end_of_first_set(block)];
+        lost += saved[block->passes] - saved[block->chosen_passes];
     }
     return lost;
+}
+
+typedef struct { /* a block may go on to more passes than the first, and at most to the last */
+    uint32_t first, end;
+} open_passes;
+
+static open_passes passes_open_to(const ht_choices *choices, const coded_block *block,
+                                  uint32_t sent) {
+    const uint32_t chosen = block->chosen_passes;
+    if (!chosen)
+        return (open_passes){sent, block->passes};
+    if (sent)
+        return (open_passes){0, 0};
+    if (!choices->is_last_layer || choices->needs_exact_errors)
+        return (open_passes){chosen - 1, chosen};
+    const uint32_t start = SET_PASSES * set_of(chosen);
+    return (open_passes){start, min_u32(start + SET_PASSES, block->passes)};
 }
 
 /* Gives the block with `points` in place of its own. Their lengths are what each would add to the
  * file, and only those that are open to the block can be on their hull. */
 static coded_block redraw(const ht_choices *choices, const coded_block *block, uint32_t sent,
                           coding_point *points) {
-    const uint32_t first = max_u32(sent, SET_PASSES * block->first_set);
-    const uint32_t end = choices->has_several_sets ? block->passes : end_of_first_set(block);
+    const open_passes open = passes_open_to(choices, block, sent);
+    const uint32_t first = open.first, end = open.end;
     coded_block drawn = {.points = points, .component = block->component};
     if (block->is_exact || first >= end)
         return drawn;

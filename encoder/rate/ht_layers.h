@@ -6,7 +6,8 @@
  * make layers all the same:
  *
  * - With one set for each block, that set is the one which the last layer wants. The earlier layers
- *   decide only when its passes come. No byte is sent twice.
+ *   decide only when it comes, and no byte is sent twice. It comes whole, because OpenJPEG 2.5
+ *   fails on a refinement pass that follows in a later layer.
  * - With several, a layer may send a block again at a finer plane, and pays for all of that set.
  *
  * Either way the blocks' curves of error against bytes are drawn again, from where each block now
@@ -27,15 +28,15 @@ static inline bool has_ht_layers(const encode_parameters *parameters) {
 uint32_t ht_layers_first_plane(const encode_parameters *parameters, uint32_t top, uint32_t lowest,
                                uint32_t usual);
 
-/* Ties each block to the set of its last pass in `passes`, or to that of its first hull point if it
- * has none. Gives the distortion that only later sets could have removed. */
+/* Ties each block to its `passes`, or to its first hull point if it has none. Gives the
+ * distortion that only later passes could have removed. */
 double ht_keep_one_set(const tile_group *group, const uint8_t *passes);
 
 typedef struct {
     const tile_group *group;
     uint32_t first_block, block_count;
-    const uint8_t *earlier; /* the passes that have been sent, or NULL for none */
-    bool has_several_sets;
+    const uint8_t *earlier;  /* the passes that have been sent, or NULL for none */
+    bool is_last_layer;      /* which may cut a block's one set anywhere, to fill a cap */
     bool needs_exact_errors; /* so that no point is taken on a guess */
 } ht_choices;
 

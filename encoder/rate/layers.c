@@ -4,7 +4,8 @@
  *
  * The caller may say where each layer ends, by a size or a PSNR. Otherwise the layers are spread
  * from the first point to the last cap, or to the last point, so that each one adds something.
- * Exact channels have no hull points: the first layer holds them.
+ * Exact channels have no hull points: the first layer holds them. HT blocks need orders of their
+ * own (encoder/rate/ht_layers.h).
  *
  * Under a cap, each trial of a layer is measured by Tier-2 itself, from a checkpoint that the
  * layer before it left. So the size that is found here is never less than that of the file. */
@@ -13,6 +14,7 @@
 #include <inttypes.h>
 
 #include "encoder/rate/gains.h"
+#include "encoder/rate/ht_layers.h"
 #include "encoder/rate/pcrd.h"
 #include "encoder/rate/plane_layers.h"
 
@@ -27,6 +29,10 @@ static void send_exact_blocks(const tile_group *group, uint8_t *passes) {
     for (uint32_t i = 0; i < group->block_count; i++)
         if (group->blocks[i].is_exact)
             passes[i] = group->blocks[i].passes;
+}
+
+static bool has_one_ht_set(const encode_parameters *parameters) {
+    return has_ht_layers(parameters) && !parameters->file.has_several_sets;
 }
 
 typedef struct { /* how layers with no targets of their own share the hull points */
@@ -94,17 +100,23 @@ static void spread_tile(const tile_group *group, const coded_tile *tile, const p
 }
 
 /* With no target each tile has layers of its own, so that tiles need not wait for each other. */
-static void spread_each_tile(output_file *file) {
+static void spread_each_tile(output_file *file, const encode_parameters *parameters) {
     const tile_group *group = &file->group;
     send_exact_blocks(group, group_layer(group, 0));
+    send_every_pass(file);
+    if (has_one_ht_set(parameters))
+        (void)ht_keep_one_set(group, group_layer(group, group->layers - 1));
     for (const coded_tile *tile = group->tiles; tile < group->tiles + group->tile_count; tile++) {
         pcrd_order order;
-        if (!pcrd_sort(&order, group->blocks, tile->first_block, tile->block_count, &file->memory,
-                       &file->why))
+        const ht_choices choices = {group, .first_block = tile->first_block,
+                                    .block_count = tile->block_count};
+        if (!(has_one_ht_set(parameters)
+                  ? ht_sort_choices(&order, &choices, &file->memory, &file->why)
+                  : pcrd_sort(&order, group->blocks, tile->first_block, tile->block_count,
+                              &file->memory, &file->why)))
             return;
         spread_tile(group, tile, &order);
     }
-    send_every_pass(file);
 }
 
 typedef struct {
@@ -112,6 +124,7 @@ typedef struct {
     const encode_parameters *parameters;
     const rate_goal *goal;
     pcrd_order order;
+    arena redrawn; /* holds the order, once it is one for HT layers */
     uint32_t layer, components;
     uint64_t overhead, component_overhead, empty_layer;
     /* By component: the layers so far, one empty layer, and the file as the trial would make it. */
@@ -225,8 +238,7 @@ static void fit_layer(layer_fitter *fit, uint64_t bytes, size_t end, double erro
     }
 }
 
-static void fit_to_goal(layer_fitter *fit, double uncoded_error) {
-    const layer_goal *goal = &fit->goal->layers[fit->layer];
+static void fit_to_goal(layer_fitter *fit, const layer_goal *goal, double uncoded_error) {
     const uint32_t later = fit->file->group.layers - 1 - fit->layer;
     const double error = goal->coding_error - uncoded_error;
     fit_layer(fit, checked_add(goal->cap, later * fit->empty_layer),
@@ -273,14 +285,54 @@ static void fit_spread_layer(layer_fitter *fit) {
     const uint32_t later = fit->file->group.layers - 1 - fit->layer;
     const uint8_t *passes = group_layer(&fit->file->group, fit->layer);
     const hull_point *points = fit->order.points;
-    if (!fit->layer)
-        start_spreading(fit);
     while (fit->taken < fit->spread.useful &&
            passes[points[fit->taken].block] >= points[fit->taken].to)
         fit->taken++;
     const size_t end = latest_end(&fit->spread, fit->taken, later);
     take_quota(fit, end);
     fit_layer(fit, spread_cap(fit, later), end, 0);
+}
+
+static bool sort_ht_choices(layer_fitter *fit) {
+    const tile_group *group = &fit->file->group;
+    const ht_choices choices = {group, .block_count = group->block_count,
+                                .earlier = fit->layer ? group_layer(group, fit->layer - 1) : NULL,
+                                .is_last_layer = fit->layer + 1 == group->layers,
+                                .needs_exact_errors = fit->goal->layers[0].error > 0};
+    arena_reset(&fit->redrawn);
+    return ht_sort_choices(&fit->order, &choices, &fit->redrawn, &fit->file->why);
+}
+
+/* Tries the last layer's goal in the first layer, to learn each block's set. The placeholder passes
+ * of that trial take about the bytes that the layers' headers will. Gives the distortion that the
+ * other sets could have removed. */
+static double choose_ht_sets(layer_fitter *fit, double uncoded_error) {
+    const tile_group *group = &fit->file->group;
+    uint8_t *passes = group_layer(group, 0);
+    for (uint32_t i = 0; i < group->block_count; i++)
+        group->blocks[i].chosen_passes = 0;
+    send_exact_blocks(group, passes);
+    fit_to_goal(fit, final_goal(fit->parameters), uncoded_error);
+    const double lost = ht_keep_one_set(group, passes);
+    memset(passes, 0, group->block_count);
+    return lost;
+}
+
+static void fit_next_layer(layer_fitter *fit, double uncoded_error) {
+    const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    if (has_ht_layers(fit->parameters) && !sort_ht_choices(fit))
+        return;
+    if (fit->goal->has_layer_targets || !later) {
+        fit_to_goal(fit, &fit->goal->layers[fit->layer], uncoded_error);
+        return;
+    }
+    if (!fit->layer)
+        start_spreading(fit);
+    if (has_ht_layers(fit->parameters)) { /* the order is a new one */
+        fit->taken = 0;
+        fit->spread.useful = pcrd_useful_count(&fit->order);
+    }
+    fit_spread_layer(fit);
 }
 
 void assign_layers(output_file *file, const encode_parameters *parameters, double uncoded_error) {
@@ -291,25 +343,32 @@ void assign_layers(output_file *file, const encode_parameters *parameters, doubl
         send_planes(group, goal->layer_planes, parameters);
         return;
     }
-    if (!goal->has_targets) {
-        (goal->needs_slopes ? spread_each_tile : send_every_pass)(file);
+    if (!goal->needs_slopes) {
+        send_every_pass(file);
         return;
     }
-    layer_fitter fit = {.file = file, .parameters = parameters, .goal = goal};
+    if (!goal->has_targets) {
+        spread_each_tile(file, parameters);
+        return;
+    }
+    layer_fitter fit = {.file = file,
+                        .parameters = parameters,
+                        .goal = goal,
+                        .redrawn = {.supplier = &heap_supplier, .budget = file->memory.budget}};
     if (!fitter_init(&fit))
         return;
     /* HT measures its distortion exactly. */
     if (goal->layers[0].error > 0 && !parameters->is_ht)
         pcrd_join_tails(&fit.order);
+    if (has_one_ht_set(parameters))
+        uncoded_error += choose_ht_sets(&fit, uncoded_error);
     send_exact_blocks(group, group_layer(group, 0));
     for (; fit.layer < group->layers && !failed(&file->why); fit.layer++) {
         if (fit.layer)
             memcpy(group_layer(group, fit.layer), group_layer(group, fit.layer - 1),
                    group->block_count);
-        if (goal->has_layer_targets || fit.layer + 1 == group->layers)
-            fit_to_goal(&fit, uncoded_error);
-        else
-            fit_spread_layer(&fit);
+        fit_next_layer(&fit, uncoded_error);
         settle_layer(&fit);
     }
+    arena_release(&fit.redrawn);
 }
