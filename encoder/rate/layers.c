@@ -335,28 +335,29 @@ static void fit_next_layer(layer_fitter *fit, double uncoded_error) {
     fit_spread_layer(fit);
 }
 
-void assign_layers(output_file *file, const encode_parameters *parameters, double uncoded_error) {
+uint64_t assign_layers(output_file *file, const encode_parameters *parameters,
+                       double uncoded_error) {
     const rate_goal *goal = &parameters->goal;
     const tile_group *group = &file->group;
     memset(group->passes_sent, 0, (size_t)group->block_count * group->layers);
     if (goal->layer_planes) {
         send_planes(group, goal->layer_planes, parameters);
-        return;
+        return 0;
     }
     if (!goal->needs_slopes) {
         send_every_pass(file);
-        return;
+        return 0;
     }
     if (!goal->has_targets) {
         spread_each_tile(file, parameters);
-        return;
+        return 0;
     }
     layer_fitter fit = {.file = file,
                         .parameters = parameters,
                         .goal = goal,
                         .redrawn = {.supplier = &heap_supplier, .budget = file->memory.budget}};
     if (!fitter_init(&fit))
-        return;
+        return 0;
     /* HT measures its distortion exactly. */
     if (goal->layers[0].error > 0 && !parameters->is_ht)
         pcrd_join_tails(&fit.order);
