@@ -1,6 +1,7 @@
 #include "encoder/rate/pass_budget.h"
 
 #include "encoder/rate/goals.h"
+#include "encoder/rate/ht_layers.h"
 #include "encoder/rate/pcrd.h"
 #include "encoder/rate/steps.h"
 #include "quant/quantise.h"
@@ -182,7 +183,8 @@ static void allow_for_edges(const pass_budget *budget, encode_parameters *parame
 }
 
 static bool may_be_lean(const encode_parameters *parameters) {
-    return parameters->is_ht && parameters->lossy_samples >= FEWEST_LEAN_SAMPLES &&
+    return parameters->is_ht && !has_ht_layers(parameters) &&
+           parameters->lossy_samples >= FEWEST_LEAN_SAMPLES &&
            final_goal(parameters)->cap <= parameters->lossy_samples / 8 * MOST_LEAN_BITS &&
            parameters->goal.component_cap == NO_CAP;
 }
@@ -300,10 +302,13 @@ static void set_mq_passes(encode_block *block, const pass_budget *budget,
 }
 
 static void set_ht_passes(encode_block *block, const pass_budget *budget,
-                          const block_origin *origin, uint32_t top, uint32_t lowest) {
+                          const encode_parameters *parameters, const block_origin *origin,
+                          uint32_t top, uint32_t lowest) {
     const bool is_sampled = !budget->is_lean || origin->is_exact || is_in_sample(origin->place);
     const bool has_one_set = budget->is_measuring || budget->is_lean || origin->is_exact;
-    const uint32_t first = has_one_set ? lowest : min_u32(top - 1, lowest + budget->ht_sets - 1);
+    uint32_t first = has_one_set ? lowest : min_u32(top - 1, lowest + budget->ht_sets - 1);
+    if (!has_one_set && has_ht_layers(parameters))
+        first = ht_layers_first_plane(parameters, top, lowest, first);
     block->shape.first_plane = (uint8_t)first;
     if (budget->is_measuring) {
         block->shape.passes = is_sampled;
@@ -351,7 +356,7 @@ bool pass_budget_apply(const pass_budget *budget, const encode_parameters *param
             set_mq_passes(block, budget, &list->surveys[i], top, lowest);
             continue;
         }
-        set_ht_passes(block, budget, &list->origins[i], top, lowest);
+        set_ht_passes(block, budget, parameters, &list->origins[i], top, lowest);
         block->dead_zone = has_dead_zones(budget, parameters) && lowest && block->shape.passes
                                ? dead_zone_for(parameters, &block->shape, &list->surveys[i], lowest)
                                : 0;
