@@ -372,4 +372,8 @@ uint64_t assign_layers(output_file *file, const encode_parameters *parameters,
         settle_layer(&fit);
     }
     arena_release(&fit.redrawn);
+    uint64_t size = fit.overhead;
+    for (uint32_t c = 0; c < fit.components; c++)
+        size += fit.settled[c];
+    return size;
 }
