@@ -110,6 +110,9 @@ static bool read_search(encode_parameters *parameters, const gpuj2k_coding *codi
         return fail(why, GPUJ2K_E_ARGUMENT, "the effort runs from 1 to %d", MOST_EFFORT);
     if (coding->tune > GPUJ2K_TUNE_VISUAL)
         return fail(why, GPUJ2K_E_ARGUMENT, "the tuning is unknown");
+    if (coding->tune == GPUJ2K_TUNE_VISUAL && coding->layer_psnr)
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "visual tuning gives up PSNR on purpose: aim it at a size or a quality");
     parameters->effort = max_u32(coding->effort, 1);
     parameters->tune = (gpuj2k_tune)coding->tune;
     parameters->max_error = coding->max_error;

@@ -17,8 +17,10 @@ typedef struct { /* how one band is quantised */
     float weight;                /* squared error in the image per squared index */
     uint16_t number;             /* its place among all_quantisers */
     uint8_t magnitude_planes;
-    uint8_t lead;  /* see encoder/rate/forecast.h */
-    bool is_exact; /* then it has no weight and no lead */
+    uint8_t lead; /* see encoder/rate/forecast.h */
+    uint8_t
+        masking_length; /* surveyed indices of more bits hide errors: see encoder/rate/visual.h */
+    bool is_exact;      /* then it has no weight and no lead */
 } band_quantiser;
 
 typedef struct {        /* what a block's work item does not say of it */

@@ -11,6 +11,7 @@
 
 #include "encoder/rate/forecast.h"
 #include "encoder/rate/gains.h"
+#include "encoder/rate/visual.h"
 
 enum {
     DEFAULT_GUARD_BITS = 2,
@@ -20,7 +21,7 @@ enum {
     MOST_IRREVERSIBLE_PLANES = 27,
     /* Rounding in the lifting steps outweighs the range of shallower samples. */
     LEAST_REVERSIBLE_RANGE = 4,
-    /* The base step is this much finer for a PSNR: see base_step. */
+    /* The base step is this much finer for a PSNR: see finer_octaves. */
     PSNR_FINER_OCTAVES = 2,
     RAISED_KIND = COLOURS + 2 * MAX_SAMPLE_BITS,
     KINDS
@@ -35,15 +36,24 @@ typedef struct {
     uint32_t levels;
 } step_chooser;
 
-/* In the samples' own units. The best is half a level of an 8-bit or deeper image, or finer
- * for a PSNR, which can ask for more than lossless coding costs; the worst is half of the whole
- * range. */
+/* A PSNR can ask for more than lossless coding costs. Under a generous cap, even the band that eyes
+ * see least must have bits to give. */
+static uint32_t finer_octaves(const encode_parameters *parameters) {
+    if (parameters->quality != BEST_QUALITY)
+        return 0;
+    if (parameters->goal.layers[0].error > 0)
+        return PSNR_FINER_OCTAVES;
+    const bool is_capped =
+        final_goal(parameters)->cap != NO_CAP || parameters->goal.component_cap != NO_CAP;
+    return is_capped && parameters->tune == GPUJ2K_TUNE_VISUAL ? VISUAL_COARSER_OCTAVES : 0;
+}
+
+/* In the samples' own units. The best is half a level of an 8-bit or deeper image, or finer for a
+ * target; the worst is half of the whole range. */
 static double base_step(const encode_parameters *parameters, uint32_t bits) {
     if (parameters->chosen_step > 0)
         return parameters->chosen_step;
-    const bool may_need_finer =
-        parameters->goal.layers[0].error > 0 && parameters->quality == BEST_QUALITY;
-    return power_of_two(parameters->step_octaves - PSNR_FINER_OCTAVES * may_need_finer + bits - 1 -
+    return power_of_two(parameters->step_octaves - finer_octaves(parameters) + bits - 1 -
                         (double)(max_u32(bits, 8) * parameters->quality) / BEST_QUALITY);
 }
 
@@ -70,7 +80,9 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const uint32_t bits = parameters->file.size.components[component].bits;
     const uint32_t gain = band_gain_bits(orientation), band = band_index(resolution, orientation);
     const uint32_t level = chooser->levels + (resolution > 0) - resolution;
-    const double energy = band_energy(&chooser->gains, level, orientation);
+    const double plain_energy = band_energy(&chooser->gains, level, orientation);
+    const double energy =
+        plain_energy * visual_band_weight(parameters, component, level, orientation);
     const uint32_t range =
         max_u32(bits + is_colour_component(parameters, component), LEAST_REVERSIBLE_RANGE);
     const bool is_exact = parameters->is_exact[component];
@@ -89,8 +101,11 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
         ldexp(size * size * energy * colour, 2 * ((int32_t)scale - (int32_t)bits));
     const component_coding coding = {.steps = steps};
     quantisers[band].inverse_step = (float)(1 / size);
-    if (parameters->step_octaves == 0)
+    if (parameters->step_octaves == 0) {
         quantisers[band].surveyed_inverse_step = quantisers[band].inverse_step;
+        quantisers[band].masking_length =
+            visual_masking_length(parameters, component, orientation, size * sqrt(plain_energy));
+    }
     quantisers[band].weight = is_exact ? 0 : (float)fmin(weight, heaviest_weight);
     quantisers[band].is_exact = is_exact;
     quantisers[band].magnitude_planes = (uint8_t)band_planes(&coding, step);
@@ -109,11 +124,12 @@ static void choose_component(const step_chooser *chooser, uint32_t component, qu
 }
 
 /* Components are of one kind if they have one depth, are exact or lossy alike, and stay out of
- * the colour transform. A raised one is a kind of its own. */
+ * the colour transform. A raised one is a kind of its own, and so is chroma that is weighed. */
 static uint32_t kind_of(const encode_parameters *parameters, uint32_t component) {
     if (raised_planes_of(parameters, component))
         return RAISED_KIND;
-    return is_colour_component(parameters, component)
+    return is_colour_component(parameters, component) ||
+                   visual_role(parameters, component) != SEEN_AS_BRIGHTNESS
                ? component
                : COLOURS - 1U + parameters->file.size.components[component].bits +
                      (parameters->is_exact[component] ? MAX_SAMPLE_BITS : 0U);
