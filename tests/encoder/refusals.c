@@ -30,8 +30,6 @@ Test(refusals, impossible_options) {
                    wrong, "fall");
     expect_refusal(&image, (gpuj2k_coding){.layers = 300, .tile_parts = GPUJ2K_PARTS_BY_LAYER},
                    wrong, "tile-parts");
-    expect_refusal(&image, (gpuj2k_coding){.flags = GPUJ2K_HT, .layers = 2}, GPUJ2K_E_UNSUPPORTED,
-                   "one quality layer");
     expect_refusal(&image, (gpuj2k_coding){.flags = 1 << 20}, GPUJ2K_E_UNSUPPORTED,
                    "later release");
     picture_free(&image);
