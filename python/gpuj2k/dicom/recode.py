@@ -232,10 +232,8 @@ def _options(route: Route, target: Target) -> dict[str, Any]:
         options.update(
             ratio=target.ratio, psnr=target.psnr, max_error=target.max_error, tune=target.tune
         )
-        if not target.max_error:
-            options["wavelet"] = "9/7"
-        elif options["mct"]:
-            options["wavelet"] = "5/3"  # which YBR_RCT promises
+        # YBR_ICT promises the 9/7. Otherwise a largest error takes whichever wavelet is smaller.
+        options["wavelet"] = None if target.max_error and not options["mct"] else "9/7"
     return options
 
 

@@ -56,7 +56,7 @@ def choose_route(
     elif bits > MAX_BITS:
         raise UnsupportedError(f"it has {bits} Bits Stored, and at most {MAX_BITS} can be coded")
     elif adds_loss:
-        way, rgb = Way.ENCODE_WITH_LOSS, "YBR_RCT" if target.max_error else "YBR_ICT"
+        way, rgb = Way.ENCODE_WITH_LOSS, "YBR_ICT"
     else:
         way, rgb = Way.ENCODE, "YBR_RCT"
     colour = _colour_of_samples(instance, traits, rgb)
