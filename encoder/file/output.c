@@ -10,6 +10,22 @@ bool sink_read(gpuj2k_sink *sink, const gpuj2k_sink *theirs, diagnosis *why) {
             fail(why, GPUJ2K_E_ARGUMENT, "the sink has neither data nor write_at"));
 }
 
+bool sink_holds(const gpuj2k_sink *sink, uint64_t size, diagnosis *why) {
+    return !sink->data || size <= sink->capacity ||
+           fail(why, GPUJ2K_E_CAPACITY,
+                "the file needs %" PRIu64 " bytes, but the sink holds %" PRIu64, size,
+                sink->capacity);
+}
+
+bool sink_write(const gpuj2k_sink *sink, uint64_t offset, const uint8_t *bytes, uint64_t size,
+                diagnosis *why) {
+    if (sink->data)
+        memcpy((uint8_t *)sink->data + offset, bytes, size);
+    return sink->data || !size || !sink->write_at(sink->user, offset, bytes, size) ||
+           fail(why, GPUJ2K_E_IO,
+                "writing %" PRIu64 " bytes of the output at byte %" PRIu64 " failed", size, offset);
+}
+
 bool plan_keep_boxes(file_plan *plan, field_writer *boxes, arena *memory, diagnosis *why) {
     if (boxes->failed)
         (void)fail_memory(why);
@@ -169,10 +185,7 @@ void output_rewind(output_file *file) {
 }
 
 void output_close(output_file *file, queue *q, job_state *job) {
-    if (!fits_sink(file))
-        record_error(&file->why, GPUJ2K_E_CAPACITY,
-                     "the file needs %" PRIu64 " bytes, but the sink holds %" PRIu64, file->size,
-                     file->sink->capacity);
+    (void)sink_holds(file->sink, file->size, &file->why);
     if (!queue_failed(q)) {
         diagnosis_merge(&job->why, &file->why);
         job->bytes = failed(&job->why) && job->why.status != GPUJ2K_E_CAPACITY ? 0 : file->size;

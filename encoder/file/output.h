@@ -25,6 +25,10 @@ typedef struct {
 } output_file;
 
 bool sink_read(gpuj2k_sink *sink, const gpuj2k_sink *theirs, diagnosis *why);
+bool sink_holds(const gpuj2k_sink *sink, uint64_t size, diagnosis *why);
+/* For bytes that it holds. */
+bool sink_write(const gpuj2k_sink *sink, uint64_t offset, const uint8_t *bytes, uint64_t size,
+                diagnosis *why);
 /* Moves written boxes into the arena, and frees the writer whatever happens. */
 bool plan_keep_boxes(file_plan *plan, field_writer *boxes, arena *memory, diagnosis *why);
 /* Copies the text, which may be NULL, and then the metadata's comments into the arena. */
