@@ -249,6 +249,15 @@ static void fit_image(gpuj2k_coding *coding, const preset_entry *chosen, double 
         fit_cinema(coding, chosen, frame_rate);
 }
 
+/* OpenJPH cannot read HT layers, so only the caller asks for them. */
+static bool suits_coder(const preset_entry *chosen, const gpuj2k_coding *coding, diagnosis *why) {
+    return !(coding->flags & GPUJ2K_HT) || chosen->options.layers <= 1 ||
+           fail(why, GPUJ2K_E_ARGUMENT,
+                "the %s preset has quality layers, which HTJ2K gets only on request: set "
+                "GPUJ2K_HT and the layers after the preset",
+                chosen->about.name);
+}
+
 gpuj2k_status gpuj2k_get_preset(uint32_t index, gpuj2k_preset *preset) {
     return index < PRESET_COUNT && sized_write(preset, &PRESETS[index].about, sizeof *preset)
                ? GPUJ2K_OK
@@ -259,7 +268,7 @@ gpuj2k_status gpuj2k_preset_apply(const char *name, gpuj2k_coding *coding, gpuj2
     diagnosis why = {0};
     gpuj2k_coding ours;
     const preset_entry *chosen = find_preset(name, &why);
-    if (chosen && read_coding(&ours, coding, &why)) {
+    if (chosen && read_coding(&ours, coding, &why) && suits_coder(chosen, &ours, &why)) {
         set_options(&ours, &chosen->options);
         (void)sized_write(coding, &ours, sizeof ours);
     }

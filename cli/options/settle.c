@@ -115,8 +115,15 @@ static bool settle_layers(settings *asked) {
                             asked->targets.count);
         coding->layers = asked->targets.count;
     }
-    return coding->layers <= 1 || asked->coder != CODER_HT ||
-           complain("HTJ2K is written with one quality layer; give one target, or --layers 1");
+    const bool is_requested = !asked->has_preset || asked->layers ||
+                              (asked->targets.count > 1 && !asked->has_preset_targets);
+    if (coding->layers > 1 && asked->coder == CODER_HT && !is_requested)
+        return complain("the preset has %u quality layers, and OpenJPH reads HTJ2K with only one; "
+                        "give --layers 1, or --layers %u to have them all the same",
+                        coding->layers, coding->layers);
+    const bool has_layers = coding->layers > 1 || (coding->flags & GPUJ2K_KEEP_LAYERS);
+    return !(coding->flags & GPUJ2K_HT_SETS) || (asked->coder == CODER_HT && has_layers) ||
+           complain("--ht-sets needs HTJ2K with several layers");
 }
 
 bool asks_for_loss(const settings *asked) {

@@ -110,6 +110,10 @@ const option_row option_table[] = {
      .set = set_constant, FIELD(coder), .low = CODER_HT, .heading = "Coding"},
     {"classic", NULL, RECIPE | TRANSCODE, "the Part 1 block coder", .set = set_constant,
      FIELD(coder), .low = CODER_CLASSIC},
+    {"keep-layers", NULL, TRANSCODE, "keep the quality layers, which OpenJPH cannot read in HTJ2K",
+     FLAG(GPUJ2K_KEEP_LAYERS)},
+    {"ht-sets", NULL, ENCODE | TRANSCODE,
+     "better HTJ2K layers, in a larger file that few decoders read", FLAG(GPUJ2K_HT_SETS)},
     {"preset", "NAME", RECIPE, "one of the sets below or a file, which later options override",
      .set = set_preset,
      .expects = "archive, geo, dicom-ht, cinema2k, cinema4k, ndnp, bl, kb-master, kb-access, or a "

@@ -57,6 +57,17 @@ static bool suits_colour_transform(const task *self) {
     return colour != COLOUR_SYCC && colour != COLOUR_REC709 && colour != COLOUR_LAB;
 }
 
+/* A higher effort chooses whatever the coding leaves open, which a stated default must not be. */
+static void keep_from_search(const task *self, gpuj2k_coding *coding) {
+    enum { USUAL_BLOCK_SIDE = 64 };
+    const settings *asked = self->asked;
+    if (asked->wants_colour_transform || (asked->needs & GPUJ2K_NEEDS_COLOUR_TRANSFORM) ||
+        self->coded.image)
+        coding->flags |= GPUJ2K_FIXED_COLOUR_TRANSFORM;
+    if ((asked->stated & STATES_BLOCK_STYLE) && !coding->block_width)
+        coding->block_width = coding->block_height = USUAL_BLOCK_SIDE;
+}
+
 bool fit_to_preset(task *self, const gpuj2k_pixels *image, gpuj2k_coding *coding) {
     const settings *asked = self->asked;
     gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
@@ -74,6 +85,7 @@ bool choose_coding(task *self) {
         keep_origin(coding, self->coded.image);
     if (!asked->wants_colour_transform && !coding->profile && !suits_colour_transform(self))
         coding->flags |= GPUJ2K_NO_COLOUR_TRANSFORM;
+    keep_from_search(self, coding);
     if (asked->target == TARGET_PSNR)
         coding->layer_psnr = asked->targets.values;
     else if (asked->target && !set_byte_caps(self))

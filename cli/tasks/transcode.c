@@ -28,13 +28,14 @@ static const gpuj2k_coding *choose_organisation(task *self) {
 }
 
 bool start_transcoding(task *self) {
-    self->job.transcode =
-        (gpuj2k_transcode_job){.struct_size = sizeof(gpuj2k_transcode_job),
-                               .flags = self->asked->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED),
-                               .image = self->coded.image,
-                               .to = &self->sink,
-                               .metadata = self->metadata.struct_size ? &self->metadata : NULL,
-                               .organisation = choose_organisation(self)};
+    self->job.transcode = (gpuj2k_transcode_job){
+        .struct_size = sizeof(gpuj2k_transcode_job),
+        .flags = self->asked->coding.flags &
+                 (GPUJ2K_HT | GPUJ2K_BOXED | GPUJ2K_KEEP_LAYERS | GPUJ2K_HT_SETS),
+        .image = self->coded.image,
+        .to = &self->sink,
+        .metadata = self->metadata.struct_size ? &self->metadata : NULL,
+        .organisation = choose_organisation(self)};
     return open_sink(self, 0) && await(self, AWAIT_TRANSCODE, keep_transcoded);
 }
 

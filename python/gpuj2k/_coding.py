@@ -12,6 +12,8 @@ from gpuj2k._view import MOST_LAYERS, MOST_LEVELS
 from gpuj2k.errors import ArgumentError
 
 HT, BOXED, NO_COLOUR_TRANSFORM = 1, 2, 4
+HT_SETS, KEEP_LAYERS, FIXED_COLOUR_TRANSFORM = 512, 1024, 2048
+_USUAL_BLOCK_SIDE = 64
 _MARKERS = {"sop": 8, "eph": 16, "plt": 32, "tlm": 64}
 _WAVELETS = numbered(("5/3", "9/7"), 1)
 _TUNES = numbered(("psnr", "visual"))
@@ -34,6 +36,7 @@ class CodingOptions(TypedDict, total=False):
     tune: Literal["psnr", "visual"] | None
     layers: int | None
     ht: bool | None
+    ht_sets: bool | None
     classic: bool | None
     boxed: bool | None
     preset: str | None
@@ -192,6 +195,17 @@ def _comment(value: Any) -> builtins.bytes | None:
     return comment_bytes(value)
 
 
+def _check_ht_layers(fields: dict[str, Any], given: dict[str, Any], lists_targets: bool) -> None:
+    has_ht_layers = fields["flags"] & HT and fields["layers"] > 1
+    if has_ht_layers and "layers" not in given and not lists_targets:
+        raise ArgumentError(
+            f"the preset has {fields['layers']} quality layers, and OpenJPH reads HTJ2K with only "
+            "one; give layers=1, or the layers that you want"
+        )
+    if fields["flags"] & HT_SETS and not has_ht_layers:
+        raise ArgumentError("ht_sets needs HTJ2K with several layers")
+
+
 class Coding:
     """A preset with the keywords that override it, checked. It suits any number of images."""
 
@@ -205,6 +219,7 @@ class Coding:
         self.is_cinema = bool(fields["profile"])
         self.wants_mct = either(given, "mct", "no_mct")
         flags = _with_bit(fields["flags"], HT, either(given, "ht", "classic"))
+        flags = _with_bit(flags, HT_SETS, switch("ht_sets", given.get("ht_sets", False)))
         fields["flags"] = _with_bit(flags, BOXED, self.is_boxed)
 
         self.needs = _some_of("require", given["require"], NEEDS) if "require" in given else needs
@@ -218,10 +233,12 @@ class Coding:
                     f"layers is {fields['layers']}, but {self.target} gives {len(self.targets)}"
                 )
             fields["layers"] = len(self.targets)
-        if flags & HT and fields["layers"] > 1:
-            raise ArgumentError(
-                "HTJ2K is written with one quality layer; give one target, or layers=1"
-            )
+        _check_ht_layers(fields, given, len(self.targets) > 1 and not self.has_preset_targets)
+        # A higher effort chooses whatever is left open, which a stated default must not be.
+        if self.wants_mct or self.needs & NEEDS["mct"]:
+            fields["flags"] |= FIXED_COLOUR_TRANSFORM
+        if (preset or "block_style" in given) and not fields["block_width"]:
+            fields["block_width"] = fields["block_height"] = _USUAL_BLOCK_SIDE
         ends_whole = self.target is None or (self.target == "ratio" and self.targets[-1] == 1)
         is_irreversible = fields["wavelet"] == _WAVELETS["9/7"]
         self.max_error: int = fields["max_error"]

@@ -167,7 +167,7 @@ class Encoding(FileJobs):
 class Transcoding(FileJobs):
     def __init__(self, count: int, outcomes: Outcomes) -> None: ...
     def add_job(
-        self, item: int, handle: Handle, ht: bool, boxed: bool, metadata: NativeMetadata | None
+        self, item: int, handle: Handle, flags: int, metadata: NativeMetadata | None
     ) -> None: ...
 
 @final

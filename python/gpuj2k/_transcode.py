@@ -5,7 +5,7 @@ from typing import Any, Literal, TypedDict
 
 from gpuj2k import _native
 from gpuj2k._arguments import switch, word
-from gpuj2k._coding import either
+from gpuj2k._coding import BOXED, HT, HT_SETS, KEEP_LAYERS, either
 from gpuj2k._engines import HOST, EngineSource, engine_of
 from gpuj2k._outcomes import Errors
 from gpuj2k._sources import Source, open_handles, outcomes_for
@@ -16,6 +16,8 @@ from gpuj2k.errors import ArgumentError, Error
 class TranscodeOptions(TypedDict, total=False):
     ht: bool | None
     classic: bool
+    keep_layers: bool
+    ht_sets: bool
     boxed: bool | None
     strip: bool
     samples_only: bool
@@ -28,6 +30,8 @@ def transcode(
     *,
     ht: bool | None = None,
     classic: bool = False,
+    keep_layers: bool = False,
+    ht_sets: bool = False,
     boxed: bool | None = None,
     strip: bool = False,
     samples_only: bool = False,
@@ -40,6 +44,8 @@ def transcode(
     No decoded sample changes, in a lossy file either. Boxes and comments are carried over, and
     several quality layers become one, with a warning.
 
+    keep_layers   keep the layers instead, which OpenJPH cannot read in HTJ2K
+    ht_sets       keep each of them exactly, in a larger HTJ2K file that few decoders read
     boxed         whether the result has boxes; by default, if the input has
     strip         keep only the metadata that is needed to read the samples
     samples_only  give a bare codestream even if it cannot say what the samples mean
@@ -49,6 +55,11 @@ def transcode(
     wants_ht = either({"classic": classic} | ({} if ht is None else {"ht": ht}), "ht", "classic")
     if wants_ht is None:
         raise ArgumentError("transcode needs ht=True or ht=False")
+    flags = (HT if wants_ht else 0) | (KEEP_LAYERS if switch("keep_layers", keep_layers) else 0)
+    if switch("ht_sets", ht_sets):
+        if flags != HT | KEEP_LAYERS:
+            raise ArgumentError("ht_sets needs ht=True and keep_layers=True")
+        flags |= HT_SETS
     ignores_nodata = word("nodata", nodata, IGNORES_NODATA)
     outcomes = outcomes_for(source, errors)
     engine = engine_of(codec, HOST)
@@ -69,5 +80,5 @@ def transcode(
         except Error as error:
             outcomes.fail(index, error)
         else:
-            jobs.add_job(index, handle, wants_ht, has_boxes, metadata)
+            jobs.add_job(index, handle, flags | (BOXED if has_boxes else 0), metadata)
     return outcomes.deliver(jobs.run(engine, _native.Order()))

@@ -216,12 +216,11 @@ cdef class Transcoding(FileJobs):
         self.borrowed = {}
         self.jobs = <gpuj2k_transcode_job *>self.memory.take(count, sizeof(gpuj2k_transcode_job))
 
-    def add_job(self, size_t item, Handle handle not None, bint ht, bint boxed,
-                NativeMetadata metadata):
+    def add_job(self, size_t item, Handle handle not None, uint32_t flags, NativeMetadata metadata):
         cdef const gpuj2k_sink *sink = self.sink_of(item)
         cdef gpuj2k_transcode_job *job = &self.jobs[self.add(item, 0)]
         job.struct_size, job.image, job.to = sizeof(gpuj2k_transcode_job), handle.state.image, sink
-        job.flags = (GPUJ2K_HT if ht else 0) | (GPUJ2K_BOXED if boxed else 0)
+        job.flags = flags
         job.metadata = NULL if metadata is None else &metadata.metadata
         self.borrowed[item] = handle, metadata
 

@@ -153,5 +153,5 @@ def _loss_options(runner: EncodeRunner) -> dict[str, Any]:
     if keyword == "max_error":
         wavelets = {"YBR_RCT": "5/3", "YBR_ICT": "9/7"}
         return {"wavelet": wavelets.get(runner.photometric_interpretation), keyword: layers[-1]}
-    # YBR_ICT means the 9/7, and HTJ2K is written with one layer.
+    # YBR_ICT means the 9/7, and OpenJPH reads HTJ2K with only one layer.
     return {"wavelet": "9/7", keyword: layers[-1] if syntax in HT_SYNTAXES else layers}
