@@ -44,8 +44,6 @@ bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, aren
     const uint32_t count = parameters->file.coding.layers = max_u32(coding->layers, 1);
     if (count > MAX_LAYERS)
         return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d layers", MAX_LAYERS);
-    if (count > 1 && parameters->is_ht)
-        return fail(why, GPUJ2K_E_UNSUPPORTED, "HTJ2K is written with one quality layer");
     if (coding->layer_bytes && coding->layer_psnr)
         return fail(why, GPUJ2K_E_ARGUMENT, "layers take sizes or PSNRs, not both");
     layer_goal *layers = arena_take_zeroed(memory, count, sizeof *layers, why);
