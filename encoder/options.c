@@ -5,6 +5,7 @@
 #include "container/boxes/colour_writer.h"
 #include "encoder/cinema.h"
 #include "encoder/file/output.h"
+#include "encoder/lossless/forms.h"
 #include "encoder/options_image.h"
 #include "encoder/options_priority.h"
 #include "encoder/rate/goals.h"
@@ -177,6 +178,7 @@ bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job
         return false;
     parameters->file.coding.uses_colour_transform =
         !(coding.flags & GPUJ2K_NO_COLOUR_TRANSFORM) && suits_colour_transform(parameters);
+    parameters->open_choices = lossless_open_choices(parameters, &coding);
     return steps_choose(parameters, &coding, style, memory, why) &&
            parameters_read_priorities(parameters, &coding, memory, why) &&
            claim_profile(&parameters->file, coding.profile, memory, why) &&

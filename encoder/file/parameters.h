@@ -60,7 +60,8 @@ typedef struct {
     band_quantiser *all_quantisers;
     quantisation *all_steps;
     uint32_t quantiser_count, guard_bits, quality;
-    uint32_t effort; /* from 1 to MOST_EFFORT */
+    uint32_t effort;       /* from 1 to MOST_EFFORT */
+    uint32_t open_choices; /* see encoder/lossless/forms.h. With any, the pixels are read often */
     gpuj2k_tune tune;
     uint32_t max_error; /* 0 for none */
     /* What the search for it has chosen: the base step, and each component's edits. */
