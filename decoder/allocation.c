@@ -16,7 +16,7 @@ static uint64_t lay_out_planes(const decode_request *request, uint32_t type,
         gpuj2k_plane plane = request_plane(request, i);
         plane.sample_type = type ? type : plane.sample_type;
         plane.size = checked_multiply((uint64_t)plane.width * plane.height,
-                                      bytes_of_sample(plane.sample_type));
+                                      bytes_of_type(plane.sample_type));
         if (planes) {
             plane.data = (uint8_t *)pixels->data + used;
             planes[i] = plane;
@@ -41,7 +41,7 @@ bool allocate_pixels(const gpuj2k_image *image, const gpuj2k_view *view, gpuj2k_
     pixels->sample_type = type ? type : pixels->sample_type;
     pixels->size = pixels->needs_planes
                        ? lay_out_planes(&request, type, pixels)
-                       : checked_multiply(samples, bytes_of_sample(pixels->sample_type));
+                       : checked_multiply(samples, bytes_of_type(pixels->sample_type));
     pixels->data = pixels->size <= PTRDIFF_MAX ? pages_supplier.acquire(pixels->size) : NULL;
     if (pixels->data && pixels->needs_planes)
         lay_out_planes(&request, type, pixels);

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t layers, planes, style;
     uint32_t raised_planes; /* a block that is raised by one plane decodes to half steps */
     decode_block model;     /* what those share */
+    uint32_t most_planes;   /* that the target's elements hold */
     diagnosis *why;
 } band_lister;
 
@@ -73,10 +74,10 @@ static const codeword_piece *refuse(const band_lister *band, const codeword_piec
 /* `planes_in_use` is how many of the band's planes the block's magnitudes may fill. */
 static bool set_passes(const band_lister *band, decode_block *block, const codeword_piece *piece,
                        uint32_t missing, uint32_t passes, uint32_t planes_in_use) {
-    if (planes_in_use > MAX_MAGNITUDE_PLANES)
+    if (planes_in_use > band->most_planes)
         return fail_at(band->why, GPUJ2K_E_UNSUPPORTED, piece->offset,
-                       "a code-block has %u bit-planes; the limit is %d", planes_in_use,
-                       MAX_MAGNITUDE_PLANES);
+                       "a code-block has %u bit-planes; the limit is %u", planes_in_use,
+                       band->most_planes);
     block->shape.first_plane = (uint8_t)(band->planes + band->raised_planes - 1 - missing);
     block->shape.passes = (uint8_t)passes;
     return true;
@@ -205,7 +206,7 @@ static inline bool describe_lone_piece(const band_lister *band, decode_block *bl
                                     piece->length <= LONGEST_CLEANUP
                               : piece->coder == CODER_MQ && piece->length <= LONGEST_CODEWORD;
     if (!is_plain || piece->next || piece->passes > most_passes(from, band->planes) ||
-        band->planes > MAX_MAGNITUDE_PLANES)
+        band->planes > band->most_planes)
         return false;
     (void)set_passes(band, block, piece, from->zero_planes, piece->passes, band->planes);
     block->cleanup_length = piece->coder == CODER_HT ? piece->length : 0;
@@ -274,6 +275,7 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
         band_planes(coding, step),
         coding->style->block_style,
         target->element == ELEMENT_INT16 && !coding->style->is_reversible && !options->as_indices,
+        .most_planes = target->element == ELEMENT_INT64 ? MAX_WIDE_PLANES : MAX_MAGNITUDE_PLANES,
         .why = why};
     band.model = (decode_block){
         .fault = options->fault,
@@ -284,12 +286,12 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
         .shape = {.width = width,
                   .height = height,
                   .magnitude_planes =
-                      (uint8_t)min_u32(band.planes + band.raised_planes, MAX_MAGNITUDE_PLANES),
+                      (uint8_t)min_u32(band.planes + band.raised_planes, band.most_planes),
                   .style = (uint8_t)(band.style & ~(uint32_t)(STYLE_HT | STYLE_MIXED)),
                   .orientation = (uint8_t)region->orientation,
                   .element = (uint8_t)target->element},
         /* No magnitude reaches a shift beyond the planes that we decode. */
-        .roi_shift = (uint8_t)min_u32(coding->roi_shift, MAX_MAGNITUDE_PLANES),
+        .roi_shift = (uint8_t)min_u32(coding->roi_shift, band.most_planes),
         .as_indices = options->as_indices};
     visit_blocks(region, list_block, &band);
 }

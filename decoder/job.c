@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "decoder/resizing.h"
 #include "decoder/view.h"
+#include "decoder/wide.h"
 
 /* A rule of thumb: each halving of the resolution leaves about a third of the coded bytes. */
 enum { SHRINKAGE_PER_HALVING = 3 };
@@ -13,14 +14,22 @@ static bool describe_output(const decode_job *job, uint32_t index, uint32_t shar
     gpuj2k_plane plane;
     if (!pixels_plane(&job->pixels, index, &plane, why))
         return false;
-    const uint32_t smallest =
-        job->pixels.planes ? smallest_sample_type(channel.bits, channel.is_signed) : shared_type;
+    const uint32_t smallest = job->pixels.planes ? smallest_type_for(channel) : shared_type;
     const uint32_t type = plane.sample_type ? plane.sample_type : smallest;
-    *output = (channel_buffer){
-        {.type = (uint8_t)type, .bits = channel.bits, .is_signed = channel.is_signed},
-        request_given_area(&job->request, index)};
+    *output = (channel_buffer){{.type = (uint8_t)(channel.is_float ? carrier_type(type) : type),
+                                .bits = channel.bits,
+                                .is_signed = channel.is_signed},
+                               request_given_area(&job->request, index)};
     if ((job->request.resize.scales || job->request.resize.offsets) && type != GPUJ2K_F32)
         return fail(why, GPUJ2K_E_ARGUMENT, "scales and offsets need the sample type GPUJ2K_F32");
+    if (channel.is_float)
+        return type == GPUJ2K_F32 || type == float_type(channel.bits) ||
+               fail(why, GPUJ2K_E_ARGUMENT,
+                    "the sample type cannot hold channel %u, which has floats of %u bits", index,
+                    channel.bits);
+    if (!plane.sample_type && sample_type_is_float(type))
+        return fail(why, GPUJ2K_E_ARGUMENT,
+                    "the channels are floats and integers, so the pixels need a plane for each");
     return sample_type_holds(type, channel.bits, channel.is_signed) ||
            fail(why, GPUJ2K_E_ARGUMENT,
                 "the sample type cannot hold channel %u, which has %u %s bits", index, channel.bits,
@@ -82,5 +91,6 @@ void decode_job_prepare(void *record, const void *described, job_rules *rules, a
     job->state.coded_bytes = share_of_file(&job->request);
     job->state.is_ht = image_is_ht(theirs.image);
     job->state.samples = checked_add(job->state.samples, resizing_work(&job->request));
+    job->state.samples = checked_add(job->state.samples, wide_work(&job->request));
     job->next_row = request_resizes(&job->request) ? 0 : job->request.region.y0;
 }

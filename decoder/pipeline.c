@@ -18,8 +18,8 @@
 #include "decoder/pipeline.h"
 
 #include "decoder/resizing.h"
-#include "decoder/stages.h"
 #include "decoder/tile_plan.h"
+#include "decoder/wide.h"
 #include "device/gather.h"
 #include "device/strips.h"
 
@@ -162,10 +162,17 @@ static void drop_failed_renders(strip_group *group) {
     group->renders.count = kept;
 }
 
+static decode_stages stages_for(const strip_group *group) {
+    for (size_t i = 0; i < group->plan_count; i++)
+        if (group->plans[i].has_wide_elements)
+            return wide_decode_stages(group->work->q);
+    return *decode_stages_of(group->work->q);
+}
+
 /* Step 3. */
 static void run_stages(strip_group *group) {
     queue *q = group->work->q;
-    const decode_stages *stages = decode_stages_of(q);
+    const decode_stages chosen = stages_for(group), *stages = &chosen;
     const record_array plans = RECORDS(group->plans, group->plan_count);
 
     /* Tier-1 (T.800 annexes C and D, T.814), with dequantisation (annex E). */
@@ -193,6 +200,7 @@ static void run_stages(strip_group *group) {
             strip_list_resizes(q, &group->strips[i], &group->resizes);
     if (group->resizes.count)
         stages->resize(q, group->resizes.items, group->resizes.count);
+    restore_floats(q, group->strips, group->count);
 
     /* Only the back end knows yet if a block was damaged, so these jobs read the fault word. */
     if (group->blanks.count)

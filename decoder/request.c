@@ -80,6 +80,11 @@ rect request_source_area(const decode_request *request, uint32_t component, rect
                   clamp_into((shown.y1 - 1) / down, whole.y0, whole.y1) + 1};
 }
 
+gpuj2k_sample_type smallest_type_for(image_channel channel) {
+    return channel.is_float ? float_type(channel.bits)
+                            : smallest_sample_type(channel.bits, channel.is_signed);
+}
+
 gpuj2k_plane request_plane(const decode_request *request, uint32_t output) {
     const image_channel channel = request_output(request, output);
     const component_size *size = &request->image->stream->size.components[channel.component];
@@ -87,8 +92,8 @@ gpuj2k_plane request_plane(const decode_request *request, uint32_t output) {
     const bool has_own_grid = request_resizes(request) && !request->resize.halvings;
     const uint32_t x_step = has_own_grid ? 1 : request->x_step;
     const uint32_t y_step = has_own_grid ? 1 : request->y_step;
-    const gpuj2k_sample_type type = smallest_sample_type(channel.bits, channel.is_signed);
-    const uint32_t sample_bytes = bytes_of_sample(type);
+    const gpuj2k_sample_type type = smallest_type_for(channel);
+    const uint32_t sample_bytes = bytes_of_type(type);
     return (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),
                           .sample_type = type,
                           .bits = channel.bits,
@@ -106,7 +111,7 @@ gpuj2k_pixels request_shape(const decode_request *request) {
                            .components = request->channel_count,
                            .colour_space = request->given_colour_space,
                            .alpha = request_output(request, request->channel_count - 1).alpha};
-    uint32_t signed_bits = 0;
+    uint32_t signed_bits = 0, floats = 0;
     bool has_sign = false;
     for (uint32_t i = 0; i < request->channel_count; i++) {
         const image_channel channel = request_output(request, i);
@@ -118,9 +123,14 @@ gpuj2k_pixels request_shape(const decode_request *request) {
         shape.bits = max_u32(shape.bits, channel.bits);
         signed_bits = max_u32(signed_bits, channel.bits + (channel.is_signed ? 0U : 1U));
         has_sign |= channel.is_signed;
+        floats += channel.is_float;
     }
-    shape.sample_type = smallest_sample_type(has_sign ? signed_bits : shape.bits, has_sign);
+    shape.sample_type = floats
+                            ? float_type(shape.bits)
+                            : smallest_sample_type(has_sign ? signed_bits : shape.bits, has_sign);
+    /* No one type holds floats and integers, or all of 32 unsigned bits and a sign. */
+    shape.needs_planes |= floats ? floats < request->channel_count : has_sign && signed_bits > 32;
     shape.size = checked_multiply((uint64_t)shape.width * shape.height,
-                                  (uint64_t)shape.components * bytes_of_sample(shape.sample_type));
+                                  (uint64_t)shape.components * bytes_of_type(shape.sample_type));
     return shape;
 }

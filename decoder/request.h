@@ -80,6 +80,7 @@ bool request_upsamples(const decode_request *request, uint32_t component);
 /* The whole of an output as the caller gets it, after any resizing. */
 rect request_given_area(const decode_request *request, uint32_t output);
 
+gpuj2k_sample_type smallest_type_for(image_channel channel);
 /* Describes the output as packed and interleaved, in the smallest type. */
 gpuj2k_pixels request_shape(const decode_request *request);
 gpuj2k_plane request_plane(const decode_request *request, uint32_t output);

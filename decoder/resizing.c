@@ -5,6 +5,8 @@
  * resize onto the grid that the wavelet would have given. */
 #include "decoder/resizing.h"
 
+#include "decoder/wide.h"
+
 typedef struct { /* whether a request reads any channel of each kind */
     bool needs_exactly, has_indices, has_one_bit;
 } channel_kinds;
@@ -124,6 +126,8 @@ static bool keep_grid(decode_request *request, channel_kinds kinds, diagnosis *w
 bool resizing_init(decode_request *request, const gpuj2k_view *view, diagnosis *why) {
     if (view->filter > GPUJ2K_FILTER_FAST_BICUBIC || view->resize_flags > GPUJ2K_RESIZE_COARSELY)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has an unknown filter or resize flag");
+    if (!wide_check_view(request, view, why))
+        return false;
     request->resize =
         (resize_request){.filter = view->filter, .scales = view->scales, .offsets = view->offsets};
     const channel_kinds kinds = kinds_read(request);

@@ -49,10 +49,23 @@ static bool fits_16_bits(const tile_partition *tile, uint32_t component) {
     return fits;
 }
 
+/* An HT block may fill every plane that its band declares, as OpenJPH's of 28 bits do. */
+static bool needs_64_bits(const tile_partition *tile, uint32_t component) {
+    const component_coding *coding = &tile->coding->components[component];
+    const component_coding unraised = {.steps = coding->steps};
+    bool needs = is_wide_component(&tile->size->components[component]);
+    for (uint32_t band = 0; (coding->style->block_style & STYLE_HT) && band < coding->steps->count;
+         band++)
+        needs |= band_planes(&unraised, coding->steps->steps[band]) > MAX_MAGNITUDE_PLANES;
+    return needs;
+}
+
 static element_type element_of(const tile_partition *tile, uint32_t component) {
     if (!tile->coding->components[component].style->is_reversible)
         return ELEMENT_FLOAT;
-    return fits_16_bits(tile, component) ? ELEMENT_INT16 : ELEMENT_INT32;
+    return fits_16_bits(tile, component)    ? ELEMENT_INT16
+           : needs_64_bits(tile, component) ? ELEMENT_INT64
+                                            : ELEMENT_INT32;
 }
 
 static uint32_t levels_left(const image_strip *strip, const tile_reader *tile, uint32_t component) {
@@ -100,6 +113,10 @@ static bool check_group(const image_strip *strip, const tile_reader *tile,
             return fail(why, GPUJ2K_E_ARGUMENT,
                         "cannot reduce %u times: component %u of tile %u has %u wavelet levels",
                         strip->job->request.reduce, c, tile->index, style->levels);
+        if (!style->is_reversible && is_wide_component(&tile->partition.size->components[c]))
+            return fail(why, GPUJ2K_E_UNSUPPORTED,
+                        "component %u has more than %d bits, which only the 5/3 wavelet can decode",
+                        c, MAX_ORDINARY_BITS);
         if (style->is_reversible == (group->element == ELEMENT_FLOAT))
             return fail(why, GPUJ2K_E_UNSUPPORTED,
                         "the colour transform joins components with different wavelets");
@@ -321,6 +338,7 @@ static pixel_port port_of(const planner *p) {
 static void plan_group(planner *p) {
     const component_group *group = &p->group;
     tile_plan *plan = p->plan;
+    plan->has_wide_elements |= group->element == ELEMENT_INT64;
     if (ends_in_port(plan->strip, p->tile, group)) {
         level_job job = {.port = port_of(p), .components = (uint8_t)group->count, .has_port = true};
         for (uint32_t i = 0; i < group->count; i++)

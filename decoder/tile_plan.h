@@ -13,6 +13,7 @@ typedef struct {
     spare_memory low_bands; /* the results of the wavelet's inner levels */
     diagnosis why;
     bool is_missing; /* and the view accepts that */
+    bool has_wide_elements;
     block_list blocks;
     level_job *levels;
     pixel_job *stores;

@@ -4,3 +4,4 @@ gpuj2k_sources(checks_cuda.cu chunk.c copy.c copy_cuda.cu cuda.cu devices.c fenc
 if(GPUJ2K_KERNELS STREQUAL "none")
   gpuj2k_sources(cuda_absent.c)
 endif()
+gpuj2k_sources(split.c)

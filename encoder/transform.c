@@ -1,8 +1,10 @@
 #include "encoder/transform.h"
 
 #include "device/gather.h"
+#include "device/split.h"
 #include "encoder/rate/pass_budget.h"
-#include "encoder/stages.h"
+#include "encoder/wide.h"
+#include "pixel/wide_stages.h"
 
 static uint32_t first_row_to_read(const encode_strip *strip, uint32_t component) {
     const image_size *size = &strip->job->parameters.file.size;
@@ -32,6 +34,19 @@ static uint8_t *read_rows(queue *q, encode_strip *strip, rect area) {
     return rows;
 }
 
+/* The wavelet reads a float channel's integers from a plane of their own. */
+static void place_floats(queue *q, encode_strip *strip, channel_buffer *input) {
+    const int64_t size = bytes_of_sample(input->channel.type);
+    float_job job = {input->channel, input->channel, rect_width(input->area),
+                     rect_height(input->area), false};
+    job.to.data = queue_take(q, checked_multiply(rect_area(input->area), (uint64_t)size));
+    job.to.x_stride = size;
+    job.to.y_stride = size * job.width;
+    input->channel = job.to;
+    if (!list_push(&strip->floats, job))
+        queue_fail_memory(q);
+}
+
 static bool place_inputs(queue *q, encode_strip *strip) {
     const encode_job *job = strip->job;
     const image_size *size = &job->parameters.file.size;
@@ -52,6 +67,10 @@ static bool place_inputs(queue *q, encode_strip *strip) {
     }
     if (strip->inputs && !job->state.has_device_pixels && !failed(&strip->file->why))
         surfaces_add(q, &strip->surfaces, strip->inputs, size->component_count);
+    for (uint32_t c = 0; strip->inputs && !failed(&strip->file->why) && c < size->component_count;
+         c++)
+        if (size->components[c].is_float && !rect_is_empty(strip->inputs[c].area))
+            place_floats(q, strip, &strip->inputs[c]);
     return !queue_failed(q) && !failed(&strip->file->why);
 }
 
@@ -77,6 +96,11 @@ static item_span copies_before(const void *record) {
     return (item_span){strip->before.items, strip->before.count};
 }
 
+static item_span floats(const void *record) {
+    const encode_strip *strip = record;
+    return (item_span){strip->floats.items, strip->floats.count};
+}
+
 static item_span loads(const void *record) {
     const encode_strip *strip = record;
     return (item_span){strip->loads.items, strip->loads.count};
@@ -94,11 +118,16 @@ static item_span copies_after(const void *record) {
 
 static void run_stages(const chunk *work, const encode_strip *strips, size_t count) {
     queue *q = work->q;
-    const encode_stages *stages = encode_stages_of(q);
+    bool has_wide = false;
+    for (size_t i = 0; i < count && !has_wide; i++)
+        has_wide = has_wide_component(&strips[i].job->parameters.file.size);
+    const encode_stages chosen = has_wide ? wide_encode_stages(q) : *encode_stages_of(q),
+                        *stages = &chosen;
     for (size_t i = 0; i < count; i++)
         surfaces_upload(q, &strips[i].surfaces);
     chunk_await_callers(work);
     RUN_GATHERED(q, stages->copy, byte_copy, RECORDS(strips, count), copies_before);
+    RUN_GATHERED(q, STAGE_FOR(q, pixel_convert_floats), float_job, RECORDS(strips, count), floats);
     RUN_GATHERED(q, stages->load, pixel_job, RECORDS(strips, count), loads);
     RUN_GATHERED(q, stages->analyse, level_job, RECORDS(strips, count), levels);
     RUN_GATHERED(q, stages->copy, byte_copy, RECORDS(strips, count), copies_after);
@@ -113,6 +142,7 @@ void transform_strips(const chunk *work, encode_strip *strips, size_t count) {
     run_stages(work, strips, count);
     for (encode_strip *strip = strips; strip < strips + count; strip++) {
         list_free(&strip->surfaces);
+        list_free(&strip->floats);
         list_free(&strip->loads);
         list_free(&strip->levels);
         list_free(&strip->before);

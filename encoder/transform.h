@@ -34,6 +34,7 @@ typedef struct {
     channel_buffer *inputs; /* in back-end memory */
     surface_list surfaces;
     uint32_t *fault;
+    LIST_OF(float_job) floats;
     LIST_OF(pixel_job) loads;
     LIST_OF(level_job) levels;
     copy_list before, after;

@@ -204,6 +204,8 @@ static element_type element_for(const encode_parameters *parameters, uint32_t fi
                                 uint32_t count) {
     if (!parameters->file.coding.components[first].style->is_reversible)
         return ELEMENT_FLOAT;
+    if (is_wide_component(&parameters->file.size.components[first]))
+        return ELEMENT_INT64;
     const uint32_t range = parameters->file.size.components[first].bits + (count > 1 ? 1U : 0U);
     return range <= DEEPEST_NARROW_RANGE ? ELEMENT_INT16 : ELEMENT_INT32;
 }

@@ -15,8 +15,8 @@ bool sample_type_is_signed(uint32_t type) {
 }
 
 bool sample_type_holds(uint32_t type, uint32_t bits, bool is_signed) {
-    if (type == GPUJ2K_F32)
-        return true;
+    if (sample_type_is_float(type))
+        return type == GPUJ2K_F32;
     const uint32_t room = 8 * bytes_of_sample(type);
     return sample_type_is_signed(type) ? bits + !is_signed <= room : !is_signed && bits <= room;
 }
@@ -48,7 +48,7 @@ bool pixels_plane(const gpuj2k_pixels *pixels, uint32_t index, gpuj2k_plane *pla
     else if (!sized_read(plane, sizeof *plane, sized_item(pixels->planes, index), "gpuj2k_plane",
                          why))
         return false;
-    if (plane->sample_type > GPUJ2K_U32 || plane->alpha > GPUJ2K_ALPHA_PREMULTIPLIED)
+    if (plane->sample_type > GPUJ2K_F16 || plane->alpha > GPUJ2K_ALPHA_PREMULTIPLIED)
         return fail(why, GPUJ2K_E_ARGUMENT, "channel %u has an unknown sample type or alpha",
                     index);
     return true;

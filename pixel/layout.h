@@ -22,6 +22,22 @@ static inline bool pixels_are_streamed(const gpuj2k_pixels *pixels) {
     return !pixels->data && !pixels->planes;
 }
 
+static inline bool sample_type_is_float(uint32_t type) {
+    return type == GPUJ2K_F16 || type == GPUJ2K_F32;
+}
+
+static inline gpuj2k_sample_type float_type(uint32_t bits) {
+    return bits == 16 ? GPUJ2K_F16 : GPUJ2K_F32;
+}
+
+/* The stages move a float channel's bits as this signed integer, and never meet GPUJ2K_F16. */
+static inline uint32_t carrier_type(uint32_t type) {
+    return type == GPUJ2K_F16 ? GPUJ2K_S16 : type == GPUJ2K_F32 ? GPUJ2K_S32 : type;
+}
+
+/* bytes_of_sample, for any type that a caller may name. */
+static inline uint32_t bytes_of_type(uint32_t type) { return bytes_of_sample(carrier_type(type)); }
+
 bool sample_type_is_signed(uint32_t type);
 bool sample_type_holds(uint32_t type, uint32_t bits, bool is_signed);
 gpuj2k_sample_type smallest_sample_type(uint32_t bits, bool is_signed);

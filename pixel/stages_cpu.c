@@ -1,23 +1,9 @@
 /* The pixel stages on the CPU. Threads share out strips of rows. */
-#include "device/pieces.h"
+#include "pixel/pieces.h"
 #include "pixel/render.h"
 #include "pixel/render_runs.h"
 #include "pixel/rows.h"
 #include "pixel/stages.h"
-
-/* A rule of thumb: enough work to outweigh handing it to a thread. */
-enum { PIXELS_PER_PIECE = 1 << 15 };
-
-static uint32_t rows_per_piece(uint32_t width) { return ceil_divide(PIXELS_PER_PIECE, width); }
-
-static uint64_t count_pieces(uint32_t width, uint32_t height) {
-    return width ? ceil_divide(height, rows_per_piece(width)) : 0;
-}
-
-static rect area_of_piece(uint32_t width, uint32_t height, uint64_t piece) {
-    const uint32_t rows = rows_per_piece(width), top = (uint32_t)piece * rows;
-    return (rect){0, top, width, top + min_u32(rows, height - top)};
-}
 
 typedef struct {
     const pixel_job *jobs;

@@ -133,7 +133,7 @@ static bool has_gml(const gpuj2k_box *boxes, size_t count) {
 /* Writes the file type, and the header up to its colours. Gives the header's start. */
 static size_t begin_header(field_writer *out, const image_size *size, colour_plan *colours,
                            const file_traits *traits) {
-    colours_choose_brand(colours, traits->is_ht);
+    colours_choose_brand(colours, traits);
     write_file_type(out, colours, traits);
     const size_t start = begin_box(out, "jp2h");
     write_image_header(out, size, colours->is_unknown, traits->has_rights);
@@ -159,7 +159,8 @@ bool write_boxes(field_writer *out, const box_contents *contents, diagnosis *why
         read_further_boxes(&further, contents->metadata, why)) {
         const file_traits traits = {contents->is_ht, channels.first_alpha,
                                     find_box_among(further.items, further.count, "jp2i"),
-                                    has_gml(further.items, further.count)};
+                                    has_gml(further.items, further.count),
+                                    contents->size->capabilities & CAPABILITY_EXTENSIONS};
         const size_t header = begin_header(out, contents->size, &colours, &traits);
         write_channels(out, &channels, colours.colour_count, why);
         end_with_metadata(out, header, contents->metadata, &further, why);
@@ -255,7 +256,8 @@ bool copy_boxes(field_writer *out, const box_source *source, bool is_ht, diagnos
             source->replacement ? find_box_among(further.items, further.count, "jp2i")
                                 : find_box_among(file->boxes.items, file->boxes.count, "jp2i"),
             source->replacement ? has_gml(further.items, further.count)
-                                : has_gml(file->boxes.items, file->boxes.count)};
+                                : has_gml(file->boxes.items, file->boxes.count),
+            false};
         const size_t header = begin_header(out, source->size, &colours, &traits);
         copy_palette(out, find_in_header(file, "pclr"), find_in_header(file, "cmap"),
                      source->header);

@@ -5,7 +5,7 @@
 
 /* Standard flags of the reader requirements (T.801 table M.14). */
 enum { FEATURE_PART_1 = 5, FEATURE_OPACITY = 9, FEATURE_PREMULTIPLIED = 10, FEATURE_ANY_ICC = 44 };
-enum { FEATURE_GML = 67 };
+enum { FEATURE_PART_2 = 6, FEATURE_GML = 67 };
 
 typedef struct {
     uint8_t enumerated;
@@ -220,15 +220,15 @@ static uint32_t best_of(const colour_plan *plan) {
 }
 
 /* JP2 and JPH have no ranks, so there the best specification moves to the front. */
-void colours_choose_brand(colour_plan *plan, bool is_ht) {
+void colours_choose_brand(colour_plan *plan, const file_traits *traits) {
     add_stand_in(plan);
     const uint32_t best = best_of(plan);
-    bool is_jp2 = !is_ht;
+    bool is_jp2 = !traits->is_ht && !traits->has_floats;
     for (uint32_t i = 0; i < plan->count; i++)
         is_jp2 &= suits_jp2(&plan->items[i]);
-    plan->brand = is_ht && suits_jph(&plan->items[best]) ? BRAND_JPH
-                  : is_jp2                               ? BRAND_JP2
-                                                         : BRAND_JPX;
+    plan->brand = traits->is_ht && suits_jph(&plan->items[best]) ? BRAND_JPH
+                  : is_jp2                                       ? BRAND_JP2
+                                                                 : BRAND_JPX;
     if (plan->brand == BRAND_JPX)
         return;
     const colour_plan all = *plan;
@@ -257,7 +257,7 @@ static void write_requirements(field_writer *out, const colour_plan *plan,
     enum { FULLY = 0x80, BEST_COLOUR = 0x40, JP2_COLOUR = 0x20, LAST_FEATURE = 127 };
     const uint8_t shown = BEST_COLOUR | (suits_jp2_reader ? JP2_COLOUR : 0);
     uint8_t masks[LAST_FEATURE + 1] = {0};
-    masks[FEATURE_PART_1] = traits->is_ht ? 0 : FULLY | shown;
+    masks[traits->has_floats ? FEATURE_PART_2 : FEATURE_PART_1] = traits->is_ht ? 0 : FULLY | shown;
     masks[FEATURE_GML] = traits->has_gml ? FULLY : 0;
     if (traits->opacity)
         masks[traits->opacity == GPUJ2K_ALPHA_STRAIGHT ? FEATURE_OPACITY : FEATURE_PREMULTIPLIED] =
@@ -285,7 +285,7 @@ void write_file_type(field_writer *out, const colour_plan *plan, const file_trai
     static const char *const brands[] = {
         [BRAND_JP2] = "jp2 ", [BRAND_JPH] = "jph ", [BRAND_JPX] = "jpx "};
     const colour_specification *seen = seen_by_jp2_reader(plan);
-    const bool suits_jp2_reader = !traits->is_ht && seen && suits_jp2(seen);
+    const bool suits_jp2_reader = !traits->is_ht && !traits->has_floats && seen && suits_jp2(seen);
     put_bytes(out, jp2_signature, SIGNATURE_BYTES);
     const size_t start = begin_box(out, "ftyp");
     put_bytes(out, brands[plan->brand], 4);

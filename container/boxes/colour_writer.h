@@ -33,6 +33,7 @@ typedef struct { /* what else the file type and the image header declare */
     gpuj2k_alpha opacity;
     bool has_rights; /* an intellectual property box */
     bool has_gml;    /* GMLJP2, which asks for JPX's requirements (OGC 05-047r3) */
+    bool has_floats; /* their non-linearity is of Part 2, which JP2 cannot hold */
 } file_traits;
 
 /* Whether the first three colours are like red, green and blue, and suit the colour transform. */
@@ -44,7 +45,7 @@ bool colours_describe(colour_plan *plan, const box_contents *contents, uint32_t 
 /* Only in a JPX file are the boxes ranked, by their precedence and approximation. */
 void colours_add_box(colour_plan *plan, const gpuj2k_box *colr, bool is_ranked);
 /* Also adds a specification for simpler readers, where a true one can be had. */
-void colours_choose_brand(colour_plan *plan, bool is_ht);
+void colours_choose_brand(colour_plan *plan, const file_traits *traits);
 void colours_free(colour_plan *plan);
 
 /* The signature, ftyp, and rreq if the brand needs it. */

@@ -17,6 +17,7 @@ static const gpuj2k_box *find(const box_list *file, const char type[4]) {
 static image_channel channel_of_component(const image_size *size, uint32_t component) {
     return (image_channel){.component = component,
                            .bits = size->components[component].bits,
+                           .is_float = size->components[component].is_float,
                            .is_signed = size->components[component].is_signed};
 }
 

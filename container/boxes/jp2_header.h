@@ -9,7 +9,7 @@
 typedef struct {
     uint32_t component;
     const int32_t *palette; /* the column that the component indexes, or NULL */
-    uint8_t bits, is_signed;
+    uint8_t bits, is_signed, is_float;
     uint8_t alpha; /* gpuj2k_alpha */
     bool is_index; /* of a component: a palette's column is looked up by it */
 } image_channel;

@@ -10,7 +10,7 @@ typedef struct { /* a U-VLC prefix */
     uint32_t bits, length, base, suffix_length;
 } prefix;
 
-/* By rising base. The standard's extension, for residuals above 32, needs more than 31 planes. */
+/* By rising base. Only the plain coders know the extension, which needs more than 31 planes. */
 static const prefix prefixes[] = {{1, 1, 1, 0}, {2, 2, 2, 0}, {4, 3, 3, 1}, {0, 3, 5, 5}};
 static const prefix no_prefix = {0, 0, 0, 0};
 
@@ -77,7 +77,7 @@ void ht_expand_encode_tables(encode_tables *tables) {
     for (size_t i = 0; i < COUNT_OF(later_row_codewords); i++)
         add_pattern_code(tables, true, unpack(later_row_codewords[i]));
     for (const prefix *code = prefixes; code < prefixes + COUNT_OF(prefixes); code++)
-        for (uint32_t residual = code->base; residual < MAX_EXPONENT; residual++)
+        for (uint32_t residual = code->base; residual < SUFFIXED_RESIDUALS; residual++)
             tables->residuals[residual] = code->bits | code->length << 8 |
                                           (residual - code->base) << 16 | code->suffix_length << 24;
 }

@@ -34,10 +34,12 @@ typedef struct {
 
 /* A pattern to encode: e_k in the low four bits, the length in the next, then the codeword. */
 enum { CODE_LENGTH_SHIFT = 4, CODE_WORD_SHIFT = 8, CODE_INDICES = 1 << 12 };
+enum { SUFFIXED_RESIDUALS = 37 }; /* larger ones differ only in their extension */
 
 typedef struct {
     uint16_t patterns[CODE_INDICES + 2]; /* by code_index; a 32-bit gather may read the padding */
-    uint32_t residuals[MAX_EXPONENT];    /* by u; bytes: prefix, its length, suffix, its length */
+    uint32_t
+        residuals[SUFFIXED_RESIDUALS]; /* by u; bytes: prefix, its length, suffix, its length */
 } encode_tables;
 
 /* `peaks` marks the samples whose exponent is the quad's bound, and is 0 if u is. */

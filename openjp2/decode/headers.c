@@ -86,6 +86,20 @@ static bool read_main_header(file_headers *headers, stream *from, const messages
                : fail(say, "the file is truncated inside its main header");
 }
 
+/* An opj_image_t has nothing to say that its samples are floats. Deeper integers overflow in
+ * libopenjp2, so no program expects them. */
+static bool components_fit(const file_headers *headers, const messages *say) {
+    enum { MOST_BITS = 28 };
+    for (uint32_t c = 0; c < headers->info.components; c++) {
+        const gpuj2k_plane plane = headers_plane(headers, c, (rect){0}, 0);
+        if (plane.sample_type == GPUJ2K_F16 || plane.sample_type == GPUJ2K_F32)
+            return fail(say, "component %u holds floats, by a non-linearity of Part 2", c);
+        if (plane.bits > MOST_BITS)
+            return fail(say, "component %u has %u bits; the limit is %d", c, plane.bits, MOST_BITS);
+    }
+    return true;
+}
+
 bool headers_read(file_headers *headers, stream *from, bool is_boxed, const messages *say) {
     *headers = (file_headers){
         .info = GPUJ2K_INIT(gpuj2k_info), .coding = GPUJ2K_INIT(gpuj2k_coding), .end = UINT64_MAX};
@@ -101,6 +115,8 @@ bool headers_read(file_headers *headers, stream *from, bool is_boxed, const mess
         return fail(say, "%s", report.message);
     (void)gpuj2k_get_info(headers->image, &headers->info);
     (void)gpuj2k_get_coding(headers->image, &headers->coding);
+    if (!components_fit(headers, say))
+        return false;
     const gpuj2k_coding *coding = &headers->coding;
     const rect area = {coding->x_origin, coding->y_origin, coding->x_origin + headers->info.width,
                        coding->y_origin + headers->info.height};

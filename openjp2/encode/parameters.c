@@ -8,7 +8,7 @@
 #include "openjp2/encode/profiles.h"
 
 enum { SCOD_PRECINCTS = 1, SCOD_SOP = 2, SCOD_EPH = 4, STYLE_HT = 64 };
-enum { MOST_COMPONENTS = 16384, MOST_BITS = 31, LARGEST_PRECINCT = 1 << 15, USUAL_GUARD_BITS = 2 };
+enum { MOST_COMPONENTS = 16384, MOST_BITS = 28, LARGEST_PRECINCT = 1 << 15, USUAL_GUARD_BITS = 2 };
 
 void opj_set_default_encoder_parameters(opj_cparameters_t *parameters) {
     if (parameters)
@@ -58,8 +58,9 @@ static bool read_components(encode_plan *plan, const opj_image_t *image, const m
         return fail_memory(say);
     for (uint32_t c = 0; c < image->numcomps; c++) {
         const opj_image_comp_t *own = &image->comps[c];
-        if (!own->prec || own->prec > MOST_BITS || own->dx - 1 >= UINT8_MAX ||
-            own->dy - 1 >= UINT8_MAX)
+        if (own->prec > MOST_BITS)
+            return fail(say, "component %u has %u bits; the limit is %d", c, own->prec, MOST_BITS);
+        if (!own->prec || own->dx - 1 >= UINT8_MAX || own->dy - 1 >= UINT8_MAX)
             return fail(say, "component %u has an impossible precision or subsampling", c);
         plan->planes[c] =
             (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),

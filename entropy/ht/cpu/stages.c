@@ -63,16 +63,18 @@ void ht_encode_cpu(queue *q, const encode_block *blocks, size_t count) {
 }
 
 /* Stuffing leaves at least 15 bits in two bytes. A quad takes at most 15 bits of VLC and 2 of MEL,
- * and a sample 2 bits of the refinement passes. */
+ * and above 31 planes 4 of extension. A sample takes 2 bits of the refinement passes. */
 uint32_t ht_capacity(const block_shape *shape) {
-    enum { QUAD_BITS = MAX_PAIR_BITS / 2 + 2, TERMINATION_BYTES = 12 };
+    enum { QUAD_BITS = MAX_PAIR_BITS / 2 + 2, EXTENSION_BITS = 4, TERMINATION_BYTES = 12 };
+    const uint32_t quad_bits =
+        QUAD_BITS + (shape->magnitude_planes > MAX_MAGNITUDE_PLANES ? EXTENSION_BITS : 0);
     const uint32_t samples = (uint32_t)shape->width * shape->height;
     const uint32_t quads = quads_along(shape->width) * quads_along(shape->height);
     uint32_t bytes = 0;
     for (uint32_t set = 0; set < set_count(shape); set++) {
         const uint32_t sample_bits =
             cleanup_planes(shape) + set + 1 + (passes_of_set(shape, set) > 1 ? 2 : 0);
-        bytes += (samples * sample_bits + quads * QUAD_BITS) * 2 / 15 + TERMINATION_BYTES;
+        bytes += (samples * sample_bits + quads * quad_bits) * 2 / 15 + TERMINATION_BYTES;
     }
     return (uint32_t)round_up(bytes, 16);
 }

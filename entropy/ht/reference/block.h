@@ -1,67 +1,81 @@
-/* What the plain decoder and encoder share: a block's samples, and the rules about neighbours. */
+/* What the plain decoder and encoder share: a block's samples, and the rules about neighbours.
+ * They alone take magnitudes of more than 31 bits, so kernels include them too. */
 #ifndef ENTROPY_HT_REFERENCE_BLOCK_H
 #define ENTROPY_HT_REFERENCE_BLOCK_H
 
-#include "entropy/ht/stuffing.h"
+#include "entropy/ht/pairs.h"
+#include "quant/wide.h"
+
+/* From a residual of 33 on, the U-VLC's suffix holds its last two bits, and an extension the rest
+ * (T.814 7.3.6). */
+enum { FIRST_EXTENDED_RESIDUAL = 33, EXTENSION_UNIT = 4, EXTENSION_BITS = 4 };
 
 typedef struct {
-    uint32_t magnitude; /* mu: what the cleanup codes */
-    bool is_negative;
-    bool refinement; /* the bit of the next plane, once SigProp or MagRef has coded it */
+    uint8_t exponent; /* E: 0 unless the cleanup finds it significant */
+    bool is_negative : 1;
+    bool refinement : 1; /* the bit of the next plane, once SigProp or MagRef has coded it */
 } plain_sample;
 
 typedef struct {
     int32_t width, height;
-    plain_sample samples[MAX_BLOCK_AREA];
-} plain_block;
+    plain_sample *samples;
+    uint64_t *magnitudes; /* mu: what the cleanup codes. Only significant samples have one */
+} plain_ht_block;
 
-static inline bool is_inside(const plain_block *block, int32_t x, int32_t y) {
+SHARED_INLINE bool is_inside(const plain_ht_block *block, int32_t x, int32_t y) {
     return x >= 0 && x < block->width && y >= 0 && y < block->height;
 }
 
-static inline plain_sample sample_at(const plain_block *block, int32_t x, int32_t y) {
-    return is_inside(block, x, y) ? block->samples[y * block->width + x] : (plain_sample){0};
+SHARED_INLINE void set_sample(const plain_ht_block *block, int32_t at, uint64_t magnitude,
+                              bool is_negative) {
+    const plain_sample sample = {(uint8_t)(magnitude ? wide_bit_length(2 * magnitude - 1) : 0),
+                                 is_negative, false};
+    block->samples[at] = sample;
+    block->magnitudes[at] = magnitude;
 }
 
-/* The significance pattern, rho, of the quad that begins at (x, y). */
-static inline uint32_t significance_at(const plain_block *block, int32_t x, int32_t y) {
-    uint32_t pattern = 0;
-    for (int32_t j = 0; j < 4; j++)
-        pattern |= (uint32_t)(sample_at(block, x + j / 2, y + j % 2).magnitude != 0) << j;
-    return pattern;
+SHARED_INLINE uint32_t exponent_at(const plain_ht_block *block, int32_t x, int32_t y) {
+    return is_inside(block, x, y) ? block->samples[y * block->width + x].exponent : 0;
 }
 
 /* The larger exponent of samples (x, y) and (x + 1, y). */
-static inline uint32_t exponent_of_two(const plain_block *block, int32_t x, int32_t y) {
-    return exponent_of(
-        max_u32(sample_at(block, x, y).magnitude, sample_at(block, x + 1, y).magnitude));
+SHARED_INLINE uint32_t exponent_of_two(const plain_ht_block *block, int32_t x, int32_t y) {
+    return max_u32(exponent_at(block, x, y), exponent_at(block, x + 1, y));
 }
 
-static inline uint32_t context_from_above(const plain_block *block, int32_t x, int32_t y) {
+SHARED_INLINE uint32_t context_from_above(const plain_ht_block *block, int32_t x, int32_t y) {
     return (exponent_of_two(block, x - 1, y - 1) ? 1U : 0) |
            (exponent_of_two(block, x + 1, y - 1) ? 4U : 0);
 }
 
-static inline uint32_t prediction_at(const plain_block *block, int32_t x, int32_t y,
+SHARED_INLINE uint32_t prediction_at(const plain_ht_block *block, int32_t x, int32_t y,
                                      uint32_t significant) {
     return predicted_exponent(significant, max_u32(exponent_of_two(block, x - 1, y - 1),
                                                    exponent_of_two(block, x + 1, y - 1)));
 }
 
+/* The least residual of this pair that has an extension. */
+SHARED_INLINE uint32_t extended_from(bool is_later_row, const uint32_t residuals[2]) {
+    return FIRST_EXTENDED_RESIDUAL +
+           (!is_later_row && are_large_residuals(residuals[0], residuals[1]) ? 2 : 0);
+}
+
 /* Whether SigProp codes this sample, given the bits that it has coded so far (T.814 7.4). */
-static inline bool is_member(const plain_block *block, int32_t x, int32_t y, bool causal) {
-    if (sample_at(block, x, y).magnitude)
+SHARED_INLINE bool is_member(const plain_ht_block *block, int32_t x, int32_t y, bool causal) {
+    if (exponent_at(block, x, y))
         return false;
     const int32_t last_row = causal && y % 4 == 3 ? y : y + 1;
     for (int32_t row = y - 1; row <= last_row; row++)
         for (int32_t column = x - 1; column <= x + 1; column++)
-            if (sample_at(block, column, row).magnitude || sample_at(block, column, row).refinement)
+            if (is_inside(block, column, row) &&
+                (exponent_at(block, column, row) ||
+                 block->samples[row * block->width + column].refinement))
                 return true;
     return false;
 }
 
 /* Lists the samples of the 4x4 group that begins at (x, y) in scan order, and counts them. */
-static inline uint32_t list_group(const plain_block *block, int32_t x, int32_t y,
+SHARED_INLINE uint32_t list_group(const plain_ht_block *block, int32_t x, int32_t y,
                                   int32_t indices[16]) {
     uint32_t count = 0;
     for (int32_t i = 0; i < 16; i++)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "entropy/wide/stages.h"
 #include "tests/entropy/ht/harness.h"
 #include "tests/support/queues.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     uint32_t cleanup_length, length;
     uint8_t bytes[2048];
     int32_t samples[4096];
+    int64_t wide_samples[4096];
 } test_vector;
 
 static long next_number(char **line) { return strtol(*line, line, 10); }
@@ -36,8 +38,10 @@ static test_vector parse_vector(char *line) {
     append_hex(&vector, strsep(&line, "\t"));
     vector.cleanup_length = vector.length;
     append_hex(&vector, strsep(&line, "\t"));
-    for (int32_t at = 0; at < shape->width * shape->height; at++)
-        vector.samples[at] = (int32_t)next_number(&line);
+    for (int32_t at = 0; at < shape->width * shape->height; at++) {
+        vector.wide_samples[at] = next_number(&line);
+        vector.samples[at] = (int32_t)vector.wide_samples[at];
+    }
     return vector;
 }
 
@@ -69,6 +73,39 @@ static void check_encoding(queue *q, test_vector *vector) {
     free(test.output);
 }
 
+/* These have the U-VLC's extension, in one cleanup of plane 0. */
+static void check_wide(queue *q, test_vector *vector) {
+    static const uint32_t no_fault = 0;
+    block_shape shape = vector->shape;
+    shape.element = ELEMENT_INT64;
+    const size_t size = sizeof(int64_t) * shape.width * shape.height;
+    const decode_block decoding = {.data = queue_publish(q, vector->bytes, vector->length),
+                                   .target = queue_take(q, size),
+                                   .fault = test_upload(q, &no_fault, sizeof no_fault),
+                                   .length = vector->length,
+                                   .cleanup_length = vector->length,
+                                   .pitch = shape.width,
+                                   .shape = shape,
+                                   .crop_width = shape.width,
+                                   .crop_height = shape.height};
+    const encode_block encoding = {.source = decoding.target,
+                                   .output = queue_take(q, ht_capacity(&shape)),
+                                   .points = queue_take(q, sizeof(coding_point)),
+                                   .capacity = ht_capacity(&shape),
+                                   .pitch = shape.width,
+                                   .shape = shape};
+    ht_decode_any(q, &decoding, 1);
+    ht_encode_any(q, &encoding, 1);
+    test_vector got;
+    coding_point point;
+    test_download(q, got.wide_samples, decoding.target, size);
+    test_download(q, got.bytes, encoding.output, vector->length);
+    test_download(q, &point, encoding.points, sizeof point);
+    cr_expect_arr_eq(got.wide_samples, vector->wide_samples, size, "%s", vector->name);
+    cr_expect_arr_eq(got.bytes, vector->bytes, vector->length, "%s", vector->name);
+    cr_expect_eq(point.length, vector->length, "%s", vector->name);
+}
+
 static FILE *open_vectors(void) {
     const char *folder = getenv("GPUJ2K_TEST_DATA");
     if (!folder)
@@ -90,14 +127,16 @@ static void check_vectors(uint32_t back_end) {
     cr_assert_not_null(fgets(line, sizeof line, file), "the header line is missing");
     while (fgets(line, sizeof line, file)) {
         test_vector vector = parse_vector(line);
-        if (vector.shape.magnitude_planes > MAX_MAGNITUDE_PLANES)
+        checked++;
+        if (vector.shape.magnitude_planes > MAX_MAGNITUDE_PLANES) {
+            check_wide(q, &vector);
             continue;
+        }
         check_decoding(q, &vector);
         if (strncmp(vector.name, "dec_", 4) != 0)
             check_encoding(q, &vector);
-        checked++;
     }
-    cr_expect_eq(checked, 28);
+    cr_expect_eq(checked, 30);
     test_queue_destroy(q);
     (void)fclose(file);
 }

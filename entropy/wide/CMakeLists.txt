@@ -1,0 +1,1 @@
+gpuj2k_sources(stages.c cpu.c cuda.cu)
