@@ -9,8 +9,8 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 build_packages=(build-essential cmake ninja-build pkg-config zlib1g-dev libpng-dev libtiff-dev
     libcjson-dev libexpat1-dev libjpeg-dev liblcms2-dev)
 # shellcheck disable=SC2034
-test_packages=(ffmpeg libcriterion-dev libopenjp2-7-dev libssl-dev python3-jpylyzer
-    libopenjp2-tools python3-gdal python3-numpy python3-pil python3-skimage python3-tifffile strace)
+test_packages=(ffmpeg libcriterion-dev libjxl-devtools libopenjp2-7-dev libopenjp2-tools libssl-dev
+    python3-gdal python3-jpylyzer python3-numpy python3-pil python3-skimage python3-tifffile strace)
 
 # The command's results are checked with Python modules that only the system's Python sees.
 [[ ! -x /usr/bin/python3 ]] || export Python3_ROOT_DIR=${Python3_ROOT_DIR:-/usr}
