@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
+#include "encoder/lossless/search.h"
 #include "encoder/options.h"
-#include "encoder/sequence.h"
 #include "encoder/transform.h"
 
 /* Steps and weights are worked out on the caller's thread, whose rounding must not reach them. */
@@ -51,6 +51,9 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
  * loss, and a tenth to a fifth faster under a cap. */
 enum { MOST_JOINED_SAMPLES = 50 << 20 };
 
-const pipeline encode_pipeline = {
-    sizeof(encode_job), 14, prepare, encode_chunk, .most_joined_samples = MOST_JOINED_SAMPLES,
-    .joins_jobs = true};
+const pipeline encode_pipeline = {sizeof(encode_job),
+                                  14,
+                                  prepare,
+                                  search_and_encode_chunk,
+                                  .most_joined_samples = MOST_JOINED_SAMPLES,
+                                  .joins_jobs = true};

@@ -21,7 +21,8 @@ typedef struct {
 } chunk_search;
 
 static bool has_open_choices(const job_state *job) {
-    return !failed(&job->why) && ((const encode_job *)job)->parameters.open_choices;
+    return !failed(&job->why) && !job->reads_rows_once &&
+           ((const encode_job *)job)->parameters.open_choices;
 }
 
 static void start_trial(chunk_search *search, image_search *image) {
