@@ -264,6 +264,12 @@ bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
                         .comment_count = stream->comments.count,
                         .registration = stream->registration};
     plan->size.capabilities = is_ht ? CAPABILITY_HT : 0;
+    for (uint32_t c = 0; c < stream->size.component_count; c++)
+        if (is_wide_or_float(&stream->size.components[c]))
+            return fail(why, GPUJ2K_E_UNSUPPORTED,
+                        "floats, and integers of more than %d bits, cannot be transcoded: decode "
+                        "the file and encode it again",
+                        MAX_ORDINARY_BITS);
     if (wanted->order > GPUJ2K_CPRL || wanted->tile_parts > GPUJ2K_PARTS_BY_COMPONENT)
         return fail(why, GPUJ2K_E_ARGUMENT, "the order or kind of tile-parts is unknown");
     if (!plan_coding(&plan->coding, &stream->coding, asked, memory, why))

@@ -73,6 +73,25 @@ static void write_capabilities(field_writer *out, const file_plan *plan) {
     end_segment(out, start);
 }
 
+static void write_non_linearity(field_writer *out, uint32_t component, const component_size *size) {
+    const size_t start = begin_segment(out, MARKER_NLT);
+    put_u16(out, component);
+    put_u8(out, depth_code(size));
+    put_u8(out, NLT_BINARY_COMPLEMENT);
+    end_segment(out, start);
+}
+
+/* One NLT marks all the components as floats if they are alike. Otherwise each has its own. */
+static void write_non_linearities(field_writer *out, const image_size *size) {
+    const component_size *components = size->components;
+    bool are_alike = true;
+    for (uint32_t c = 0; c < size->component_count; c++)
+        are_alike &= components[c].is_float && components[c].bits == components[0].bits;
+    for (uint32_t c = 0; c < (are_alike ? 1 : size->component_count); c++)
+        if (components[c].is_float)
+            write_non_linearity(out, are_alike ? NLT_ALL_COMPONENTS : c, &components[c]);
+}
+
 static void put_style(field_writer *out, const component_style *style) {
     put_u8(out, style->levels);
     put_u8(out, style->block_x_shift - 2U);
@@ -189,6 +208,7 @@ void write_file_header(field_writer *out, const file_plan *plan, const part_leng
     write_defaults(out, &plan->coding);
     for (uint32_t c = 0; c < plan->size.component_count; c++)
         write_exceptions(out, &plan->size, &plan->coding, c, 0);
+    write_non_linearities(out, &plan->size);
     write_changes(out, &plan->size, &plan->coding);
     write_kept(out, MARKER_CRG, &plan->registration);
     for (size_t i = 0; i < plan->comment_count; i++)
