@@ -1,7 +1,5 @@
 #include "encoder/delivery.h"
 
-#include <inttypes.h>
-
 #include "device/gather.h"
 #include "encoder/stages.h"
 
@@ -103,14 +101,10 @@ static void download(queue *q, delivery *d) {
 /* A long copy is only listed, for the threads to share. */
 static void write_range(delivery *d, uint64_t offset, const uint8_t *bytes, uint64_t size) {
     uint8_t *data = d->sink->data;
-    if (data && size < SMALL_DELIVERY)
-        memcpy(data + offset, bytes, size);
-    else if (data && !copy_list_add(&d->copies, data + offset, bytes, size))
+    if (!data || size < SMALL_DELIVERY)
+        (void)sink_write(d->sink, offset, bytes, size, &d->file->why);
+    else if (!copy_list_add(&d->copies, data + offset, bytes, size))
         (void)fail_memory(&d->file->why);
-    else if (!data && size && d->sink->write_at(d->sink->user, offset, bytes, size))
-        record_error(&d->file->why, GPUJ2K_E_IO,
-                     "writing %" PRIu64 " bytes of the output at byte %" PRIu64 " failed", size,
-                     offset);
 }
 
 static void hand_over(void *context, size_t index, uint32_t worker) {

@@ -47,13 +47,9 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     job->state.is_ht = parameters->is_ht;
 }
 
-/* Two 4K frames. Eight such chunks fit 4 GiB. On an H100, chunks of four frames were slower without
- * loss, and a tenth to a fifth faster under a cap. */
-enum { MOST_JOINED_SAMPLES = 50 << 20 };
-
 const pipeline encode_pipeline = {sizeof(encode_job),
-                                  14,
+                                  ENCODING_BYTES_PER_SAMPLE,
                                   prepare,
                                   search_and_encode_chunk,
-                                  .most_joined_samples = MOST_JOINED_SAMPLES,
+                                  .most_joined_samples = MOST_JOINED_ENCODING_SAMPLES,
                                   .joins_jobs = true};

@@ -124,6 +124,7 @@ typedef struct {
     const encode_parameters *parameters;
     const rate_goal *goal;
     pcrd_order order;
+    arena memory;  /* of its own, since a PSNR has the layers assigned several times */
     arena redrawn; /* holds the order, once it is one for HT layers */
     uint32_t layer, components;
     uint64_t overhead, component_overhead, empty_layer;
@@ -157,7 +158,7 @@ static bool fitter_init(layer_fitter *fit) {
     output_file *file = fit->file;
     fit->components = file->plan->size.component_count;
     fit->settled =
-        arena_take_zeroed(&file->memory, 3ULL * fit->components, sizeof(uint64_t), &file->why);
+        arena_take_zeroed(&fit->memory, 3ULL * fit->components, sizeof(uint64_t), &file->why);
     if (!fit->settled)
         return false;
     fit->empty = fit->settled + fit->components;
@@ -172,7 +173,7 @@ static bool fitter_init(layer_fitter *fit) {
     for (uint32_t c = 0; c < fit->components; c++)
         fit->empty_layer += fit->empty[c];
     return !failed(&file->why) && pcrd_sort(&fit->order, file->group.blocks, 0,
-                                            file->group.block_count, &file->memory, &file->why);
+                                            file->group.block_count, &fit->memory, &file->why);
 }
 
 static void settle_layer(layer_fitter *fit) {
@@ -189,6 +190,10 @@ static size_cap cap_at(layer_fitter *fit, uint64_t bytes) {
                       fit->trial,
                       measure_trial,
                       fit};
+}
+
+static bool is_no_cap(const size_cap *cap) {
+    return cap->total == NO_CAP && cap->each_component == NO_CAP;
 }
 
 static bool has_exact_channel(const encode_parameters *parameters) {
@@ -220,29 +225,49 @@ static void refuse_cap(layer_fitter *fit, uint64_t cap) {
 
 /* An early layer whose cap leaves no room for the headers is empty. The exact channels cannot wait
  * for a later layer, so with them the caller's first cap must hold as well as the last. */
-static void fit_layer(layer_fitter *fit, uint64_t bytes, size_t end, double error) {
+static void fit_layer(layer_fitter *fit, uint64_t bytes, size_t end) {
     const tile_group *group = &fit->file->group;
     const uint32_t layer = fit->layer, later = group->layers - 1 - layer;
     const size_cap cap = cap_at(fit, bytes);
     const uint8_t *earlier = layer ? group_layer(group, layer - 1) : NULL;
     uint8_t *passes = group_layer(group, layer);
-    if (cap.total == NO_CAP && cap.each_component == NO_CAP) {
+    if (is_no_cap(&cap))
         pcrd_take(&fit->order, end, passes);
-        /* A small loss in a 5/3 level that was exact would bring that level's rounding noise. */
-        if (!fit->parameters->is_reversible)
-            pcrd_give_back(&fit->order, end, error, earlier, passes);
-    } else if (!pcrd_take_within(&fit->order, end, earlier, passes, &cap) &&
-               (!later ||
-                (!layer && fit->goal->has_layer_targets && has_exact_channel(fit->parameters)))) {
+    else if (!pcrd_take_within(&fit->order, end, earlier, passes, &cap) &&
+             (!later ||
+              (!layer && fit->goal->has_layer_targets && has_exact_channel(fit->parameters))))
         refuse_cap(fit, cap.total);
-    }
 }
 
-static void fit_to_goal(layer_fitter *fit, const layer_goal *goal, double uncoded_error) {
+/* False, with the layer as it was, if what the error needs is over a cap. */
+static bool fit_error(layer_fitter *fit, const layer_goal *goal, uint64_t bytes, size_t end,
+                      double error) {
+    const tile_group *group = &fit->file->group;
+    const size_cap cap = cap_at(fit, bytes);
+    const uint8_t *earlier = fit->layer ? group_layer(group, fit->layer - 1) : NULL;
+    uint8_t *passes = group_layer(group, fit->layer);
+    pcrd_take(&fit->order, end, passes);
+    /* A small loss in a 5/3 level that was exact would bring that level's rounding noise. */
+    if (!fit->parameters->is_reversible)
+        pcrd_give_back(&fit->order, end, error, earlier, passes);
+    pcrd_give_back_any(&fit->order, end, goal->spare_error, earlier, passes);
+    if (is_no_cap(&cap) || size_cap_holds(&cap, measure_trial(fit)))
+        return true;
+    for (uint32_t i = 0; i < group->block_count; i++)
+        if (!group->blocks[i].is_exact)
+            passes[i] = earlier ? earlier[i] : 0;
+    return false;
+}
+
+static void fit_to_goal(layer_fitter *fit, uint32_t layer, double uncoded_error) {
+    layer_goal *goal = &fit->goal->layers[layer];
     const uint32_t later = fit->file->group.layers - 1 - fit->layer;
+    const uint64_t bytes = checked_add(goal->cap, later * fit->empty_layer);
     const double error = goal->coding_error - uncoded_error;
-    fit_layer(fit, checked_add(goal->cap, later * fit->empty_layer),
-              error > 0 ? pcrd_reach_error(&fit->order, error) : fit->order.count, error);
+    const size_t end = error > 0 ? pcrd_reach_error(&fit->order, error) : fit->order.count;
+    goal->is_capped = goal->error > 0 && !fit_error(fit, goal, bytes, end, error);
+    if (goal->is_capped || goal->error == 0)
+        fit_layer(fit, bytes, end);
 }
 
 /* Once the exact blocks are in the first layer. */
@@ -290,7 +315,7 @@ static void fit_spread_layer(layer_fitter *fit) {
         fit->taken++;
     const size_t end = latest_end(&fit->spread, fit->taken, later);
     take_quota(fit, end);
-    fit_layer(fit, spread_cap(fit, later), end, 0);
+    fit_layer(fit, spread_cap(fit, later), end);
 }
 
 static bool sort_ht_choices(layer_fitter *fit) {
@@ -312,7 +337,7 @@ static double choose_ht_sets(layer_fitter *fit, double uncoded_error) {
     for (uint32_t i = 0; i < group->block_count; i++)
         group->blocks[i].chosen_passes = 0;
     send_exact_blocks(group, passes);
-    fit_to_goal(fit, final_goal(fit->parameters), uncoded_error);
+    fit_to_goal(fit, group->layers - 1, uncoded_error);
     const double lost = ht_keep_one_set(group, passes);
     memset(passes, 0, group->block_count);
     return lost;
@@ -323,7 +348,7 @@ static void fit_next_layer(layer_fitter *fit, double uncoded_error) {
     if (has_ht_layers(fit->parameters) && !sort_ht_choices(fit))
         return;
     if (fit->goal->has_layer_targets || !later) {
-        fit_to_goal(fit, &fit->goal->layers[fit->layer], uncoded_error);
+        fit_to_goal(fit, fit->layer, uncoded_error);
         return;
     }
     if (!fit->layer)
@@ -355,9 +380,12 @@ uint64_t assign_layers(output_file *file, const encode_parameters *parameters,
     layer_fitter fit = {.file = file,
                         .parameters = parameters,
                         .goal = goal,
+                        .memory = {.supplier = &heap_supplier, .budget = file->memory.budget},
                         .redrawn = {.supplier = &heap_supplier, .budget = file->memory.budget}};
-    if (!fitter_init(&fit))
+    if (!fitter_init(&fit)) {
+        arena_release(&fit.memory);
         return 0;
+    }
     /* HT measures its distortion exactly. */
     if (goal->layers[0].error > 0 && !parameters->is_ht)
         pcrd_join_tails(&fit.order);
@@ -375,5 +403,6 @@ uint64_t assign_layers(output_file *file, const encode_parameters *parameters,
     uint64_t size = fit.overhead;
     for (uint32_t c = 0; c < fit.components; c++)
         size += fit.settled[c];
+    arena_release(&fit.memory);
     return size;
 }

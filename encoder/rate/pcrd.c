@@ -4,6 +4,8 @@
  * points that are too large, to fill the last bytes with small ones. */
 #include "encoder/rate/pcrd.h"
 
+#include <math.h>
+
 #include "entropy/slopes.h"
 
 /* These trade time for the last bytes under a cap, which holds whatever they are. Each round
@@ -126,14 +128,11 @@ void pcrd_take(const pcrd_order *order, size_t end, uint8_t *passes) {
         passes[point->block] = (uint8_t)max_u32(passes[point->block], point->to);
 }
 
-void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uint8_t *earlier,
-                    uint8_t *passes) {
-    for (size_t i = end; i < order->count; i++)
-        error -= saving_of(&order->points[i]);
+static void give_back(const pcrd_order *order, size_t end, double error, float steepest,
+                      const uint8_t *earlier, uint8_t *passes) {
     for (size_t i = end; error > 0 && i-- > 0;) {
         const hull_point *point = &order->points[i];
-        if (slope_value(point->slope) >
-            like_slope_factor * slope_value(order->points[end - 1].slope))
+        if (slope_value(point->slope) > steepest)
             break;
         if (passes[point->block] != point->to || (earlier && point->from < earlier[point->block]) ||
             point->bytes <= 0 || saving_of(point) > error)
@@ -141,6 +140,20 @@ void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uin
         passes[point->block] = point->from;
         error -= saving_of(point);
     }
+}
+
+void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uint8_t *earlier,
+                    uint8_t *passes) {
+    for (size_t i = end; i < order->count; i++)
+        error -= saving_of(&order->points[i]);
+    if (end)
+        give_back(order, end, error, like_slope_factor * slope_value(order->points[end - 1].slope),
+                  earlier, passes);
+}
+
+void pcrd_give_back_any(const pcrd_order *order, size_t end, double spare, const uint8_t *earlier,
+                        uint8_t *passes) {
+    give_back(order, end, spare, INFINITY, earlier, passes);
 }
 
 typedef struct {

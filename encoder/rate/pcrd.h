@@ -56,6 +56,9 @@ void pcrd_take(const pcrd_order *order, size_t end, uint8_t *passes);
  * smaller ones of like slope, but none of the `earlier` layer, which may be NULL. */
 void pcrd_give_back(const pcrd_order *order, size_t end, double error, const uint8_t *earlier,
                     uint8_t *passes);
+/* Likewise, of any slope, as long as they add no more than `spare` to the distortion. */
+void pcrd_give_back_any(const pcrd_order *order, size_t end, double spare, const uint8_t *earlier,
+                        uint8_t *passes);
 
 typedef struct {
     uint64_t total, each_component; /* UINT64_MAX for none */
