@@ -20,6 +20,7 @@
 #include "decoder/resizing.h"
 #include "decoder/tile_plan.h"
 #include "decoder/wide.h"
+#include "decoder/xyz.h"
 #include "device/gather.h"
 #include "device/strips.h"
 
@@ -195,6 +196,7 @@ static void run_stages(strip_group *group) {
         stages->blank(q, group->missing.items, group->missing.count);
     if (group->renders.count)
         stages->render(q, group->renders.items, group->renders.count);
+    xyz_convert_strips(q, group->strips, group->count);
     for (size_t i = 0; i < group->count; i++)
         if (!failed(&group->strips[i].why))
             strip_list_resizes(q, &group->strips[i], &group->resizes);

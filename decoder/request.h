@@ -37,6 +37,7 @@ typedef struct {
     gpuj2k_colour_space given_colour_space; /* of the outputs, in their order, if one is true */
     const colour_conversion *conversion;    /* or NULL */
     uint32_t converted_channels;            /* how many of the first go through a matrix together */
+    gpuj2k_rgb xyz_to;                      /* then they are X'Y'Z', and there is no `conversion` */
     resize_request resize;
 } decode_request;
 

@@ -71,6 +71,8 @@ static bool place_inputs(queue *q, encode_strip *strip) {
          c++)
         if (size->components[c].is_float && !rect_is_empty(strip->inputs[c].area))
             place_floats(q, strip, &strip->inputs[c]);
+    if (strip->inputs && job->parameters.xyz_from && !failed(&strip->file->why))
+        strip->conversion = xyz_stand_in(q, strip->inputs, job->parameters.xyz_from, strip->fault);
     return !queue_failed(q) && !failed(&strip->file->why);
 }
 
@@ -87,8 +89,14 @@ static void prepare_strip(void *context, size_t index, uint32_t worker) {
     *strip->run = (block_run){.file = strip->file,
                               .is_ht = parameters->is_ht,
                               .wants_survey = pass_budget_needs_survey(parameters)};
+    strip->conversion = (xyz_job){0};
     if (!failed(&strip->file->why) && place_inputs(work->q, strip))
         plan_strip(work->q, strip);
+}
+
+static item_span conversions(const void *record) {
+    const encode_strip *strip = record;
+    return (item_span){&strip->conversion, strip->conversion.height > 0};
 }
 
 static item_span copies_before(const void *record) {
@@ -126,6 +134,7 @@ static void run_stages(const chunk *work, const encode_strip *strips, size_t cou
     for (size_t i = 0; i < count; i++)
         surfaces_upload(q, &strips[i].surfaces);
     chunk_await_callers(work);
+    RUN_GATHERED(q, pixel_xyz, xyz_job, RECORDS(strips, count), conversions);
     RUN_GATHERED(q, stages->copy, byte_copy, RECORDS(strips, count), copies_before);
     RUN_GATHERED(q, STAGE_FOR(q, pixel_convert_floats), float_job, RECORDS(strips, count), floats);
     RUN_GATHERED(q, stages->load, pixel_job, RECORDS(strips, count), loads);

@@ -10,6 +10,7 @@
 #include "encoder/file/parameters.h"
 #include "encoder/tier1.h"
 #include "pixel/surface.h"
+#include "pixel/xyz_stand_in.h"
 
 /* A strip that starts inside a tile reads this many rows of the strip before it again. */
 enum { INPUT_OVERLAP_ROWS = 8 };
@@ -35,6 +36,7 @@ typedef struct {
     surface_list surfaces;
     uint32_t *fault;
     LIST_OF(float_job) floats;
+    xyz_job conversion; /* which makes the inputs of the caller's RGB, if they are X'Y'Z' */
     LIST_OF(pixel_job) loads;
     LIST_OF(level_job) levels;
     copy_list before, after;
