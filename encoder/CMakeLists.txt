@@ -7,3 +7,4 @@ gpuj2k_sources(bound.c cinema.c delivery.c file/output.c options.c options_image
 gpuj2k_sources(edits.c rounding_cpu.c rounding_cuda.cu)
 gpuj2k_sources(lossless/forms.c lossless/search.c)
 gpuj2k_vector_sources(rate/survey_vector.c rounding_vector.c)
+gpuj2k_sources(wide.c)

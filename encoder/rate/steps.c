@@ -74,6 +74,22 @@ static uint16_t reversible_step(uint32_t range, uint32_t guard_bits) {
     return (uint16_t)(min_u32(exponent, largest) << MANTISSA_BITS);
 }
 
+/* An exponent has five bits, so the guard bits of a wide component take over what does not fit.
+ * Its bands are as deep as with the usual two. */
+static uint32_t guard_bits_of(const encode_parameters *parameters, uint32_t component) {
+    const component_size *size = &parameters->file.size.components[component];
+    if (!is_wide_component(size))
+        return parameters->guard_bits;
+    return size->bits + is_colour_component(parameters, component) + band_gain_bits(BAND_HH) +
+           DEFAULT_GUARD_BITS - LARGEST_EXPONENT;
+}
+
+static uint16_t wide_step(uint32_t orientation) {
+    const uint32_t exponent =
+        LARGEST_EXPONENT - band_gain_bits(BAND_HH) + band_gain_bits(orientation);
+    return (uint16_t)(exponent << MANTISSA_BITS);
+}
+
 static void choose_band(const step_chooser *chooser, uint32_t component, uint32_t resolution,
                         uint32_t orientation, quantisation *steps, band_quantiser *quantisers) {
     const encode_parameters *parameters = chooser->parameters;
@@ -88,10 +104,11 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const bool is_exact = parameters->is_exact[component];
     const bool is_reversible = is_exact || parameters->is_reversible;
     const uint16_t step = steps->steps[band] =
-        is_reversible ? reversible_step(range + gain, chooser->parameters->guard_bits)
-                      : irreversible_step(ldexp(base_step(parameters, bits) / sqrt(energy),
-                                                -(int32_t)(bits + gain)),
-                                          chooser->parameters->guard_bits);
+        bits > MAX_ORDINARY_BITS ? wide_step(orientation)
+        : is_reversible          ? reversible_step(range + gain, chooser->parameters->guard_bits)
+                        : irreversible_step(ldexp(base_step(parameters, bits) / sqrt(energy),
+                                                  -(int32_t)(bits + gain)),
+                                            chooser->parameters->guard_bits);
     const double size = is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
         is_colour_component(parameters, component) ? colour_energy(is_reversible, component) : 1;
@@ -115,7 +132,7 @@ static void choose_component(const step_chooser *chooser, uint32_t component, qu
                              band_quantiser *quantisers) {
     const component_style *style = chooser->parameters->file.coding.components[component].style;
     *steps = (quantisation){style->is_reversible ? QUANTISE_NONE : QUANTISE_EXPOUNDED,
-                            (uint8_t)chooser->parameters->guard_bits,
+                            (uint8_t)guard_bits_of(chooser->parameters, component),
                             (uint8_t)(3 * chooser->levels + 1),
                             {0}};
     for (uint32_t r = 0; r <= chooser->levels; r++)
