@@ -5,6 +5,7 @@
 #include "base/sized.h"
 #include "decoder/colour.h"
 #include "decoder/resizing.h"
+#include "decoder/xyz.h"
 
 static bool place_region(decode_request *request, const gpuj2k_view *view, diagnosis *why) {
     const rect area = request->image->stream->size.area;
@@ -59,7 +60,7 @@ bool request_init(decode_request *request, const gpuj2k_image *image, const gpuj
         return fail(why, GPUJ2K_E_ARGUMENT, "the image is NULL");
     if (!sized_read(&view, sizeof view, theirs, "gpuj2k_view", why))
         return false;
-    if (view.flags >= 2 * GPUJ2K_KEEP_COLOUR_TRANSFORM || view.xyz_to)
+    if (view.flags >= 2 * GPUJ2K_KEEP_COLOUR_TRANSFORM)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has a flag of a later release");
     if (view.sign > GPUJ2K_UNSIGNED)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the view has an unknown sign");
@@ -72,7 +73,7 @@ bool request_init(decode_request *request, const gpuj2k_image *image, const gpuj
                          .accepts_partial = view.flags & GPUJ2K_ACCEPT_PARTIAL,
                          .keeps_colour_transform = view.flags & GPUJ2K_KEEP_COLOUR_TRANSFORM};
     if (!place_region(request, &view, why) || !select_channels(request, &view, why) ||
-        !colour_init(request, &view, why))
+        !colour_init(request, &view, why) || !xyz_init(request, &view, why))
         return false;
     if (view.flags & GPUJ2K_FOR_DISPLAY)
         choose_common_grid(request);

@@ -88,7 +88,7 @@ static bool suits_colour_transform(const encode_parameters *parameters) {
 
 static bool read_organisation(file_plan *file, const gpuj2k_coding *coding, diagnosis *why) {
     if (coding->flags >= 2 * GPUJ2K_FIXED_COLOUR_TRANSFORM || coding->reserved ||
-        coding->xyz_from || coding->block_style >= 2 * GPUJ2K_SEGMENT_SYMBOLS)
+        coding->block_style >= 2 * GPUJ2K_SEGMENT_SYMBOLS)
         return fail(why, GPUJ2K_E_UNSUPPORTED, "the coding has a flag of a later release");
     if (coding->flags & GPUJ2K_KEEP_LAYERS)
         return fail(why, GPUJ2K_E_ARGUMENT, "only transcoding has layers to keep");
@@ -173,6 +173,7 @@ bool parameters_init(encode_parameters *parameters, const gpuj2k_encode_job *job
         !read_organisation(&parameters->file, &coding, why) ||
         !read_search(parameters, &coding, why) ||
         !parameters_read_image(parameters, &coding, memory, why) ||
+        !cinema_read_rgb(parameters, coding.xyz_from, memory, why) ||
         !goals_read(parameters, &coding, memory, why) ||
         !read_style(parameters, &coding, style, why))
         return false;
