@@ -4,7 +4,7 @@
 
 #include "device/gather.h"
 #include "encoder/delivery.h"
-#include "encoder/stages.h"
+#include "encoder/wide.h"
 
 bool run_reserve(queue *q, block_run *run, uint32_t capacity) {
     run->blocks = queue_take_host(q, capacity * (sizeof(encode_block) + sizeof(block_origin)));
@@ -23,7 +23,7 @@ bool survey_runs(queue *q, block_run *runs, size_t count) {
     if (!all.count)
         return !queue_failed(q);
     block_survey *surveys = queue_take(q, all.count * sizeof *surveys);
-    encode_stages_of(q)->survey(q, all.items, all.count, surveys);
+    stages_for_runs(q, runs, count).survey(q, all.items, all.count, surveys);
     const block_survey *next = queue_fetch(q, surveys, all.count * sizeof *surveys);
     if (!queue_wait(q))
         return false;
@@ -108,9 +108,9 @@ void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults) 
     }
     pool_for(q->pool, count, list_run, runs);
     if (by_coder[0])
-        encode_stages_of(q)->encode_mq(q, coded, by_coder[0]);
+        stages_for_runs(q, runs, count).encode_mq(q, coded, by_coder[0]);
     if (by_coder[1])
-        encode_stages_of(q)->encode_ht(q, coded + by_coder[0], by_coder[1]);
+        stages_for_runs(q, runs, count).encode_ht(q, coded + by_coder[0], by_coder[1]);
     fetch_results(q, runs, count, point_count, faults);
 }
 

@@ -12,6 +12,20 @@
 
 #include "encoder/file/output.h"
 #include "encoder/file/parameters.h"
+#include "encoder/search/stage.h"
+
+typedef struct { /* the blocks of a search_job: the first, and each next one this much further */
+    uint32_t first, spacing;
+} job_place;
+
+typedef struct {                   /* see encoder/search/jobs.h */
+    const encode_block *originals; /* NULL until the first search */
+    uint8_t *copies;
+    search_job *jobs;
+    job_place *places;
+    const search_result *results;
+    uint32_t count; /* of the jobs that wait */
+} run_search;
 
 typedef struct {
     output_file *file;
@@ -21,6 +35,7 @@ typedef struct {
     block_origin *origins;
     uint32_t count;
     const block_survey *surveys;
+    run_search search;
 
     /* While they are being coded. */
     uint64_t output_bytes, point_count;

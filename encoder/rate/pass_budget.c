@@ -1,9 +1,12 @@
 #include "encoder/rate/pass_budget.h"
 
+#include <math.h>
+
 #include "encoder/rate/goals.h"
 #include "encoder/rate/ht_layers.h"
 #include "encoder/rate/pcrd.h"
 #include "encoder/rate/steps.h"
+#include "encoder/rate/visual.h"
 #include "quant/quantise.h"
 
 /* These numbers are tuned, not derived: the standard leaves rate control to the encoder. Each note
@@ -31,6 +34,11 @@ static const double lean_aim = 0.992, least_lean_share = 0.975;
  * costs more bits the rarer it is. Tuned on photographs and radiographs from 5:1 to 80:1. */
 static const float least_dead_zone = 0.8F, dead_zone_per_bit = 0.065F, most_dead_zone = 1.25F;
 
+/* With a search, a step that is too fine does less harm than one that is too coarse, so blocks lean
+ * to the finer plane. Each leans differently, or all would change planes at once where the step is
+ * fixed, and the size would jump. */
+static const double least_leaning = 0.67, leaning_range = 0.3;
+
 /* The MQ coder's contexts do better than the forecast, and a few passes must be left to cut. */
 static const double mq_margin = 1.2;
 /* Blocks end at different passes, so they are coded to this many times less error than is wanted.
@@ -50,21 +58,24 @@ bool pass_budget_needs_forecast(const encode_parameters *parameters) {
 }
 
 bool pass_budget_needs_survey(const encode_parameters *parameters) {
-    return !parameters->is_ht || parameters->goal.needs_slopes;
+    return !parameters->is_ht || parameters->goal.needs_slopes ||
+           (parameters->effort > 1 && !parameters->is_reversible);
 }
 
 bool pass_budget_init(pass_budget *budget, encode_parameters *parameters, arena *memory,
                       diagnosis *why) {
     *budget = (pass_budget){.ht_sets = WIDE_HT_SETS};
     steps_scale(parameters, 0);
-    if (aims_at_error(parameters))
+    if (aims_at_error(parameters) || parameters->tune == GPUJ2K_TUNE_VISUAL)
         budget->histograms =
             arena_take_zeroed(memory, parameters->quantiser_count, sizeof(length_histogram), why);
     return !failed(why);
 }
 
 /* Fibonacci hashing, so that the sample keeps to no row or column of blocks. */
-static bool is_in_sample(uint32_t place) { return place * 0x9E3779B9U < 1U << 30; }
+static uint32_t hash_of(uint32_t place) { return place * 0x9E3779B9U; }
+
+bool pass_budget_samples(uint32_t place) { return hash_of(place) < 1U << 30; }
 
 void pass_budget_add_surveys(pass_budget *budget, const encode_parameters *parameters,
                              const surveyed_blocks *list) {
@@ -72,15 +83,16 @@ void pass_budget_add_surveys(pass_budget *budget, const encode_parameters *param
         const uint32_t quantiser = list->origins[i].quantiser;
         if (list->origins[i].is_exact)
             continue;
-        forecast_add(is_in_sample(list->origins[i].place) ? &budget->sample_sizes : &budget->sizes,
+        forecast_add(pass_budget_samples(list->origins[i].place) ? &budget->sample_sizes
+                                                                 : &budget->sizes,
                      &list->surveys[i], parameters->all_quantisers[quantiser].lead);
         if (budget->histograms)
             histogram_add(&budget->histograms[quantiser], &list->surveys[i]);
     }
 }
 
-static double error_at(const pass_budget *budget, const encode_parameters *parameters,
-                       uint32_t coarseness) {
+double pass_budget_error_at(const pass_budget *budget, const encode_parameters *parameters,
+                            uint32_t coarseness) {
     double error = 0;
     for (uint32_t i = 0; budget->histograms && i < parameters->quantiser_count; i++)
         error += parameters->all_quantisers[i].weight *
@@ -91,11 +103,10 @@ static double error_at(const pass_budget *budget, const encode_parameters *param
 }
 
 double pass_budget_uncoded_error(const pass_budget *budget, const encode_parameters *parameters) {
-    return error_at(budget, parameters, budget->coarseness);
+    return pass_budget_error_at(budget, parameters, budget->coarseness);
 }
 
-/* What the caps leave for the lossy channels. */
-static uint64_t cap_of(const pass_budget *budget, const encode_parameters *parameters) {
+uint64_t pass_budget_cap(const pass_budget *budget, const encode_parameters *parameters) {
     const uint64_t cap = min_u64(
         final_goal(parameters)->cap,
         checked_multiply(parameters->goal.component_cap, parameters->file.size.component_count));
@@ -110,6 +121,10 @@ static uint64_t coded_bytes(const tile_group *group, bool of_exact) {
         if (block->passes && block->is_exact == of_exact)
             bytes += coded_length(block, of_exact ? block->passes : 1) + HEADER_ENTRY_BYTES;
     return bytes;
+}
+
+void pass_budget_count_exact(pass_budget *budget, const tile_group *group) {
+    budget->exact_bytes = coded_bytes(group, true);
 }
 
 /* Cutting blocks costs the least quality just before the end of a cleanup pass. So the step is
@@ -128,9 +143,21 @@ static bool aim_at(pass_budget *budget, encode_parameters *parameters, double by
     return scales;
 }
 
+void pass_budget_follow(pass_budget *budget, encode_parameters *parameters, double coarseness,
+                        double step_energy) {
+    const bool scales = !parameters->is_reversible && !parameters->has_fixed_steps;
+    budget->step_energy = step_energy;
+    budget->more_passes = PASSES_AFTER_AIM;
+    budget->ht_sets = AIMED_HT_SETS;
+    budget->aim = 0;
+    budget->is_lean = budget->is_measuring = false;
+    steps_scale(parameters, scales ? coarseness - (uint32_t)coarseness - 1 : 0);
+}
+
 /* `measured` is the size that the cleanup passes have at the present aim. */
 static void aim_again(pass_budget *budget, encode_parameters *parameters, double measured) {
-    const double wanted = (budget->is_lean ? lean_aim : 1) * (double)cap_of(budget, parameters);
+    const double wanted =
+        (budget->is_lean ? lean_aim : 1) * (double)pass_budget_cap(budget, parameters);
     aim_at(budget, parameters, budget->aim * wanted / (measured + 1));
 }
 
@@ -140,7 +167,7 @@ void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
     const double sample = bytes_at_coarseness(&budget->sample_sizes,
                                               coarseness_for_bytes(&budget->sizes, budget->aim));
     const double share = budget->is_lean ? (sample + 1) / budget->aim : 1;
-    budget->exact_bytes = coded_bytes(group, true);
+    pass_budget_count_exact(budget, group);
     budget->is_measuring = false;
     aim_again(budget, parameters, (double)coded_bytes(group, false) / share);
 }
@@ -174,7 +201,7 @@ static void allow_for_edges(const pass_budget *budget, encode_parameters *parame
     const double low_rate = edge_bits_per_sample * (double)parameters->lossy_samples;
     double errors[COARSENESS_COUNT];
     for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
-        errors[coarseness] = error_at(budget, parameters, coarseness);
+        errors[coarseness] = pass_budget_error_at(budget, parameters, coarseness);
     for (uint32_t i = 0; i < parameters->file.coding.layers; i++) {
         double *error = &parameters->goal.layers[i].coding_error;
         const double bits = bits_for_error(&budget->sizes, errors, *error);
@@ -193,8 +220,8 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
     for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
         budget->sizes.bits[coarseness] += budget->sample_sizes.bits[coarseness];
     budget->is_lean = may_be_lean(parameters);
-    const double cap = (double)cap_of(budget, parameters);
-    if (cap_of(budget, parameters) != NO_CAP)
+    const double cap = (double)pass_budget_cap(budget, parameters);
+    if (pass_budget_cap(budget, parameters) != NO_CAP)
         budget->is_measuring =
             aim_at(budget, parameters, parameters->is_ht ? cap : mq_margin * cap) &&
             parameters->is_ht;
@@ -205,7 +232,7 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
     const double error = final_goal(parameters)->coding_error /
                          (parameters->is_ht ? ht_error_margin : mq_error_margin);
     while (error > 0 && budget->coarseness + 1 < COARSENESS_COUNT &&
-           error_at(budget, parameters, budget->coarseness + 1) <= error)
+           pass_budget_error_at(budget, parameters, budget->coarseness + 1) <= error)
         budget->coarseness++;
 }
 
@@ -239,8 +266,8 @@ static bool may_coarsen(const pass_budget *budget, const encode_parameters *para
                         uint64_t first_points) {
     if (budget->correction < 0 || budget->coarseness + 1 >= COARSENESS_COUNT)
         return false;
-    return !aims_at_error(parameters) || first_points > cap_of(budget, parameters) / 2 ||
-           error_at(budget, parameters, budget->coarseness + 1) <=
+    return !aims_at_error(parameters) || first_points > pass_budget_cap(budget, parameters) / 2 ||
+           pass_budget_error_at(budget, parameters, budget->coarseness + 1) <=
                final_goal(parameters)->coding_error;
 }
 
@@ -248,7 +275,7 @@ static bool correct_lean(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group, const allocation_summary *sum) {
     const double cleanups = (double)coded_bytes(group, false);
     if (!sum->sends_all && sum->longest_dropped <= LONGEST_DROPPED_BLOCK &&
-        cleanups >= least_lean_share * (double)cap_of(budget, parameters))
+        cleanups >= least_lean_share * (double)pass_budget_cap(budget, parameters))
         return false;
     budget->is_lean = false;
     aim_again(budget, parameters, cleanups);
@@ -260,7 +287,7 @@ bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group) {
     if (!pass_budget_needs_forecast(parameters))
         return false;
-    budget->exact_bytes = coded_bytes(group, true);
+    pass_budget_count_exact(budget, group);
     const allocation_summary sum = summarise(group);
     if (budget->is_lean)
         return correct_lean(budget, parameters, group, &sum);
@@ -304,8 +331,10 @@ static void set_mq_passes(encode_block *block, const pass_budget *budget,
 static void set_ht_passes(encode_block *block, const pass_budget *budget,
                           const encode_parameters *parameters, const block_origin *origin,
                           uint32_t top, uint32_t lowest) {
-    const bool is_sampled = !budget->is_lean || origin->is_exact || is_in_sample(origin->place);
-    const bool has_one_set = budget->is_measuring || budget->is_lean || origin->is_exact;
+    const bool is_sampled =
+        !budget->is_lean || origin->is_exact || pass_budget_samples(origin->place);
+    const bool has_one_set = budget->is_measuring || budget->is_lean || origin->is_exact ||
+                             !parameters->goal.needs_slopes;
     uint32_t first = has_one_set ? lowest : min_u32(top - 1, lowest + budget->ht_sets - 1);
     if (!has_one_set && has_ht_layers(parameters))
         first = ht_layers_first_plane(parameters, top, lowest, first);
@@ -335,28 +364,65 @@ static float dead_zone_for(const encode_parameters *parameters, const block_shap
     return zone < most_dead_zone ? zone : most_dead_zone;
 }
 
+void pass_budget_refit(const pass_budget *budget, const encode_parameters *parameters,
+                       const surveyed_blocks *list, uint32_t index, uint32_t top, uint32_t lowest) {
+    encode_block *block = &list->blocks[index];
+    if (top <= lowest)
+        block->shape.passes = 0;
+    else if (parameters->is_ht)
+        set_ht_passes(block, budget, parameters, &list->origins[index], top, lowest);
+    else
+        set_mq_passes(block, budget, &list->surveys[index], top, lowest);
+}
+
+static uint32_t lowest_plane(const pass_budget *budget, const band_quantiser *quantiser,
+                             float weight, uint32_t place) {
+    if (quantiser->is_exact)
+        return 0;
+    if (budget->step_energy == 0)
+        return plane_at(budget->coarseness, quantiser->lead);
+    int32_t doubled;
+    const double leaning = least_leaning + leaning_range * (uint16_t)hash_of(place) * 0x1p-16;
+    (void)frexp(leaning * budget->step_energy / weight, &doubled);
+    return min_u32((uint32_t)max_i32(doubled, 0) / 2, MAX_MAGNITUDE_PLANES);
+}
+
+/* A wide block is exact, and its survey gives only the planes that it fills. False if it overflows.
+ */
+static bool set_wide_passes(encode_block *block, bool is_ht, uint32_t top) {
+    block->shape.first_plane = (uint8_t)(is_ht || !top ? 0 : top - 1);
+    block->shape.passes = (uint8_t)(top ? 3 * block->shape.first_plane + 1 : 0);
+    block->cost = top * block->shape.width * block->shape.height;
+    return top <= block->shape.magnitude_planes;
+}
+
 bool pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
                        const surveyed_blocks *list) {
     bool fits = true;
     for (uint32_t i = 0; i < list->count; i++) {
         const band_quantiser *quantiser = &parameters->all_quantisers[list->origins[i].quantiser];
         encode_block *block = &list->blocks[i];
+        if (block->shape.element == ELEMENT_INT64) {
+            fits &= set_wide_passes(block, parameters->is_ht, list->surveys[i].largest);
+            continue;
+        }
         const uint32_t top =
             index_length(list->surveys[i].largest, block->shape.element, quantiser->inverse_step);
         const uint32_t lowest =
-            quantiser->is_exact ? 0 : plane_at(budget->coarseness, quantiser->lead);
+            lowest_plane(budget, quantiser, quantiser->weight, list->origins[i].place);
         fits &= top <= quantiser->magnitude_planes;
         block->shape.passes = 0;
         if (top <= lowest)
             continue;
         block->inverse_step = quantiser->inverse_step;
         block->weight = parameters->goal.needs_slopes ? quantiser->weight : 0;
+        if (parameters->tune == GPUJ2K_TUNE_VISUAL)
+            block->weight *= visual_block_weight(quantiser, &list->surveys[i],
+                                                 &budget->histograms[quantiser->number]);
         block->shape.magnitude_planes = quantiser->magnitude_planes;
-        if (!parameters->is_ht) {
-            set_mq_passes(block, budget, &list->surveys[i], top, lowest);
+        pass_budget_refit(budget, parameters, list, i, top, lowest);
+        if (!parameters->is_ht)
             continue;
-        }
-        set_ht_passes(block, budget, parameters, &list->origins[i], top, lowest);
         block->dead_zone = has_dead_zones(budget, parameters) && lowest && block->shape.passes
                                ? dead_zone_for(parameters, &block->shape, &list->surveys[i], lowest)
                                : 0;

@@ -23,7 +23,7 @@
 
 typedef struct {
     size_forecast sizes, sample_sizes;
-    length_histogram *histograms; /* by quantiser, if a layer aims at an error */
+    length_histogram *histograms; /* by quantiser, for an error goal or visual tuning */
     uint32_t coarseness;          /* of the last cleanup pass */
     uint32_t more_passes;         /* after it */
     uint32_t ht_sets;
@@ -31,6 +31,9 @@ typedef struct {
      * be far too high for a mask, and to aim too deep costs only time. */
     uint64_t exact_bytes;
     double aim; /* the forecast size that the step is scaled to, or 0 */
+    /* With a search, this takes the coarseness's place: each block ends at the plane where an error
+     * of one step weighs nearest to this much. 0 for none. */
+    double step_energy;
     bool is_lean;
     bool is_measuring;  /* one HT cleanup pass, only to learn its size */
     int32_t correction; /* the way that the coarseness has been moved since the forecast */
@@ -60,6 +63,19 @@ void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
 bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group);
 double pass_budget_uncoded_error(const pass_budget *budget, const encode_parameters *parameters);
+
+/* What the search's aim (encoder/search/aim.h) needs, which moves the budget by itself. */
+void pass_budget_follow(pass_budget *budget, encode_parameters *parameters, double coarseness,
+                        double step_energy);
+double pass_budget_error_at(const pass_budget *budget, const encode_parameters *parameters,
+                            uint32_t coarseness);
+/* What the caps leave for the lossy channels. */
+uint64_t pass_budget_cap(const pass_budget *budget, const encode_parameters *parameters);
+bool pass_budget_samples(uint32_t place);
+void pass_budget_count_exact(pass_budget *budget, const tile_group *group);
+/* Sets one block's passes, from the plane below `top` down to a cleanup of `lowest`. */
+void pass_budget_refit(const pass_budget *budget, const encode_parameters *parameters,
+                       const surveyed_blocks *list, uint32_t index, uint32_t top, uint32_t lowest);
 
 /* Sets the blocks' passes. False if a magnitude has more planes than its band. */
 bool pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,

@@ -70,6 +70,8 @@ template <typename Value, typename Other> Value atomicOr(Value *at, Other value)
     return old;
 }
 
+template <typename Value> Value atomicXor(Value *at, Value value) { return (*at ^= value) ^ value; }
+
 template <typename Value> Value atomicMax(Value *at, Value value) {
     const Value old = *at;
     *at = old > value ? old : value;

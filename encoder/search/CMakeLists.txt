@@ -1,0 +1,1 @@
+# The search of efforts 2 and 3.
