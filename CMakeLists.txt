@@ -20,8 +20,8 @@ set(GPUJ2K_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 include(cmake/toolchain.cmake)
 include(cmake/library.cmake)
 
-foreach(folder base model device container pixel dwt entropy/mq entropy/ht decoder encoder
-    transcoder scheduler metrics)
+foreach(folder base model device container pixel dwt entropy/mq entropy/ht entropy/wide
+    decoder encoder transcoder scheduler metrics)
   add_subdirectory(${folder})
 endforeach()
 gpuj2k_add_libraries()

@@ -7,7 +7,7 @@ static bool describe_channel(const gpuj2k_pixels *pixels, uint32_t index, const 
     gpuj2k_plane plane;
     if (!pixels_plane(pixels, index, &plane, why))
         return false;
-    if (!plane.sample_type || plane.sample_type == GPUJ2K_F32)
+    if (!plane.sample_type || sample_type_is_float(plane.sample_type))
         return fail(why, GPUJ2K_E_ARGUMENT, "%s needs an integer sample type", name);
     const uint32_t room = 8 * bytes_of_sample(plane.sample_type);
     if (plane.bits > room)

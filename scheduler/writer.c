@@ -196,6 +196,11 @@ static void set_areas(const gpuj2k_writer *writer, channel_buffer *buffers, rect
             (channel_buffer){writer->plan.inputs[c].channel, component_area(size, on_grid, c)};
 }
 
+static uint32_t type_of(const encode_parameters *plan, uint32_t component) {
+    const component_size *size = &plan->file.size.components[component];
+    return size->is_float ? float_type(size->bits) : plan->inputs[component].channel.type;
+}
+
 static bool bind_piece(gpuj2k_writer *writer, const gpuj2k_pixels *piece, diagnosis *why) {
     const uint32_t count = writer->plan.pixels.components;
     set_areas(writer, writer->piece,
@@ -206,7 +211,7 @@ static bool bind_piece(gpuj2k_writer *writer, const gpuj2k_pixels *piece, diagno
         gpuj2k_plane plane;
         if (!pixels_plane(piece, c, &plane, why))
             return false;
-        if (plane.sample_type && plane.sample_type != writer->piece[c].channel.type)
+        if (plane.sample_type && plane.sample_type != type_of(&writer->plan, c))
             return fail(why, GPUJ2K_E_ARGUMENT, "channel %u has another sample type than the image",
                         c);
     }
@@ -217,7 +222,7 @@ static bool bind_piece(gpuj2k_writer *writer, const gpuj2k_pixels *piece, diagno
 static void bind_rows(const gpuj2k_writer *writer, channel_buffer *buffers, uint32_t y,
                       uint32_t rows, uint8_t *data) {
     const gpuj2k_pixels *whole = &writer->plan.pixels;
-    const int64_t sample = bytes_of_sample(whole->sample_type);
+    const int64_t sample = bytes_of_type(whole->sample_type);
     set_areas(writer, buffers, (rect){0, y, whole->width, y + rows});
     for (uint32_t c = 0; c < whole->components; c++) {
         buffers[c].channel.data = data + c * sample;
@@ -227,7 +232,7 @@ static void bind_rows(const gpuj2k_writer *writer, channel_buffer *buffers, uint
 }
 
 static size_t row_bytes(const gpuj2k_pixels *whole) {
-    return (size_t)whole->width * whole->components * bytes_of_sample(whole->sample_type);
+    return (size_t)whole->width * whole->components * bytes_of_type(whole->sample_type);
 }
 
 /* Hands over the current row of pieces. `spare` is overwritten. False if the encoder has ended. */
