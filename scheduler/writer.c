@@ -87,7 +87,8 @@ static bool give_source(gpuj2k_writer *writer, gpuj2k_pixels *pixels, diagnosis 
     if (pixels->planes)
         return give_planes(writer, pixels, bytes, why) &&
                pixels_bind(pixels, writer->held, pixels->components, why);
-    if (!writer->plan.goal.has_targets && bytes > min_u64(LARGEST_GATHERED_BY_CHOICE, limit / 4)) {
+    if (!writer->plan.goal.has_targets && !writer->plan.open_choices &&
+        bytes > min_u64(LARGEST_GATHERED_BY_CHOICE, limit / 4)) {
         pixels->read_rows = row_feed_read;
         pixels->user = &writer->feed;
         return true;
