@@ -63,8 +63,7 @@ static void choose_geometry(generator *source, test_case *plan) {
 
 static void choose_targets(generator *source, test_case *plan) {
     gpuj2k_coding *coding = &plan->coding;
-    if (!(coding->flags & GPUJ2K_HT))
-        coding->layers = sometimes(source, 1, CASE_MAX_LAYERS);
+    coding->layers = sometimes(source, 1, CASE_MAX_LAYERS);
     const uint32_t kind = random_between(source, 0, 7);
     if (kind <= 1)
         plan->ratio = random_between(source, 2, 20);

@@ -84,7 +84,6 @@ test_case matrix_case(size_t index) {
     if (index & 2) {
         plan.coding.flags |= GPUJ2K_HT;
         plan.coding.block_style &= GPUJ2K_CAUSAL;
-        plan.coding.layers = 0;
     }
     return plan;
 }

@@ -109,7 +109,8 @@ verdict check_openjpeg_reads_ours(trial *test, phrase *why) {
 /* T.800 F.3.6 halves a lone high-pass sample, and does not say how to round one that truncation
  * has left odd. OpenJPEG and gpuj2k round towards zero, and OpenJPH down. */
 verdict check_openjph_reads_ours(trial *test, phrase *why) {
-    if (!test->our_decoding.count || !suits_openjph(&test->plan) || !openjph_version())
+    if (!test->our_decoding.count || !suits_openjph(&test->plan) || test->plan.coding.layers > 1 ||
+        !openjph_version())
         return NOT_APPLICABLE;
     if (!case_is_lossless(&test->plan) && !case_is_irreversible(&test->plan) &&
         some_tile_is(test, one_odd_sample_at_some_level)) {
