@@ -48,11 +48,22 @@ static uint32_t finer_octaves(const encode_parameters *parameters) {
     return is_capped && parameters->tune == GPUJ2K_TUNE_VISUAL ? VISUAL_COARSER_OCTAVES : 0;
 }
 
+/* Under a largest error, only the outermost level is repaired, so the others leave it some room.
+ * The chroma is finer because the inverse ICT gathers its errors in blue and in red. These are
+ * tuned. */
+static double chosen_share(const encode_parameters *parameters, uint32_t component,
+                           uint32_t level) {
+    static const double of_colour[COLOURS] = {1, 0.75, 0.87}, of_inner_levels = 0.75;
+    return (is_colour_component(parameters, component) ? of_colour[component] : 1) *
+           (level > 1 ? of_inner_levels : 1);
+}
+
 /* In the samples' own units. The best is half a level of an 8-bit or deeper image, or finer for a
  * target; the worst is half of the whole range. */
-static double base_step(const encode_parameters *parameters, uint32_t bits) {
+static double base_step(const encode_parameters *parameters, uint32_t component, uint32_t level) {
     if (parameters->chosen_step > 0)
-        return parameters->chosen_step;
+        return parameters->chosen_step * chosen_share(parameters, component, level);
+    const uint32_t bits = parameters->file.size.components[component].bits;
     return power_of_two(parameters->step_octaves - finer_octaves(parameters) + bits - 1 -
                         (double)(max_u32(bits, 8) * parameters->quality) / BEST_QUALITY);
 }
@@ -105,10 +116,11 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const bool is_reversible = is_exact || parameters->is_reversible;
     const uint16_t step = steps->steps[band] =
         bits > MAX_ORDINARY_BITS ? wide_step(orientation)
-        : is_reversible          ? reversible_step(range + gain, chooser->parameters->guard_bits)
-                        : irreversible_step(ldexp(base_step(parameters, bits) / sqrt(energy),
-                                                  -(int32_t)(bits + gain)),
-                                            chooser->parameters->guard_bits);
+        : is_reversible
+            ? reversible_step(range + gain, chooser->parameters->guard_bits)
+            : irreversible_step(ldexp(base_step(parameters, component, level) / sqrt(energy),
+                                      -(int32_t)(bits + gain)),
+                                chooser->parameters->guard_bits);
     const double size = is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
         is_colour_component(parameters, component) ? colour_energy(is_reversible, component) : 1;
