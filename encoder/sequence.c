@@ -21,6 +21,7 @@
 #include "encoder/rate/layers.h"
 #include "encoder/rate/pass_budget.h"
 #include "encoder/retained.h"
+#include "encoder/search/jobs.h"
 #include "encoder/strips.h"
 #include "encoder/transform.h"
 #include "model/passes.h"
@@ -43,6 +44,7 @@ typedef struct { /* one image on its way */
     uint32_t y0, y1; /* the rows of the open group, on the reference grid */
     encode_strip *strip;
     pass_budget pass_budget;
+    search_aim aim;
     retained_blocks retained;
     uint32_t codings; /* how often Tier-1 has started on it */
 } encoding;
@@ -76,7 +78,7 @@ static void place_strip(encoding *image, uint32_t y) {
 typedef void image_step(queue *q, encoding *image);
 
 static void start_coding(encoding *image) {
-    retained_restart(&image->retained, !image->pass_budget.is_measuring);
+    retained_restart(&image->retained, !image->pass_budget.is_measuring && !image->aim.is_sampling);
     image->codings++;
     image->state = STATE_CODE;
 }
@@ -108,17 +110,40 @@ static void add_to_forecast(queue *q, encoding *image) {
     if (!ends_sweep(image))
         return;
     pass_budget_choose(&image->pass_budget, &image->job->parameters);
+    aim_start(&image->aim, &image->pass_budget, &image->job->parameters);
     start_coding(image);
 }
 
 static void set_passes(queue *q, encoding *image) {
-    (void)q;
     block_run *run = image->strip->run;
+    search_restore(run);
     const surveyed_blocks blocks = blocks_of(run);
     if (run->wants_survey &&
         !pass_budget_apply(&image->pass_budget, &image->job->parameters, &blocks))
         run->has_overflow = true;
     run->wants_coding = !run->has_overflow;
+    if (run->wants_coding && image->aim.is_active)
+        search_list(q, run, &image->job->parameters, &image->aim);
+}
+
+static void adopt_search(queue *q, encoding *image) {
+    (void)q;
+    search_adopt(image->strip->run, &image->job->parameters, &image->pass_budget);
+}
+
+/* True if they showed that the blocks must be coded again. */
+static bool assign_or_correct(encoding *image) {
+    encode_parameters *parameters = &image->job->parameters;
+    output_file *file = &image->file;
+    pass_budget *budget = &image->pass_budget;
+    search_aim *aim = &image->aim;
+    const uint64_t size =
+        assign_layers(file, parameters,
+                      aim->is_active ? aim_uncoded_error(aim, parameters, &file->group)
+                                     : pass_budget_uncoded_error(budget, parameters));
+    return !failed(&file->why) &&
+           (aim->is_active ? aim_correct(aim, budget, parameters, &file->group, size)
+                           : pass_budget_correct(budget, parameters, &file->group));
 }
 
 static void close_group(encoding *image) {
@@ -134,10 +159,15 @@ static void allocate(queue *q, encoding *image) {
         start_coding(image);
         return;
     }
-    assign_layers(file, parameters, pass_budget_uncoded_error(&image->pass_budget, parameters));
+    if (image->aim.is_sampling) {
+        aim_calibrate(&image->aim, &image->pass_budget, parameters, &file->group);
+        start_coding(image);
+        return;
+    }
+    const bool has_missed = assign_or_correct(image);
     if (failed(&file->why))
         return;
-    if (pass_budget_correct(&image->pass_budget, parameters, &file->group)) {
+    if (has_missed) {
         start_coding(image);
     } else if (!output_lay_out(file)) {
         close_group(image); /* a sink that is full is still told the size of the whole file */
@@ -253,6 +283,8 @@ static void load_strips(chunk_encoder *encoder) {
 static void code_blocks(const chunk_encoder *encoder, encode_state state) {
     queue *q = encoder->work->q;
     for_images_in(encoder, state, set_passes);
+    if (!queue_failed(q) && search_runs(q, encoder->runs, encoder->count))
+        for_images_in(encoder, state, adopt_search);
     if (queue_failed(q))
         return;
     code_runs(q, encoder->runs, encoder->count, encoder->strips->fault);
@@ -344,6 +376,7 @@ static void add_image(chunk_encoder *encoder, encode_job *job, arena *memory) {
                   job->state.reads_rows_once ? UINT64_MAX : image->cuts.retained_limit);
     if (!pass_budget_init(&image->pass_budget, &job->parameters, memory, &image->file.why))
         queue_adopt_shortage(work->q, &image->file.why);
+    aim_init(&image->aim, &job->parameters);
 }
 
 chunk_encoder *encoder_open(chunk *work) {

@@ -5,6 +5,7 @@
 #include "device/copy.h"
 #include "dwt/stages.h"
 #include "encoder/rate/survey.h"
+#include "encoder/search/stage.h"
 #include "entropy/stages.h"
 #include "pixel/stages.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     pixel_stage *load;
     level_stage *analyse;
     survey_stage *survey;
+    search_stage *search;
     block_encode_stage *encode_mq, *encode_ht;
 } encode_stages;
 

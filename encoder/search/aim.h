@@ -1,0 +1,53 @@
+/* Aims the search (encoder/search/stage.h) at an image's cap or error goal.
+ *
+ * Indices that were chosen for one price are best when they are sent whole, so PCRD cannot be left
+ * to find the size as it does at effort 1. One number, a coarseness between whole planes, sets the
+ * price, the plane of each block and, where it may be scaled, the step. The image is searched and
+ * coded at that coarseness, and its *natural size* is that of the passes that are worth the price.
+ * If that misses the cap, the coarseness moves and the image is searched again. PCRD then only adds
+ * or takes the last bytes, and it alone makes the cap hold.
+ *
+ * Where no coarseness suits, the aim gives up, and the image is coded as at effort 1. */
+#ifndef ENCODER_SEARCH_AIM_H
+#define ENCODER_SEARCH_AIM_H
+
+#include "encoder/rate/pass_budget.h"
+
+typedef struct {
+    double coarseness;
+    double miss; /* the natural size over the room for it, less 1 */
+} aim_trial;
+
+typedef struct {
+    bool is_active;
+    bool is_sampling; /* a large image is first measured on a quarter of its blocks */
+    bool is_settled;  /* on the best of its trials for a cap */
+    double coarseness;
+    double price; /* of a bit, in the image's squared error */
+    uint32_t trials, samplings, followings;
+    aim_trial too_fine, too_coarse; /* a miss of 0 stands for none */
+    double best_coarseness, best_flaw;
+    pass_budget plain; /* what effort 1 would have done */
+    double plain_octaves;
+    size_forecast sample_sizes;
+    double unit_energy; /* of a step at coarseness 0 */
+    double
+        error_roots[COARSENESS_COUNT]; /* fourth roots of the forecast errors, for an error goal */
+} search_aim;
+
+/* Before any step is scaled. With no cap and no error goal, this is all the aiming there is. */
+void aim_init(search_aim *aim, const encode_parameters *parameters);
+/* Takes over from a budget that has been chosen, if the aim is active. */
+void aim_start(search_aim *aim, pass_budget *budget, encode_parameters *parameters);
+/* Ends the coding of a sample, with a better aim. */
+void aim_calibrate(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
+                   const tile_group *group);
+/* The error that is left once every coded pass is sent. */
+double aim_uncoded_error(const search_aim *aim, const encode_parameters *parameters,
+                         const tile_group *group);
+/* Once the layers are assigned, which gave a file of this size: whether the blocks must be coded
+ * again. */
+bool aim_correct(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
+                 const tile_group *group, uint64_t file_size);
+
+#endif
