@@ -5,16 +5,11 @@
 #include "conformance/support/openjpeg_peer.h"
 #include "conformance/support/openjph_peer.h"
 
-static const double MOST_GROWTH = 1.005, LEAST_FILL = 0.99, MOST_DECIBELS_LOST = 0.1;
+static const double MOST_GROWTH = 1.005, MOST_DECIBELS_LOST = 0.1;
 
-typedef struct {
-    double bytes, psnr;
-} rate_point;
+const char *peer_name(bool is_ht) { return is_ht ? "OpenJPH" : "OpenJPEG"; }
 
-static const char *peer_name(bool is_ht) { return is_ht ? "OpenJPH" : "OpenJPEG"; }
-
-/* The knob is OpenJPEG's ratio or OpenJPH's step, and 0 for lossless. Larger gives fewer bytes. */
-static byte_array peer_encode(const planar *image, bool is_ht, double knob) {
+byte_array peer_encode(const planar *image, bool is_ht, double knob) {
     byte_array stream;
     phrase why;
     openjpeg_writing options = openjpeg_defaults(image, knob);
@@ -25,13 +20,12 @@ static byte_array peer_encode(const planar *image, bool is_ht, double knob) {
     return stream;
 }
 
-/* As the peer decodes it. Takes the stream. */
-static rate_point measure(byte_array stream, const planar *image, bool is_ht) {
+rate_point measure_stream(byte_array stream, const planar *image, bool by_openjph) {
     planar decoded;
     phrase why;
     const openjpeg_reading options = {.threads = available_threads()};
-    if (is_ht ? !openjph_decode(stream, &decoded, &why)
-              : !openjpeg_decode(stream, options, &decoded, &why))
+    if (by_openjph ? !openjph_decode(stream, &decoded, &why)
+                   : !openjpeg_decode(stream, options, &decoded, &why))
         give_up("%s", why.chars);
     const rate_point point = {(double)stream.size, planar_psnr(image, &decoded)};
     planar_free(&decoded);
@@ -41,7 +35,7 @@ static rate_point measure(byte_array stream, const planar *image, bool is_ht) {
 
 /* Neither peer hits a size exactly, so this steers by the secant method, in logarithms, until the
  * peer's file is within 0.1% of it (about 0.01 dB), and gives the nearest that it saw. */
-static rate_point peer_at_size(const planar *image, bool is_ht, double bytes) {
+byte_array peer_at_size(const planar *image, bool is_ht, double bytes) {
     const double ratio = (double)planar_raw_bytes(image) / bytes;
     double knob = is_ht ? ratio / 600 : ratio, slope = -1, last_change = 0, last_miss = 0;
     double best_miss = INFINITY;
@@ -62,17 +56,17 @@ static rate_point peer_at_size(const planar *image, bool is_ht, double bytes) {
         last_miss = miss;
         knob *= exp(last_change);
     }
-    return measure(best, image, is_ht);
+    return best;
 }
 
-static bool peers_decode_to(byte_array stream, bool is_ht, const planar *expected,
-                            uint32_t tolerance, phrase *why) {
+bool peers_decode_to(byte_array stream, bool is_ht, const planar *expected, uint32_t tolerance,
+                     phrase *why) {
     return (!is_ht || openjph_decodes_to(stream, expected, tolerance, why)) &&
            ((is_ht && !openjpeg_reads_ht()) ||
             openjpeg_decodes_to(stream, expected, tolerance, why));
 }
 
-static bool peer_is_absent(bool is_ht, phrase *detail) {
+bool peer_is_absent(bool is_ht, phrase *detail) {
     *detail = phrase_of("built without OpenJPH");
     return is_ht && !openjph_version();
 }
@@ -124,8 +118,8 @@ verdict compare_capped(subject *ours, const planar *image, bool is_ht, uint32_t 
         bytes_free(&stream);
         return FAILED;
     }
-    const rate_point mine = measure(stream, image, is_ht);
-    const rate_point theirs = peer_at_size(image, is_ht, mine.bytes);
+    const rate_point mine = measure_stream(stream, image, is_ht);
+    const rate_point theirs = measure_stream(peer_at_size(image, is_ht, mine.bytes), image, is_ht);
     const double fill = mine.bytes / (double)coding.target_bytes;
     *detail = phrase_of("%.0f bytes, %.2f%% of the cap; %.3f dB, %+.3f against %s at %.0f bytes",
                         mine.bytes, 100 * fill, mine.psnr, mine.psnr - theirs.psnr,
