@@ -9,7 +9,7 @@
 
 #define NO_CAP UINT64_MAX
 
-enum { COLOURS = 3, MOST_EFFORT = 3 };
+enum { COLOURS = 3, MOST_EFFORT = 3, SPARE_ERRORS = 6 };
 
 typedef struct { /* how one band is quantised */
     float inverse_step;
@@ -34,6 +34,8 @@ typedef struct {
     double error;        /* the decoded image's weighted squared error to get down to; 0 for none */
     double coding_error; /* the share of it that the coefficients may cause; 0 takes every pass */
     double spare_error;  /* what passes of any slope may then be given back for */
+    /* Passes of any slope are then given back for each of these in turn. */
+    double spare_errors[SPARE_ERRORS];
     bool is_capped;      /* set by PCRD: a cap left no room for the passes that the error needs */
 } layer_goal;
 
