@@ -1,5 +1,4 @@
 gpuj2k_sources(allocation.c bands.c block_list.c codewords.c colour.c image.c inspect.c job.c
   pipeline.c queries.c request.c resizing.c stages.c strip.c tile_cache.c tile_plan.c view.c)
 gpuj2k_sources(wide.c)
-gpuj2k_sources(../entropy/wide/stages.c ../entropy/wide/cpu.c ../entropy/wide/cuda.cu ../encoder/wide.c)
 gpuj2k_sources(check_imf.c xyz.c)

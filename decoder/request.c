@@ -111,8 +111,8 @@ gpuj2k_pixels request_shape(const decode_request *request) {
                            .components = request->channel_count,
                            .colour_space = request->given_colour_space,
                            .alpha = request_output(request, request->channel_count - 1).alpha};
-    uint32_t signed_bits = 0, floats = 0;
-    bool has_sign = false;
+    uint32_t signed_bits = 0;
+    bool has_sign = false, has_floats = false, are_alike = true;
     for (uint32_t i = 0; i < request->channel_count; i++) {
         const image_channel channel = request_output(request, i);
         const rect area = request_given_area(request, i);
@@ -123,13 +123,14 @@ gpuj2k_pixels request_shape(const decode_request *request) {
         shape.bits = max_u32(shape.bits, channel.bits);
         signed_bits = max_u32(signed_bits, channel.bits + (channel.is_signed ? 0U : 1U));
         has_sign |= channel.is_signed;
-        floats += channel.is_float;
+        has_floats |= channel.is_float;
+        are_alike &= smallest_type_for(channel) == smallest_type_for(request_output(request, 0));
     }
-    shape.sample_type = floats
+    shape.sample_type = has_floats
                             ? float_type(shape.bits)
                             : smallest_sample_type(has_sign ? signed_bits : shape.bits, has_sign);
-    /* No one type holds floats and integers, or all of 32 unsigned bits and a sign. */
-    shape.needs_planes |= floats ? floats < request->channel_count : has_sign && signed_bits > 32;
+    /* Floats keep their own type, and none holds 32 unsigned bits and a sign. */
+    shape.needs_planes |= has_floats ? !are_alike : has_sign && signed_bits > 32;
     shape.size = checked_multiply((uint64_t)shape.width * shape.height,
                                   (uint64_t)shape.components * bytes_of_type(shape.sample_type));
     return shape;

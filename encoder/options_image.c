@@ -21,23 +21,57 @@ static bool read_grid(image_size *size, const gpuj2k_pixels *pixels, const gpuj2
 static bool read_channel(gpuj2k_channel *channel, const gpuj2k_pixels *pixels,
                          const gpuj2k_plane *plane, uint32_t index, diagnosis *why) {
     const uint32_t type = plane->sample_type;
-    if (!type || type == GPUJ2K_F32)
-        return fail(why, GPUJ2K_E_ARGUMENT, "encoding needs an integer sample type");
+    if (!type)
+        return fail(why, GPUJ2K_E_ARGUMENT, "encoding needs a sample type");
     *channel = (gpuj2k_channel){.bits = plane->bits,
                                 .alpha = plane->alpha,
                                 .flags = sample_type_is_signed(type) ? GPUJ2K_CHANNEL_SIGNED : 0};
     if (pixels->channels && !channel_read(channel, pixels->channels, index, why))
         return false;
+    if (sample_type_is_float(type)) {
+        const uint32_t declared = channel->bits;
+        channel->bits = 8 * bytes_of_type(type);
+        channel->flags |= GPUJ2K_CHANNEL_SIGNED;
+        return !declared || declared == channel->bits ||
+               fail(why, GPUJ2K_E_ARGUMENT, "the floats of component %u have %u bits, not %u",
+                    index, channel->bits, declared);
+    }
     const bool is_signed = channel->flags & GPUJ2K_CHANNEL_SIGNED;
     if (!channel->bits)
         channel->bits = 8 * bytes_of_sample(type) - (sample_type_is_signed(type) && !is_signed);
-    if (channel->bits > 32 || !sample_type_holds(type, channel->bits, is_signed))
-        return fail(why, GPUJ2K_E_ARGUMENT,
-                    "the sample type of component %u cannot hold %u bits, %s", index, channel->bits,
-                    is_signed ? "signed" : "unsigned");
-    return channel->bits <= MAX_ORDINARY_BITS ||
-           fail(why, GPUJ2K_E_UNSUPPORTED, "component %u has %u bits; the limit is %d", index,
-                channel->bits, MAX_ORDINARY_BITS);
+    return (channel->bits <= MAX_SAMPLE_BITS &&
+            sample_type_holds(type, channel->bits, is_signed)) ||
+           fail(why, GPUJ2K_E_ARGUMENT, "the sample type of component %u cannot hold %u bits, %s",
+                index, channel->bits, is_signed ? "signed" : "unsigned");
+}
+
+/* What rules out a component of floats or of more than 28 bits, or NULL. Rate control has no
+ * measure of their errors, so they are exact channels. Beside lossy ones, the caller must say so.
+ */
+static const char *fault_for_wide(const encode_parameters *parameters, const gpuj2k_coding *coding,
+                                  uint32_t index) {
+    const bool loses = coding->quality || coding->target_bytes || coding->component_bytes ||
+                       coding->layer_bytes || coding->wavelet == GPUJ2K_WAVELET_97;
+    if ((loses && !parameters->is_exact[index]) || coding->layer_psnr || coding->max_error ||
+        coding->layer_planes)
+        return "are only coded without loss: leave out the rate, quality or error";
+    if (coding->profile || coding->xyz_from)
+        return "no cinema or IMF file holds";
+    if (coding->raised_planes && coding->raised_component == index)
+        return "cannot be raised";
+    return !index && parameters->metadata.palette ? "cannot index a palette" : NULL;
+}
+
+static bool admit_wide(encode_parameters *parameters, const gpuj2k_coding *coding, uint32_t index,
+                       diagnosis *why) {
+    const component_size *size = &parameters->file.size.components[index];
+    const char *fault = fault_for_wide(parameters, coding, index);
+    parameters->is_exact[index] = true;
+    parameters->effort = 1; /* the searches weigh blocks by their surveys */
+    if (size->is_float)
+        parameters->file.size.capabilities |= CAPABILITY_EXTENSIONS | CAPABILITY_NON_LINEARITY;
+    return !fault || fail(why, GPUJ2K_E_UNSUPPORTED, "component %u has %u-bit %s, which %s", index,
+                          size->bits, size->is_float ? "floats" : "integers", fault);
 }
 
 static bool read_component(encode_parameters *parameters, uint32_t index, component_size *size,
@@ -51,14 +85,17 @@ static bool read_component(encode_parameters *parameters, uint32_t index, compon
         return fail(why, GPUJ2K_E_ARGUMENT, "subsampling is at most %d", UINT8_MAX);
     *size = (component_size){(uint8_t)channel.bits, (channel.flags & GPUJ2K_CHANNEL_SIGNED) != 0,
                              (uint8_t)max_u32(plane.x_subsampling, 1),
-                             (uint8_t)max_u32(plane.y_subsampling, 1), false};
+                             (uint8_t)max_u32(plane.y_subsampling, 1),
+                             sample_type_is_float(plane.sample_type)};
     parameters->alphas[index] = (uint8_t)channel.alpha;
     parameters->is_exact[index] = (channel.flags & GPUJ2K_CHANNEL_EXACT) ||
                                   (channel.alpha && channel.bits == 1) ||
                                   (index == 0 && parameters->metadata.palette);
-    parameters->inputs[index] = (channel_buffer){
-        {.type = (uint8_t)plane.sample_type, .bits = size->bits, .is_signed = size->is_signed},
-        component_area(&parameters->file.size, parameters->file.size.area, index)};
+    parameters->inputs[index] =
+        (channel_buffer){{.type = (uint8_t)carrier_type(plane.sample_type),
+                          .bits = size->bits,
+                          .is_signed = size->is_signed},
+                         component_area(&parameters->file.size, parameters->file.size.area, index)};
     return true;
 }
 
@@ -77,7 +114,8 @@ bool parameters_read_image(encode_parameters *parameters, const gpuj2k_coding *c
         !read_grid(size, &parameters->pixels, coding, why))
         return false;
     for (uint32_t c = 0; c < count; c++) {
-        if (!read_component(parameters, c, &components[c], why))
+        if (!read_component(parameters, c, &components[c], why) ||
+            (is_wide_or_float(&components[c]) && !admit_wide(parameters, coding, c, why)))
             return false;
         const uint64_t samples = rect_area(parameters->inputs[c].area);
         parameters->samples = checked_add(parameters->samples, samples);

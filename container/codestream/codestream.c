@@ -7,6 +7,7 @@ typedef struct {
     source_reader reader;
     coding_parser coding;
     indexed_segments packed_headers, part_lengths;
+    non_linearities non_linear;
     uint64_t kept_bytes;
 } header_parser;
 
@@ -46,6 +47,9 @@ static bool parse_main_segment(header_parser *parser, segment *next, diagnosis *
     case MARKER_COM:
     case MARKER_CRG:
         return keep_segment(parser, next, why);
+    case MARKER_NLT:
+        return parse_non_linearity(next, &parser->non_linear, &parser->stream->size,
+                                   parser->stream->memory, why);
     case MARKER_PPM:
         parser->stream->has_packed_headers = true;
         return indexed_add(&parser->packed_headers, next, why);
@@ -81,7 +85,7 @@ static bool parse_main_header(header_parser *parser, byte_range range, diagnosis
     while (segment_read(&parser->reader, next.end, range.end, &next, why)) {
         if (next.code == MARKER_SOT || next.code == MARKER_EOC) {
             parser->stream->data = (byte_range){next.offset, range.end};
-            return true;
+            return mark_floats(&parser->stream->size, &parser->non_linear, why);
         }
         if (!parse_main_segment(parser, &next, why))
             return false;

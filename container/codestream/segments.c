@@ -55,9 +55,9 @@ static bool parse_component_size(segment *siz, component_size *out, diagnosis *w
         return malformed(siz, "a component's subsampling is 0", why);
     if (out->bits > 38)
         return malformed(siz, "a component is deeper than 38 bits", why);
-    return out->bits <= MAX_ORDINARY_BITS ||
+    return out->bits <= MAX_SAMPLE_BITS ||
            fail_at(why, GPUJ2K_E_UNSUPPORTED, siz->offset,
-                   "a component has %u bits; the limit is %d", out->bits, MAX_ORDINARY_BITS);
+                   "a component has %u bits; the limit is %d", out->bits, MAX_SAMPLE_BITS);
 }
 
 bool parse_image_size(segment *siz, image_size *size, arena *memory, diagnosis *why) {
@@ -82,6 +82,45 @@ bool parse_image_size(segment *siz, image_size *size, arena *memory, diagnosis *
         if (!parse_component_size(siz, &components[c], why))
             return false;
     return components != NULL;
+}
+
+bool parse_non_linearity(segment *nlt, non_linearities *found, const image_size *size,
+                         arena *memory, diagnosis *why) {
+    const uint32_t component = get_u16(&nlt->fields);
+    const uint8_t depth = get_u8(&nlt->fields), type = get_u8(&nlt->fields);
+    if (nlt->fields.overrun)
+        return malformed(nlt, "a marker segment is too short", why);
+    if (type != NLT_NONE && type != NLT_BINARY_COMPLEMENT)
+        return needs_part_2(nlt, "a non-linearity other than type 3", why);
+    if (component != NLT_ALL_COMPONENTS && component >= size->component_count)
+        return malformed(nlt, "a marker segment names a component that does not exist", why);
+    if (!found->items)
+        found->items =
+            arena_take_zeroed(memory, size->component_count + 1, sizeof *found->items, why);
+    if (found->items)
+        found->items[min_u32(component, size->component_count)] =
+            (non_linearity){nlt->offset, true, type == NLT_BINARY_COMPLEMENT, depth};
+    return found->items != NULL;
+}
+
+/* Type 3 changes only negative samples, so it leaves an unsigned component as it is. */
+bool mark_floats(image_size *size, const non_linearities *found, diagnosis *why) {
+    component_size *components = (component_size *)size->components; /* parse_image_size's own */
+    for (uint32_t c = 0; found->items && c < size->component_count; c++) {
+        const non_linearity *own =
+            &found->items[found->items[c].is_given ? c : size->component_count];
+        const segment at = {.offset = own->offset};
+        if (!own->complements)
+            continue;
+        if (own->depth != depth_code(&components[c]))
+            return needs_part_2(&at, "a non-linearity that changes the depth", why);
+        if (components[c].is_signed && components[c].bits != 16 && components[c].bits != 32)
+            return fail_at(why, GPUJ2K_E_UNSUPPORTED, own->offset,
+                           "component %u holds floats of %u bits, and only 16 and 32 are supported",
+                           c, components[c].bits);
+        components[c].is_float = components[c].is_signed;
+    }
+    return true;
 }
 
 static bool parse_precincts(segment *at, bool are_listed, component_style *style, diagnosis *why) {
@@ -215,6 +254,8 @@ static bool parse_changes(coding_parser *parser, segment *at, diagnosis *why) {
 static bool skip_segment(const coding_parser *parser, const segment *at, diagnosis *why) {
     const bool is_extension =
         (at->code >= 0xFF70 && at->code <= 0xFF79) || at->code == 0xFF5A || at->code == 0xFF5B;
+    if (at->code == MARKER_NLT) /* the main header's does not come here */
+        return needs_part_2(at, "a tile's own non-linearity", why);
     if (is_extension && (parser->size->capabilities & CAPABILITY_EXTENSIONS))
         return needs_part_2(at, "an extension marker in this file", why);
     if (at->code == MARKER_SOC || at->code == MARKER_SIZ || at->code == MARKER_SOT ||

@@ -18,6 +18,21 @@ bool segment_read(source_reader *reader, uint64_t offset, uint64_t end, segment 
 
 bool parse_image_size(segment *siz, image_size *size, arena *memory, diagnosis *why);
 
+typedef struct { /* NLT (T.801 A.3.10) */
+    uint64_t offset;
+    bool is_given, complements;
+    uint8_t depth; /* BDnlt */
+} non_linearity;
+
+typedef struct {
+    non_linearity *items; /* NULL, or each component's own and then the one for all */
+} non_linearities;
+
+bool parse_non_linearity(segment *nlt, non_linearities *found, const image_size *size,
+                         arena *memory, diagnosis *why);
+/* Once the main header has ended: sets which components are floats. */
+bool mark_floats(image_size *size, const non_linearities *found, diagnosis *why);
+
 typedef struct { /* the coding segments met so far in a main header, or in one tile's headers */
     const image_size *size;
     arena *memory;

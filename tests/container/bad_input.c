@@ -78,7 +78,7 @@ Test(bad_input, broken_and_foreign_headers_are_named) {
         const char *words;
     } edits[] = {{MARKER_SIZ, 1, 0x50, GPUJ2K_E_CORRUPT, "not a JPEG 2000"},
                  {MARKER_SIZ, 9, 0, GPUJ2K_E_CORRUPT, "no area"},
-                 {MARKER_SIZ, 40, 31, GPUJ2K_E_UNSUPPORTED, "the limit is 28"},
+                 {MARKER_SIZ, 40, 32, GPUJ2K_E_UNSUPPORTED, "the limit is 32"},
                  {MARKER_SIZ, 41, 0, GPUJ2K_E_CORRUPT, "subsampling"},
                  {MARKER_COD, 1, 0x64, GPUJ2K_E_CORRUPT, "no COD"},
                  {MARKER_COD, 5, 9, GPUJ2K_E_CORRUPT, "progression"},
