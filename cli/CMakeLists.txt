@@ -3,7 +3,7 @@ pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson)
 
 add_executable(gpuj2k_command
   compare.c convert.c devices.c exec.c info.c main.c signals.c messages/readable.c messages/text.c
-  options/help.c options/hints.c options/parse.c options/presets.c
+  options/describe.c options/help.c options/hints.c options/parse.c options/presets.c
   options/settle.c options/table.c options/values.c
   tasks/check.c tasks/coding.c tasks/decode.c tasks/encode.c tasks/existing.c tasks/file_list.c
   tasks/input_set.c tasks/joined.c tasks/outcome.c tasks/pipeline.c tasks/plan.c tasks/progress.c tasks/sequences.c tasks/series.c tasks/task.c

@@ -71,6 +71,23 @@ static void add_colour(cJSON *root, const gpuj2k_image *image, const gpuj2k_info
         add_planes(root, "channels", image, 0);
 }
 
+/* By the name of the preset that writes it. */
+static void add_profile(cJSON *root, uint32_t capabilities) {
+    const bool is_imf = GPUJ2K_IS_IMF(capabilities);
+    const uint32_t profile = is_imf ? GPUJ2K_IMF_PROFILE(capabilities) : capabilities;
+    gpuj2k_preset each = GPUJ2K_INIT(gpuj2k_preset);
+    for (uint32_t i = 0; profile && gpuj2k_get_preset(i, &each) == GPUJ2K_OK; i++) {
+        gpuj2k_coding coding = GPUJ2K_INIT(gpuj2k_coding);
+        (void)gpuj2k_preset_apply(each.name, &coding, NULL);
+        if (coding.profile == profile)
+            json_add_text(root, "profile", each.name);
+    }
+    if (is_imf) {
+        add_number(root, "main_level", GPUJ2K_IMF_MAIN_LEVEL(capabilities));
+        add_number(root, "sub_level", GPUJ2K_IMF_SUB_LEVEL(capabilities));
+    }
+}
+
 static void add_coding(cJSON *root, const gpuj2k_coding *coding, const gpuj2k_info *info,
                        bool is_lossless) {
     static const char *const styles[] = {"bypass", "reset",  "termall", "causal",
@@ -97,6 +114,7 @@ static void add_coding(cJSON *root, const gpuj2k_coding *coding, const gpuj2k_in
     json_add_text(root, "tile_parts", NAME_OF(coding->tile_parts, "none", "R", "L", "C"));
     add_bit_names(root, "markers", coding->flags / GPUJ2K_SOP, markers);
     add_number(root, "capabilities", info->capabilities);
+    add_profile(root, info->capabilities);
 }
 
 static void add_box(cJSON *list, const gpuj2k_box *box) {
@@ -224,6 +242,10 @@ static bool show_box(const settings *asked, const gpuj2k_codec *codec, const cha
 }
 
 int run_info(const settings *asked) {
+    if (asked->has_preset) {
+        print_preset(asked);
+        return EXIT_SUCCESS;
+    }
     gpuj2k_config config = asked->config;
     config.backend = GPUJ2K_CPU;
     gpuj2k_codec *codec = codec_start(&config);

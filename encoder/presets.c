@@ -2,7 +2,10 @@
  * from. */
 #include "gpuj2k/presets.h"
 
+#include "base/checked.h"
 #include "base/sized.h"
+#include "container/codestream/imf.h"
+#include "pixel/layout.h"
 
 #include <string.h>
 
@@ -18,13 +21,30 @@ typedef struct {
     bool is_lossless_syntax;
 } preset_entry;
 
-#define CINEMA_OPTIONS                                                                             \
-    .flags = GPUJ2K_TLM, .wavelet = GPUJ2K_WAVELET_97, .block_width = 32, .block_height = 32,      \
-    .order = GPUJ2K_CPRL, .tile_parts = GPUJ2K_PARTS_BY_COMPONENT
+#define FRAME_OPTIONS                                                                              \
+    .flags = GPUJ2K_TLM, .block_width = 32, .block_height = 32, .order = GPUJ2K_CPRL,              \
+    .tile_parts = GPUJ2K_PARTS_BY_COMPONENT
+#define CINEMA_OPTIONS FRAME_OPTIONS, .wavelet = GPUJ2K_WAVELET_97
 #define CINEMA_RULES                                                                               \
     "Precincts are 256x256, and 128x128 at the lowest resolution. A frame is capped at 1302083\n"  \
     "bytes and a component at 1041666, or less in proportion above 24 frames a second.\n"          \
     "The image has three unsigned components of 12 bits.\n"
+
+#define IMF_RULES                                                                                  \
+    "It needs a frame rate, from which its main level follows. A sub level caps each frame: by\n"  \
+    "default the highest that the main level allows, or none in a reversible profile. The image "  \
+    "has\n"                                                                                        \
+    "up to three unsigned components of 8 to 16 bits, as 4:4:4 or 4:2:2, and at most "
+#define IMF_PRESET(short_name, what, rules_text, own_wavelet, number)                              \
+    {                                                                                              \
+        {.flags = GPUJ2K_PRESET_USUALLY_BARE,                                                      \
+         .name = (short_name),                                                                     \
+         .purpose = (what),                                                                        \
+         .rules = (rules_text)},                                                                   \
+            .options = {FRAME_OPTIONS, .wavelet = (own_wavelet), .profile = (number)},             \
+            .max_frame_rate = MOST_IMF_FRAME_RATE                                                  \
+    }
+enum { MOST_IMF_FRAME_RATE = 1000 }; /* only a guard: its levels are what limits the rate */
 
 /* The specification gives bits for each pixel, which has eight. */
 static const double NDNP_RATIOS[] = {8 / 0.015625, 8 / 0.01858, 8 / 0.0221, 8 / 0.025,  8 / 0.03125,
@@ -134,7 +154,21 @@ static const preset_entry PRESETS[] = {
       .ratios = KB_RATIOS,
       .ratio_count = KB_ACCESS_LAYERS,
       .needs = KB_NEEDS},
-     .options = {KB_OPTIONS, .wavelet = GPUJ2K_WAVELET_97, .layers = KB_ACCESS_LAYERS}}};
+     .options = {KB_OPTIONS, .wavelet = GPUJ2K_WAVELET_97, .layers = KB_ACCESS_LAYERS}},
+    IMF_PRESET("imf2k", "the Interoperable Master Format's lossy 2K profile",
+               IMF_RULES "2048x1556.", GPUJ2K_WAVELET_97, GPUJ2K_PROFILE_IMF_2K),
+    IMF_PRESET("imf4k", "IMF's lossy 4K profile", "As imf2k, up to 4096x3112.", GPUJ2K_WAVELET_97,
+               GPUJ2K_PROFILE_IMF_4K),
+    IMF_PRESET("imf8k", "IMF's lossy 8K profile", "As imf2k, up to 8192x6224.", GPUJ2K_WAVELET_97,
+               GPUJ2K_PROFILE_IMF_8K),
+    IMF_PRESET("imf2k-r", "IMF's reversible 2K profile", "As imf2k, and it allows tiles of 1024.",
+               GPUJ2K_WAVELET_53, GPUJ2K_PROFILE_IMF_2K_REVERSIBLE),
+    IMF_PRESET("imf4k-r", "IMF's reversible 4K profile",
+               "As imf4k, and it allows tiles of 1024 or 2048.", GPUJ2K_WAVELET_53,
+               GPUJ2K_PROFILE_IMF_4K_REVERSIBLE),
+    IMF_PRESET("imf8k-r", "IMF's reversible 8K profile",
+               "As imf8k, and it allows tiles of 1024, 2048 or 4096.", GPUJ2K_WAVELET_53,
+               GPUJ2K_PROFILE_IMF_8K_REVERSIBLE)};
 enum { PRESET_COUNT = sizeof PRESETS / sizeof *PRESETS };
 
 static const preset_entry *find_preset(const char *name, diagnosis *why) {
@@ -178,7 +212,7 @@ static void set_options(gpuj2k_coding *coding, const gpuj2k_coding *stated) {
         coding->precinct_widths[i] = stated->precinct_widths[i];
         coding->precinct_heights[i] = stated->precinct_heights[i];
     }
-    if (stated->profile)
+    if (is_cinema_profile(stated->profile))
         set_cinema_precincts(coding, stated->resolutions);
 }
 
@@ -195,13 +229,17 @@ static bool check_rules(const preset_entry *chosen, double frame_rate, const gpu
     const char *name = chosen->about.name;
     const uint32_t syntax_flags = GPUJ2K_HT | GPUJ2K_TLM;
     if (frame_rate != 0 && !chosen->max_frame_rate)
-        return fail(why, GPUJ2K_E_ARGUMENT, "a frame rate needs a cinema preset, not %s", name);
+        return fail(why, GPUJ2K_E_ARGUMENT, "a frame rate needs a cinema or IMF preset, not %s",
+                    name);
     if (!(frame_rate >= 0 && frame_rate <= chosen->max_frame_rate))
         return fail(why, GPUJ2K_E_ARGUMENT, "%s allows at most %u frames a second", name,
                     chosen->max_frame_rate);
     if ((chosen->about.flags & GPUJ2K_PRESET_ALWAYS_BARE) && (coding->flags & GPUJ2K_BOXED))
         return fail(why, GPUJ2K_E_ARGUMENT,
                     "the %s preset makes a bare codestream, as in a .jhc or .j2c file", name);
+    const char *fault = GPUJ2K_IS_IMF(coding->profile) ? imf_levels_fault(coding->profile) : NULL;
+    if (fault)
+        return fail(why, GPUJ2K_E_ARGUMENT, "%s needs %s", imf_name(coding->profile), fault);
     if (!chosen->is_lossless_syntax)
         return true;
     if (adds_loss(coding))
@@ -233,6 +271,41 @@ static void fit_cinema(gpuj2k_coding *coding, const preset_entry *chosen, double
         set_cinema_precincts(coding, coding->resolutions);
 }
 
+static bool count_samples(const gpuj2k_pixels *image, uint64_t *samples, diagnosis *why) {
+    const rect area = {0, 0, image->width, image->height};
+    *samples = 0;
+    for (uint32_t c = 0; c < min_u32(image->components, MAX_COMPONENTS); c++) {
+        gpuj2k_plane plane;
+        if (!pixels_plane(image, c, &plane, why))
+            return false;
+        *samples =
+            checked_add(*samples, rect_area(rect_subsample(area, max_u32(plane.x_subsampling, 1),
+                                                           max_u32(plane.y_subsampling, 1))));
+    }
+    return true;
+}
+
+/* No rate is assumed, since the levels that a file claims would be false at a higher one. */
+static bool fit_imf(gpuj2k_coding *coding, double frame_rate, const gpuj2k_pixels *image,
+                    diagnosis *why) {
+    uint64_t samples;
+    if (frame_rate < 1)
+        return fail(why, GPUJ2K_E_ARGUMENT, "%s needs a frame rate", imf_name(coding->profile));
+    if (!count_samples(image, &samples, why))
+        return false;
+    coding->profile = imf_choose_levels(coding->profile, samples, coding->target_bytes, frame_rate);
+    const uint64_t cap = imf_frame_bytes(coding->profile, frame_rate);
+    if (cap && (!coding->target_bytes || coding->target_bytes > cap))
+        coding->target_bytes = cap;
+    if (!coding->resolutions)
+        coding->resolutions =
+            1 + imf_most_levels(coding->profile,
+                                coding->tile_width ? coding->tile_width : image->width);
+    if (!coding->precinct_count)
+        set_cinema_precincts(coding, coding->resolutions);
+    return imf_holds_samples(coding->profile, samples, frame_rate, why);
+}
+
 static uint32_t levels_for_thumbnail(const gpuj2k_pixels *image, uint32_t side) {
     const uint32_t last = max_u32(max_u32(image->width, image->height), 1) - 1;
     uint32_t levels = USUAL_LEVELS;
@@ -241,12 +314,14 @@ static uint32_t levels_for_thumbnail(const gpuj2k_pixels *image, uint32_t side) 
     return levels;
 }
 
-static void fit_image(gpuj2k_coding *coding, const preset_entry *chosen, double frame_rate,
-                      const gpuj2k_pixels *image) {
+static bool fit_image(gpuj2k_coding *coding, const preset_entry *chosen, double frame_rate,
+                      const gpuj2k_pixels *image, diagnosis *why) {
     if (chosen->thumbnail_side && !coding->resolutions)
         coding->resolutions = levels_for_thumbnail(image, chosen->thumbnail_side) + 1;
-    if (chosen->options.profile)
+    if (is_cinema_profile(chosen->options.profile))
         fit_cinema(coding, chosen, frame_rate);
+    return !GPUJ2K_IS_IMF(chosen->options.profile) || !GPUJ2K_IS_IMF(coding->profile) ||
+           fit_imf(coding, frame_rate, image, why);
 }
 
 /* OpenJPH cannot read HT layers, so only the caller asks for them. */
@@ -283,9 +358,8 @@ gpuj2k_status gpuj2k_preset_fit(const char *name, double frame_rate, const gpuj2
     const preset_entry *chosen = find_preset(name, &why);
     if (chosen && read_coding(&ours, coding, &why) &&
         check_rules(chosen, frame_rate, &ours, &why) && image &&
-        sized_read(&shape, sizeof shape, image, "gpuj2k_pixels", &why)) {
-        fit_image(&ours, chosen, frame_rate, &shape);
+        sized_read(&shape, sizeof shape, image, "gpuj2k_pixels", &why) &&
+        fit_image(&ours, chosen, frame_rate, &shape, &why))
         (void)sized_write(coding, &ours, sizeof ours);
-    }
     return diagnosis_report(&why, GPUJ2K_AUTO, 0, report);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 128, FIRST_ROW_CODE = 256, NAME_CODE = 1 };
+enum { FIRST_ROW_CODE = 256, NAME_CODE = 1 };
 
 const option_row *find_option(const char *name, size_t length, uint32_t commands) {
     for (const option_row *row = option_table; row->name; row++)
@@ -45,6 +45,7 @@ bool refuse_two_targets(void) {
 
 bool apply_option(settings *asked, const option_row *row, const char *text) {
     asked->option_count++;
+    asked->was_applied[row - option_table] = true;
     asked->stated |= row->states;
     asked->states_coding |= (row->commands & IN_PRESET_FILE) != 0;
     asked->unwanted_flags |= row->set == clear_bits ? (uint32_t)row->low : 0;

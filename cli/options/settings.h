@@ -2,13 +2,15 @@
 #ifndef CLI_OPTIONS_SETTINGS_H
 #define CLI_OPTIONS_SETTINGS_H
 
+#include "gpuj2k/cinema.h"
 #include "imageio/check/check.h"
 #include "imageio/jpeg2000/excerpt.h"
+#include "imageio/jpeg2000/organisation.h"
 #include "imageio/jpeg2000/plans.h"
 
 #include <stdio.h>
 
-enum { EXIT_USAGE = 2, MAX_DEVICES = 64 };
+enum { EXIT_USAGE = 2, MAX_DEVICES = 64, MAX_OPTIONS = 128 };
 
 typedef enum { /* bits, so that an option can name the commands that take it */
                COMMAND_ENCODE = 1 << 0,
@@ -57,9 +59,11 @@ typedef struct {
     bool has_preset_targets; /* which any other target replaces */
     bool states_max_error;   /* which may be 0 */
     double frame_rate;
+    uint32_t main_level, sub_level;  /* of an IMF profile, as stated; or 0 */
     uint32_t needs;                  /* gpuj2k_preset_needs */
     uint32_t stated, unwanted_flags; /* for check, as in file_profile */
     uint32_t option_count;           /* that have been applied */
+    bool was_applied[MAX_OPTIONS];   /* for each row of the table */
     bool states_coding;              /* by any option that check compares */
     const char *raw_layout;
     char *comment;
@@ -74,9 +78,13 @@ typedef struct {
     uint32_t *components;
 } settings;
 
-enum { MARKER_FLAGS = GPUJ2K_SOP | GPUJ2K_EPH | GPUJ2K_PLT | GPUJ2K_TLM };
-
 bool asks_for_loss(const settings *asked);
+static inline bool asks_for_imf(const settings *asked) {
+    return GPUJ2K_IS_IMF(asked->coding.profile);
+}
+static inline bool asks_for_cinema(const settings *asked) {
+    return asked->coding.profile && !asks_for_imf(asked);
+}
 static inline bool asks_to_reorganise(const settings *asked) {
     return asked->stated || (asked->coding.flags | asked->unwanted_flags) & MARKER_FLAGS;
 }
@@ -89,5 +97,7 @@ void settings_free(settings *asked);
 /* The limits and the raw layout, for reading the picture at the path, which may be NULL. */
 read_options reading_options(const settings *asked, const char *path);
 void print_help(uint32_t command);
+/* The options that the preset holds, as a table or as JSON. */
+void print_preset(const settings *asked);
 
 #endif

@@ -130,7 +130,18 @@ bool asks_for_loss(const settings *asked) {
     const bool ends_whole =
         asked->target == TARGET_RATIO && asked->targets.values[asked->targets.count - 1] == 1;
     return asked->coding.wavelet == GPUJ2K_WAVELET_97 || asked->coding.quality ||
-           asked->coding.max_error || asked->coding.profile || (asked->target && !ends_whole);
+           asked->coding.max_error || asks_for_cinema(asked) || asked->sub_level ||
+           (asked->target && !ends_whole);
+}
+
+static bool settle_imf(settings *asked) {
+    enum { SUB_LEVEL_UNIT = 16 };
+    if (!asks_for_imf(asked))
+        return !(asked->main_level || asked->sub_level) ||
+               complain("--main-level and --sub-level need an IMF preset, such as imf4k");
+    asked->coding.profile += asked->sub_level * SUB_LEVEL_UNIT + asked->main_level;
+    return asked->frame_rate != 0 || asked->command == COMMAND_CHECK ||
+           complain("an IMF preset needs --fps, since its levels are rates");
 }
 
 static bool check_preset(const settings *asked) {
@@ -138,12 +149,12 @@ static bool check_preset(const settings *asked) {
     gpuj2k_coding coding = asked->coding;
     coding.target_bytes =
         asks_for_loss(asked); /* a ratio is not in bytes until there is an image */
-    if (asked->meaning.xyz_from && !coding.profile)
+    if (asked->meaning.xyz_from && !asks_for_cinema(asked))
         return complain("--xyz-from needs --preset cinema2k or cinema4k");
-    if (asked->meaning.wants_srgb && coding.profile)
+    if (asked->meaning.wants_srgb && asks_for_cinema(asked))
         return complain("a cinema frame is X'Y'Z', so it cannot have --srgb");
     if (!asked->preset.name)
-        return asked->frame_rate == 0 || complain("--fps needs --preset cinema2k or cinema4k");
+        return asked->frame_rate == 0 || complain("--fps needs a cinema or IMF preset");
     return gpuj2k_preset_fit(asked->preset.name, asked->frame_rate, NULL, &coding, &report) ==
                GPUJ2K_OK ||
            complain("%s", report.message);
@@ -198,11 +209,14 @@ bool settle(settings *asked) {
     case COMMAND_INFO:
         if (asked->box && (asked->name_count > 1 || asked->json))
             return complain("--box prints one file's box as it is, with no JSON");
+        if (asked->has_preset)
+            return !asked->name_count || complain("--preset shows a preset, and no other file");
         return asked->name_count || complain("name a file");
     case COMMAND_CHECK:
         asked->coding.flags |= asked->coder == CODER_HT ? GPUJ2K_HT : 0U;
         return (asked->name_count || asked->files_from || complain("name some files")) &&
-               settle_layers(asked) && check_preset(asked) && check_colour_transform(asked);
+               settle_layers(asked) && settle_imf(asked) && check_preset(asked) &&
+               check_colour_transform(asked);
     case COMMAND_COMPARE:
         return (asked->name_count == 2 || complain("name two images")) && check_map(asked);
     case COMMAND_DECODE:
@@ -211,6 +225,7 @@ bool settle(settings *asked) {
         return settle_files(asked) && settle_format(asked) && check_joining(asked);
     default:
         return settle_files(asked) && settle_format(asked) && settle_coder(asked) &&
-               settle_layers(asked) && check_preset(asked) && check_colour_transform(asked);
+               settle_layers(asked) && settle_imf(asked) && check_preset(asked) &&
+               check_colour_transform(asked);
     }
 }

@@ -58,6 +58,9 @@ const option_row option_table[] = {
     {"box", "NAME[:N]", COMMAND_INFO,
      "print a box's contents: a type such as xml, or ICC, XMP, EXIF, IPTC, GeoJP2", TEXT(box)},
 
+    {"preset", "FILE", COMMAND_INFO, "list the options that a preset file holds", .set = set_preset,
+     .expects = "a file with a dot or a slash in its name"},
+
     {"strip", NULL, CONVERT | IN_PRESET_FILE,
      "keep only the metadata that is needed to read the samples", SWITCH(meaning.strips),
      .heading = "Meaning"},
@@ -116,14 +119,21 @@ const option_row option_table[] = {
      "better HTJ2K layers, in a larger file that few decoders read", FLAG(GPUJ2K_HT_SETS)},
     {"preset", "NAME", RECIPE, "one of the sets below or a file, which later options override",
      .set = set_preset,
-     .expects = "archive, geo, dicom-ht, cinema2k, cinema4k, ndnp, bl, kb-master, kb-access, or a "
-                "file with a dot or a slash in its name"},
+     .expects =
+         "archive, geo, dicom-ht, cinema2k, cinema4k, imf2k, imf4k, imf8k, imf2k-r, imf4k-r, "
+         "imf8k-r, ndnp, bl, kb-master, kb-access, or a file with a dot or a slash in its name"},
     {"require", "jp2,grey,rgb,8-bit,16-bit,icc,resolution,xml,mct", RECIPE,
      "what the file must be or have; any of these, or none", .set = set_word_bits, FIELD(needs)},
-    {"fps", "N", RECIPE, "the frame rate of a cinema preset (24)", .set = set_frame_rate,
-     .expects = "a rate such as 25 or 24000/1001"},
-    {"xyz-from", "xyz|rec709|p3|p3-d65", ENCODE | IN_PRESET_FILE,
-     "the colours that a cinema preset converts to X'Y'Z' (xyz)", WORD(meaning.xyz_from, FROM_XYZ)},
+    {"fps", "N", RECIPE, "the frame rate of a cinema preset (24) or an IMF one",
+     .set = set_frame_rate, .expects = "a rate such as 25 or 24000/1001"},
+    {"main-level", "N", RECIPE, "of an IMF preset (the lowest that holds the frames)",
+     NUMBER(main_level, 1, 11)},
+    {"sub-level", "N", RECIPE,
+     "of an IMF preset: a cap of 200 Mbit/s at 1, and twice that at each next",
+     NUMBER(sub_level, 1, 9)},
+    {"xyz-from", "xyz|rec709|p3|p3-d65|srgb", ENCODE | IN_PRESET_FILE,
+     "the colours that a cinema preset converts to X'Y'Z' (xyz)",
+     WORD(meaning.xyz_from, GPUJ2K_RGB_NONE)},
     {"wavelet", "5/3|9/7", RECIPE, "(5/3 if lossless, else 9/7)",
      WORD(coding.wavelet, GPUJ2K_WAVELET_53)},
     {"levels", "N", RECIPE, "wavelet levels (5, or fewer for a small tile)", .set = set_levels,
@@ -211,3 +221,4 @@ const option_row option_table[] = {
     {"help", NULL, EVERY | COMMAND_EXEC, "show this help", SWITCH(help), .letter = 'h'},
     {"version", NULL, EVERY, "show the version", SWITCH(version)},
     {0}};
+_Static_assert(COUNT_OF(option_table) <= MAX_OPTIONS, "MAX_OPTIONS must hold every row");

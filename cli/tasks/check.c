@@ -9,8 +9,12 @@
 static bool compare_with_profile(task *self) {
     const settings *asked = self->asked;
     const double last_target = asked->target ? asked->targets.values[asked->targets.count - 1] : 0;
-    file_profile wanted = {asked->coding, asked->stated, asked->unwanted_flags, asked->needs,
-                           asked->target == TARGET_RATIO ? last_target : 0};
+    file_profile wanted = {asked->coding,
+                           asked->stated,
+                           asked->unwanted_flags,
+                           asked->needs,
+                           asked->target == TARGET_RATIO ? last_target : 0,
+                           asked->frame_rate};
     gpuj2k_coding *coding = &wanted.coding;
     coding->target_bytes = asked->target == TARGET_BYTES ? (uint64_t)last_target : 0;
     wanted.needs |= asked->wants_colour_transform ? GPUJ2K_NEEDS_COLOUR_TRANSFORM : 0U;
@@ -21,7 +25,11 @@ static bool compare_with_profile(task *self) {
         coding->wavelet =
             asked->has_preset && !coding->wavelet ? GPUJ2K_WAVELET_97 : coding->wavelet;
     }
-    if (!fit_to_preset(self, &self->decoding.decoded.pixels, coding))
+    /* An IMF profile leaves a choice of levels and tiles, which is held to its rules instead. */
+    if (asks_for_imf(asked))
+        wanted.stated &= ~(uint32_t)((coding->tile_width ? 0 : STATES_TILES) |
+                                     (coding->precinct_count ? 0 : STATES_PRECINCTS));
+    else if (!fit_to_preset(self, &self->decoding.decoded.pixels, coding))
         return false;
     check_profile(&self->coded, &wanted, self->found);
     return true;

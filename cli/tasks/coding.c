@@ -11,7 +11,8 @@ static double uncompressed_bytes(const task *self) {
     double bits = 0;
     for (uint32_t c = 0; c < count; c++) {
         const gpuj2k_plane plane = channel_of(&self->source, c);
-        bits += (double)plane.width * plane.height * plane.bits;
+        bits +=
+            (double)plane.width * plane.height * (self->coding.xyz_from ? CINEMA_BITS : plane.bits);
     }
     return bits / 8;
 }
@@ -77,13 +78,14 @@ bool fit_to_preset(task *self, const gpuj2k_pixels *image, gpuj2k_coding *coding
            refuse(&self->notes, "%s", report.message);
 }
 
-bool choose_coding(task *self) {
+bool choose_coding(task *self, gpuj2k_rgb xyz_from) {
     const settings *asked = self->asked;
     gpuj2k_coding *coding = &self->coding;
     *coding = asked->coding;
+    coding->xyz_from = xyz_from;
     if (self->decoding.decoded.is_planar)
         keep_origin(coding, self->coded.image);
-    if (!asked->wants_colour_transform && !coding->profile && !suits_colour_transform(self))
+    if (!asked->wants_colour_transform && !asks_for_cinema(asked) && !suits_colour_transform(self))
         coding->flags |= GPUJ2K_NO_COLOUR_TRANSFORM;
     keep_from_search(self, coding);
     if (asked->target == TARGET_PSNR)

@@ -16,7 +16,7 @@ encoding_goal goal_of(const settings *asked) {
     return (encoding_goal){.meaning = &asked->meaning,
                            .is_boxed = asked->coding.flags & GPUJ2K_BOXED,
                            .is_lossy = asks_for_loss(asked),
-                           .is_cinema = asked->coding.profile != GPUJ2K_PROFILE_NONE,
+                           .is_cinema = asks_for_cinema(asked),
                            .samples_only = asked->output_form.samples_only,
                            .is_for_maps = asked->preset.flags & GPUJ2K_PRESET_FOR_MAPS};
 }
@@ -28,8 +28,22 @@ static bool is_own_comment(const attachment *item, const void *text) {
     return item->kind == ATTACHED_COMMENT && !strcmp((const char *)item->value.data, text);
 }
 
+/* --verify needs the X'Y'Z' on the host, and the codec takes the highest sample for white. */
+static bool codec_makes_xyz(const task *self) {
+    return self->asked->meaning.xyz_from && !self->asked->verify &&
+           !self->loaded.described.channels->maximum;
+}
+
+static bool check_existing(task *self, bool is_lossless) {
+    const picture_shape shape = {self->source.width, self->source.height, CINEMA_COMPONENTS,
+                                 .bits = CINEMA_BITS};
+    const gpuj2k_pixels xyz = pixels_of_shape(&shape);
+    return check_existing_coded(self, self->coding.xyz_from ? &xyz : &self->source, is_lossless);
+}
+
 static bool plan(task *self, const survey *found) {
-    const encoding_goal goal = goal_of(self->asked);
+    encoding_goal goal = goal_of(self->asked);
+    goal.codec_makes_xyz = codec_makes_xyz(self);
     description *described = &self->loaded.described;
     const gpuj2k_plane *planes = described->is_subsampled ? self->source.planes : NULL;
     if (self->asked->comment)
@@ -45,8 +59,8 @@ static bool plan(task *self, const survey *found) {
            metadata_of(described, goal.is_boxed, &self->metadata, &self->notes) &&
            (!goal.is_for_maps || !goal.is_boxed ||
             auxiliary_of(described, &self->auxiliary, &self->notes)) &&
-           choose_coding(self) && check_nothing_is_lost(self) &&
-           check_existing_coded(self, &self->source, !goal.is_lossy);
+           choose_coding(self, goal.codec_makes_xyz ? goal.meaning->xyz_from : GPUJ2K_RGB_NONE) &&
+           check_nothing_is_lost(self) && check_existing(self, !goal.is_lossy);
 }
 
 static bool needs_survey(const task *self) {

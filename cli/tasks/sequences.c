@@ -13,10 +13,10 @@ static int by_input(const void *left, const void *right) {
 
 /* A list is a choice, such as one machine's share of a reel, so it may have gaps. */
 bool plan_check_sequences(const settings *asked, run_plan *plan) {
-    const bool is_cinema = asked->command == COMMAND_ENCODE && asked->coding.profile;
-    if (!is_cinema && !asked->joins)
+    const bool is_film = asked->command == COMMAND_ENCODE && asked->coding.profile;
+    if (!is_film && !asked->joins)
         return true;
-    if (is_cinema)
+    if (is_film)
         qsort(plan->files, plan->count, sizeof *plan->files, by_input);
     const read_options options = reading_options(asked, NULL);
     for (planned_file *file = plan->files + 1, *before = plan->files;
@@ -27,7 +27,7 @@ bool plan_check_sequences(const settings *asked, run_plan *plan) {
         if (!asked->files_from && !check_frame_follows(before->input, file->input, &notes))
             return complain("%s; nothing was done, and --files-from takes any list as it is",
                             notes.error);
-        if (is_cinema && !asked->raw_layout)
+        if (is_film && !asked->raw_layout)
             file->first_frame = before->first_frame.width ? before->first_frame
                                                           : peek_at_frame(before->input, &options);
     }

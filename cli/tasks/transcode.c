@@ -10,21 +10,13 @@ static bool keep_transcoded(task *self) {
                                : keep_output(self);
 }
 
-/* The input's own, but for what the options state. */
 static const gpuj2k_coding *choose_organisation(task *self) {
     const settings *asked = self->asked;
-    gpuj2k_coding own = GPUJ2K_INIT(gpuj2k_coding), *chosen = &self->coding;
     if (!asks_to_reorganise(asked))
         return NULL;
-    (void)gpuj2k_get_coding(self->coded.image, &own);
-    *chosen = asked->stated & STATES_PRECINCTS ? asked->coding : own;
-    chosen->order = asked->stated & STATES_ORDER ? asked->coding.order : own.order;
-    /* Tile-parts that suited another order could be thousands in this one. */
-    chosen->tile_parts = asked->stated & STATES_TILE_PARTS || chosen->order != own.order
-                             ? asked->coding.tile_parts
-                             : own.tile_parts;
-    chosen->flags = asked->coding.flags | (own.flags & MARKER_FLAGS & ~asked->unwanted_flags);
-    return chosen;
+    self->coding = organisation_of_copy(self->coded.image, &asked->coding, asked->stated,
+                                        asked->unwanted_flags);
+    return &self->coding;
 }
 
 bool start_transcoding(task *self) {

@@ -19,6 +19,7 @@ typedef struct { /* starts as all zeros. Each list is the warnings of its remark
     /* What the markers show, for the profile. */
     uint64_t codestream_bytes, component_bytes[CINEMA_COMPONENTS];
     bool has_coding_in_tiles;
+    bool has_packets_changed_in_tiles; /* by POC or PPT */
 } verdict;
 
 #define note_violation(found, ...) note_warning(&(found)->violations, __VA_ARGS__)
@@ -47,6 +48,7 @@ typedef struct {
     uint32_t unwanted_flags; /* gpuj2k_coding_flags that must not be there */
     uint32_t needs;          /* gpuj2k_preset_needs */
     double ratio;            /* the least compression of the codestream, roughly; or 0 */
+    double frame_rate;       /* for the levels of an IMF profile; or 0 */
 } file_profile;
 
 /* After check_structure. */

@@ -54,6 +54,8 @@ static void check_place(const marker_walk *walk, const marker_rule *rule, blob c
         note_violation(walk->found, "a %s marker segment is in a header that cannot have one",
                        rule->name);
     walk->found->has_coding_in_tiles |= place != MAIN_HEADER && rule->places == FOR_CODING;
+    walk->found->has_packets_changed_in_tiles |=
+        place != MAIN_HEADER && (rule->marker == POC || rule->marker == PPT);
     const uint32_t component =
         rule->count == ONCE_A_COMPONENT ? field_at(contents, 0, walk->components > 256 ? 2 : 1) : 0;
     if (rule->count == ANY_NUMBER || component >= walk->components)

@@ -1,5 +1,6 @@
 /* A file against the options that it should have been made with. Each deviation is worded by the
  * command's option for it. */
+#include "gpuj2k/cinema.h"
 #include "imageio/check/check.h"
 #include "imageio/jpeg2000/conventions.h"
 
@@ -207,6 +208,28 @@ static void compare_cinema(const gpuj2k_image *image, const gpuj2k_info *info,
         compare_cap(found, "a component", found->component_bytes[c], wanted->component_bytes);
 }
 
+/* A level that is not stated is the file's own to choose, but must hold it. */
+static void compare_imf(const gpuj2k_image *image, const gpuj2k_info *info,
+                        const file_profile *wanted, verdict *found) {
+    const uint32_t own = info->capabilities, profile = wanted->coding.profile;
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    if (GPUJ2K_IMF_PROFILE(own) != GPUJ2K_IMF_PROFILE(profile)) {
+        note_deviation(found, "Rsiz: 0x%04X, not 0x%04X with its levels", own,
+                       GPUJ2K_IMF_PROFILE(profile));
+        return;
+    }
+    if (GPUJ2K_IMF_MAIN_LEVEL(profile))
+        compare_number(found, "main level", GPUJ2K_IMF_MAIN_LEVEL(own),
+                       GPUJ2K_IMF_MAIN_LEVEL(profile));
+    if (GPUJ2K_IMF_SUB_LEVEL(profile))
+        compare_number(found, "sub level", GPUJ2K_IMF_SUB_LEVEL(own),
+                       GPUJ2K_IMF_SUB_LEVEL(profile));
+    if (gpuj2k_check_imf(image, wanted->frame_rate, &report) != GPUJ2K_OK)
+        note_deviation(found, "%s", report.message);
+    if (found->has_packets_changed_in_tiles)
+        note_deviation(found, "a tile-part has packed packet headers or a change of progression");
+}
+
 static bool has_comment(const gpuj2k_image *image, const char *text) {
     gpuj2k_comment comment = GPUJ2K_INIT(gpuj2k_comment);
     for (uint32_t i = 0; gpuj2k_get_comment(image, i, &comment) == GPUJ2K_OK; i++)
@@ -238,7 +261,9 @@ void check_profile(const coded_file *coded, const file_profile *wanted, verdict 
     compare_cap(found, "it", coded->file.size, wanted->coding.target_bytes);
     if (wanted->ratio > 1)
         compare_ratio(image, wanted->ratio, found);
-    if (wanted->coding.profile)
+    if (GPUJ2K_IS_IMF(wanted->coding.profile))
+        compare_imf(image, &info, wanted, found);
+    else if (wanted->coding.profile)
         compare_cinema(image, &info, &wanted->coding, found);
     if (wanted->coding.comment && !has_comment(image, wanted->coding.comment))
         note_deviation(found, "it lacks the comment \"%.200s\"", wanted->coding.comment);

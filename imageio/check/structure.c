@@ -1,5 +1,7 @@
 #include "imageio/check/structure.h"
 
+#include "gpuj2k/cinema.h"
+
 #include <strings.h>
 
 void check_warnings(uint32_t warnings, verdict *found) {
@@ -18,4 +20,8 @@ void check_structure(const coded_file *coded, const char *path, verdict *found) 
     if (is_bare && (!strncasecmp(extension, "jp2", 3) || !strncasecmp(extension, "jph", 3)))
         note_violation(found, "it is named .%.3s, but is a bare codestream", extension);
     check_markers(coded, is_bare ? whole : check_boxes(coded, found), found);
+    /* Only a warning, since every decoder reads such a file and validators pass it. */
+    gpuj2k_report report = GPUJ2K_INIT(gpuj2k_report);
+    if (GPUJ2K_IS_IMF(info.capabilities) && gpuj2k_check_imf(coded->image, 0, &report) != GPUJ2K_OK)
+        note_warning(&found->notes, "its Rsiz claims more than it keeps: %s", report.message);
 }

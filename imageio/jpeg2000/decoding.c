@@ -116,6 +116,15 @@ static bool divide_work(decoding_plan *plan, host_work *host, const gpuj2k_view 
     return true;
 }
 
+/* The codec converts X'Y'Z' as it decodes, unless some of the channels are to be picked first. */
+static bool leave_colours_to_codec(decoding_plan *plan, const gpuj2k_view *asked,
+                                   const meaning_options *meaning, remarks *notes) {
+    if (!meaning->wants_srgb || !has_cinema_colours(&plan->described) || asked->component_count)
+        return true;
+    plan->view.xyz_to = GPUJ2K_RGB_SRGB;
+    return convert_from_cinema(&plan->described, NULL, notes);
+}
+
 static bool start_rows(decoding_plan *plan, const coded_file *coded, const read_options *reading,
                        remarks *notes) {
     description *described = &plan->described;
@@ -181,6 +190,7 @@ bool plan_decoding(decoding_plan *plan, const coded_file *coded, const gpuj2k_vi
     return coded_describe(coded, &plan->view, reading, described, NULL, notes) &&
            relabel(described, &left, notes) &&
            check_layers(coded, asked, described, meaning, notes) &&
+           leave_colours_to_codec(plan, asked, meaning, notes) &&
            divide_work(plan, &host, asked, meaning, form->format, notes) &&
            start_rows(plan, coded, reading, notes) && find_grid(&grid, coded, asked, notes) &&
            do_host_work(plan, &host, asked, &grid, meaning, notes) &&

@@ -6,10 +6,18 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static bool is_same_xml(const attachment *item, const void *file) {
-    const input_file *xml = file;
+static bool is_same_xml(const attachment *item, const void *contents) {
+    const blob *xml = contents;
     return item->kind == ATTACHED_BOX && !strcmp(item->name, "xml ") &&
            item->value.size == xml->size && !memcmp(item->value.data, xml->data, xml->size);
+}
+
+bool attach_xml(description *described, const void *data, size_t size, remarks *notes) {
+    const blob xml = {(uint8_t *)data, size};
+    detach_if(described, is_same_xml, &xml);
+    return attach(described,
+                  (attachment){ATTACHED_BOX, "xml ", .channel = WHOLE_PICTURE, .value = xml},
+                  notes);
 }
 
 bool embed_xml_file(description *described, const char *path, uint64_t max_bytes, remarks *notes) {
@@ -20,12 +28,7 @@ bool embed_xml_file(description *described, const char *path, uint64_t max_bytes
         (!max_bytes || file.size <= max_bytes ||
          refuse(&why, "has more than the %ju bytes of --max-metadata", (uintmax_t)max_bytes)) &&
         xml_check(file.data, file.size, &why);
-    if (is_fit)
-        detach_if(described, is_same_xml, &file);
-    const bool worked = is_fit ? attach(described,
-                                        (attachment){ATTACHED_BOX, "xml ", .channel = WHOLE_PICTURE,
-                                                     .value = {(uint8_t *)file.data, file.size}},
-                                        notes)
+    const bool worked = is_fit ? attach_xml(described, file.data, file.size, notes)
                                : refuse(notes, "the XML file %s %.400s", path, why.error);
     input_close(&file);
     return worked;

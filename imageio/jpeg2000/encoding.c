@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { MOST_PALETTE_ENTRIES = 1024 }; /* T.800 I.5.3.4 */
-enum { CINEMA_BITS = 12, DCDM_STORED_BITS = 16 };
+enum { DCDM_STORED_BITS = 16 };
 
 bool prepare_encoding(description *described, const encoding_goal *goal, remarks *notes) {
     forget_signatures(described);
@@ -54,10 +54,12 @@ static bool settle_palette(description *described, conversion *rows, const surve
 }
 
 /* A DCDM frame is a 16-bit TIFF file whose 12 bits are the high ones. Its X'Y'Z' is called RGB. */
-static bool take_cinema_frame(description *described, conversion *rows, cinema_source source) {
-    if (source != FROM_XYZ && !convert_to_cinema(described, rows, source))
+static bool take_cinema_frame(description *described, conversion *rows, const encoding_goal *goal) {
+    const gpuj2k_rgb source = (gpuj2k_rgb)goal->meaning->xyz_from;
+    if (source &&
+        !convert_to_cinema(described, goal->codec_makes_xyz ? NULL : rows, source, rows->notes))
         return false;
-    bool is_stored_wide = !described->is_subsampled;
+    bool is_stored_wide = !described->is_subsampled && !source;
     for (uint32_t c = 0; c < described->channel_count; c++)
         is_stored_wide &=
             described->channels[c].bits == DCDM_STORED_BITS && !described->channels[c].is_signed;
@@ -112,8 +114,7 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
         reinterpret_sign(described, rows, goal->meaning->known.sign) &&
         make_access_copy(described, rows, goal->meaning) &&
         settle_palette(described, rows, found, goal, notes) &&
-        (!goal->is_cinema ||
-         take_cinema_frame(described, rows, (cinema_source)goal->meaning->xyz_from)) &&
+        (!goal->is_cinema || take_cinema_frame(described, rows, goal)) &&
         carry_into_coded(described, goal, notes) && check_depths(described, notes) &&
         mask_nodata(described, rows, was_indexed ? &none : found, goal->is_lossy);
     conversion_finish(rows, described);

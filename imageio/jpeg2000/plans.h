@@ -13,7 +13,7 @@ typedef struct {
     bool keeps_metadata; /* in a crop or a smaller copy too */
     bool wants_srgb;     /* the colours are converted, through their profile */
     uint32_t most_bits;  /* deeper samples are scaled to this depth; or 0 */
-    uint32_t xyz_from;   /* the cinema_source of what is encoded for the cinema */
+    uint32_t xyz_from;   /* the gpuj2k_rgb of what is encoded for the cinema */
 } meaning_options;
 
 /* The changes that make a copy to look at, in either direction. */
@@ -51,6 +51,8 @@ typedef struct {
     bool is_boxed, is_lossy, is_cinema;
     bool samples_only; /* as in write_options */
     bool is_for_maps;  /* the position is stated as GMLJP2 too */
+    /* The codec is given gpuj2k_coding.xyz_from, so the plan leaves RGB at its own depth. */
+    bool codec_makes_xyz;
 } encoding_goal;
 
 /* Applies what the user said of the picture. Then a survey, if one is needed, and then the plan. */

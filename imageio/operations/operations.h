@@ -61,12 +61,13 @@ bool scale_to_fewer_bits(description *picture, conversion *rows, uint32_t bits);
 
 /* ---- cinema_colours.c ----------------------------------------------------------------------- */
 
-/* All have the full range. P3 has the projector's white. */
-typedef enum { FROM_XYZ, FROM_REC709, FROM_P3, FROM_P3_D65 } cinema_source;
+enum { CINEMA_BITS = 12 };
 
-/* Both give 12 bits: of X'Y'Z', and of sRGB. */
-bool convert_to_cinema(description *picture, conversion *rows, cinema_source source);
-bool convert_from_cinema(description *picture, conversion *rows);
+bool has_cinema_colours(const description *picture);
+/* To X'Y'Z' of CINEMA_BITS, and from it to sRGB. With no rows, the codec converts the samples, and
+ * the description keeps their depth. */
+bool convert_to_cinema(description *picture, conversion *rows, gpuj2k_rgb source, remarks *notes);
+bool convert_from_cinema(description *picture, conversion *rows, remarks *notes);
 
 /* ---- nodata.c ------------------------------------------------------------------------------- */
 

@@ -129,9 +129,8 @@ static bool describe_as_srgb(description *picture, const srgb_step *state, conve
 }
 
 bool convert_to_srgb(description *picture, conversion *rows) {
-    if (picture->is_cinema &&
-        (picture->colour == COLOUR_UNSTATED || picture->blocks[BLOCK_ICC].size))
-        return convert_from_cinema(picture, rows);
+    if (has_cinema_colours(picture))
+        return convert_from_cinema(picture, rows, rows->notes);
     if (picture->colour <= COLOUR_SYCC && !picture->blocks[BLOCK_ICC].size)
         return true;
     if ((has_palette(picture) && !expand_palette(picture, rows, rows->notes)) ||

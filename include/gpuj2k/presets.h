@@ -53,7 +53,8 @@ GPUJ2K_API gpuj2k_status gpuj2k_preset_apply(const char *name, gpuj2k_coding *co
                                              gpuj2k_report *report);
 
 /* Refuses options that break the preset's rules, and sets those that follow from the frame rate
- * (0: the usual one, or none) and from the image's width and height. With no image, it only checks.
+ * (0: the usual one, or none) and from the image's size. With no image, it only checks. An IMF
+ * preset needs a rate. Add any levels of your own to the profile first, and it chooses the others.
  */
 GPUJ2K_API gpuj2k_status gpuj2k_preset_fit(const char *name, double frame_rate,
                                            const gpuj2k_pixels *image, gpuj2k_coding *coding,

@@ -67,10 +67,12 @@ static void impose_cinema(opj_cparameters_t *asked, const opj_image_t *image, co
     }
 }
 
-/* Tiles of 1024 allow four levels, and each doubling one more. */
-static void impose_imf(opj_cparameters_t *asked) {
+/* In a reversible profile a tile of 1024 allows four levels, and each doubling one more. That holds
+ * for the one tile of a whole image too. */
+static void impose_imf(opj_cparameters_t *asked, const opj_image_t *image) {
+    const int64_t width = asked->tile_size_on ? asked->cp_tdx : (int64_t)image->x1;
     int most_levels = MOST_2K_LEVELS + (int)doublings_of(asked->rsiz);
-    while (asked->tile_size_on && asked->cp_tdx >= 1024 && asked->cp_tdx < 64 << most_levels)
+    while (is_reversible_imf(asked->rsiz) && width >= 1024 && width < 64 << most_levels)
         most_levels--;
     impose_organisation(asked, most_levels);
     asked->irreversible = !is_reversible_imf(asked->rsiz);
@@ -81,7 +83,7 @@ void profile_impose(opj_cparameters_t *asked, const opj_image_t *image, const me
     if (is_cinema(asked->rsiz))
         impose_cinema(asked, image, say);
     else if (OPJ_IS_IMF(asked->rsiz))
-        impose_imf(asked);
+        impose_imf(asked, image);
 }
 
 /* ---- What a profile needs of the image. Each gives the words that follow "needs", or NULL. ----

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from gpuj2k import _native, dwt
 from gpuj2k._arrays import DeviceArray, asarray, empty, full
 from gpuj2k._codec import Codec, Usage, default_codec
-from gpuj2k._coding import presets
+from gpuj2k._coding import Profile, presets
 from gpuj2k._compare import Difference, compare, integral
 from gpuj2k._decode import decode
 from gpuj2k._encode import encode
@@ -66,6 +66,7 @@ __all__ = [
     "OutOfMemoryError",
     "Plane",
     "Planes",
+    "Profile",
     "TruncatedError",
     "UnsupportedError",
     "Usage",

@@ -2,14 +2,18 @@
 
 import builtins
 import itertools
+import os
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from gpuj2k import _arguments, _native
 from gpuj2k._arguments import Size, numbered, several, switch, whole, word
 from gpuj2k._metadata import comment_bytes
 from gpuj2k._view import MOST_LAYERS, MOST_LEVELS
 from gpuj2k.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 HT, BOXED, NO_COLOUR_TRANSFORM = 1, 2, 4
 HT_SETS, KEEP_LAYERS, FIXED_COLOUR_TRANSFORM = 512, 1024, 2048
@@ -21,39 +25,21 @@ _ORDERS = numbered(("LRCP", "RLCP", "RPCL", "PCRL", "CPRL"))
 _TILE_PARTS = numbered(("none", "R", "L", "C"))
 _BLOCK_STYLES = _arguments.bits("bypass", "reset", "termall", "causal", "pterm", "segsym")
 NEEDS = _arguments.bits("jp2", "grey", "rgb", "8-bit", "16-bit", "icc", "resolution", "xml", "mct")
-_TARGETS = ("ratio", "bytes", "psnr", "max_error", "quality")
+TARGETS = ("ratio", "bytes", "psnr", "max_error", "quality")
+OPPOSITES = {"ht": "classic", **{name: f"no_{name}" for name in ("mct", *_MARKERS)}}
+_RGBS = numbered(("xyz", "rec709", "p3", "p3-d65", "srgb"))
+_XYZ_BITS = 12
+_FIRST_IMF_PROFILE, _LEVEL_VALUES = 0x400, 16  # a sub level and a main level follow it in Rsiz
+_STATES = {"order": 1, "precincts": 4, "tile_parts": 16}  # as in imageio's stated_option
 _PRESETS = _native.presets()
 _PRESET_NAMES = {name: name for name in _PRESETS if name}
 
 
-class CodingOptions(TypedDict, total=False):
-    ratio: float | Sequence[float] | None
-    bytes: int | Sequence[int] | None
-    psnr: float | Sequence[float] | None
-    max_error: int | None
-    quality: int | None
-    effort: Literal[1, 2, 3] | None
-    tune: Literal["psnr", "visual"] | None
-    layers: int | None
-    ht: bool | None
-    ht_sets: bool | None
-    classic: bool | None
-    boxed: bool | None
-    preset: str | None
-    require: str | Sequence[str] | None
-    fps: float | None
-    wavelet: Literal["5/3", "9/7"] | None
-    levels: int | None
-    mct: bool | None
-    no_mct: bool | None
-    guard_bits: int | None
-    block: int | Size | None
-    block_style: str | Sequence[str] | None
-    tile: int | Size | Literal["none"] | None
+class OrganisationOptions(TypedDict, total=False):
+    """What `transcode` can change too."""
+
     precincts: int | Size | Sequence[Size] | Literal["none"] | None
     order: Literal["LRCP", "RLCP", "RPCL", "PCRL", "CPRL"] | None
-    progressions: Sequence[tuple[int, int, int, int, int, str]] | None
-    raise_: tuple[int, int] | None
     tile_parts: Literal["none", "R", "L", "C"] | None
     plt: bool | None
     tlm: bool | None
@@ -63,14 +49,71 @@ class CodingOptions(TypedDict, total=False):
     no_tlm: bool | None
     no_sop: bool | None
     no_eph: bool | None
+
+
+class ProfileOptions(OrganisationOptions, total=False):
+    """What `check` can compare a file with."""
+
+    ratio: float | Sequence[float] | None
+    bytes: int | Sequence[int] | None
+    psnr: float | Sequence[float] | None
+    max_error: int | None
+    quality: int | None
+    layers: int | None
+    ht: bool | None
+    classic: bool | None
+    preset: str | os.PathLike[str] | None
+    require: str | Sequence[str] | None
+    fps: "float | Fraction | str | None"
+    main_level: int | None
+    sub_level: int | None
+    wavelet: Literal["5/3", "9/7"] | None
+    levels: int | None
+    mct: bool | None
+    no_mct: bool | None
+    guard_bits: int | None
+    block: int | Size | None
+    block_style: str | Sequence[str] | None
+    tile: int | Size | Literal["none"] | None
+    raise_: tuple[int, int] | None
+    comment: str | None
+
+
+class MethodOptions(TypedDict, total=False):
+    """What only says how to encode."""
+
+    effort: Literal[1, 2, 3] | None
+    tune: Literal["psnr", "visual"] | None
+    ht_sets: bool | None
+    progressions: Sequence[tuple[int, int, int, int, int, str]] | None
+    xyz_from: Literal["xyz", "rec709", "p3", "p3-d65", "srgb"] | None
+
+
+class CodingOptions(ProfileOptions, MethodOptions, total=False):
+    boxed: bool | None
     origin: tuple[int, int] | None
     tile_origin: tuple[int, int] | None
-    comment: str | None
+
+
+class Profile(NamedTuple):
+    """The cinema or IMF profile that a file claims, by its preset. Only IMF has levels."""
+
+    name: str
+    main_level: int = 0
+    sub_level: int = 0
 
 
 def presets() -> dict[str, str]:
     """The names that `encode` takes as `preset`, and what each is for."""
     return {name: _PRESETS[name][0] for name in _PRESET_NAMES}
+
+
+def profile_of(capabilities: int) -> Profile | None:
+    levels = capabilities % _LEVEL_VALUES**2 if capabilities >= _FIRST_IMF_PROFILE else 0
+    for name in _PRESET_NAMES if capabilities else ():
+        if _PRESETS[name][2]["profile"] == capabilities - levels:
+            return Profile(name, levels % _LEVEL_VALUES, levels // _LEVEL_VALUES)
+    return None
 
 
 def either(given: dict[str, Any], name: str, opposite: str) -> bool | None:
@@ -154,12 +197,48 @@ def _set_organisation(fields: dict[str, Any], given: dict[str, Any]) -> None:
         fields["tile_x_origin"], fields["tile_y_origin"] = corner
 
 
+def organisation_of(given: dict[str, Any]) -> tuple[dict[str, Any], int, int]:
+    """For transcoding: the fields, which of them are stated, and the markers that are to go."""
+    fields = dict(_PRESETS[None][2])
+    _set_organisation(fields, given)
+    unwanted = [bit for name, bit in _MARKERS.items() if either(given, name, f"no_{name}") is False]
+    return fields, sum(bit for name, bit in _STATES.items() if name in given), sum(unwanted)
+
+
+def _frame_rate(value: Any) -> float:
+    if isinstance(value, str):
+        frames, _, seconds = value.partition("/")
+        try:
+            value = float(frames) / float(seconds or 1)
+        except (ValueError, ZeroDivisionError):
+            raise ArgumentError(f"fps takes such as 25 or '24000/1001', not {value!r}") from None
+    if (rate := _arguments.real("fps", value)) < 1:
+        raise ArgumentError(f"fps must be at least 1, not {rate:g}")
+    return rate
+
+
+def _set_for_film(fields: dict[str, Any], given: dict[str, Any]) -> None:
+    is_imf = fields["profile"] >= _FIRST_IMF_PROFILE
+    if "fps" in given and not fields["profile"]:
+        raise ArgumentError("fps needs a cinema or IMF preset")
+    if is_imf and "fps" not in given:
+        raise ArgumentError("an IMF preset needs fps, since its levels are rates")
+    for name, most, unit in (("main_level", 11, 1), ("sub_level", 9, _LEVEL_VALUES)):
+        if name in given and not is_imf:
+            raise ArgumentError(f"{name} needs an IMF preset, such as imf4k")
+        if name in given:
+            fields["profile"] += unit * whole(name, given[name], 1, most)
+    fields["xyz_from"] = word("xyz_from", given.get("xyz_from", "xyz"), _RGBS)
+    if fields["xyz_from"] and (is_imf or not fields["profile"]):
+        raise ArgumentError("xyz_from needs the preset cinema2k or cinema4k")
+
+
 def _byte_count(name: str, value: Any) -> int:
     return whole(name, value, 1, 2**62)
 
 
 def _targets(given: dict[str, Any]) -> tuple[str | None, tuple[float, ...]]:
-    kinds = [name for name in _TARGETS if name in given]
+    kinds = [name for name in TARGETS if name in given]
     if len(kinds) > 1:
         raise ArgumentError("give only one of ratio, bytes, psnr, max_error and quality")
     if not kinds or kinds[0] in ("max_error", "quality"):
@@ -216,7 +295,9 @@ class Coding:
         fields = dict(preset_fields)
         _set_organisation(fields, given)
         self.is_boxed = switch("boxed", given.get("boxed", not is_usually_bare))
-        self.is_cinema = bool(fields["profile"])
+        _set_for_film(fields, given)
+        self.is_cinema = 0 < fields["profile"] < _FIRST_IMF_PROFILE
+        self.makes_xyz = bool(fields["xyz_from"])
         self.wants_mct = either(given, "mct", "no_mct")
         flags = _with_bit(fields["flags"], HT, either(given, "ht", "classic"))
         flags = _with_bit(flags, HT_SETS, switch("ht_sets", given.get("ht_sets", False)))
@@ -224,7 +305,7 @@ class Coding:
 
         self.needs = _some_of("require", given["require"], NEEDS) if "require" in given else needs
         self.target, self.targets = _targets(given)
-        self.has_preset_targets = bool(ratios) and given.keys().isdisjoint(_TARGETS)
+        self.has_preset_targets = bool(ratios) and given.keys().isdisjoint(TARGETS)
         if self.has_preset_targets:
             self.target, self.targets = "ratio", ratios[-1:] if "layers" in given else ratios
         if len(self.targets) > 1 or self.target == "psnr":
@@ -245,25 +326,28 @@ class Coding:
         if "max_error" in given and not self.max_error and is_irreversible:
             raise ArgumentError("max_error=0 means lossless, which needs the 5/3 wavelet")
         self.is_lossy = (
-            not ends_whole or is_irreversible or "quality" in given or self.max_error > 0
+            not ends_whole
+            or is_irreversible
+            or self.max_error > 0
+            or not given.keys().isdisjoint(("quality", "sub_level"))
         )
 
-        if "fps" in given and not self.is_cinema:
-            raise ArgumentError("fps needs the preset cinema2k or cinema4k")
         self.native = _native.NativeCoding(
             fields,
             self.targets if self.target == "psnr" else (),
             _comment(given.get("comment")),
             preset.encode() if preset else None,
-            _arguments.real("fps", given.get("fps", 0)),
+            _frame_rate(given["fps"]) if "fps" in given else 0,
             [_progression(each) for each in given.get("progressions", ())],
             _raised(given["raise_"]) if "raise_" in given else (0, 0),
         )
 
-    def caps_for(self, sample_bits: int) -> list[int]:
+    def caps_for(self, sample_bits: int, depth: int) -> list[int]:
         """The cap on each layer, in bytes; 0 stands for all that remains."""
         if self.target != "ratio":
             return [int(cap) for cap in self.targets] if self.target == "bytes" else []
+        if self.makes_xyz:
+            sample_bits = sample_bits // depth * _XYZ_BITS
         # A small image has nothing in the first layers of a preset.
         binding = self.targets[-1 if self.has_preset_targets else 0]
         if binding != 1 and sample_bits / 8 < binding:

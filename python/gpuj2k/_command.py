@@ -4,23 +4,20 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Unpack
 
 from gpuj2k import _arguments, _native
+from gpuj2k._coding import OPPOSITES
+from gpuj2k._options import CheckOptions, ConvertOptions, Path
 from gpuj2k._outcomes import Errors, warn_caller
 from gpuj2k.errors import ArgumentError, Error, FileError, ImageWarning, in_keywords
 
-Path: TypeAlias = "str | os.PathLike[str]"
 Command = Literal["encode", "decode", "transcode"]
 
 COMMANDS = {name: name for name in ("encode", "decode", "transcode")}
 _EXIT_USAGE = 2
-_OPPOSITES = {
-    "ht": "classic",
-    **{name: f"no_{name}" for name in ("mct", "plt", "tlm", "sop", "eph")},
-}
 _SIZES = ("tile", "block", "resize", "precincts")
 _OWN_OPTIONS = ("json", "list", "help", "version", "files_from", "mirror_from", "input", "output")
 
@@ -68,16 +65,20 @@ def _text_of(name: str, value: Any) -> str:
     return ",".join(_text_of(name, each) for each in value)
 
 
-def words_of(command: str, options: dict[str, Any]) -> list[str]:
+def words_of(command: str, options: Mapping[str, Any]) -> list[str]:
     """The command line for keywords. A preset comes first, so that the others override it."""
     words = [command]
     for name, value in sorted(options.items(), key=lambda option: option[0] != "preset"):
         if name in _OWN_OPTIONS or not name.isidentifier():
             raise TypeError(f"got an unexpected keyword argument {name!r}")
         name = "resize" if name == "size" else name
-        if value is False and name in _OPPOSITES:
-            name, value = _OPPOSITES[name], True
-        if value is not None and value is not False:
+        if value is False and name in OPPOSITES:
+            name, value = OPPOSITES[name], True
+        if name == "preset" and isinstance(value, os.PathLike):
+            value = absolute(value)  # which has a slash, as the name of a file must
+        if name == "xml" and value is not None:
+            words += [f"--xml={path}" for path in listed_paths(value)]
+        elif value is not None and value is not False:
             flag = "--" + name.removesuffix("_").replace("_", "-")
             words.append(flag if value is True else f"{flag}={_text_of(name, value)}")
     return words
@@ -185,13 +186,16 @@ def convert(
     out_dir: "Path | None" = None,
     command: Command | None = None,
     errors: Errors = "raise",
-    **options: Any,
+    **options: Unpack[ConvertOptions],
 ) -> list[Conversion]:
     """Runs the gpuj2k command, from one file to `output`, or from files and folders to `out_dir`.
 
     So it reads and writes TIFF, PNG and the rest, carries colour, NoData, position and metadata,
     and replaces no file unless `overwrite` is given. The keywords are the command's options. The
     command is "decode" if the output or `format` is not JPEG 2000, and otherwise "encode".
+
+    Under `out_dir` each page of a TIFF file gets a numbered file, and several inputs with one TIFF
+    `output` become its pages.
 
     A bad file does not stop the others. Its error is raised at the end, unless errors="return".
     """
@@ -223,7 +227,7 @@ def convert(
     return results
 
 
-def check(inputs: "Path | Iterable[Path]", **options: Any) -> list[Verdict]:
+def check(inputs: "Path | Iterable[Path]", **options: Unpack[CheckOptions]) -> list[Verdict]:
     """Runs `gpuj2k check` on files and folders: whether each file is sound and valid, and meets
     the profile that `preset` or any coding keywords state. The verdicts are sorted by name."""
     sources = listed_paths(inputs)

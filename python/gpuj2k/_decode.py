@@ -81,6 +81,7 @@ class _Call:
     def decode_by_plan(self, index: int, handle: Handle, view: NativeView) -> NDArray[Any] | None:
         plan = _native.DecodingPlan(handle, view)
         if not plan.changes_samples:
+            self.jobs.follow(index, plan)
             return None
         alone = Outcomes([self.outcomes.items[index]], True, "raise", self.outcomes.name_of)
         jobs = Decoding([handle], [plan.first_view()], False, alone)

@@ -14,6 +14,7 @@ from gpuj2k._image import open
 from gpuj2k._native import Order, Strided
 from gpuj2k._outcomes import Errors, Outcomes
 from gpuj2k._planes import Planes
+from gpuj2k._preset_files import is_preset_file
 from gpuj2k._recipe import RECIPE_KEYWORDS, Recipe, RecipeOptions
 from gpuj2k._samples import Samples, integer_samples
 from gpuj2k.errors import ArgumentError, Error, InternalError
@@ -96,9 +97,10 @@ def encode(
 
     With no options the result is a lossless JP2 file. The command's options are keywords, in snake
     case: `ratio`, `bytes`, `psnr`, `max_error`, `quality`, `effort`, `tune`, `layers`, `ht`,
-    `preset`, `require`, `fps`, `wavelet`, `levels`, `mct`, `guard_bits`, `block`, `block_style`,
-    `tile`, `precincts`, `order`, `progressions`, `raise_`, `tile_parts`, `plt`, `tlm`, `sop`, `eph`
-    and `comment`. These are for arrays:
+    `preset`, `require`, `fps`, `main_level`, `sub_level`, `xyz_from`, `wavelet`, `levels`, `mct`,
+    `guard_bits`, `block`, `block_style`, `tile`, `precincts`, `order`, `progressions`, `raise_`,
+    `tile_parts`, `plt`, `tlm`, `sop`, `eph` and `comment`. A preset may be the path of a file, and
+    `xml` is a document in bytes, its path, or a list of them. These are for arrays:
 
     boxed         False gives a bare codestream
     bits          the depth, if less than the type's; one number, or one for each channel
@@ -119,7 +121,9 @@ def encode(
     _arguments.check_keywords("encode", options, _KEYWORDS)
     given: dict[str, Any] = dict(options)
     is_plain = _PLAIN_TYPES.issuperset(map(type, given.values()))
-    recipe = _plain_recipe(**given) if is_plain else Recipe(given)
+    reads_files = "xml" in given or is_preset_file(given.get("preset"))
+    recipe = _plain_recipe(**given) if is_plain and not reads_files else Recipe(given)
+    verify = verify or recipe.verifies
     channels_first = _arguments.word("layout", layout or "HWC", _arguments.LAYOUTS)
     order = Order()
     outcomes = _outcomes_for(image, stack, errors, order)

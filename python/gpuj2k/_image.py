@@ -9,14 +9,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from gpuj2k import _arguments, _native
 from gpuj2k._arrays import spell_out_index
-from gpuj2k._coding import keywords_of
+from gpuj2k._coding import Profile, keywords_of, profile_of
 from gpuj2k._decode import DecodeOptions, decode
 from gpuj2k._engines import HOST, EngineSource, engine_of
 from gpuj2k._metadata import Metadata, comment_value, metadata_of_fields
 from gpuj2k._outcomes import Errors
 from gpuj2k._sources import OpenSource, Source, name_of, open_handles, outcomes_for
 from gpuj2k._view import WHOLE_IMAGE, View
-from gpuj2k.errors import Error
+from gpuj2k.errors import ArgumentError, Error
 
 _UPSAMPLED = View(display=True, colour_space="grey")  # which converts no colours
 _INSPECT_TILE_PARTS, _INSPECT_PACKETS = 0, 1
@@ -178,6 +178,11 @@ class Image(OpenSource):
         return keywords_of(self._open_handle.coding())
 
     @property
+    def profile(self) -> Profile | None:
+        """The cinema or IMF profile that it claims. `gpuj2k.check` says whether it keeps to it."""
+        return profile_of(self._open_handle.capabilities())
+
+    @property
     def ht(self) -> bool:
         return bool(self.coding["ht"])
 
@@ -218,6 +223,19 @@ class Image(OpenSource):
     def nodata(self) -> float | None:
         """The value of the first channel's missing pixels. `bands` has each channel's."""
         return self.bands[0].nodata
+
+    def box(self, name: str) -> bytes:
+        """The contents of a box, by a type such as "xml" or "colr", or as "ICC", "XMP", "EXIF",
+        "IPTC" or "GeoJP2". If there are several, "xml:0" is the first."""
+        if not isinstance(name, str):
+            raise TypeError(f"a box's name is text, not {type(name).__name__}")
+        if "\0" in name or max(name, default="") > "\xff":
+            raise ArgumentError(f"no box can be called {name!r}", self.name)
+        try:
+            return _native.box_of(self._open_handle, name.encode("latin-1"))
+        except Error as error:
+            error.item = self.name
+            raise
 
     def inspect(self, *, packets: bool = True) -> Inspection:
         """Looks through the whole file without decoding it, and raises if it is cut or damaged."""

@@ -1,11 +1,14 @@
 """What a file says of its samples, and what else it carries."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from gpuj2k import _arguments, _native
-from gpuj2k.errors import ArgumentError
+from gpuj2k.errors import ArgumentError, from_errno
+
+Xml: TypeAlias = "bytes | str | os.PathLike[str] | Sequence[bytes | str | os.PathLike[str]]"
 
 _UUID_BYTES = 16
 _FIELDS_OF_BOXES = {
@@ -96,6 +99,25 @@ def bytes_of(name: str, value: Any) -> bytes:
     if value is not None and not isinstance(value, (bytes, bytearray, memoryview)):
         raise TypeError(f"{name} takes bytes, not {type(value).__name__}")
     return bytes(value or b"")
+
+
+def xml_documents(value: Any) -> list[bytes]:
+    """Of `xml`, which is bytes, the path of a file, or a list of those. Each is well formed."""
+    documents = []
+    for each in value if isinstance(value, (list, tuple)) else [value]:
+        if isinstance(each, (str, os.PathLike)):
+            try:
+                with open(each, "rb") as file:
+                    document = file.read()
+            except OSError as error:
+                failure = from_errno(error.errno or 0)
+                failure.item = os.fsdecode(each)
+                raise failure from None
+        else:
+            document = bytes_of("xml", each)
+        _native.check_xml(document)
+        documents.append(document)
+    return list(dict.fromkeys(documents))
 
 
 def _resolution(name: str, value: Any) -> tuple[float, ...]:

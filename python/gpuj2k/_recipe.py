@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from gpuj2k import _arguments, _native
 from gpuj2k._arguments import COLOUR_SPACES, Size, several, switch, word
 from gpuj2k._coding import NEEDS, NO_COLOUR_TRANSFORM, Coding, CodingOptions
-from gpuj2k._metadata import Metadata, bytes_of, fields_of_metadata
+from gpuj2k._metadata import Metadata, Xml, bytes_of, fields_of_metadata, xml_documents
+from gpuj2k._preset_files import with_preset_file
 from gpuj2k._samples import EXACT, SIGNED, Samples, bits_for_values, depth, for_each_channel
 from gpuj2k._view import IGNORES_NODATA, STATED_COLOUR_SPACES
 from gpuj2k.errors import ArgumentError, UnsupportedError
@@ -32,6 +33,7 @@ class RecipeOptions(CodingOptions, total=False):
     nodata: float | Sequence[float] | Literal["keep", "none"] | None
     palette: ArrayLike | None
     metadata: Metadata | None
+    xml: "Xml | None"
 
 
 RECIPE_KEYWORDS = frozenset(RecipeOptions.__annotations__)
@@ -54,7 +56,10 @@ def _palette(value: Any, alpha: int) -> tuple[NDArray[Any], list[Channel]]:
 
 class Recipe:
     def __init__(self, options: dict[str, Any]) -> None:
-        given = {name: value for name, value in options.items() if value is not None}
+        given = with_preset_file(
+            {name: value for name, value in options.items() if value is not None}
+        )
+        self.verifies = given.pop("verify", False)  # as a preset file may ask
         self.coding = Coding(given)
         metadata = given.get("metadata", _NO_METADATA)
         if not isinstance(metadata, Metadata):
@@ -83,8 +88,12 @@ class Recipe:
         self.description = bytes_of("description", metadata.description)
 
         self.fields = None
-        if metadata is not _NO_METADATA or "palette" in given:
+        if metadata is not _NO_METADATA or "palette" in given or "xml" in given:
             self.fields = fields_of_metadata(metadata, bool(self.coding.needs & NEEDS["xml"]))
+            added = [(b"xml ", each) for each in xml_documents(given.get("xml", ()))]
+            if added and not self.coding.is_boxed:
+                raise ArgumentError("xml needs a file with boxes")
+            self.fields["boxes"] = [box for box in self.fields["boxes"] if box not in added] + added
             if "palette" in given:
                 self.fields["palette"], self.alpha = _palette(given["palette"], self.alpha), 0
         self.metadata = None if self.fields is None else _native.NativeMetadata(**self.fields)
@@ -109,12 +118,14 @@ class Recipe:
             channels[index] = *channels[index][:2], channels[index][2] | EXACT
         return channels
 
-    def set_coding(self, picture: _native.Picture, coding: Coding, sample_bits: int) -> None:
+    def set_coding(
+        self, picture: _native.Picture, coding: Coding, sample_bits: int, depth: int
+    ) -> None:
         wants_mct = coding.wants_mct
         if wants_mct is None:
             wants_mct = self.colour_space not in _GAIN_NOTHING_BY_MCT
         flags = 0 if wants_mct else NO_COLOUR_TRANSFORM
-        picture.set_coding(coding.native, coding.caps_for(sample_bits), flags)
+        picture.set_coding(coding.native, coding.caps_for(sample_bits, depth), flags)
 
     def plan(self, size: Size, bits: list[int], is_signed: bool) -> _native.EncodingPlan:
         is_nameable = self.colour_space in STATED_COLOUR_SPACES.values()
@@ -168,7 +179,7 @@ class Recipe:
                 picture = _native.Picture()
                 picture.set_array(samples.order.borrow(changed), False)
             self.set_planned_meaning(picture, space, channels, fields)
-        self.set_coding(picture, coding, samples.total_bits(bits))
+        self.set_coding(picture, coding, samples.total_bits(bits), bits[0])
         return picture
 
 

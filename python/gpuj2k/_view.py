@@ -18,25 +18,30 @@ IGNORES_NODATA = {"keep": False, "none": True}
 MOST_LEVELS, MOST_LAYERS = 32, 65535
 
 
-class ViewOptions(TypedDict, total=False):
-    region: Sequence[int] | None
+class ExcerptOptions(TypedDict, total=False):
+    """Those that the command has too."""
+
+    region: Sequence[int] | str | None
     reduce: int | None
     layers: int | None
     components: Sequence[int] | int | None
-    size: Sequence[int | None] | None
-    resize: Sequence[int | None] | None
+    size: Sequence[int | None] | str | None
+    resize: Sequence[int | None] | str | None
     filter: Filter | None
     coarse: bool
     partial: bool
-    display: bool
     srgb: bool
     bits: int | None
-    raw_components: bool
-    keep_colour_transform: bool
     signed: bool
     unsigned: bool
     colour_space: Literal["srgb", "grey", "sycc", "rec709"] | None
     nodata: Literal["keep", "none"] | None
+
+
+class ViewOptions(ExcerptOptions, total=False):
+    display: bool
+    raw_components: bool
+    keep_colour_transform: bool
     scale: Sequence[float] | float | None
     offset: Sequence[float] | float | None
 
@@ -44,7 +49,9 @@ class ViewOptions(TypedDict, total=False):
 VIEW_KEYWORDS = frozenset(ViewOptions.__annotations__)
 
 
-def _region(name: str, value: Any) -> tuple[int, ...]:
+def _region(name: str, value: Any) -> tuple[int, ...] | str:
+    if isinstance(value, str):
+        return value
     x, y, width, height = _arguments.parts(name, value, ("x", "y", "width", "height"))
     return (
         whole("region's x", x),
@@ -54,7 +61,9 @@ def _region(name: str, value: Any) -> tuple[int, ...]:
     )
 
 
-def _size(name: str, value: Any) -> tuple[int, int]:
+def _size(name: str, value: Any) -> tuple[int, int] | str:
+    if isinstance(value, str):
+        return value
     width, height = _arguments.parts(name, value, ("width", "height"))
     if width is None and height is None:
         raise ArgumentError(f"{name} needs a width or a height")
@@ -123,16 +132,18 @@ def native_view(given: Mapping[str, Any]) -> _native.NativeView:
 class View:
     """The keywords of `decode` that say what to give of one image, for its `views`.
 
-    region          (x, y, width, height) in full-resolution pixels
+    region          (x, y, width, height) in full-resolution pixels, clipped to the image; or as
+                    in IIIF, such as "square" or "pct:0,0,50,50"
     reduce          halve the size this many times
     layers          use only the first so many quality layers
     components      only these channels, in this order
-    size, resize    resample to (width, height); None for one of them keeps the aspect
+    size, resize    resample to (width, height); None for one of them keeps the aspect. Or as in
+                    IIIF, such as "!800,600" or "pct:25"
     filter          "catmull-rom", "nearest", "bilinear", "bicubic" or "fast-bicubic"
     coarse          resample from the smallest resolution that covers the size
     partial         give what a cut or damaged file still holds, with a warning
     display         turn Y'CbCr into RGB, YCCK into CMYK, and bi-level into grey
-    srgb            convert the colours to sRGB, through the ICC profile
+    srgb            convert the colours to sRGB, through the ICC profile or from a cinema's X'Y'Z'
     bits            scale deeper samples to this depth
     keep_colour_transform
                     give the luma and chroma that were coded

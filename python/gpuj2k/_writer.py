@@ -70,6 +70,8 @@ class Writer:
                 'a writer cannot check what the preset requires; give require="none", and then '
                 "pass the file to gpuj2k.check"
             )
+        if recipe.verifies:
+            raise ArgumentError("a writer cannot verify its file, as the preset asks")
         bits = for_each_channel("bits", recipe.bits or [8 * self._dtype.itemsize], count)
         picture.set_shape(self._size, count, self._dtype)
         if recipe.needs_plan:
@@ -78,7 +80,7 @@ class Writer:
         else:
             described = recipe.channels(bits, [self._dtype] * count)
             picture.set_meaning(described, recipe.colour_space, recipe.metadata)
-        recipe.set_coding(picture, recipe.coding, width * height * sum(bits))
+        recipe.set_coding(picture, recipe.coding, width * height * sum(bits), bits[0])
 
         self._destination = _Destination(file)
         self._corner, self._lock, self._process = (0, 0), threading.Lock(), os.getpid()

@@ -7,9 +7,14 @@ cdef enum:
     SHARED_BLOCK_BYTES = 32 << 20
 
 
+cdef bint is_plain_text(text) except -1:
+    return text.isascii() and "\0" not in text
+
+
 @cython.final
 cdef class NativeView:
     cdef gpuj2k_view view
+    cdef excerpt part  # a region or a size that means pixels only once there is an image
     cdef Arena memory
     cdef readonly tuple scale, offset  # empty, one value for all channels, or one for each
     cdef bint ignores_nodata, wants_srgb
@@ -23,8 +28,14 @@ cdef class NativeView:
         cdef gpuj2k_view *view = &self.view
         view.struct_size = sizeof(gpuj2k_view)
         view.flags, view.reduce, view.layers = flags, reduce, layers
-        view.x, view.y, view.width, view.height = region
-        view.resize_width, view.resize_height = size
+        if not isinstance(region, str):
+            view.x, view.y, view.width, view.height = region
+        elif not (is_plain_text(region) and excerpt_read_region(&self.part, region.encode())):
+            raise errors.ArgumentError(f"{region!r} is no region of IIIF's, as 'pct:0,0,50,50' is")
+        if not isinstance(size, str):
+            view.resize_width, view.resize_height = size
+        elif not (is_plain_text(size) and excerpt_read_size(&self.part, size.encode())):
+            raise errors.ArgumentError(f"{size!r} is no size of IIIF's, as '!800,600' is")
         view.filter, view.resize_flags = filter, resize_flags
         view.sign, view.colour_space = sign, colour_space
         self.scale, self.offset, self.ignores_nodata = scale, offset, ignores_nodata
@@ -34,14 +45,38 @@ cdef class NativeView:
         self.memory = Arena()
         self.choose(components)
 
-    def at(self, region):
+    cdef NativeView copy(self):
         cdef NativeView moved = NativeView()
-        moved.view, moved.memory = self.view, self.memory
+        moved.view, moved.part, moved.memory = self.view, self.part, self.memory
         moved.scale, moved.offset = self.scale, self.offset
         moved.ignores_nodata, moved.wants_srgb = self.ignores_nodata, self.wants_srgb
         moved.most_bits = self.most_bits
+        return moved
+
+    def at(self, region):
+        cdef NativeView moved = self.copy()
         moved.view.x, moved.view.y, moved.view.width, moved.view.height = region
         return moved
+
+    cdef NativeView fitted_to(self, const gpuj2k_image *image):
+        """Itself, or a copy in pixels whose region is clipped to the image."""
+        cdef excerpt part = self.part
+        cdef gpuj2k_view view = self.view
+        cdef remarks notes
+        if view.width:
+            part.region = REGION_PIXELS
+            part.corner[0], part.corner[1] = view.x, view.y
+            part.extent[0], part.extent[1] = view.width, view.height
+        if excerpt_is_whole(&part):
+            return self
+        memset(&notes, 0, sizeof(notes))
+        if not excerpt_apply(&part, image, &view, &notes):
+            raise errors.ArgumentError(text_of(notes.error))
+        if not memcmp(&view, &self.view, sizeof(view)):
+            return self
+        cdef NativeView fitted = self.copy()
+        fitted.view = view
+        return fitted
 
     def area_in(self, Handle handle not None):
         """The size and the corner, on the reference grid, of what the view gives (T.800 B-14)."""
@@ -83,6 +118,7 @@ cdef class Decoding(Jobs):
     cdef bint channels_first
 
     def __cinit__(self, list handles not None, list views not None, bint channels_first, outcomes):
+        """Each view in the list gives way to the one that is fitted to its image."""
         assert len(handles) == len(views)
         self.start(len(handles), outcomes)
         self.handles, self.views, self.targets = handles, views, []
@@ -91,6 +127,12 @@ cdef class Decoding(Jobs):
         self.jobs = <gpuj2k_decode_job *>self.memory.take(len(handles), sizeof(gpuj2k_decode_job))
         for item in range(len(handles)):
             self.each[item].state = WAITING if isinstance(handles[item], Handle) else FAILED
+            if self.each[item].state == WAITING:
+                try:
+                    views[item] = (<NativeView?>views[item]).fitted_to(
+                        (<Handle>handles[item]).state.image)
+                except errors.Error as error:
+                    self.fail(item, error)
             self.each[item].view = (<NativeView?>views[item]).view
 
     cpdef fail(self, size_t item, error):
@@ -111,6 +153,10 @@ cdef class Decoding(Jobs):
                     or (has_codes and not asked.view.flags & GPUJ2K_RAW_COMPONENTS)):
                 found.append(item)
         return found
+
+    def follow(self, size_t item, DecodingPlan plan not None):
+        """For a plan that leaves all to the library, which may include turning X'Y'Z' into sRGB."""
+        self.each[item].view.xyz_to = plan.plan.view.xyz_to
 
     def set_ready(self, size_t item, samples):
         describe_pixels(&self.each[item].pixels, from_ndarray(samples), 0, False)

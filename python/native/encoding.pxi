@@ -216,11 +216,21 @@ cdef class Transcoding(FileJobs):
         self.borrowed = {}
         self.jobs = <gpuj2k_transcode_job *>self.memory.take(count, sizeof(gpuj2k_transcode_job))
 
-    def add_job(self, size_t item, Handle handle not None, uint32_t flags, NativeMetadata metadata):
+    def add_job(self, size_t item, Handle handle not None, uint32_t flags, NativeMetadata metadata,
+                organisation):
+        """Any organisation is the fields, the stated_option bits and the unwanted flags."""
+        cdef gpuj2k_coding asked
+        cdef gpuj2k_coding *chosen = NULL
+        if organisation is not None:
+            coding_of_fields(&asked, organisation[0])
+            chosen = <gpuj2k_coding *>self.memory.take(1, sizeof(gpuj2k_coding))
+            stated, unwanted = <uint32_t>organisation[1], <uint32_t>organisation[2]
+            with nogil:
+                chosen[0] = organisation_of_copy(handle.state.image, &asked, stated, unwanted)
         cdef const gpuj2k_sink *sink = self.sink_of(item)
         cdef gpuj2k_transcode_job *job = &self.jobs[self.add(item, 0)]
         job.struct_size, job.image, job.to = sizeof(gpuj2k_transcode_job), handle.state.image, sink
-        job.flags = flags
+        job.flags, job.organisation = flags, chosen
         job.metadata = NULL if metadata is None else &metadata.metadata
         self.borrowed[item] = handle, metadata
 

@@ -1,7 +1,7 @@
 # What the module uses of imageio/, which has the command's rules on what samples mean.
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from library cimport gpuj2k_image, gpuj2k_metadata, gpuj2k_pixels, gpuj2k_view
+from library cimport gpuj2k_coding, gpuj2k_image, gpuj2k_metadata, gpuj2k_pixels, gpuj2k_view
 
 cdef extern from "<stdbool.h>":
     ctypedef bint c_bool "bool"
@@ -11,6 +11,10 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
     ctypedef struct remarks:
         char error[512]
         char warnings[1536]
+        c_bool has_loss
+    ctypedef struct blob:
+        uint8_t *data
+        size_t size
     ctypedef struct input_file:
         const uint8_t *data
         size_t size
@@ -74,6 +78,8 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
     c_bool coded_check_one_image(const coded_file *, remarks *)
     c_bool coded_describe(const coded_file *, gpuj2k_view *, const read_options *, description *,
                           c_bool *, remarks *)
+    c_bool coded_has_metadata(const coded_file *, const gpuj2k_metadata *)
+    c_bool coded_has_boxes_of(const coded_file *, const coded_file *)
     void forget_signatures(description *)
     c_bool label_pixels(description *, gpuj2k_pixels *, remarks *)
     c_bool metadata_of(description *, c_bool, gpuj2k_metadata *, remarks *)
@@ -98,6 +104,29 @@ cdef extern from "imageio/jpeg2000/conventions.h" nogil:
         const char *name
         const char *uuid
     const uuid_box uuid_boxes[]
+
+cdef extern from "imageio/jpeg2000/embedded.h" nogil:
+    c_bool attach_xml(description *, const void *, size_t, remarks *)
+    c_bool find_embedded(const coded_file *, const char *, blob *, remarks *)
+
+cdef extern from "imageio/jpeg2000/excerpt.h" nogil:
+    enum: REGION_PIXELS
+    ctypedef struct excerpt:
+        int region
+        double corner[2]
+        double extent[2]
+
+    c_bool excerpt_read_region(excerpt *, const char *)
+    c_bool excerpt_read_size(excerpt *, const char *)
+    c_bool excerpt_is_whole(const excerpt *)
+    c_bool excerpt_apply(const excerpt *, const gpuj2k_image *, gpuj2k_view *, remarks *)
+
+cdef extern from "imageio/jpeg2000/organisation.h" nogil:
+    gpuj2k_coding organisation_of_copy(const gpuj2k_image *, const gpuj2k_coding *, uint32_t,
+                                       uint32_t)
+
+cdef extern from "imageio/metadata/xml.h" nogil:
+    c_bool xml_check(const void *, size_t, remarks *)
 
 cdef extern from "imageio/metadata/items.h" nogil:
     c_bool items_read(description *, const void *, size_t, remarks *)

@@ -62,7 +62,7 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         uint32_t resize_width, resize_height, filter, resize_flags
         const float *scales
         const float *offsets
-        uint32_t sign, colour_space
+        uint32_t sign, colour_space, xyz_to
     ctypedef struct gpuj2k_progression:
         uint32_t struct_size, order, first_resolution, end_resolution
         uint32_t first_component, end_component, end_layer
@@ -79,6 +79,7 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         const char *comment
         const gpuj2k_progression *progressions
         uint32_t progression_count, raised_component, raised_planes, effort, tune, max_error
+        uint32_t xyz_from
     ctypedef struct gpuj2k_box:
         uint32_t struct_size, depth, header_size
         char type[4]
@@ -105,6 +106,7 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         uint64_t comment_count
     ctypedef struct gpuj2k_info:
         uint32_t struct_size, width, height, components, reversible, max_reduce, palette_entries
+        uint32_t capabilities
         char brand[4]
     ctypedef struct gpuj2k_inspection:
         uint32_t struct_size, codestreams, lossless
@@ -124,6 +126,7 @@ cdef extern from "gpuj2k/gpuj2k.h" nogil:
         const gpuj2k_image *image
         const gpuj2k_sink *to
         const gpuj2k_metadata *metadata
+        const gpuj2k_coding *organisation
 
     uint32_t gpuj2k_version()
     const char *gpuj2k_warning_text(gpuj2k_warning)

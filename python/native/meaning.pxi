@@ -232,9 +232,40 @@ def unmet_needs(Handle handle not None, uint32_t needs):
     return text_of(found.deviations.warnings).splitlines()
 
 
+def check_xml(bytes xml not None):
+    cdef remarks notes
+    memset(&notes, 0, sizeof(notes))
+    if not xml_check(<const char *>xml, len(xml), &notes):
+        raise errors.ArgumentError(f"the XML {text_of(notes.error)}")
+
+
+def box_of(Handle handle not None, bytes name not None):
+    cdef CodedFile file = CodedFile(handle)
+    cdef blob found
+    cdef remarks notes
+    memset(&notes, 0, sizeof(notes))
+    if not find_embedded(&file.coded, name, &found, &notes):
+        raise errors.ArgumentError(text_of(notes.error))
+    contents = PyBytes_FromStringAndSize(NULL, found.size)
+    if found.size:
+        handle.read(found.data - <uint8_t *>file.coded.file.data, PyBytes_AsString(contents),
+                    found.size)
+    return contents
+
+
+def has_metadata(Handle copy not None, Handle original not None, NativeMetadata planned):
+    """Whether a transcoded copy has what was planned for it, or else all that its source has."""
+    cdef CodedFile file = CodedFile(copy), source
+    if planned is not None:
+        return coded_has_metadata(&file.coded, &planned.metadata)
+    source = CodedFile(original)
+    return coded_has_boxes_of(&file.coded, &source.coded)
+
+
 def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint samples_only,
-                  bint ignores_nodata):
-    """The metadata of a transcoded copy that cannot, or is not to, have it all; and warnings."""
+                  bint ignores_nodata, list documents not None):
+    """The metadata of a transcoded copy that is not to have just the input's; its warnings; and
+    whether it loses something that the user has not given up."""
     cdef CodedFile file = CodedFile(handle)
     cdef NativeView whole = NativeView()
     cdef description described
@@ -254,9 +285,12 @@ def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint sampl
         with nogil:
             worked = (
                 coded_describe(&file.coded, &whole.view, &file.reading, &described, NULL, &notes)
-                and plan_transcoding(&described, &goal, &notes)
-                and metadata_for_transcoding(&described, &file.coded, is_boxed, &metadata, &notes))
-        check_remarks(worked, &notes)
-        return NativeMetadata(**fields_of_metadata(&metadata)), text_of(notes.warnings).splitlines()
+                and plan_transcoding(&described, &goal, &notes))
+        for xml in documents:
+            worked = worked and attach_xml(&described, <const char *>xml, len(xml), &notes)
+        check_remarks(worked and metadata_for_transcoding(&described, &file.coded, is_boxed,
+                                                          &metadata, &notes), &notes)
+        return (NativeMetadata(**fields_of_metadata(&metadata)),
+                text_of(notes.warnings).splitlines(), notes.has_loss)
     finally:
         description_free(&described)

@@ -111,7 +111,7 @@ cdef extern from *:
     ctypedef struct coding_numbers "gpuj2k_coding":  # Cython turns this to and from a dict
         uint32_t flags, wavelet, resolutions, guard_bits, block_width, block_height, block_style
         uint32_t x_origin, y_origin, tile_width, tile_height, tile_x_origin, tile_y_origin
-        uint32_t order, tile_parts, profile, quality, layers, effort, tune, max_error
+        uint32_t order, tile_parts, profile, quality, layers, effort, tune, max_error, xyz_from
 
 
 cdef dict fields_of_coding(const gpuj2k_coding *coding):
@@ -126,6 +126,7 @@ cdef int coding_of_fields(gpuj2k_coding *coding, dict fields) except -1:
     memset(coding, 0, sizeof(gpuj2k_coding))
     memcpy(&coding.flags, &numbers.flags, <char *>(&numbers.layers + 1) - <char *>&numbers.flags)
     coding.effort, coding.tune, coding.max_error = numbers.effort, numbers.tune, numbers.max_error
+    coding.xyz_from = numbers.xyz_from
     coding.struct_size, coding.precinct_count = sizeof(gpuj2k_coding), len(fields["precincts"])
     assert coding.precinct_count <= GPUJ2K_MAX_RESOLUTIONS
     for i in range(coding.precinct_count):

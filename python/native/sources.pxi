@@ -125,6 +125,12 @@ cdef class Handle:
         gpuj2k_get_info(self.state.image, &info)
         return info.width, info.height, info.max_reduce, info.reversible != 0, info.brand[0] != 0
 
+    def capabilities(self):
+        cdef gpuj2k_info info
+        info.struct_size = sizeof(info)
+        gpuj2k_get_info(self.state.image, &info)
+        return info.capabilities
+
     def planes(self, NativeView view not None):
         """For each channel: its width, height, dtype, bits, alpha and subsampling."""
         cdef gpuj2k_plane plane

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import tempfile
@@ -142,6 +143,13 @@ class CommandTest(unittest.TestCase):
         depths = [(each["bits"], each["signed"]) for each in info["components"]]
         self.assertEqual(depths, [(picture.bits, picture.signed)] * picture.components)
         self.assert_holds("saved.jp2", picture)
+
+    def assert_valid_frames(self, *names: str | Path) -> None:
+        """By jpylyzer, which knows the Rsiz of cinema and IMF only from 2.2 on."""
+        report = subprocess.check_output([self.tool("jpylyzer"), "-f", "j2c", *names], text=True)
+        excused = {"rsizIsValid"} if re.search(r"<toolVersion>2\.[01]\.", report) else set()
+        self.assertEqual(report.count("<success>True"), len(names))
+        self.assertEqual(set(re.findall(r"<(\w+)>False<", report)) - excused, set())
 
     def tool(self, name: str) -> str:
         return shutil.which(name) or self.skipTest(f"{name} is not installed")

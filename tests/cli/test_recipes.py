@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from peers import (
     PeerTest,
@@ -17,18 +18,31 @@ from peers import (
     tifffile,
     write_gdal,
 )
-from support import PROGRAM, REPOSITORY, write
+from support import PROGRAM, REPOSITORY, read, write
+
+
+def photograph(height: int, width: int) -> Any:
+    """A corner of a real one in 16 bits, if the test data is there."""
+    path = Path(os.environ.get("GPUJ2K_TEST_DATA", "")) / "images/kodim23.png"
+    if not path.exists():
+        return terrain(height, width, bands=3, top=65535)
+    return shown(str(path))[:height, :width] * numpy.uint16(257)
 
 
 class Recipes(PeerTest):
-    def follow(self, title: str) -> None:
+    def commands_of(self, title: str) -> str:
         text = (REPOSITORY / "docs/recipes.md").read_text(encoding="utf-8")
         [section] = [each for each in text.split("\n## ") if each.startswith(title)]
-        script = "\n".join(re.findall(r"^    (.*)$", section, re.MULTILINE))
+        return "\n".join(re.findall(r"^    (.*)$", section, re.MULTILINE))
+
+    def follow(self, title: str) -> None:
+        self.run_script(self.commands_of(title))
+
+    def run_script(self, script: str, **variables: str) -> None:
         path = f"{Path(PROGRAM).parent}:{os.environ['PATH']}"
         done = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", script],
-            env={**os.environ, "PATH": path},
+            env={**os.environ, "PATH": path, **variables},
             capture_output=True,
             check=False,
         )
@@ -38,7 +52,7 @@ class Recipes(PeerTest):
         return subprocess.check_output([self.tool("ffmpeg"), "-v", "error", *words.split()])
 
     def test_an_archive(self) -> None:
-        master = terrain(90, 700, bands=3, top=65535)
+        master = photograph(90, 700)
         for name in ["masters/a.tif", "masters/box/b.tif"]:
             tifffile.imwrite(write(name, b""), master, photometric="rgb", resolution=(400, 400))
         self.follow("An archive")
@@ -49,7 +63,7 @@ class Recipes(PeerTest):
         self.assertEqual(shown("web/box/b.jpg").shape, (77, 600, 3))
 
     def test_a_library(self) -> None:
-        pages = [terrain(300, 200, bands=3), terrain(280, 210)]
+        pages = [(photograph(300, 200) >> 8).astype("uint8"), terrain(280, 210)]
         with tifffile.TiffWriter("book.tif") as file:
             for number, page in enumerate(pages, 1):
                 file.write(page, resolution=(300, 300), metadata=None)
@@ -76,13 +90,63 @@ class Recipes(PeerTest):
         validator = module("osgeo_utils.samples.validate_cloud_optimized_geotiff")
         self.assertEqual(validator.validate("cloud.tif", full_check=True)[:2], ([], []))
 
-    def test_a_cinema_lab(self) -> None:
-        frames = terrain(3 * 64, 128, bands=3, top=65535).reshape(3, 64, 128, 3)
+    def write_frames(self, picture: Any) -> Any:
+        frames = picture.reshape(3, -1, *picture.shape[1:])
         os.mkdir("dpx")
         for number, frame in enumerate(frames, 1):
             tifffile.imwrite(write(f"dcdm/{number}.tif", b""), frame, photometric="rgb")
         self.ffmpeg("-i dcdm/%d.tif -pix_fmt gbrp10le dpx/%06d.dpx")
+        return frames
+
+    def test_a_studio(self) -> None:
+        frames = self.write_frames(photograph(3 * 64, 128))
+        self.follow("A studio")
+
+        def samples_of(source: str) -> Any:
+            data = self.ffmpeg(f"-i {source} -pix_fmt rgb48le -f rawvideo -")
+            return numpy.frombuffer(data, "<u2").reshape(frames.shape)
+
+        twelve_bits = (samples_of("dpx/%06d.dpx") / 65535 * 4095).round()
+        self.assert_same(samples_of("master.mxf") >> 4, twelve_bits)
+        self.assert_same(samples_of("lossy/frame_%06d.j2c") >> 4, twelve_bits, 4)
+        for folder in "imf", "lossy":
+            self.assert_valid_frames(*Path(folder).iterdir())
+
+    def test_asdcplib_wraps_cinema_frames(self) -> None:
+        wrap, unwrap = self.tool("asdcp-wrap"), self.tool("asdcp-unwrap")
+        self.write_frames(photograph(3 * 64, 128))
         self.follow("A cinema lab")
+        os.mkdir("back")
+        subprocess.run([wrap, "j2c", "reel.mxf"], check=True)
+        subprocess.run([unwrap, "reel.mxf", "back/"], check=True)
+        frames = [
+            [each.read_bytes() for each in sorted(Path(at).iterdir())] for at in ("j2c", "back")
+        ]
+        self.assertEqual(frames[1], frames[0])
+
+    def test_several_machines(self) -> None:
+        """On one machine: GNU parallel with no logins, and each task of Slurm's array in turn."""
+        for number in range(3):
+            tifffile.imwrite(write(f"masters/{number}.tif", b""), terrain(40, 40 + number))
+        commands = self.commands_of("Several GPUs").splitlines()
+        self.run_script(commands[1])
+        for task in "0", "1":
+            array = "\n".join(commands[commands.index("#!/bin/bash") :])
+            self.run_script(array, SLURM_ARRAY_TASK_COUNT="2", SLURM_ARRAY_TASK_ID=task)
+        self.assertEqual(sorted(os.listdir("jp2")), ["0.jp2", "1.jp2", "2.jp2"])
+        self.assert_valid("jp2/2.jp2")
+        by_slurm = read("jp2/2.jp2")
+        os.remove("jp2/2.jp2")
+        self.tool("parallel")
+        shared_out = "\n".join(commands[2:4]).replace("--sshlogin gpu1,gpu2", "")
+        self.run_script(shared_out, PARALLEL_HOME=os.getcwd())
+        self.assertEqual(read("jp2/2.jp2"), by_slurm)
+
+    def test_a_cinema_lab(self) -> None:
+        frames = self.write_frames(terrain(3 * 64, 128, bands=3, top=65535))
+        self.follow("A cinema lab")
+        for folder in "j2c", "reel":
+            self.assert_valid_frames(*Path(folder).iterdir())
 
         def frames_of(words: str, kind: str) -> object:
             return numpy.frombuffer(self.ffmpeg(f"{words} -f rawvideo -"), kind).reshape(

@@ -244,12 +244,14 @@ class CinemaColours(PeerTest):
         for source, top, gamma, matrix in [
             ("rec709", 255, 2.4, to_xyz(REC709, D65)),
             ("p3", 4095, 2.6, to_xyz(P3, (0.314, 0.351))),
+            ("p3", 1000, 2.6, to_xyz(P3, (0.314, 0.351))),
             ("p3-d65", 65535, 2.6, to_xyz(P3, D65)),
         ]:
             codes = (self.colours * top).round()
             stream = b"".join(ppm(numpy.tile(each, (16, 16, 1)), top) for each in codes)
             self.call(
-                f"encode - --out-dir {source} --preset cinema2k --xyz-from {source}", input=stream
+                f"encode - --out-dir {source} --preset cinema2k --xyz-from {source} --overwrite",
+                input=stream,
             )
             light = ((codes / top) ** gamma @ matrix.T).clip(0)
             self.assert_same(self.frames(source), 4095 * (light * 48 / 52.37) ** (1 / 2.6), 1)
@@ -265,6 +267,12 @@ class CinemaColours(PeerTest):
             light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055
         )
         self.assert_same(self.frames("rec709", "--srgb"), 4095 * expected, 1)
+        for words, same in [("--verify", ""), ("--verify --ratio 4", "--ratio 4")]:  # on the host
+            write("noise.ppm", ppm(terrain(bands=3, top=1023), 1023))
+            for name, options in [("host.j2c", words), ("codec.j2c", same)] * 2:
+                options += " --preset cinema2k --xyz-from srgb --skip-existing"
+                self.call(f"encode noise.ppm {len(words)}{name} {options}")
+            self.assertEqual(read(f"{len(words)}host.j2c"), read(f"{len(words)}codec.j2c"))
         self.call(f"encode {next(Path('p3').iterdir())} boxed.jp2 --preset cinema2k")
         self.refused("encode boxed.jp2 twice.j2c --preset cinema2k --xyz-from p3", "already")
         self.refused("encode boxed.jp2 plain.jp2 --xyz-from p3", "cinema", status=2)

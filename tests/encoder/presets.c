@@ -24,7 +24,8 @@ Test(presets, each_listed_one_meets_its_own_rules) {
     uint32_t count = 0;
     for (; gpuj2k_get_preset(count, &about) == GPUJ2K_OK; count++) {
         gpuj2k_coding coding = coding_of(about.name);
-        cr_assert_eq(gpuj2k_preset_fit(about.name, 0, &FRAME, &coding, NULL), GPUJ2K_OK);
+        cr_assert_eq(gpuj2k_preset_fit(about.name, coding.profile ? 24 : 0, &FRAME, &coding, NULL),
+                     GPUJ2K_OK);
     }
     cr_assert_geq(count, 5);
 }
@@ -43,6 +44,15 @@ Test(presets, cinema_follows_the_frame_rate_and_the_levels) {
     cr_assert(coding.target_bytes == 651041 && coding.component_bytes == 520833);
     cr_assert_eq(coding.precinct_count, 3);
     cr_assert(coding.precinct_widths[1] == 256 && coding.precinct_widths[2] == 128);
+}
+
+Test(presets, imf_needs_a_rate_and_takes_its_levels_from_it) {
+    const gpuj2k_pixels uhd = {sizeof uhd, .width = 3840, .height = 2160, .components = 3};
+    gpuj2k_coding coding = coding_of("imf4k");
+    cr_assert_eq(gpuj2k_preset_fit("imf4k", 0, &uhd, &coding, NULL), GPUJ2K_E_ARGUMENT);
+    cr_assert_eq(gpuj2k_preset_fit("imf4k", 24, &uhd, &coding, NULL), GPUJ2K_OK);
+    cr_assert_eq(coding.profile, GPUJ2K_PROFILE_IMF_4K + 16 * 4 + 6);
+    cr_assert(coding.target_bytes == 8333333 && coding.resolutions == 7);
 }
 
 Test(presets, dicom_reaches_a_thumbnail) {

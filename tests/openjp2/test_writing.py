@@ -120,6 +120,11 @@ def test_profiles(options: str, profile: int) -> None:
     assert psnr(decoded("ours.j2k"), scene(bits=12), 12) > 70
 
 
+def test_a_reversible_imf_frame_has_the_levels_of_its_width() -> None:
+    write("in.rawl", np.tile(scene()[:40], (1, 6, 1)).transpose(2, 0, 1).astype("u1").tobytes())
+    assert_same_organisation(*compress_on_both("-F 1200,40,3,8,u -mct 1 -IMF 4K_R", "in.rawl"))
+
+
 def writes(library: str, samples: Any, name: str, settings: str, **options: Any) -> Any:
     height, width, count = samples.shape
     write("in.raw", samples.transpose(2, 0, 1).astype(np.int32).tobytes())

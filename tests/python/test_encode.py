@@ -64,7 +64,9 @@ def test_keywords_give_the_commands_bytes(options, extension, words, device, tmp
 
 
 @pytest.mark.parametrize("change", [{}, {"layers": 3}, {"ratio": 5}, {"psnr": 35}], ids=str)
-@pytest.mark.parametrize("preset", [name for name in gpuj2k.presets() if "cinema" not in name])
+@pytest.mark.parametrize(
+    "preset", [name for name in gpuj2k.presets() if not name.startswith(("cinema", "imf"))]
+)
 def test_every_preset_is_the_commands(preset, change, tmp_path):
     if preset == "dicom-ht" and change:
         with pytest.raises(gpuj2k.ArgumentError):

@@ -11,14 +11,15 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import ray
 from ray.exceptions import RayActorError
 from tqdm.auto import tqdm
 
 from gpuj2k import _arguments, _command
-from gpuj2k._command import Command, Conversion, Path
+from gpuj2k._command import Command, Conversion
+from gpuj2k._options import ConvertOptions, Path
 from gpuj2k.errors import ArgumentError, FileError
 
 # A share starts a process, and on a GPU that starts CUDA, which takes about a second. These keep a
@@ -224,7 +225,7 @@ def convert(
     use_gpus: bool | None = None,
     workers: int | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[ConvertOptions],
 ) -> Summary:
     """Does what `gpuj2k COMMAND INPUTS --recursive --out-dir OUT_DIR` does, on a Ray cluster.
 

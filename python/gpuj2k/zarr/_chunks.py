@@ -14,6 +14,7 @@ import numpy as np
 from gpuj2k import _arguments
 from gpuj2k._coding import CodingOptions
 from gpuj2k._encode import encode
+from gpuj2k._preset_files import with_preset_file
 from gpuj2k._recipe import Recipe
 from gpuj2k.errors import ArgumentError
 
@@ -32,6 +33,8 @@ def checked_options(name: str, options: ChunkOptions) -> dict[str, Any]:
     """As they will come back from an array's metadata."""
     _arguments.check_keywords(name, options, _KEYWORDS)
     given = {key: _arguments.listed(value) for key, value in options.items() if value is not None}
+    given = with_preset_file(given)  # which readers of the array will not have
+    _arguments.check_keywords(name, given, _KEYWORDS)
     Recipe({"boxed": False, **given})
     plain: dict[str, Any] = json.loads(json.dumps(given))
     return plain
