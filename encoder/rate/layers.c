@@ -250,7 +250,8 @@ static bool fit_error(layer_fitter *fit, const layer_goal *goal, uint64_t bytes,
     /* A small loss in a 5/3 level that was exact would bring that level's rounding noise. */
     if (!fit->parameters->is_reversible)
         pcrd_give_back(&fit->order, end, error, earlier, passes);
-    pcrd_give_back_any(&fit->order, end, goal->spare_error, earlier, passes);
+    for (size_t i = 0; i < SPARE_ERRORS; i++)
+        pcrd_give_back_any(&fit->order, end, goal->spare_errors[i], earlier, passes);
     if (is_no_cap(&cap) || size_cap_holds(&cap, measure_trial(fit)))
         return true;
     for (uint32_t i = 0; i < group->block_count; i++)
