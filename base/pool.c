@@ -153,6 +153,11 @@ void pool_destroy(thread_pool *pool) {
 
 uint32_t pool_threads(const thread_pool *pool) { return pool ? pool->threads : 1; }
 
+uint32_t pool_free_threads(const thread_pool *pool) {
+    const uint32_t busy = pool ? atomic_load_explicit(&pool->busy, memory_order_relaxed) : 0;
+    return pool_threads(pool) + 1 - min_u32(max_u32(busy, 1), pool_threads(pool));
+}
+
 void pool_occupy(thread_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     pool->busy++;

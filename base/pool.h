@@ -17,6 +17,8 @@ typedef void pool_task(void *context, size_t index, uint32_t worker);
 thread_pool *pool_create(uint32_t threads);
 void pool_destroy(thread_pool *pool);
 uint32_t pool_threads(const thread_pool *pool);
+/* How many threads a loop would get now, with its caller. It is only a guide. */
+uint32_t pool_free_threads(const thread_pool *pool);
 
 /* Threads that have work of their own count against the pool's number meanwhile, so that fewer
  * helpers join in loops. */

@@ -47,17 +47,27 @@ function(gpuj2k_vector_variant source level bytes)
   target_sources(gpuj2k_objects PRIVATE ${variant})
 endfunction()
 
+set(GPUJ2K_AVX2_FLAGS -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mmovbe)
+
+# Compiles files that are written for AVX-512 alone. Other processors leave them out.
+function(gpuj2k_avx512_sources)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    foreach(source ${ARGN})
+      gpuj2k_vector_variant(${source} avx512 64 ${GPUJ2K_AVX2_FLAGS}
+        -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
+    endforeach()
+  endif()
+endfunction()
+
 # Compiles each file once for every instruction set; base/cpu.h chooses among them at run time.
 function(gpuj2k_vector_sources)
-  set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mmovbe)
   foreach(source ${ARGN})
     gpuj2k_vector_variant(${source} baseline 16)
     if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-      gpuj2k_vector_variant(${source} avx2 32 ${avx2})
-      gpuj2k_vector_variant(${source} avx512 64 ${avx2}
-        -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl)
+      gpuj2k_vector_variant(${source} avx2 32 ${GPUJ2K_AVX2_FLAGS})
     endif()
   endforeach()
+  gpuj2k_avx512_sources(${ARGN})
 endfunction()
 
 function(gpuj2k_add_libraries)

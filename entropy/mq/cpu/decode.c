@@ -3,8 +3,7 @@
 
 #include "entropy/mq/coders.h"
 #include "entropy/mq/cpu/passes.h"
-
-enum { WIDEST_BLOCK = 1024 };
+#include "entropy/mq/cpu/store.h"
 
 typedef int32_t word_row __attribute__((vector_size(WORD_COLUMNS * sizeof(int32_t))));
 
@@ -31,29 +30,6 @@ static inline void gather_word(const cpu_block *work, uint32_t stripe, uint32_t 
         rows[row] |= (((int32_t)(signs >> row) & top_row) == top_row) & INT32_MIN;
 }
 
-SHARED_INLINE void store_row(const decode_block *block, reconstruction rule,
-                             const uint32_t *restrict samples, uint32_t y) {
-    const size_t start = (size_t)(y - block->crop_y) * block->pitch, count = block->crop_width;
-    const uint32_t plane = rule.last_plane;
-    if (block->shape.element == ELEMENT_FLOAT) {
-        float *row = (float *)block->target + start;
-        for (size_t x = 0; x < count; x++)
-            row[x] = float_from_bits(
-                float_bits(reconstruct_float(&rule, (samples[x] & INT32_MAX) << plane, false)) ^
-                (samples[x] & ~(uint32_t)INT32_MAX));
-    } else if (block->shape.element == ELEMENT_INT32) {
-        int32_t *row = (int32_t *)block->target + start;
-        for (size_t x = 0; x < count; x++)
-            row[x] =
-                reconstruct_integer(&rule, (samples[x] & INT32_MAX) << plane, samples[x] >> 31);
-    } else {
-        int16_t *row = (int16_t *)block->target + start;
-        for (size_t x = 0; x < count; x++)
-            row[x] = (int16_t)reconstruct_integer(&rule, (samples[x] & INT32_MAX) << plane,
-                                                  samples[x] >> 31);
-    }
-}
-
 static void store_stripe(const decode_block *block, const cpu_block *work, uint32_t top) {
     uint32_t samples[STRIPE_ROWS][WIDEST_BLOCK];
     const uint32_t across = words_across(&block->shape);
@@ -64,25 +40,10 @@ static void store_stripe(const decode_block *block, const cpu_block *work, uint3
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
             memcpy(&samples[row][column * WORD_COLUMNS], &rows[row], sizeof rows[row]);
     }
-    const reconstruction rule = reconstruction_of(block);
     const uint32_t bottom =
         min_u32(top + STRIPE_ROWS, (uint32_t)block->crop_y + block->crop_height);
-    for (uint32_t y = max_u32(top, block->crop_y); y < bottom; y++) {
-        const uint32_t *row = &samples[y - top][block->crop_x];
-        if (UNLIKELY(rule.roi_shift))
-            store_row(block, rule, row, y);
-        else /* a constant here lets the loops be vectorised */
-            store_row(block,
-                      (reconstruction){rule.last_plane, rule.coarse_from, 0, rule.midpoint,
-                                       rule.half_step},
-                      row, y);
-    }
-}
-
-static void store_zeros(const decode_block *block) {
-    const size_t size = element_size(block->shape.element);
-    for (size_t y = 0; y < block->crop_height; y++)
-        memset((uint8_t *)block->target + y * block->pitch * size, 0, block->crop_width * size);
+    for (uint32_t y = max_u32(top, block->crop_y); y < bottom; y++)
+        store_samples(block, &samples[y - top][block->crop_x], y);
 }
 
 /* `words` is room to unstuff the data in. False if the block is damaged. */

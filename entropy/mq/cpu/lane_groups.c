@@ -1,0 +1,75 @@
+#include "entropy/mq/cpu/lane_groups.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LARGEST_AREA = 4096 };
+
+/* Both times are in nanoseconds, fitted on an Ice Lake Xeon to within about a quarter. */
+static double time_alone(const decode_block *block) {
+    const block_shape *shape = &block->shape;
+    return shape->passes
+               ? 570 + 83.0 * block->length + 0.57 * shape->width * shape->height * shape->passes
+               : 0;
+}
+
+/* The steps are at most the samples of all passes, and at most the decisions of all lanes. The
+ * geometric mean of the two fits well. */
+static double time_together(const lane_group *group, double bytes) {
+    const double area = group->width * group->height;
+    return 2000 + 35 * sqrt(area * group->passes * bytes) +
+           0.85 * area * (group->passes + group->count);
+}
+
+static uint64_t rank_of(const decode_block *block) {
+    const block_shape *shape = &block->shape;
+    const uint64_t size = bit_length(shape->width - 1U) + bit_length(shape->height - 1U);
+    return (uint64_t)(shape->passes > 0) << 56 | (uint64_t)shape->style << 48 | size << 40 |
+           (uint64_t)shape->passes << 32 | block->length;
+}
+
+static int by_falling_rank(const void *first, const void *second) {
+    const uint64_t a = rank_of(*(const decode_block *const *)first);
+    const uint64_t b = rank_of(*(const decode_block *const *)second);
+    return (a < b) - (a > b);
+}
+
+static bool join(lane_group *group, const block_shape *shape) {
+    const uint32_t width = max_u32(group->width, shape->width);
+    const uint32_t height = max_u32(group->height, shape->height);
+    if (!shape->passes || shape->style != group->blocks[0]->shape.style ||
+        width * height > LARGEST_AREA)
+        return false;
+    *group = (lane_group){group->blocks, group->count + 1, width, height,
+                          max_u32(group->passes, shape->passes)};
+    return true;
+}
+
+static bool is_quicker(const lane_group *group, double longest) {
+    double alone = 0, bytes = 0;
+    for (uint32_t lane = 0; lane < group->count; lane++) {
+        alone += time_alone(group->blocks[lane]);
+        bytes += group->blocks[lane]->length;
+    }
+    return group->count > 1 && time_together(group, bytes) < fmin(alone, longest);
+}
+
+size_t group_for_lanes(const decode_block *blocks, size_t count, uint32_t threads,
+                       const decode_block **order, lane_group *groups) {
+    double share = 0; /* of each thread, if all blocks were alone: no group may take longer */
+    for (size_t i = 0; i < count; i++) {
+        order[i] = &blocks[i];
+        share += time_alone(&blocks[i]) / threads;
+    }
+    qsort(order, count, sizeof(void *), by_falling_rank);
+    size_t made = 0;
+    for (size_t first = 0; first < count; first += groups[made++].count) {
+        lane_group group = {.blocks = &order[first]};
+        while (group.count < min_u64(MQ_LANES, count - first) &&
+               join(&group, &group.blocks[group.count]->shape)) {
+        }
+        groups[made] =
+            is_quicker(&group, share) ? group : (lane_group){.blocks = group.blocks, .count = 1};
+    }
+    return made;
+}

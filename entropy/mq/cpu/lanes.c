@@ -1,0 +1,216 @@
+/* A group of blocks from their bytes, through entropy/mq/cpu/lane_passes.h, to their samples. */
+#include <stdlib.h>
+
+#include "entropy/mq/contexts.h"
+#include "entropy/mq/cpu/lane_passes.h"
+#include "entropy/mq/cpu/store.h"
+#include "entropy/mq/segments.h"
+
+typedef struct {
+    lane_blocks blocks;
+    const lane_group *group;
+    size_t area;      /* of the samples with their border */
+    lane_set *planes; /* each of that area */
+    uint32_t *words;  /* the present segment of each lane, unstuffed */
+    segment_cursor segments[MQ_LANES];
+    lane_set damaged;
+} lane_decoder;
+
+static void fill_tables(lane_tables *tables) {
+    for (uint32_t row = 0; row < STATE_COUNT; row++) {
+        const probability_state *state = &mq_states[row];
+        const uint32_t after_less = state->after_less | (state->swaps ? LANE_MORE_PROBABLE : 0U);
+        tables->estimates[row] = state->estimate;
+        tables->changes[row] = (uint16_t)((row ^ after_less) << 8 | (row ^ state->after_more));
+    }
+    for (uint32_t key = 0; key < 3 * KEY_ALONG; key++) {
+        const uint32_t along = key / KEY_ALONG, across = key % KEY_ALONG / KEY_ACROSS;
+        const uint32_t diagonal = key % KEY_ACROSS;
+        tables->significance[key] =
+            (uint16_t)(lane_choice(significance_context(BAND_HH, along, across, diagonal)) << 8 |
+                       lane_choice(significance_context(BAND_LL, along, across, diagonal)));
+    }
+    for (int32_t horizontal = -2; horizontal <= 2; horizontal++)
+        for (int32_t vertical = -2; vertical <= 2; vertical++) {
+            const uint32_t rule = sign_rule(horizontal, vertical);
+            tables->sign[SIGN_KEY_MIDDLE + SIGN_KEY_HORIZONTAL * horizontal + vertical] =
+                (uint16_t)(lane_choice(rule / 2 - CONTEXT_SIGN) | rule % 2 * LANE_FLIPS_SIGN);
+        }
+}
+
+static void describe_blocks(lane_blocks *blocks, const lane_group *group, lane_set *columns,
+                            lane_set *rows) {
+    lane_set of_band[4] = {0};
+    for (uint32_t lane = 0; lane < group->count; lane++) {
+        const block_shape *shape = &group->blocks[lane]->shape;
+        of_band[shape->orientation] |= 1U << lane;
+        columns[shape->width - 1] |= 1U << lane;
+        rows[shape->height - 1] |= 1U << lane;
+    }
+    for (uint32_t x = blocks->width - 1; x > 0; x--)
+        columns[x - 1] |= columns[x];
+    for (uint32_t y = blocks->height - 1; y > 0; y--)
+        rows[y - 1] |= rows[y];
+    const __m512i along = every_lane(KEY_ALONG), across = every_lane(KEY_ACROSS);
+    blocks->horizontal_key = _mm512_mask_mov_epi16(along, of_band[BAND_HL], across);
+    blocks->vertical_key = _mm512_mask_mov_epi16(across, of_band[BAND_HL], along);
+    blocks->table_shift = _mm512_maskz_mov_epi16(of_band[BAND_HH], every_lane(8));
+    blocks->sees_below = group->blocks[0]->shape.style & GPUJ2K_CAUSAL ? 0 : UINT32_MAX;
+    blocks->columns = columns;
+    blocks->rows = rows;
+}
+
+/* Of the contexts that share a register, only the very first does not start in state 0. */
+static void reset_contexts(lane_coders *coders) {
+    *coders = (lane_coders){.registers = coders->registers,
+                            .significance[0] = every_lane((int32_t)initial_state(0)),
+                            .run = every_lane((int32_t)initial_state(CONTEXT_RUN))};
+}
+
+/* The other lanes have ended, and read word 0, which is no lane's. */
+static void begin_segments(lane_decoder *decoder, lane_set lanes, bool is_raw) {
+    uint32_t starts[2][MQ_LANES / 2] = {0}, limits[2][MQ_LANES / 2] = {0}, first = 1;
+    for (; lanes; lanes &= lanes - 1) {
+        const uint32_t lane = lowest_bit(lanes);
+        uint32_t *words = decoder->words + first;
+        const uint32_t last = unstuff(
+            next_segment(&decoder->segments[lane], decoder->group->blocks[lane], is_raw), words);
+        for (uint32_t i = 0; i < last; i++)
+            words[i] = __builtin_bswap32(words[i]);
+        starts[lane % 2][lane / 2] = 32 * first;
+        limits[lane % 2][lane / 2] = 32 * (first + last);
+        first += last + 1;
+    }
+    lane_blocks *blocks = &decoder->blocks;
+    memcpy(blocks->words.ends, starts, sizeof starts);
+    memcpy(blocks->words.limits, limits, sizeof limits);
+    /* INITDEC leaves the codeword's first 15 bits in Chigh. */
+    blocks->coders.registers =
+        (lane_registers){.interval = every_lane(HALF_INTERVAL), .held = every_lane(1 - LANE_BITS)};
+    fetch_bits(&blocks->words, &blocks->coders.registers);
+}
+
+/* A function for each pass, so that each has all the registers to itself. */
+static void significance_pass(lane_blocks *blocks, lane_set lanes) {
+    walk_pass(blocks, lanes, PASS_SIGNIFICANCE, false);
+}
+
+static void refinement_pass(lane_blocks *blocks, lane_set lanes) {
+    walk_pass(blocks, lanes, PASS_REFINEMENT, false);
+}
+
+static void cleanup_pass(lane_blocks *blocks, lane_set lanes) {
+    walk_pass(blocks, lanes, PASS_CLEANUP, false);
+}
+
+static void raw_significance_pass(lane_blocks *blocks, lane_set lanes) {
+    walk_pass(blocks, lanes, PASS_SIGNIFICANCE, true);
+}
+
+static void raw_refinement_pass(lane_blocks *blocks, lane_set lanes) {
+    walk_pass(blocks, lanes, PASS_REFINEMENT, true);
+}
+
+static void check_symbols(lane_decoder *decoder, lane_set lanes, uint32_t pass) {
+    lane_blocks *blocks = &decoder->blocks;
+    lane_set wrong = 0;
+    for (uint32_t bit = SEGMENTATION_BITS; bit-- > 0;)
+        wrong |= decide_uniformly(&blocks->words, &blocks->coders.registers, lanes) ^
+                 (SEGMENTATION_SYMBOL >> bit & 1 ? lanes : 0);
+    for (; wrong; wrong &= wrong - 1)
+        if (symbol_must_hold(&decoder->group->blocks[lowest_bit(wrong)]->shape, pass))
+            decoder->damaged |= 1U << lowest_bit(wrong);
+}
+
+static void decode_pass(lane_decoder *decoder, uint32_t pass) {
+    static void (*const passes[2][3])(lane_blocks *, lane_set) = {
+        {significance_pass, refinement_pass, cleanup_pass},
+        {raw_significance_pass, raw_refinement_pass, NULL}};
+    const lane_group *group = decoder->group;
+    const uint32_t style = group->blocks[0]->shape.style;
+    lane_set lanes = 0;
+    for (uint32_t lane = 0; lane < group->count; lane++)
+        lanes |= (lane_set)(pass < group->blocks[lane]->shape.passes) << lane;
+    if (pass_begins_segment(style, pass))
+        begin_segments(decoder, lanes, pass_is_raw(style, pass));
+    if (pass == 0 || (style & GPUJ2K_RESET))
+        reset_contexts(&decoder->blocks.coders);
+    decoder->blocks.plane = decoder->planes + planes_below_first(pass) * decoder->area;
+    passes[pass_is_raw(style, pass)][kind_of_pass(pass)](&decoder->blocks, lanes);
+    if (pass_has_symbol(style, pass))
+        check_symbols(decoder, lanes, pass);
+}
+
+/* One block's samples in a row, each as its sign over its planes, to a whole number of vectors. */
+static void gather_row(const lane_decoder *decoder, uint32_t lane, uint32_t y,
+                       const lane_set *signs, uint32_t *samples) {
+    enum { AT_ONCE = sizeof(__m512i) / sizeof(lane_set) };
+    const decode_block *block = decoder->group->blocks[lane];
+    const lane_set *bits = decoder->planes + (size_t)y * (decoder->blocks.width + 2);
+    const __m512i own = _mm512_set1_epi32((int32_t)(1U << lane));
+    const uint32_t planes = coded_planes(&block->shape);
+    for (size_t x = 0; x < block->crop_width; x += AT_ONCE) {
+        const size_t column = block->crop_x + x;
+        __m512i value = _mm512_setzero_si512();
+        for (size_t plane = 0; plane < planes; plane++) {
+            const __m512i sets = _mm512_loadu_si512(bits + plane * decoder->area + column);
+            value = _mm512_add_epi32(value, value);
+            value = _mm512_mask_or_epi32(value, _mm512_test_epi32_mask(sets, own), value,
+                                         _mm512_set1_epi32(1));
+        }
+        const __mmask16 negative = _mm512_test_epi32_mask(_mm512_loadu_si512(signs + column), own);
+        _mm512_storeu_si512(samples + x, _mm512_mask_or_epi32(value, negative, value,
+                                                              _mm512_set1_epi32(INT32_MIN)));
+    }
+}
+
+static void store_blocks(const lane_decoder *decoder, lane_set *signs) {
+    const lane_group *group = decoder->group;
+    uint32_t samples[WIDEST_BLOCK];
+    for (uint32_t y = 0; y < group->height; y++) {
+        for (size_t x = 0; x < group->width; x++)
+            signs[x] = decoder->blocks.samples[(size_t)y * (group->width + 2) + x].negative;
+        for (uint32_t lane = 0; lane < group->count; lane++) {
+            const decode_block *block = group->blocks[lane];
+            if (y - block->crop_y >= block->crop_height)
+                continue;
+            gather_row(decoder, lane, y, signs, samples);
+            store_samples(block, samples, y);
+        }
+    }
+    for (lane_set damaged = decoder->damaged; damaged; damaged &= damaged - 1) {
+        raise_flags(group->blocks[lowest_bit(damaged)]->fault, FAULT_DAMAGED_BLOCK);
+        store_zeros(group->blocks[lowest_bit(damaged)]);
+    }
+}
+
+bool mq_decode_lanes(const lane_group *group) {
+    const uint32_t width = group->width, height = (uint32_t)round_up(group->height, STRIPE_ROWS);
+    const size_t area = (size_t)(width + 2) * (height + 2);
+    const size_t plane_sets = (planes_below_first(group->passes - 1) + 1) * area;
+    /* Then come a row of signs, the columns and the rows, and room for loads that run past them. */
+    const size_t sets = plane_sets + 2 * (size_t)width + height + MQ_LANES;
+    const size_t zeroed = area * sizeof(lane_sample) + (sets + 1) * sizeof(lane_set);
+    size_t word_count = 0;
+    for (uint32_t lane = 0; lane < group->count; lane++)
+        word_count += unstuffed_words(group->blocks[lane]->length);
+    lane_sample *samples = malloc(zeroed + word_count * sizeof(uint32_t));
+    if (!samples)
+        return false;
+    memset(samples, 0, zeroed);
+    lane_decoder decoder = {
+        .blocks = {.width = width, .height = height, .samples = samples + width + 3},
+        .group = group,
+        .area = area,
+        .planes = (lane_set *)(samples + area)};
+    lane_set *signs = decoder.planes + plane_sets, *columns = signs + width;
+    decoder.words = decoder.planes + sets;
+    decoder.blocks.words.bytes = (const uint8_t *)decoder.words;
+    fill_tables(&decoder.blocks.tables);
+    describe_blocks(&decoder.blocks, group, columns, columns + width);
+    for (uint32_t pass = 0; pass < group->passes; pass++)
+        decode_pass(&decoder, pass);
+    store_blocks(&decoder, signs);
+    free(samples);
+    return true;
+}
