@@ -46,6 +46,8 @@ static void add_planes(cJSON *root, const char *key, const gpuj2k_image *image, 
         cJSON *item = json_append_object(list);
         add_number(item, "bits", plane.bits);
         (void)cJSON_AddBoolToObject(item, "signed", sample_type_is_signed(plane.sample_type));
+        if (sample_type_is_float(plane.sample_type))
+            (void)cJSON_AddBoolToObject(item, "float", true);
         add_number(item, "width", plane.width);
         add_number(item, "height", plane.height);
         add_size(item, "subsampling", plane.x_subsampling, plane.y_subsampling);

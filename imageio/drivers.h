@@ -61,13 +61,13 @@ typedef struct { /* what a format can hold, and how it is written */
 } format_driver;
 
 extern const format_driver png_driver, tiff_driver, pnm_driver, pbm_driver, pgm_driver, pam_driver,
-    pgx_driver, raw_driver, jpeg_driver;
+    pgx_driver, raw_driver, jpeg_driver, pfm_driver;
 const format_driver *driver_of(file_format format); /* NULL if it is none for pictures */
 /* For formats whose one alpha channel must come right after the colours. */
 uint32_t holds_alpha_after_colours(const description *described);
 
 reader_start start_png_reader, start_tiff_reader, start_tiff_mask_reader, start_pnm_reader,
-    start_pgx_reader, start_raw_reader, start_jpeg_reader;
+    start_pgx_reader, start_raw_reader, start_jpeg_reader, start_pfm_reader;
 bool pnm_recognise(const input_file *file);
 /* For the start of a file that it recognises: zeros until that holds the whole header. */
 picture_shape pnm_shape_of_header(const input_file *start);

@@ -48,7 +48,8 @@ bool output_exists(const char *path, const write_options *options) {
 
 static bool is_like(const channel_description *channel, const gpuj2k_plane *plane) {
     return bytes_for_bits(channel->bits) == bytes_for_bits(plane->bits) &&
-           channel->is_signed == sample_type_is_signed(plane->sample_type);
+           channel->is_signed == sample_type_is_signed(plane->sample_type) &&
+           channel->is_float == sample_type_is_float(plane->sample_type);
 }
 
 static bool content_fits(const input_file *file, file_format format, const gpuj2k_plane *planes,
@@ -70,7 +71,7 @@ static bool content_fits(const input_file *file, file_format format, const gpuj2
                 found.width == planes->width && found.height == planes->height;
     /* PNG's transparent colour is read as one more channel. */
     fits = fits && found.channel_count - found.channels[found.channel_count - 1].is_exact == count;
-    for (uint32_t c = 0; fits && c < count; c++)
+    for (uint32_t c = 0; fits && format != FORMAT_PFM && c < count; c++) /* which has one type */
         fits = is_like(&found.channels[c], &planes[c]);
     reader_close(reader);
     description_free(&found);

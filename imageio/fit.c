@@ -7,7 +7,8 @@ const format_driver *driver_of(file_format format) {
     static const format_driver *const drivers[FORMAT_COUNT] = {
         [FORMAT_PNG] = &png_driver, [FORMAT_TIFF] = &tiff_driver, [FORMAT_PNM] = &pnm_driver,
         [FORMAT_PBM] = &pbm_driver, [FORMAT_PGM] = &pgm_driver,   [FORMAT_PAM] = &pam_driver,
-        [FORMAT_PGX] = &pgx_driver, [FORMAT_RAW] = &raw_driver,   [FORMAT_JPEG] = &jpeg_driver};
+        [FORMAT_PGX] = &pgx_driver, [FORMAT_RAW] = &raw_driver,   [FORMAT_JPEG] = &jpeg_driver,
+        [FORMAT_PFM] = &pfm_driver};
     return drivers[format];
 }
 
@@ -51,6 +52,17 @@ static bool restate(description *described, conversion *rows, const format_drive
     return !(held & FEATURE_TEXT) || comments_become_text(described, notes);
 }
 
+static bool check_kinds(const format_driver *format, const description *described, remarks *notes) {
+    const picture_shape shape = description_shape(described);
+    if (format != &raw_driver && (shape.is_float ? !has_one_depth(described) : shape.bits > 32))
+        return refuse(notes, "no one type holds all of its channels; write raw, or choose with "
+                             "--components");
+    if (shape.is_float && format != &tiff_driver && format != &raw_driver && format != &pfm_driver)
+        return refuse(notes, "%s cannot hold floats; use .tif, .pfm or .raw", format->name);
+    return shape.is_float || format != &pfm_driver ||
+           refuse(notes, "PFM holds floats, and its samples are integers; use .tif or .pnm");
+}
+
 static bool check_hard_limits(const format_driver *format, const picture_shape *shape,
                               remarks *notes) {
     const uint32_t count = shape->components;
@@ -60,10 +72,12 @@ static bool check_hard_limits(const format_driver *format, const picture_shape *
         return refuse(notes, "%s cannot hold %u-bit samples; use .tif or .pgx, or give --bits %u",
                       format->name, shape->bits, format->most_bits);
     if ((format->most_channels && count > format->most_channels) ||
-        (format == &pnm_driver && count == 2))
+        ((format == &pnm_driver || format == &pfm_driver) && count == 2))
         return refuse(notes, "%s cannot hold %u components; use %s, or choose with --components",
                       format->name, count,
-                      count <= 4 ? "TIFF (.tif), .png or .pam" : "TIFF (.tif), .pam or .pgx");
+                      shape->is_float ? "TIFF (.tif)"
+                      : count <= 4    ? "TIFF (.tif), .png or .pam"
+                                      : "TIFF (.tif), .pam or .pgx");
     return true;
 }
 
@@ -91,7 +105,8 @@ bool fit_to_format(description *described, conversion *rows, const write_options
                                       .held = format->holds(described),
                                       .waived = options->samples_only ? FEATURES_OF_STRIPPED : 0,
                                       .is_mute = format_is_for_samples(options->format)};
-    const bool worked = check_hard_limits(format, &shape, notes) &&
+    const bool worked = check_kinds(format, described, notes) &&
+                        check_hard_limits(format, &shape, notes) &&
                         carry_features(described, &capacity, notes) &&
                         check_no_false_alpha(format, described, notes) &&
                         format->set_depths(described, rows, options);

@@ -1,4 +1,4 @@
-/* Pictures in the formats that people keep them in: PNG, TIFF, JPEG, PNM, PAM, PGX and raw.
+/* Pictures in the formats that people keep them in: PNG, TIFF, JPEG, PNM, PAM, PFM, PGX and raw.
  *
  * picture_load and picture_save move a whole picture; readers and writers move some rows at a time.
  * Either way a description travels with the samples, which have the host's byte order in memory.
@@ -25,6 +25,7 @@ typedef enum {
     FORMAT_PGX,
     FORMAT_RAW,
     FORMAT_JPEG,
+    FORMAT_PFM,
     FORMAT_COUNT
 } file_format;
 
@@ -48,7 +49,7 @@ typedef struct {
     const picture_page *page; /* the one to read; NULL refuses a file of several */
     const char *path;         /* beside which a world file, .aux.xml or mask may lie; or NULL */
     /* Makes the input raw and little-endian. "WxHxC:u12", or a type for each plane, the last of
-     * which repeats, with any subsampling: "1920x1080x3:u8,u8/2x2". */
+     * which repeats, with any subsampling: "1920x1080x3:u8,u8/2x2". Floats are f16 and f32. */
     const char *raw_layout;
     bool is_interleaved; /* raw pixels, not planes */
     uint64_t max_bytes;  /* of a picture, or any part of it, in memory; 0: no limit */

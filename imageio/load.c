@@ -67,6 +67,8 @@ bool picture_interleave(picture *loaded, uint64_t max_bytes, remarks *notes) {
     if (!pixels->planes || loaded->described.is_subsampled)
         return true;
     const picture_shape shape = description_shape(&loaded->described);
+    if (shape.is_float && !has_one_depth(&loaded->described))
+        return refuse(notes, "its samples would have to change, and its planes differ in kind");
     const size_t bytes = bytes_for_bits(shape.bits), area = (size_t)shape.width * shape.height;
     uint8_t *samples =
         check_shape(&shape, notes) ? allocate_picture(&shape, max_bytes, notes) : NULL;
@@ -104,6 +106,7 @@ bool join_parts(picture *whole, uint32_t width, uint32_t height, remarks *notes)
                                    .size = part->pixels.size};
         whole->described.channels[c].bits = part->pixels.bits;
         whole->described.channels[c].is_signed = sample_type_is_signed(part->pixels.sample_type);
+        whole->described.channels[c].is_float = sample_type_is_float(part->pixels.sample_type);
         whole->described.is_subsampled |= part->x_subsampling > 1 || part->y_subsampling > 1;
     }
     return true;

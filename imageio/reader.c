@@ -16,8 +16,11 @@ void *allocate_state(void **state, size_t size, remarks *notes) {
 }
 
 bool check_shape(const picture_shape *shape, remarks *notes) {
-    if (shape->bits < 1 || shape->bits > 32)
+    if (!shape->is_float && (shape->bits < 1 || shape->bits > 32))
         return refuse(notes, "its depth is %u bits, but must be from 1 to 32", shape->bits);
+    if (shape->is_float && shape->bits != 16 && shape->bits != 32)
+        return refuse(notes, "its floats have %u bits, and only 16 or 32 can be coded",
+                      shape->bits);
     if (!shape->width || !shape->height || !shape->components ||
         shape->components > MAX_COMPONENTS ||
         shape_row_bytes(shape) > PTRDIFF_MAX / 4 / shape->height)
@@ -58,7 +61,8 @@ static reader_start *start_for(const input_file *file, const read_options *optio
     static reader_start *const starts[FORMAT_COUNT] = {
         [FORMAT_PNG] = start_png_reader, [FORMAT_TIFF] = start_tiff_reader,
         [FORMAT_PNM] = start_pnm_reader, [FORMAT_PGX] = start_pgx_reader,
-        [FORMAT_RAW] = start_raw_reader, [FORMAT_JPEG] = start_jpeg_reader};
+        [FORMAT_RAW] = start_raw_reader, [FORMAT_JPEG] = start_jpeg_reader,
+        [FORMAT_PFM] = start_pfm_reader};
     return starts[options->raw_layout ? FORMAT_RAW : format_of_content(file)];
 }
 
@@ -124,7 +128,7 @@ static bool open_mask(picture_reader *reader, description *described) {
                                ? allocate_samples(size, reader->notes)
                                : NULL;
     return reader->unmasked_row &&
-           add_channels(described, plain_channel(ROLE_MASK, 1), 1, reader->notes);
+           add_channels(described, mask_channel(described), 1, reader->notes);
 }
 
 picture_shape reader_given_shape(const picture_reader *reader) {
@@ -142,12 +146,13 @@ static bool read_stored(picture_reader *reader, uint8_t *rows, uint32_t count) {
 static bool read_masked(picture_reader *reader, uint8_t *to, uint32_t count) {
     const picture_shape *shape = &reader->shape;
     const size_t bytes = bytes_for_bits(shape->bits), pixel_bytes = shape->components * bytes;
+    const uint32_t mark = (uint32_t)valid_mark(shape->bits, shape->is_float);
     uint8_t *row = reader->unmasked_row, *mask = row + shape_row_bytes(shape);
     for (uint32_t y = 0; y < count; y++) {
         if (!read_stored(reader, row, 1) || !read_stored(reader->mask, mask, 1))
             return false;
         for (size_t x = 0; x < shape->width; x++) {
-            const uint32_t is_valid = mask[x] != 0;
+            const uint32_t is_valid = mask[x] ? mark : 0;
             to = mempcpy(mempcpy(to, row + x * pixel_bytes, pixel_bytes), &is_valid, bytes);
         }
     }
@@ -164,7 +169,7 @@ static bool find_missing_samples(picture_reader *reader, const description *desc
                                  ? lowest_sample(channel) + highest_sample(channel)
                                  : 0;
         reader->missing_samples[c] =
-            (uint32_t)(nodata_is_sample(channel) ? (int64_t)channel->nodata : zero);
+            (uint32_t)(nodata_is_sample(channel) ? nodata_sample(channel) : zero);
     }
     return reader->missing_samples || refuse_memory(reader->notes);
 }

@@ -22,7 +22,8 @@ file_format format_of_extension(const char *extension) {
                  {"pbm", FORMAT_PBM},      {"pam", FORMAT_PAM},      {"pgx", FORMAT_PGX},
                  {"raw", FORMAT_RAW},      {"jp2", FORMAT_JPEG2000}, {"jph", FORMAT_JPEG2000},
                  {"j2k", FORMAT_JPEG2000}, {"j2c", FORMAT_JPEG2000}, {"jpc", FORMAT_JPEG2000},
-                 {"jhc", FORMAT_JPEG2000}, {"jpg", FORMAT_JPEG},     {"jpeg", FORMAT_JPEG}};
+                 {"jhc", FORMAT_JPEG2000}, {"jpg", FORMAT_JPEG},     {"jpeg", FORMAT_JPEG},
+                 {"pfm", FORMAT_PFM}};
     const size_t length = strlen(extension) - (extension_is_gzip(extension) ? 3 : 0);
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (strlen(known[i].name) == length && !strncasecmp(extension, known[i].name, length))
@@ -49,8 +50,8 @@ static const signature *find_signature(const input_file *file) {
         {BYTES("II+\0"), 0, FORMAT_TIFF, "BigTIFF"},
         {BYTES("MM\0+"), 0, FORMAT_TIFF, "BigTIFF"},
         {BYTES("PG"), 0, FORMAT_PGX, "PGX"},
-        {BYTES("PF\n"), 0, FORMAT_UNKNOWN, "floating-point PFM"},
-        {BYTES("Pf\n"), 0, FORMAT_UNKNOWN, "floating-point PFM"},
+        {BYTES("PF\n"), 0, FORMAT_PFM, "PFM"},
+        {BYTES("Pf\n"), 0, FORMAT_PFM, "PFM"},
         {BYTES("\x76\x2F\x31\x01"), 0, FORMAT_UNKNOWN, "floating-point OpenEXR"},
         {BYTES("\xFF\xD8\xFF"), 0, FORMAT_JPEG, "JPEG"},
         {BYTES("GIF8"), 0, FORMAT_UNKNOWN, "GIF"},
@@ -81,7 +82,7 @@ bool refuse_content(const input_file *file, remarks *notes) {
         return refuse(notes, "the file is empty");
     if (name)
         return refuse(notes, "it is a %s file; convert it to PNG, TIFF or PNM first", name);
-    return refuse(notes,
-                  "not an image in a known format (PNG, TIFF, JPEG, PNM, PAM, PGX or JPEG 2000); "
-                  "raw samples need --raw WxHxC:u8");
+    return refuse(
+        notes, "not an image in a known format (PNG, TIFF, JPEG, PNM, PAM, PFM, PGX or JPEG 2000); "
+               "raw samples need --raw WxHxC:u8");
 }

@@ -11,7 +11,7 @@ _gpuj2k() {
         --preset) words=$(sed -nE 's/^  ([a-z0-9-]+): .*/\1/p' <<<"$help") ;;
         --format)
             words='jp2 jph j2k j2c jpc jhc'
-            [[ ${COMP_WORDS[1]} != decode ]] || words='png tif jpg pnm ppm pgm pbm pam pgx raw'
+            [[ ${COMP_WORDS[1]} != decode ]] || words='png tif jpg pnm ppm pgm pbm pam pfm pgx raw'
             ;;
         --[a-z]*) # a value that lists its choices
             words=$(sed -nE "s/^  $previous ([^ ]+\|[^ ]+|[a-z-]+,[a-z,-]+)( .*)?$/\1/p" <<<"$help")

@@ -55,7 +55,7 @@ static bool settle_format(settings *asked) {
     form->output_flags |= (extension_is_gzip(asked->extension) ? OUTPUT_GZIP : 0U) |
                           (asked->verify ? OUTPUT_DURABLE : 0U);
     const bool decodes = asked->command == COMMAND_DECODE;
-    const char *choices = decodes ? "png, tif, jpg, pnm, ppm, pgm, pbm, pam, pgx or raw"
+    const char *choices = decodes ? "png, tif, jpg, pnm, ppm, pgm, pbm, pam, pfm, pgx or raw"
                                   : "jp2, jph, j2k, j2c, jpc or jhc";
     if (!*asked->extension)
         return complain("the output has no extension; give --format with %s", choices);

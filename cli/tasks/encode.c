@@ -244,10 +244,7 @@ static bool encode_decoded(task *self) {
 }
 
 static bool encode_scratch(task *self) {
-    const gpuj2k_pixels *decoded = &self->decoding.decoded.pixels;
-    const picture_shape shape = {decoded->width, decoded->height, decoded->components,
-                                 8 * sample_type_bytes(decoded->sample_type),
-                                 sample_type_is_signed(decoded->sample_type)};
+    const picture_shape shape = shape_of_pixels(&self->decoding.decoded.pixels);
     if (output_read_back(self->scratch, &self->loaded.file))
         self->reader = reader_open_rows(&self->loaded.file, &shape, &self->notes);
     return self->reader && encode_samples(self);

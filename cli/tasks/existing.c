@@ -42,8 +42,7 @@ bool check_existing_picture(task *self) {
     if (!planes)
         return refuse_memory(&self->notes);
     for (uint32_t c = 0; c < count; c++) {
-        const picture_shape shape = {described->width, described->height, 1,
-                                     described->channels[c].bits, described->channels[c].is_signed};
+        const picture_shape shape = shape_of_channel(described, c);
         const gpuj2k_pixels plane = pixels_of_shape(&shape);
         planes[c] =
             described->is_subsampled ? self->decoding.decoded.planes[c] : channel_of(&plane, 0);

@@ -1,4 +1,5 @@
 #include "imageio/description/description.h"
+#include "imageio/description/samples.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -7,10 +8,23 @@
 #include <string.h>
 
 bool sample_type_is_signed(uint32_t sample_type) {
-    return sample_type == GPUJ2K_S8 || sample_type == GPUJ2K_S16 || sample_type == GPUJ2K_S32;
+    return sample_type == GPUJ2K_S8 || sample_type == GPUJ2K_S16 || sample_type == GPUJ2K_S32 ||
+           sample_type_is_float(sample_type);
+}
+
+picture_shape shape_of_pixels(const gpuj2k_pixels *pixels) {
+    const uint32_t type = pixels->sample_type;
+    return (picture_shape){pixels->width,
+                           pixels->height,
+                           pixels->components,
+                           8 * sample_type_bytes(type),
+                           sample_type_is_signed(type),
+                           sample_type_is_float(type)};
 }
 
 static gpuj2k_sample_type sample_type_of(const picture_shape *shape) {
+    if (shape->is_float)
+        return shape->bits == 16 ? GPUJ2K_F16 : GPUJ2K_F32;
     if (shape->is_signed)
         return shape->bits <= 8 ? GPUJ2K_S8 : shape->bits <= 16 ? GPUJ2K_S16 : GPUJ2K_S32;
     return shape->bits <= 8 ? GPUJ2K_U8 : shape->bits <= 16 ? GPUJ2K_U16 : GPUJ2K_U32;
@@ -32,6 +46,13 @@ channel_description plain_channel(channel_role role, uint32_t bits) {
     return (channel_description){.role = role, .bits = bits, .scale = 1};
 }
 
+channel_description mask_channel(const description *picture) {
+    const picture_shape shape = description_shape(picture);
+    channel_description mask = plain_channel(ROLE_MASK, shape.is_float ? shape.bits : 1);
+    mask.is_signed = mask.is_float = shape.is_float;
+    return mask;
+}
+
 static channel_description *allocate_channels(description *picture, size_t count, remarks *notes) {
     return pool_allocate(&picture->memory, count, sizeof(channel_description), notes);
 }
@@ -46,6 +67,7 @@ bool description_start(description *picture, const picture_shape *shape, remarks
     for (uint32_t c = 0; c < shape->components; c++) {
         picture->channels[c] = plain_channel(ROLE_OTHER, shape->bits);
         picture->channels[c].is_signed = shape->is_signed;
+        picture->channels[c].is_float = shape->is_float;
     }
     return description_set_colour(picture, COLOUR_UNSTATED, 0);
 }
@@ -55,14 +77,30 @@ void description_free(description *picture) {
     *picture = (description){0};
 }
 
+bool has_floats(const description *picture) {
+    for (uint32_t c = 0; c < picture->channel_count; c++)
+        if (picture->channels[c].is_float)
+            return true;
+    return false;
+}
+
+picture_shape shape_of_channel(const description *picture, uint32_t channel) {
+    const channel_description *own = &picture->channels[channel];
+    return (picture_shape){picture->width, picture->height, 1,
+                           own->bits,      own->is_signed,  own->is_float};
+}
+
 picture_shape description_shape(const description *picture) {
-    picture_shape shape = {
-        .width = picture->width, .height = picture->height, .components = picture->channel_count};
+    picture_shape shape = {.width = picture->width,
+                           .height = picture->height,
+                           .components = picture->channel_count,
+                           .is_float = has_floats(picture)};
     for (uint32_t c = 0; c < picture->channel_count; c++)
         shape.is_signed |= picture->channels[c].is_signed;
     for (uint32_t c = 0; c < picture->channel_count; c++) {
         const channel_description *channel = &picture->channels[c];
-        const uint32_t bits = channel->bits + (shape.is_signed && !channel->is_signed);
+        const uint32_t bits =
+            channel->bits + (shape.is_signed && !channel->is_signed && !shape.is_float);
         shape.bits = bits > shape.bits ? bits : shape.bits;
     }
     return shape;
@@ -90,7 +128,8 @@ bool description_set_colour(description *picture, colour_model colour, uint32_t 
 bool has_one_depth(const description *picture) {
     const channel_description *first = picture->channels;
     for (uint32_t c = 1; c < picture->channel_count; c++)
-        if (first[c].bits != first->bits || first[c].is_signed != first->is_signed)
+        if (first[c].bits != first->bits || first[c].is_signed != first->is_signed ||
+            first[c].is_float != first->is_float)
             return false;
     return true;
 }
@@ -166,7 +205,10 @@ int32_t *start_palette(description *picture, uint32_t entries, uint32_t columns,
     return values;
 }
 
+/* As in GDAL, a float is missing if it equals the value once that is rounded to its type. */
 bool nodata_is_sample(const channel_description *channel) {
+    if (channel->is_float)
+        return channel->has_nodata;
     return channel->has_nodata && channel->nodata == floor(channel->nodata) &&
            channel->nodata >= (double)lowest_sample(channel) &&
            channel->nodata <= (double)highest_sample(channel);

@@ -9,6 +9,7 @@
 #define IMAGEIO_DESCRIPTION_DESCRIPTION_H
 
 #include "gpuj2k/gpuj2k.h"
+#include "imageio/description/floats.h"
 #include "imageio/files/text.h"
 
 #ifdef __cplusplus
@@ -19,7 +20,7 @@ extern "C" {
 typedef struct {
     uint32_t width, height, components;
     uint32_t bits;
-    bool is_signed;
+    bool is_signed, is_float; /* floats have 16 or 32 bits, and count as signed */
 } picture_shape;
 
 static inline uint32_t bytes_for_bits(uint32_t bits) { return bits <= 8 ? 1 : bits <= 16 ? 2 : 4; }
@@ -33,6 +34,11 @@ static inline uint64_t shape_bytes(const picture_shape *shape) {
     return (uint64_t)shape_row_bytes(shape) * shape->height;
 }
 bool sample_type_is_signed(uint32_t sample_type);
+static inline bool sample_type_is_float(uint32_t sample_type) {
+    return sample_type == GPUJ2K_F16 || sample_type == GPUJ2K_F32;
+}
+/* Of packed samples that fill their type. */
+picture_shape shape_of_pixels(const gpuj2k_pixels *pixels);
 gpuj2k_pixels pixels_of_shape(const picture_shape *shape); /* with no data yet */
 
 /* The colours, or the index that stands for them, always come first. */
@@ -61,7 +67,7 @@ typedef enum {
 typedef struct {
     channel_role role;
     uint32_t bits;
-    bool is_signed;
+    bool is_signed, is_float;
     bool is_exact; /* it has two levels, which loss would blur */
     const char *name, *unit;
     const char
@@ -169,12 +175,21 @@ size_t description_metadata_bytes(const description *picture);
 /* Makes the first channels the model's colours and the rest plain bands, sparing alpha and masks.
  * `count` is for the models that have no number of their own. False if there are too few. */
 bool description_set_colour(description *picture, colour_model colour, uint32_t count);
-bool has_one_depth(const description *picture); /* and one sign */
+bool has_one_depth(const description *picture); /* and one sign and kind */
+bool has_floats(const description *picture);
+/* One of a channel's planes. */
+picture_shape shape_of_channel(const description *picture, uint32_t channel);
 /* The first alpha, which is all that JPEG 2000 can mark; none if the palette has one, or if there
  * is none: then the channel count. */
 uint32_t opacity_channel(const description *picture);
 uint32_t count_role(const description *picture, channel_role role);
 channel_description plain_channel(channel_role role, uint32_t bits);
+/* A mask to add to the picture. Among floats it is one too, so that one type holds them all. */
+channel_description mask_channel(const description *picture);
+/* What a mask of this depth has where there is a pixel. */
+static inline int64_t valid_mark(uint32_t bits, bool is_float) {
+    return is_float ? float_of_value(1, bits) : 1;
+}
 bool add_channels(description *picture, channel_description each, uint32_t count, remarks *notes);
 /* Keeps the listed channels, or with no list the first ones, and takes their attachments along. */
 bool keep_channels(description *picture, const uint32_t *sources, uint32_t count, remarks *notes);
@@ -206,9 +221,16 @@ static inline bool has_scale(const channel_description *channel) {
 }
 /* Whether it has a NoData value that a sample can take. */
 bool nodata_is_sample(const channel_description *channel);
+/* The sample that has it. */
+static inline int64_t nodata_sample(const channel_description *channel) {
+    return channel->is_float ? float_of_value(channel->nodata, channel->bits)
+                             : (int64_t)channel->nodata;
+}
 /* What a valid sample becomes if it would otherwise be taken for NoData. */
 static inline int64_t next_valid_sample(const channel_description *channel) {
-    const int64_t nodata = (int64_t)channel->nodata;
+    const int64_t nodata = nodata_sample(channel);
+    if (channel->is_float) /* towards 0, since the largest float is a usual choice */
+        return nodata & highest_sample(channel) ? nodata - 1 : nodata + 1;
     return nodata < highest_sample(channel) ? nodata + 1 : nodata - 1;
 }
 static inline pixel_density density_of(const description *picture) {

@@ -7,11 +7,13 @@
 #include <string.h>
 
 static inline uint32_t sample_type_bytes(uint32_t sample_type) {
-    return sample_type == GPUJ2K_U8 || sample_type == GPUJ2K_S8     ? 1
-           : sample_type == GPUJ2K_U16 || sample_type == GPUJ2K_S16 ? 2
-                                                                    : 4;
+    return sample_type == GPUJ2K_U8 || sample_type == GPUJ2K_S8 ? 1
+           : sample_type == GPUJ2K_U16 || sample_type == GPUJ2K_S16 || sample_type == GPUJ2K_F16
+               ? 2
+               : 4;
 }
 
+/* A float gives its bits: see floats.h. */
 static inline int64_t sample_at(const void *samples, size_t index, uint32_t sample_type) {
     switch (sample_type) {
     case GPUJ2K_U8:
@@ -21,6 +23,7 @@ static inline int64_t sample_at(const void *samples, size_t index, uint32_t samp
     case GPUJ2K_U16:
         return ((const uint16_t *)samples)[index];
     case GPUJ2K_S16:
+    case GPUJ2K_F16:
         return ((const int16_t *)samples)[index];
     case GPUJ2K_U32:
         return ((const uint32_t *)samples)[index];

@@ -99,7 +99,8 @@ gpuj2k_plane channel_of(const gpuj2k_pixels *pixels, uint32_t channel) {
         return pixels->planes[channel];
     const gpuj2k_channel *own = pixels->channels ? &pixels->channels[channel] : NULL;
     const picture_shape shape = {.bits = own ? own->bits : pixels->bits,
-                                 .is_signed = own && own->flags & GPUJ2K_CHANNEL_SIGNED};
+                                 .is_signed = own && own->flags & GPUJ2K_CHANNEL_SIGNED,
+                                 .is_float = sample_type_is_float(pixels->sample_type)};
     return (gpuj2k_plane){.struct_size = sizeof(gpuj2k_plane),
                           .sample_type =
                               own ? pixels_of_shape(&shape).sample_type : pixels->sample_type,

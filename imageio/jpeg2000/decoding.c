@@ -108,8 +108,9 @@ static bool divide_work(decoding_plan *plan, host_work *host, const gpuj2k_view 
         if (!choose_channels(described, NULL, view->components, view->component_count, notes))
             return false;
     }
-    host->resamples =
-        has_codes(described, meaning) && (is_reduced || (view_resizes(view) && !picks_pixels));
+    /* The wavelet blends the bits of floats, which near a change of sign is far from their mean. */
+    host->resamples = (has_codes(described, meaning) || has_floats(described)) &&
+                      (is_reduced || (view_resizes(view) && !picks_pixels));
     if (host->resamples)
         view->reduce = view->resize_width = view->resize_height = view->filter =
             view->resize_flags = 0;

@@ -34,6 +34,7 @@ static bool describe_channels(const gpuj2k_image *image, const gpuj2k_view *view
         described->channels[c] =
             plain_channel(c ? role_of_alpha(plane.alpha) : ROLE_OTHER, plane.bits);
         described->channels[c].is_signed = sample_type_is_signed(plane.sample_type);
+        described->channels[c].is_float = sample_type_is_float(plane.sample_type);
         described->is_subsampled |= plane.x_subsampling > 1 || plane.y_subsampling > 1;
     }
     return true;

@@ -17,7 +17,7 @@ bool prepare_encoding(description *described, const encoding_goal *goal, remarks
 }
 
 bool encoding_needs_survey(const description *described, const encoding_goal *goal) {
-    return !described->is_subsampled &&
+    return !described->is_subsampled && !has_floats(described) &&
            (narrowing_needs_survey(described) ||
             described->palette.entries > MOST_PALETTE_ENTRIES ||
             (goal->is_lossy && goal->is_boxed && !has_palette(described) &&
@@ -94,13 +94,17 @@ static bool carry_into_coded(description *described, const encoding_goal *goal, 
     return carry_features(described, &capacity, notes);
 }
 
-static bool check_depths(const description *described, remarks *notes) {
-    for (uint32_t c = 0; c < described->channel_count; c++)
+static bool check_depths(const description *described, const encoding_goal *goal, remarks *notes) {
+    for (uint32_t c = 0; goal->is_lossy && c < described->channel_count; c++) {
+        if (described->channels[c].is_float)
+            return refuse(notes, "its samples are floats, which are only coded without loss; leave "
+                                 "out the rate, quality or error");
         if (described->channels[c].bits > DEEPEST_CODED_BITS)
             return refuse(notes,
-                          "its %u-bit samples have values that need more than the %d bits that "
-                          "can be coded",
-                          described->channels[c].bits, DEEPEST_CODED_BITS);
+                          "its values need more than the %d bits that can be coded with loss; "
+                          "leave out the rate, quality or error, or give --bits",
+                          DEEPEST_CODED_BITS);
+    }
     return true;
 }
 
@@ -115,7 +119,7 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
         make_access_copy(described, rows, goal->meaning) &&
         settle_palette(described, rows, found, goal, notes) &&
         (!goal->is_cinema || take_cinema_frame(described, rows, goal)) &&
-        carry_into_coded(described, goal, notes) && check_depths(described, notes) &&
+        carry_into_coded(described, goal, notes) && check_depths(described, goal, notes) &&
         mask_nodata(described, rows, was_indexed ? &none : found, goal->is_lossy);
     conversion_finish(rows, described);
     return worked &&

@@ -1,9 +1,10 @@
 /* Each level is written as a TIFF file with no name, and the files are then joined.
  *
  * An overview is the codestream's own lower resolution wherever that is a true one. It is not if
- * the wavelet has blended NoData or the codes of a palette, if a region's corner falls between its
- * pixels, or past the last wavelet level. From there on each level is averaged from the rows of the
- * one above as they go by, so no resolution is decoded twice for it. */
+ * the wavelet has blended NoData or the codes of a palette or the bits of floats, if a region's
+ * corner falls between its pixels, or past the last wavelet level. From there on each level is
+ * averaged from the rows of the one above as they go by, so no resolution is decoded twice for it.
+ */
 #include "imageio/jpeg2000/pyramid.h"
 #include "imageio/operations/features.h"
 #include "imageio/tiff/join.h"
@@ -37,7 +38,7 @@ static bool is_wavelet_level(const pyramid_job *job, uint32_t index) {
     const uint64_t corner =
         ((uint64_t)coding.x_origin + asked->x) | ((uint64_t)coding.y_origin + asked->y);
     return !view_resizes(asked) && reduce <= info.max_reduce && !info.palette_entries &&
-           corner % ((uint64_t)1 << reduce) == 0 &&
+           !has_floats(&job->plan->described) && corner % ((uint64_t)1 << reduce) == 0 &&
            !(features_of(&job->plan->described) & (FEATURE_NODATA | FEATURE_MASK));
 }
 

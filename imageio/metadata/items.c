@@ -54,7 +54,8 @@ static bool read_nodata_mask(description *picture, channel_description *channel,
 
 static bool read_channel_field(description *picture, channel_description *channel, const char *name,
                                const char *text) {
-    if (!strcmp(name, "mask") && may_be_mask(channel)) {
+    const bool is_float_band = channel->is_float && channel->role != ROLE_COLOUR;
+    if (!strcmp(name, "mask") && (may_be_mask(channel) || is_float_band)) {
         channel->role = ROLE_MASK;
         return true;
     }
@@ -64,6 +65,8 @@ static bool read_channel_field(description *picture, channel_description *channe
     }
     if (!strcmp(name, "nodata"))
         return channel->has_nodata = read_real(text, &channel->nodata);
+    if (channel->is_float) /* the rest is about integers */
+        return !strcmp(name, "sample");
     if (!strcmp(name, "nodata_mask"))
         return read_nodata_mask(picture, channel, text);
     if (!strcmp(name, "maximum"))
@@ -86,7 +89,7 @@ static bool read_picture_field(description *picture, const char *name, const cha
         return !has_palette(picture) && read_whole(text, 1, picture->channel_count, &inks) &&
                description_set_colour(picture, COLOUR_INKS, inks);
     if (!strcmp(name, "white_was_zero"))
-        return picture->was_white_zero = true;
+        return picture->was_white_zero = !has_floats(picture);
     if (!strcmp(name, "aspect_only"))
         return picture->has_no_unit = true;
     if (!strcmp(name, "palette_padding"))

@@ -44,6 +44,9 @@ bool reinterpret_sign(description *picture, conversion *rows, uint32_t sign) {
         const bool is_value = channel->role == ROLE_COLOUR || channel->role == ROLE_OTHER;
         if (!is_value || channel->bits == 1 || channel->is_signed == (sign == GPUJ2K_SIGNED))
             continue;
+        if (channel->is_float)
+            return refuse(rows->notes,
+                          "its samples are floats, which cannot be given another sign");
         if (channel->padding == PADDING_ABOVE &&
             channel->stored_bits) /* whose top bit is the sign */
             channel->bits = channel->stored_bits;

@@ -8,6 +8,8 @@ static bool has_claim(const channel_description *channel) {
 }
 
 bool narrowing_needs_survey(const description *picture) {
+    if (has_floats(picture))
+        return false;
     for (uint32_t c = 0; c < picture->channel_count; c++)
         if (has_claim(&picture->channels[c]) || picture->channels[c].bits > DEEPEST_CODED_BITS)
             return true;

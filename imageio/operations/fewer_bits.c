@@ -61,6 +61,8 @@ static bool has_deeper_palette(const description *picture, uint32_t bits) {
 }
 
 bool scale_to_fewer_bits(description *picture, conversion *rows, uint32_t bits) {
+    if (has_floats(picture))
+        return refuse(rows->notes, "--bits scales integers, and its samples are floats");
     if (has_deeper_palette(picture, bits) && !expand_palette(picture, rows, rows->notes))
         return false;
     bool is_needed = false;

@@ -16,7 +16,9 @@ bool has_nodata_samples(const description *picture) {
 typedef struct {
     uint32_t mask; /* as channel_description.nodata_mask */
     int64_t nodata;
-    int64_t stand_in; /* filling: what lies above the first row. Restoring: the next valid value */
+    /* Filling: what lies above the first row. Restoring: the next valid value. Masking: the mark
+     * of a valid pixel. */
+    int64_t stand_in;
 } hole_rule;
 
 typedef struct {
@@ -168,7 +170,8 @@ static bool mask_joint_row(row_step *self, const int64_t *from, uint32_t y) {
     memset(mask, 0, width * sizeof *mask);
     for (size_t c = 0; c < rules->count; c++)
         for (size_t x = 0; x < width; x++)
-            mask[x] |= from[c * width + x] != rules->channels[c].nodata;
+            mask[x] |=
+                from[c * width + x] != rules->channels[c].nodata ? rules->channels[c].stand_in : 0;
     return step_give(self, y);
 }
 
@@ -179,14 +182,16 @@ bool mask_joint_nodata(description *picture, conversion *rows) {
     picture->joint_nodata = NULL;
     if (!values || count_role(picture, ROLE_MASK) || count_role(picture, ROLE_NODATA_MASK))
         return true;
-    if (!add_channels(picture, plain_channel(ROLE_MASK, 1), 1, rows->notes))
+    if (!add_channels(picture, mask_channel(picture), 1, rows->notes))
         return false;
     hole_rules *rules = add_rules(rows, picture, count, mask_joint_row);
     for (uint32_t c = 0; rules && c < count; c++) {
         channel_description as_given = picture->channels[c];
         as_given.has_nodata = true;
         as_given.nodata = values[c];
-        rules->channels[c].nodata = nodata_is_sample(&as_given) ? (int64_t)values[c] : INT64_MIN;
+        rules->channels[c].nodata =
+            nodata_is_sample(&as_given) ? nodata_sample(&as_given) : INT64_MIN;
+        rules->channels[c].stand_in = valid_mark(as_given.bits, as_given.is_float);
         picture->channels[c].has_nodata = false;
     }
     return rules != NULL;

@@ -6,7 +6,7 @@
 
 #include "imageio/rows/survey.h"
 
-enum { DEEPEST_CODED_BITS = 28 }; /* what libgpuj2k takes */
+enum { DEEPEST_CODED_BITS = 28 }; /* that libgpuj2k codes with loss, and that most decoders read */
 
 /* ---- channels.c ----------------------------------------------------------------------------- */
 

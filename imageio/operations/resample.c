@@ -4,7 +4,8 @@
  * Every sample has a weight, which is 0 if it is missing. The weighted samples and the weights go
  * through the same separable filter, and their quotient is the new sample. A new pixel is missing
  * if less than half of its filter fell on valid samples. Filters lose their negative lobes, so a
- * result always lies between the samples that made it. */
+ * result always lies between the samples that made it. Floats come here too, to be averaged by
+ * their values. A NaN among them is always missing. */
 #include "imageio/operations/operations.h"
 
 #include <math.h>
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     bool is_mask, has_nodata;
     int64_t nodata, stand_in;
+    uint32_t float_bits; /* 0 for integers */
 } validity_rule;
 
 typedef struct {
@@ -30,6 +32,7 @@ typedef struct {
     uint32_t ring_rows;
     weighted_sum *ring; /* the last old rows, filtered across; then one row of totals */
     uint8_t *is_unmasked;
+    double *values; /* of one channel of an old row; NaN where it is missing */
     validity_rule channels[];
 } resampling;
 
@@ -90,6 +93,18 @@ static weighted_sum *ring_row(const row_step *self, uint32_t place) {
     return ((const resampling *)self->state)->ring + (size_t)place * self->width * self->channels;
 }
 
+static double value_of(const validity_rule *rule, int64_t sample) {
+    return rule->float_bits ? value_of_float(sample, rule->float_bits) : (double)sample;
+}
+
+static void find_values(const validity_rule *rule, const int64_t *from, const resampling *state) {
+    const double nodata = rule->has_nodata ? value_of(rule, rule->nodata) : NAN;
+    for (size_t x = 0; x < state->old_width; x++) {
+        const double value = value_of(rule, from[x]);
+        state->values[x] = state->is_unmasked[x] && value != nodata ? value : NAN;
+    }
+}
+
 static void filter_across(const row_step *self, const int64_t *from, weighted_sum *to) {
     const resampling *state = self->state;
     const size_t old_width = state->old_width;
@@ -98,15 +113,13 @@ static void filter_across(const row_step *self, const int64_t *from, weighted_su
         for (size_t x = 0; state->channels[c].is_mask && x < old_width; x++)
             state->is_unmasked[x] &= from[c * old_width + x] != 0;
     for (size_t c = 0; c < self->channels; c++, from += old_width) {
-        const int64_t nodata =
-            state->channels[c].has_nodata ? state->channels[c].nodata : INT64_MIN;
+        find_values(&state->channels[c], from, state);
         for (const filter_taps *taps = state->across; taps < state->across + self->width; taps++) {
             weighted_sum total = {0};
             for (size_t i = 0, x = taps->first; i < taps->count; i++, x++) {
-                const double weight =
-                    state->is_unmasked[x] && from[x] != nodata ? taps->weights[i] : 0;
-                total.sum += weight * (double)from[x];
-                total.weight += weight;
+                const bool counts = !isnan(state->values[x]) && taps->weights[i] > 0;
+                total.sum += counts ? taps->weights[i] * state->values[x] : 0;
+                total.weight += counts ? taps->weights[i] : 0;
             }
             *to++ = total;
         }
@@ -116,9 +129,13 @@ static void filter_across(const row_step *self, const int64_t *from, weighted_su
 static int64_t sample_of(weighted_sum total, const validity_rule *rule) {
     const double half = 0.5 - 1e-9; /* the weights' rounding must not decide a tie */
     if (total.weight < half)
-        return rule->has_nodata ? rule->nodata : 0;
-    const int64_t sample = (int64_t)floor(total.sum / total.weight + 0.5);
-    return rule->has_nodata && sample == rule->nodata ? rule->stand_in : sample;
+        return rule->has_nodata                     ? rule->nodata
+               : rule->float_bits && !rule->is_mask ? float_of_value(NAN, rule->float_bits)
+                                                    : 0;
+    const double mean = total.sum / total.weight;
+    const int64_t sample =
+        rule->float_bits ? float_of_value(mean, rule->float_bits) : (int64_t)floor(mean + 0.5);
+    return rule->has_nodata && sample == rule->nodata && !isnan(mean) ? rule->stand_in : sample;
 }
 
 static void filter_down(row_step *self, const filter_taps *taps) {
@@ -170,7 +187,8 @@ bool resample_valid(description *picture, conversion *rows, grid_axis across, gr
                           .across = make_taps(rows, across, old_width, filter),
                           .down = make_taps(rows, down, old_height, filter),
                           .ring_rows = most_taps(down, old_height, filter),
-                          .is_unmasked = conversion_allocate(rows, old_width, 1)};
+                          .is_unmasked = conversion_allocate(rows, old_width, 1),
+                          .values = conversion_allocate(rows, old_width, sizeof(double))};
     state->ring = conversion_allocate(rows, (uint64_t)state->ring_rows + 1,
                                       (size_t)across.size * count * sizeof *state->ring);
     for (uint32_t c = 0; c < count; c++) {
@@ -178,8 +196,9 @@ bool resample_valid(description *picture, conversion *rows, grid_axis across, gr
         state->channels[c].is_mask = channel->role == ROLE_MASK;
         if (nodata_is_sample(channel))
             state->channels[c] = (validity_rule){.has_nodata = true,
-                                                 .nodata = (int64_t)channel->nodata,
+                                                 .nodata = nodata_sample(channel),
                                                  .stand_in = next_valid_sample(channel)};
+        state->channels[c].float_bits = channel->is_float ? channel->bits : 0;
     }
-    return state->across && state->down && state->is_unmasked && state->ring;
+    return state->across && state->down && state->is_unmasked && state->values && state->ring;
 }

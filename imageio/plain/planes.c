@@ -113,9 +113,7 @@ static bool start_planes(picture_writer *writer, const char *path) {
     bool worked = set->gathered && (!is_raw || writer_open_file(writer, path, OUTPUT_SEEKS));
     uint64_t offset = 0;
     for (uint32_t c = 0; worked && c < set->count; c++) {
-        const channel_description *channel = &writer->described->channels[c];
-        const picture_shape plane = {shape->width, shape->height, 1, channel->bits,
-                                     channel->is_signed};
+        const picture_shape plane = shape_of_channel(writer->described, c);
         set->planes[c] = (plane_output){{.notes = writer->notes, .shape = plane}, offset};
         offset += shape_bytes(&plane);
         worked = is_raw ||
@@ -159,7 +157,7 @@ static bool save_pgx_set(const char *path, const write_options *options, const g
         picture_writer *plane = &set->planes[c].writer;
         plane->notes = notes;
         plane->shape = (picture_shape){planes[c].width, planes[c].height, 1, planes[c].bits,
-                                       sample_type_is_signed(planes[c].sample_type)};
+                                       .is_signed = sample_type_is_signed(planes[c].sample_type)};
         /* Each is finished at once, as there may be more planes than descriptors. */
         worked = start_pgx_plane(plane, path, c, count, options) &&
                  plane->write(plane, planes[c].data, planes[c].height) &&

@@ -20,7 +20,8 @@ static bool take_plane_type(raw_layout *layout) {
     text_cursor *text = &layout->text;
     picture_shape *plane = &layout->plane;
     uint32_t across = 1, down = 1;
-    plane->is_signed = take_word(text, "s");
+    plane->is_float = take_word(text, "f");
+    plane->is_signed = plane->is_float || take_word(text, "s");
     if (!(plane->is_signed || take_word(text, "u")) || !take_number(text, &plane->bits) ||
         (take_word(text, "/") && !take_size(text, &across, &down)))
         return false;

@@ -74,7 +74,7 @@ static void unpack_row(const picture_shape *shape, const void *from, int64_t *to
             UNPACK(int8_t);
         else if (type == GPUJ2K_U16)
             UNPACK(uint16_t);
-        else if (type == GPUJ2K_S16)
+        else if (type == GPUJ2K_S16 || type == GPUJ2K_F16)
             UNPACK(int16_t);
         else if (type == GPUJ2K_U32)
             UNPACK(uint32_t);

@@ -4,7 +4,7 @@
 
 static void survey_values(channel_survey *found, const channel_description *channel,
                           const int64_t *samples, size_t count) {
-    const int64_t nodata = nodata_is_sample(channel) ? (int64_t)channel->nodata : INT64_MIN;
+    const int64_t nodata = nodata_is_sample(channel) ? nodata_sample(channel) : INT64_MIN;
     for (size_t i = 0; !found->has_valid && i < count; i++) {
         found->has_valid = samples[i] != nodata;
         found->first = found->lowest = found->highest = found->has_valid ? samples[i] : 0;
@@ -41,8 +41,8 @@ static void survey_padding(channel_survey *found, const channel_description *cha
 static bool holes_match(const description *picture, const int64_t *row, uint32_t a, uint32_t b) {
     const int64_t *left = row + (size_t)a * picture->width,
                   *right = row + (size_t)b * picture->width;
-    const int64_t left_nodata = (int64_t)picture->channels[a].nodata;
-    const int64_t right_nodata = (int64_t)picture->channels[b].nodata;
+    const int64_t left_nodata = nodata_sample(&picture->channels[a]);
+    const int64_t right_nodata = nodata_sample(&picture->channels[b]);
     bool match = true;
     for (size_t x = 0; x < picture->width; x++)
         match &= (left[x] == left_nodata) == (right[x] == right_nodata);

@@ -6,16 +6,21 @@
 
 enum { MOST_HEADER_BYTES = 4096 };
 
+static const char *kind_of(const picture_shape *shape) {
+    return shape->is_float ? "floating-point" : shape->is_signed ? "signed" : "unsigned";
+}
+
 bool check_frame_is_like(const picture_shape *own, const picture_shape *first, remarks *notes) {
     if (own->width != first->width || own->height != first->height ||
         own->components != first->components)
         return refuse(notes, "it is %ux%u with %u components, but the first frame is %ux%u with %u",
                       own->width, own->height, own->components, first->width, first->height,
                       first->components);
-    return !first->bits || (own->bits == first->bits && own->is_signed == first->is_signed) ||
+    return !first->bits ||
+           (own->bits == first->bits && own->is_signed == first->is_signed &&
+            own->is_float == first->is_float) ||
            refuse(notes, "it has %u %s bits, but the first frame has %u %s bits", own->bits,
-                  own->is_signed ? "signed" : "unsigned", first->bits,
-                  first->is_signed ? "signed" : "unsigned");
+                  kind_of(own), first->bits, kind_of(first));
 }
 
 picture_shape peek_at_frame(const char *path, const read_options *options) {

@@ -66,6 +66,8 @@ bool tiff_describe_channels(TIFF *tiff, description *described, remarks *notes) 
     case PHOTOMETRIC_MINISWHITE:
     case PHOTOMETRIC_MINISBLACK:
         described->was_white_zero = meaning == PHOTOMETRIC_MINISWHITE;
+        if (described->was_white_zero && has_floats(described))
+            return refuse(notes, "its floats have white at zero, which JPEG 2000 cannot say");
         return set_colour(described, COLOUR_GREY, 0, notes);
     case PHOTOMETRIC_RGB: /* which some writers say of one channel too */
         return description_set_colour(described, COLOUR_RGB, 0) ||

@@ -13,15 +13,17 @@ typedef struct {
 
 static bool take_shape(picture_reader *reader, TIFF *tiff) {
     const uint16_t kind = tiff_short_field(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-    if (kind != SAMPLEFORMAT_UINT && kind != SAMPLEFORMAT_INT && kind != SAMPLEFORMAT_VOID)
-        return refuse(reader->notes, "its samples are %s, and JPEG 2000 Part 1 holds integers",
-                      kind == SAMPLEFORMAT_IEEEFP ? "floating-point" : "complex");
+    if (kind != SAMPLEFORMAT_UINT && kind != SAMPLEFORMAT_INT && kind != SAMPLEFORMAT_VOID &&
+        kind != SAMPLEFORMAT_IEEEFP)
+        return refuse(reader->notes,
+                      "its samples are complex numbers, which JPEG 2000 cannot hold");
     picture_shape *shape = &reader->shape;
     (void)TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &shape->width);
     (void)TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &shape->height);
     shape->components = tiff_short_field(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
     shape->bits = tiff_short_field(tiff, TIFFTAG_BITSPERSAMPLE, 1);
-    shape->is_signed = kind == SAMPLEFORMAT_INT;
+    shape->is_float = kind == SAMPLEFORMAT_IEEEFP;
+    shape->is_signed = shape->is_float || kind == SAMPLEFORMAT_INT;
     reader->is_cut = tiff_data_end(tiff) > reader->file->size;
     return check_shape(shape, reader->notes);
 }

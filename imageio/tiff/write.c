@@ -123,14 +123,16 @@ static bool write_tiff(picture_writer *writer, const uint8_t *rows, uint32_t cou
     return true;
 }
 
-static bool set_compression(TIFF *tiff, uint32_t forms, uint32_t bits) {
+static bool set_compression(TIFF *tiff, uint32_t forms, const picture_shape *shape) {
     if (!(forms & (TIFF_FORM_LZW | TIFF_FORM_DEFLATE)))
         return TIFFSetField(tiff, TIFFTAG_COMPRESSION,
                             forms & TIFF_FORM_PACKBITS ? COMPRESSION_PACKBITS : COMPRESSION_NONE);
     return TIFFSetField(tiff, TIFFTAG_COMPRESSION,
                         forms & TIFF_FORM_LZW ? COMPRESSION_LZW : COMPRESSION_ADOBE_DEFLATE) &&
-           (bits != 8 * bytes_for_bits(bits) ||
-            TIFFSetField(tiff, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL));
+           (shape->bits != 8 * bytes_for_bits(shape->bits) ||
+            TIFFSetField(tiff, TIFFTAG_PREDICTOR,
+                         shape->is_float && !TIFFIsByteSwapped(tiff) ? PREDICTOR_FLOATINGPOINT
+                                                                     : PREDICTOR_HORIZONTAL));
 }
 
 /* The depth tells readers such as ImageJ where white is. */
@@ -161,10 +163,12 @@ static bool set_fields(TIFF *tiff, const description *described, const picture_s
            (count_role(described, ROLE_COLOUR) < shape->components ||
             set_range(tiff, described->channels)) &&
            TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
-                        shape->is_signed ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT) &&
+                        shape->is_float    ? SAMPLEFORMAT_IEEEFP
+                        : shape->is_signed ? SAMPLEFORMAT_INT
+                                           : SAMPLEFORMAT_UINT) &&
            TIFFSetField(tiff, TIFFTAG_PLANARCONFIG,
                         forms & TIFF_FORM_PLANAR ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG) &&
-           set_compression(tiff, forms, shape->bits) && set_chunks(tiff, tile_side(forms), rows);
+           set_compression(tiff, forms, shape) && set_chunks(tiff, tile_side(forms), rows);
 }
 
 /* LZW can make noise half as large again, tiles are padded, and the metadata comes last. */

@@ -15,7 +15,7 @@ Layout = Literal["HWC", "CHW"]
 Size = tuple[int, int]
 
 LARGEST_32 = 2**32 - 1
-SAMPLE_DTYPES = frozenset(map(np.dtype, ("u1", "i1", "u2", "i2", "u4", "i4", "f4")))
+SAMPLE_DTYPES = frozenset(map(np.dtype, ("u1", "i1", "u2", "i2", "u4", "i4", "f2", "f4")))
 LAYOUTS = {"HWC": False, "CHW": True}  # whether the channels come first
 
 # The library's enumerators, by their numbers.
@@ -48,6 +48,12 @@ def real(name: str, value: Any) -> float:
     if not math.isfinite(value):
         raise ArgumentError(f"{name} must be finite, not {value}")
     return float(value)
+
+
+def nodata_value(name: str, value: Any) -> float:
+    """Floats may mark missing pixels with NaN or an infinity."""
+    is_special = isinstance(value, (float, np.floating)) and not math.isfinite(value)
+    return float(value) if is_special else real(name, value)
 
 
 def switch(name: str, value: Any) -> bool:
@@ -116,7 +122,7 @@ def sample_dtype(value: Any) -> np.dtype[Any]:
     dtype = plain_dtype(value)
     if dtype not in SAMPLE_DTYPES:
         raise ArgumentError(
-            f"dtype must be an integer type of up to 32 bits or float32, not {dtype}"
+            f"dtype must be an integer type of up to 32 bits, float16 or float32, not {dtype}"
         )
     return dtype
 

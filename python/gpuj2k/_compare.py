@@ -12,7 +12,7 @@ from gpuj2k._arguments import Layout
 from gpuj2k._arrays import new_array
 from gpuj2k._engines import HOST, EngineSource, engine_of
 from gpuj2k._native import Order
-from gpuj2k._samples import Samples, depth, for_each_channel, integer_samples
+from gpuj2k._samples import Samples, depth, for_each_channel, plain_samples
 from gpuj2k.errors import ArgumentError
 
 
@@ -57,6 +57,8 @@ def compare(
     pictures = []
     for image in (a, b):
         samples = Samples(image, channels_first, order)
+        if samples.has_floats:
+            raise TypeError("only integers can be compared, not floats")
         depths = samples.own_bits() if bits is None else [depth("bits", bits)]
         samples.picture.set_bits(for_each_channel("bits", depths, samples.count))
         pictures.append(samples.picture)
@@ -81,7 +83,9 @@ def current_device(device: int) -> Iterator[None]:
 def integral(image: Any, *, codec: EngineSource | None = None) -> Any:
     """The exact summed-area table of one channel of integers, as int64, where the image lies."""
     order = Order()
-    samples, _ = integer_samples(image, order)
+    samples, _ = plain_samples(image, order)
+    if samples.dtype.kind == "f":
+        raise TypeError(f"the image must be of integers, not {samples.dtype}")
     if samples.ndim != 2:
         raise ArgumentError(f"the image must have two axes, not the shape {samples.shape}")
     table = new_array(samples.shape, np.dtype(np.int64), samples._device)

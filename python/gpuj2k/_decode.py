@@ -112,8 +112,11 @@ class _Call:
         live = self.jobs.live_items()
         if not live:
             return None
-        dtype = np.result_type(*self.jobs.dtypes())
-        if dtype.itemsize == 8:  # no sample has more than 28 bits
+        dtypes = self.jobs.dtypes()
+        dtype = np.result_type(*dtypes)
+        if dtype.kind == "f" and any(each.kind != "f" for each in dtypes):
+            raise ArgumentError("some of the images are floats and others integers; give dtype")
+        if dtype.itemsize == 8:  # which fails only for an image of all 32 unsigned bits
             dtype = np.dtype(f"{dtype.kind}4")
         shape = (len(self.handles), *self.jobs.shape_of(live[0]))
         return new_array(shape, dtype, self.order.device)

@@ -16,7 +16,7 @@ from gpuj2k._outcomes import Errors, Outcomes
 from gpuj2k._planes import Planes
 from gpuj2k._preset_files import is_preset_file
 from gpuj2k._recipe import RECIPE_KEYWORDS, Recipe, RecipeOptions
-from gpuj2k._samples import Samples, integer_samples
+from gpuj2k._samples import Samples, plain_samples
 from gpuj2k.errors import ArgumentError, Error, InternalError
 
 
@@ -42,7 +42,7 @@ def _outcomes_for(image: Any, stack: bool, errors: str, order: Order) -> Outcome
     if isinstance(image, (list, tuple, Iterator)):
         return Outcomes(list(image), False, errors, lambda _: None)
     if stack or getattr(image, "ndim", 0) == 4:
-        array, is_boolean = integer_samples(image, order)
+        array, is_boolean = plain_samples(image, order)
         if array.ndim < 3:
             raise ArgumentError(f"a stack of images has three or four axes, not {array.ndim}")
         return Outcomes(
@@ -79,7 +79,11 @@ def _verify(data: bytes, samples: Samples, coding: Coding, codec: EngineSource |
     if coding.is_lossy and not coding.max_error:
         return
     original = array if samples.planes is None else Planes(samples.arrays, decoded.subsampling)
-    if compare(original, decoded, layout=layout, codec=codec).max_error > coding.max_error:
+    if (
+        not samples.has_bits_of(Samples(decoded, samples.channels_first, Order()))
+        if samples.has_floats
+        else compare(original, decoded, layout=layout, codec=codec).max_error > coding.max_error
+    ):
         raise InternalError("verification failed: the file does not decode to the samples")
 
 
@@ -93,7 +97,8 @@ def encode(
     codec: EngineSource | None = None,
     **options: Unpack[RecipeOptions],
 ) -> Any:
-    """Encodes an array of integers, on the host or a GPU, into bytes; or a list into a list.
+    """Encodes an array, on the host or a GPU, into bytes; or a list into a list. It holds integers
+    of up to 32 bits, or float16 or float32, which are kept bit for bit.
 
     With no options the result is a lossless JP2 file. The command's options are keywords, in snake
     case: `ratio`, `bytes`, `psnr`, `max_error`, `quality`, `effort`, `tune`, `layers`, `ht`,

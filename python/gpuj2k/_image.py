@@ -114,7 +114,7 @@ class Image(OpenSource):
     @property
     def planes(self) -> list[Plane]:
         return [
-            Plane(width, height, bits, dtype.kind == "i", _arguments.ALPHAS[alpha], subsampling)
+            Plane(width, height, bits, dtype.kind != "u", _arguments.ALPHAS[alpha], subsampling)
             for width, height, dtype, bits, alpha, subsampling in self._open_handle.planes(
                 WHOLE_IMAGE._native
             )
@@ -131,6 +131,8 @@ class Image(OpenSource):
             plan = _native.DecodingPlan(handle, WHOLE_IMAGE._native)
             if plan.changes_samples:
                 return height, width, *plan.result
+        if floats := [plane[2] for plane in planes if plane[2].kind == "f"]:
+            return height, width, len(planes), np.result_type(*floats)
         is_signed = any(plane[2].kind == "i" for plane in planes)
         bits = max(plane[3] + (is_signed and plane[2].kind == "u") for plane in planes)
         return height, width, len(planes), _arguments.smallest_dtype(bits, is_signed)

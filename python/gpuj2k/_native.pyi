@@ -202,7 +202,7 @@ class EncodingPlan:
         self,
         size: _Pair,
         bits: list[int],
-        is_signed: bool,
+        kind: str,
         colour_space: int,
         has_alpha: bool,
         items: bytes,

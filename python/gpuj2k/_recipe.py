@@ -1,5 +1,6 @@
 """All that `encode` is told, and how it applies to one image."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -84,7 +85,9 @@ class Recipe:
 
         nodata = given.get("nodata", "keep")
         self.ignores_nodata = isinstance(nodata, str) and word("nodata", nodata, IGNORES_NODATA)
-        self.nodata = () if isinstance(nodata, str) else several("nodata", nodata, _arguments.real)
+        self.nodata = (
+            () if isinstance(nodata, str) else several("nodata", nodata, _arguments.nodata_value)
+        )
         self.description = bytes_of("description", metadata.description)
 
         self.fields = None
@@ -127,12 +130,14 @@ class Recipe:
         flags = 0 if wants_mct else NO_COLOUR_TRANSFORM
         picture.set_coding(coding.native, coding.caps_for(sample_bits, depth), flags)
 
-    def plan(self, size: Size, bits: list[int], is_signed: bool) -> _native.EncodingPlan:
+    def plan(self, size: Size, bits: list[int], kind: str) -> _native.EncodingPlan:
+        if kind != "f" and not all(map(math.isfinite, self.nodata)):
+            raise ArgumentError("nodata must be finite, since the samples are integers")
         is_nameable = self.colour_space in STATED_COLOUR_SPACES.values()
         return _native.EncodingPlan(
             size,
             bits,
-            is_signed,
+            kind,
             self.colour_space if is_nameable else 0,
             bool(self.alpha),
             self.description,
@@ -169,10 +174,9 @@ class Recipe:
         elif samples.planes is not None:
             raise ArgumentError("NoData, a description, or alpha with no boxes, needs one array")
         else:
-            is_signed = samples.arrays[0].dtype.kind == "i"
-            plan = self.plan(samples.size, bits, is_signed)
+            plan = self.plan(samples.size, bits, samples.arrays[0].dtype.kind)
             changed, space, channels, fields = plan.finish(
-                lambda: _packed(samples.on_host(), max(bits), is_signed)
+                lambda: _packed(samples.on_host(), max(bits))
             )
             warn(plan.warnings)
             if changed is not None:
@@ -183,7 +187,9 @@ class Recipe:
         return picture
 
 
-def _packed(values: NDArray[Any], bits: int, is_signed: bool) -> NDArray[Any]:
+def _packed(values: NDArray[Any], bits: int) -> NDArray[Any]:
+    if values.dtype.kind == "f":
+        return np.ascontiguousarray(values)
     if bits_for_values(values) > bits:
         raise ArgumentError(f"a sample does not fit its depth of {bits} bits")
-    return np.ascontiguousarray(values, _arguments.smallest_dtype(bits, is_signed))
+    return np.ascontiguousarray(values, _arguments.smallest_dtype(bits, values.dtype.kind == "i"))

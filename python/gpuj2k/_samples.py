@@ -1,4 +1,4 @@
-"""Arrays and planes of integer samples, as the library takes them."""
+"""Arrays and planes of samples, as the library takes them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,13 +14,13 @@ from gpuj2k._native import Order, Strided
 from gpuj2k._planes import Planes
 from gpuj2k.errors import ArgumentError
 
-MOST_BITS = 28
+MOST_BITS = 32
 LEAST_BITS_OF_32 = 17  # fewer would decode to a smaller type than was encoded
 MOST_SUBSAMPLING = 255
 SIGNED, EXACT = 1, 2  # gpuj2k_channel_flags
 
 
-def integer_samples(image: Any, order: Order) -> tuple[Strided, bool]:
+def plain_samples(image: Any, order: Order) -> tuple[Strided, bool]:
     """The array, copied only if the library cannot read it in place, and whether it was boolean."""
     if type(image) is not np.ndarray and isinstance(image, np.ndarray) and hasattr(image, "mask"):
         raise TypeError(
@@ -28,9 +28,10 @@ def integer_samples(image: Any, order: Order) -> tuple[Strided, bool]:
         )
     array = order.borrow(image)
     dtype = array.dtype
-    if dtype.kind not in "iub" or dtype.itemsize > 4:
+    if dtype.kind not in "iubf" or dtype.itemsize > 4:
         raise TypeError(
-            f"samples must be integers of up to 32 bits, not {dtype}; convert the array first"
+            f"samples must be floats or integers of up to 32 bits, not {dtype};"
+            " convert the array first"
         )
     if dtype.kind == "b" or not dtype.isnative:
         plain = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
@@ -83,13 +84,13 @@ class Samples:
         if self.planes is not None:
             self.take_planes(self.planes)
             return
-        array, self.is_boolean = integer_samples(image, order)
+        array, self.is_boolean = plain_samples(image, order)
         self.arrays = [array]
         width, height, self.count = self.picture.set_array(array, channels_first)
         self.size: Size = width, height
 
     def take_planes(self, planes: Planes) -> None:
-        self.arrays = [integer_samples(array, self.order)[0] for array in planes]
+        self.arrays = [plain_samples(array, self.order)[0] for array in planes]
         self.count, self.is_boolean = len(self.arrays), False
         shapes = [array.shape for array in self.arrays]
         if not shapes or any(len(shape) != 2 or 0 in shape for shape in shapes):
@@ -115,18 +116,26 @@ class Samples:
         return [1] if self.is_boolean else [self.bits_of(array) for array in self.arrays]
 
     def bits_of(self, array: Strided) -> int:
-        if array.itemsize < 4:
+        if array.itemsize < 4 or array.dtype.kind == "f":
             return 8 * array.itemsize
-        bits = bits_for_values(to_numpy(array, self.order))
-        if bits > MOST_BITS:
-            raise ArgumentError(f"its values need {bits} bits, but only {MOST_BITS} can be coded")
-        return max(bits, LEAST_BITS_OF_32)
+        return max(bits_for_values(to_numpy(array, self.order)), LEAST_BITS_OF_32)
 
     def total_bits(self, bits: list[int]) -> int:
         if self.planes is None:
             return self.size[0] * self.size[1] * sum(bits)
         return sum(
             a.shape[0] * a.shape[1] * each for a, each in zip(self.arrays, bits, strict=True)
+        )
+
+    @property
+    def has_floats(self) -> bool:
+        return any(array.dtype.kind == "f" for array in self.arrays)
+
+    def has_bits_of(self, other: "Samples") -> bool:
+        """Which == cannot tell of a NaN, or of the two zeros."""
+        return all(
+            to_numpy(ours, self.order).tobytes() == to_numpy(theirs, other.order).tobytes()
+            for ours, theirs in zip(self.arrays, other.arrays, strict=True)
         )
 
     def on_host(self) -> NDArray[Any]:

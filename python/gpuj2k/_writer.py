@@ -12,7 +12,7 @@ from gpuj2k._arguments import Layout, Size
 from gpuj2k._arrays import asarray
 from gpuj2k._engines import HOST, EngineSource, engine_of
 from gpuj2k._recipe import RECIPE_KEYWORDS, Recipe, RecipeOptions
-from gpuj2k._samples import for_each_channel, integer_samples
+from gpuj2k._samples import for_each_channel, plain_samples
 from gpuj2k.errors import ArgumentError
 
 MOST_CHANNELS = 16384  # T.800 table A.9
@@ -75,7 +75,7 @@ class Writer:
         bits = for_each_channel("bits", recipe.bits or [8 * self._dtype.itemsize], count)
         picture.set_shape(self._size, count, self._dtype)
         if recipe.needs_plan:
-            plan = recipe.plan(self._size, bits, self._dtype.kind == "i")
+            plan = recipe.plan(self._size, bits, self._dtype.kind)
             recipe.set_planned_meaning(picture, *plan.finish(_refuse_to_change_samples)[1:])
         else:
             described = recipe.channels(bits, [self._dtype] * count)
@@ -91,7 +91,7 @@ class Writer:
     def write(self, piece: Any) -> None:
         """Adds the next rows, or the next tile from left to right. Tiles side by side have one
         height, and need not match the file's."""
-        samples, _ = integer_samples(asarray(piece), _native.Order())
+        samples, _ = plain_samples(asarray(piece), _native.Order())
         if samples.dtype != self._dtype:
             raise TypeError(f"the image is of {self._dtype}, but the piece is of {samples.dtype}")
         self._check_process()

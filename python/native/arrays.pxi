@@ -4,7 +4,7 @@ cdef enum:
     HOST = -1
 
 # By gpuj2k_sample_type.
-cdef tuple DTYPES = (None, *map(numpy.dtype, ("u1", "u2", "i2", "i4", "f4", "i1", "u4")))
+cdef tuple DTYPES = (None, *map(numpy.dtype, ("u1", "u2", "i2", "i4", "f4", "i1", "u4", "f2")))
 cdef dict SAMPLE_TYPES = {dtype: number for number, dtype in enumerate(DTYPES) if number}
 cdef object ndarray = numpy.ndarray, new_ndarray = numpy.empty
 
@@ -176,7 +176,7 @@ cdef int describe_pixels(gpuj2k_pixels *pixels, Strided array, int first_axis,
         raise errors.ArgumentError(
             f"an image has two or three axes, but this has the shape {array.shape[first_axis:]}")
     if array.dtype not in SAMPLE_TYPES:
-        raise TypeError(f"samples are integers of up to 32 bits or float32, not {array.dtype}")
+        raise TypeError(f"samples are integers of up to 32 bits, float16 or float32, not {array.dtype}")
     cdef int y = first_axis + (axes == 3 and channels_first), x = y + 1
     cdef int c = first_axis if channels_first else x + 1
     cdef int64_t channels = array.extents[c] if axes == 3 else 1

@@ -141,14 +141,15 @@ cdef class Decoding(Jobs):
 
     def items_for_host(self):
         """Those that may need more than the library does: another colour space or depth, or care
-        for NoData and for a palette's codes."""
+        for NoData, a palette's codes, and the means of floats."""
         found = []
         for item in range(len(self.handles)):
             if self.each[item].state != WAITING:
                 continue
             asked, state = <NativeView>self.views[item], &(<Handle>self.handles[item]).state
             is_coarser = asked.view.reduce != 0 or asked.view.layers != 0
-            has_codes = state.has_missing_pixels or (state.has_palette and is_coarser)
+            has_codes = (state.has_missing_pixels or (state.has_palette and is_coarser)
+                         or (state.has_floats and asked.view.reduce != 0))
             if (asked.wants_srgb or asked.most_bits
                     or (has_codes and not asked.view.flags & GPUJ2K_RAW_COMPONENTS)):
                 found.append(item)
@@ -167,11 +168,11 @@ cdef class Decoding(Jobs):
         cdef uint32_t sample_type = 0 if dtype is None else SAMPLE_TYPES[dtype]
         for item in range(len(self.handles)):
             if self.each[item].state == WAITING:
-                self.measure_one(item, keeps_planes)
+                self.measure_one(item, keeps_planes, sample_type != 0)
             if sample_type:
                 self.each[item].pixels.sample_type = sample_type
 
-    cdef int measure_one(self, size_t item, bint keeps_planes) except -1:
+    cdef int measure_one(self, size_t item, bint keeps_planes, bint has_type) except -1:
         cdef const opened *state = &(<Handle>self.handles[item]).state
         cdef const gpuj2k_image *image = state.image
         cdef NativeView asked = <NativeView>self.views[item]
@@ -188,6 +189,9 @@ cdef class Decoding(Jobs):
             gpuj2k_get_shape(image, view, pixels, cleared(&report))
         if report.status < 0:
             self.fail(item, error_of(&report))
+        elif pixels.needs_planes and not (keeps_planes or has_type):
+            self.fail(item, errors.ArgumentError(
+                "no one dtype holds all of its channels; give planes=True, components or dtype"))
         elif keeps_planes and (asked.wants_srgb or asked.most_bits):
             raise errors.ArgumentError("planes come as stored, so not with srgb or bits")
         elif asked.scale:

@@ -164,7 +164,8 @@ cdef Strided from_capsule(capsule, int device):
     else:
         tensor = &(<DLManagedTensor *>PyCapsule_GetPointer(capsule, "dltensor")).dl_tensor
     if tensor.code not in DLPACK_KINDS or tensor.lanes != 1 or tensor.bits not in (8, 16, 32, 64):
-        raise TypeError("samples are integers of up to 32 bits or float32, not the array's type")
+        raise TypeError(
+            "samples are integers of up to 32 bits, float16 or float32, not the array's type")
     dtype = numpy.dtype(f"{DLPACK_KINDS[tensor.code]}{tensor.bits // 8}")
     cdef Strided array = new_strided(Strided, dtype, device, capsule)
     array.data, array.ndim = <char *>tensor.data + tensor.byte_offset, checked_axes(tensor.ndim)

@@ -23,7 +23,7 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
         gpuj2k_image *image
     ctypedef struct picture_shape:
         uint32_t width, height, components, bits
-        c_bool is_signed
+        c_bool is_signed, is_float
     ctypedef struct channel_description:
         const char *name
         const char *unit
@@ -61,6 +61,7 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
         c_bool is_boxed, is_lossy, is_cinema, samples_only
 
     c_bool description_start(description *, const picture_shape *, remarks *)
+    c_bool sample_type_is_float(uint32_t)
     void description_free(description *)
     uint64_t shape_row_bytes(const picture_shape *)
     gpuj2k_pixels pixels_of_shape(const picture_shape *)

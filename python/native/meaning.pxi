@@ -151,12 +151,13 @@ cdef class EncodingPlan:
     cdef encoding_goal goal
     cdef remarks notes
 
-    def __cinit__(self, size, list bits not None, bint is_signed, uint32_t colour_space,
+    def __cinit__(self, size, list bits not None, str kind not None, uint32_t colour_space,
                   bint has_alpha, bytes items not None, list nodata not None, bint ignores_nodata,
                   bint is_boxed, bint is_lossy):
         cdef picture_shape given
         given.width, given.height = size
-        given.components, given.bits, given.is_signed = len(bits), max(bits), is_signed
+        given.components, given.bits, given.is_signed = len(bits), max(bits), kind in "if"
+        given.is_float = kind == "f"
         self.meaning.known.colour_space, self.meaning.known.last_is_alpha = colour_space, has_alpha
         self.meaning.known.ignores_nodata = ignores_nodata
         self.goal.meaning = &self.meaning

@@ -26,6 +26,19 @@ cdef class DiskFile:
         disk_file_free(self.file)
 
 
+cdef gpuj2k_pixels any_shape_of(const gpuj2k_image *image) noexcept nogil:
+    """The shape of the whole image, or of its first pixel if that is over a limit."""
+    cdef gpuj2k_pixels shape
+    cdef gpuj2k_view corner
+    memset(&shape, 0, sizeof(shape))
+    memset(&corner, 0, sizeof(corner))
+    corner.struct_size, shape.struct_size = sizeof(corner), sizeof(shape)
+    if gpuj2k_get_shape(image, &corner, &shape, NULL) != GPUJ2K_OK:
+        corner.width = corner.height = 1
+        gpuj2k_get_shape(image, &corner, &shape, NULL)
+    return shape
+
+
 cdef struct opened:
     gpuj2k_source source
     gpuj2k_image *image
@@ -33,7 +46,7 @@ cdef struct opened:
     disk_file *file
     uint64_t start  # in the file
     int problem  # the last failure to read the file
-    bint has_missing_pixels, has_palette
+    bint has_missing_pixels, has_palette, has_floats
 
 
 cdef int read_from_disk(void *user, uint64_t offset, void *to, size_t size) noexcept nogil:
@@ -142,14 +155,7 @@ cdef class Handle:
         return found
 
     def colour_space(self):
-        cdef gpuj2k_pixels shape
-        cdef gpuj2k_view corner  # the whole image may be over a limit
-        memset(&corner, 0, sizeof(corner))
-        corner.struct_size, shape.struct_size, shape.colour_space = sizeof(corner), sizeof(shape), 0
-        if gpuj2k_get_shape(self.state.image, &corner, &shape, NULL) != GPUJ2K_OK:
-            corner.width = corner.height = 1
-            gpuj2k_get_shape(self.state.image, &corner, &shape, NULL)
-        return shape.colour_space
+        return any_shape_of(self.state.image).colour_space
 
     def coding(self):
         cdef gpuj2k_coding coding
@@ -217,6 +223,8 @@ cdef void open_one(void *user, size_t index) noexcept nogil:
         return
     state.whole.struct_size = sizeof(gpuj2k_pixels)
     gpuj2k_get_shape(state.image, NULL, &state.whole, NULL)
+    cdef gpuj2k_pixels some = state.whole if state.whole.width else any_shape_of(state.image)
+    state.has_floats = sample_type_is_float(some.sample_type)
     cdef gpuj2k_metadata metadata = metadata_in(state.image)
     state.has_palette = metadata.palette != NULL
     for box in range(metadata.box_count):

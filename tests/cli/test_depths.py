@@ -72,7 +72,7 @@ class Depths(PeerTest):
             self.assert_same(gdal_bands("in.tif.jp2")[0]["samples"], samples)
             self.assertTrue(self.json_of("compare in.tif in.tif.jp2")["identical"])
         write_gdal("in.tif", numpy.array([[0, 1 << 30]], "int32"))
-        self.refused("encode in.tif out.jp2", "more than the 28 bits")
+        self.refused("encode in.tif out.jp2 --ratio 2", "more than the 28 bits")
         picture = Picture(2, 1, 1, 32, [-5, 70000], signed=True)
         self.assert_holds(self.encode(picture), picture)
 

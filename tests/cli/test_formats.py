@@ -122,7 +122,7 @@ class Reading(CommandTest):
             (b"", "empty"),
             (b"Dear reader,", "not an image"),
             (b"\xff\xd8\xff\xe0" + bytes(20), "JPEG"),
-            (tiff(noise(bits=32), {339: (SHORT, [3] * 3)}), "floating-point"),
+            (tiff(noise(bits=32), {339: (SHORT, [6] * 3)}), "complex"),
             (tiff(noise(), pages=2), "multi-page"),
             (noise().pnm() * 2, "2 images"),
             (png(noise(), before=png_chunk(b"acTL", struct.pack(">II", 2, 0))), "animated"),

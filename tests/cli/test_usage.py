@@ -82,7 +82,7 @@ class Usage(CommandTest):
             "--tile": "0x0 x5",
             "--order": "LRC",
             "--block-style": "bypass,fast",
-            "--raw": "5x5 5x5x1:f32",
+            "--raw": "5x5 5x5x1:f24",
             "--preset": "web",
             "--backend": "tpu",
             "--device": "0,a",

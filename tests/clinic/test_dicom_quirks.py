@@ -238,6 +238,13 @@ def test_deeper_samples_are_read_and_copied(bits, is_copied):
     assert np.array_equal(read_volume(path)[0], values)
 
 
+@pytest.mark.parametrize("signed", [False, True])
+def test_streams_of_32_bits_are_read(signed, tmp_path):
+    values = picture(bits=32, signed=signed)
+    ds = with_streams(dataset([values], 32), [bare(values, bits=32)])
+    assert np.array_equal(read_volume(save(ds, tmp_path / "dose.dcm"))[0], values)
+
+
 def test_floating_point_samples(is_copied):
     ds = dataset([picture(bits=32)], FloatPixelData=bytes(48 * 64 * 4))
     del ds.PixelData

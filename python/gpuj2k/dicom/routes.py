@@ -12,7 +12,7 @@ from gpuj2k.dicom.streams import Traits
 from gpuj2k.dicom.targets import SYNTAXES_THAT_ALLOW_LOSS, Target
 from gpuj2k.errors import UnsupportedError
 
-# The codec takes 28, but OpenJPEG, and so pydicom and GDCM, cannot read all HTJ2K of 27.
+# The codec takes 32, but OpenJPEG, and so pydicom and GDCM, cannot read all HTJ2K of 27.
 MAX_BITS = 26
 
 

@@ -41,8 +41,8 @@ def checked_options(name: str, options: ChunkOptions) -> dict[str, Any]:
 
 
 def check_dtype(dtype: np.dtype[Any]) -> None:
-    if dtype.kind not in "biu" or dtype.itemsize > 4:
-        raise ArgumentError(f"JPEG 2000 holds integers of up to 32 bits, not {dtype}")
+    if dtype.kind not in "biuf" or dtype.itemsize > 4:
+        raise ArgumentError(f"JPEG 2000 holds floats and integers of up to 32 bits, not {dtype}")
 
 
 def image_shape(chunk_shape: tuple[int, ...]) -> tuple[int, tuple[int, int, int]]:

@@ -17,7 +17,7 @@ _DTYPE_COMMENT = "gpuj2k dtype: "
 _NAMED_DTYPES = {
     _DTYPE_COMMENT + dtype.str: dtype
     for dtype in (
-        np.dtype(order + name) for order in "<>" for name in "b1 i1 u1 i2 u2 i4 u4".split()
+        np.dtype(order + name) for order in "<>" for name in "b1 i1 u1 i2 u2 i4 u4 f2 f4".split()
     )
 }
 
@@ -44,7 +44,10 @@ class Gpuj2k(Codec):  # type: ignore[misc]  # numcodecs has no types
         if not chunk.flags.c_contiguous and chunk.flags.f_contiguous:
             chunk = chunk.T
         bits = self._options.get("bits", 8 * chunk.itemsize)
-        if chunk.dtype == _arguments.smallest_dtype(bits, chunk.dtype.kind == "i"):
+        is_plain_float = chunk.dtype.kind == "f" and chunk.dtype.isnative
+        if is_plain_float or chunk.dtype == _arguments.smallest_dtype(
+            bits, chunk.dtype.kind == "i"
+        ):
             return encode_chunk(chunk, self._options)
         return encode_chunk(chunk, self._options | {"comment": _DTYPE_COMMENT + chunk.dtype.str})
 
