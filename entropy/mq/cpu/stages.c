@@ -1,6 +1,10 @@
-/* The Part 1 block stages on the CPU: the pool takes a block at a time. */
+/* The Part 1 block stages on the CPU: the pool takes a block, or a group of them, at a time. */
 #include "entropy/stages.h"
+
+#include <stdlib.h>
+
 #include "entropy/mq/coders.h"
+#include "entropy/mq/cpu/lane_groups.h"
 
 typedef struct {
     gpuj2k_cpu_level level;
@@ -36,7 +40,39 @@ static void run_blocks(queue *q, const void *blocks, size_t count, pool_task *ta
     pool_for_runs(q->pool, count, 1, task, &loop);
 }
 
+#ifdef __x86_64__
+static void decode_group(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    const block_loop *loop = context;
+    const lane_group *group = (const lane_group *)loop->blocks + index;
+    if (group->count == 1 || !mq_decode_lanes(group))
+        for (uint32_t i = 0; i < group->count; i++)
+            mq_decode_words_avx512(group->blocks[i], &loop->tables);
+}
+
+/* Lanes only save time, so their memory is not the queue's, whose lack would fail the chunk. */
+static bool decode_in_groups(queue *q, const decode_block *blocks, size_t count) {
+    const decode_block **order = malloc(count * sizeof(void *));
+    lane_group *groups = malloc(count * sizeof *groups);
+    const bool has_memory = order && groups;
+    if (has_memory) {
+        block_loop loop = {.blocks = groups};
+        mq_fill_tables(&loop.tables);
+        pool_for(q->pool, group_for_lanes(blocks, count, pool_free_threads(q->pool), order, groups),
+                 decode_group, &loop);
+    }
+    free(order);
+    free(groups);
+    return has_memory;
+}
+#endif
+
 void mq_decode_cpu(queue *q, const decode_block *blocks, size_t count) {
+#ifdef __x86_64__
+    if (q->cpu_level == GPUJ2K_CPU_AVX512 && count > 1 && !queue_failed(q) &&
+        decode_in_groups(q, blocks, count))
+        return;
+#endif
     run_blocks(q, blocks, count, decode_one);
 }
 

@@ -50,13 +50,18 @@ static uint32_t fill_source(generator *source, test_block *block) {
     return all;
 }
 
-test_block *random_blocks(generator *source, size_t count) {
+test_block *random_blocks_within(generator *source, size_t count, const block_shape *largest) {
     test_block *blocks = calloc(count, sizeof *blocks);
     cr_assert_not_null(blocks);
     for (size_t i = 0; i < count; i++) {
         encode_block *job = &blocks[i].encoding;
         block_shape *shape = &job->shape;
         *shape = random_shape(source);
+        if (largest) {
+            shape->width = (uint16_t)min_u32(shape->width, largest->width);
+            shape->height = (uint16_t)min_u32(shape->height, largest->height);
+            shape->style = largest->style;
+        }
         job->pitch = shape->width + random_between(source, 0, 3);
         if (shape->width >= 8 && random_one_in(source, 3)) { /* as most blocks of real images are */
             job->pitch = shape->width = shape->width / 8 * 8;
@@ -75,6 +80,10 @@ test_block *random_blocks(generator *source, size_t count) {
         cr_assert_leq(job->capacity, MOST_BYTES);
     }
     return blocks;
+}
+
+test_block *random_blocks(generator *source, size_t count) {
+    return random_blocks_within(source, count, NULL);
 }
 
 test_block *copy_blocks(const test_block *blocks, size_t count) {
@@ -186,6 +195,10 @@ static const uint8_t *place_bytes(queue *q, const test_block *block, size_t misa
 }
 
 void run_decoder(queue *q, test_block *blocks, size_t count) {
+    run_decoding_stage(q, stages_of(q).decode, blocks, count);
+}
+
+void run_decoding_stage(queue *q, block_decode_stage *decode, test_block *blocks, size_t count) {
     decode_block *jobs = queue_take_host(q, count * sizeof *jobs);
     for (size_t i = 0; i < count; i++) {
         decode_block *job = &jobs[i];
@@ -198,7 +211,7 @@ void run_decoder(queue *q, test_block *blocks, size_t count) {
         job->target = test_upload(q, &blocks[i].target, buffer_size(&job->shape, job->pitch));
         job->fault = test_upload(q, &blocks[i].fault, sizeof blocks[i].fault);
     }
-    stages_of(q).decode(q, jobs, count);
+    decode(q, jobs, count);
     for (size_t i = 0; i < count; i++) {
         test_download(q, &blocks[i].target, jobs[i].target,
                       buffer_size(&jobs[i].shape, jobs[i].pitch));

@@ -26,6 +26,8 @@ typedef struct { /* the run functions set the pointers in the two jobs */
 
 /* Blocks of every shape, style, depth and density, ready to encode. The caller frees them. */
 test_block *random_blocks(generator *source, size_t count);
+/* If `largest` is given, they have its style and at most its sides. */
+test_block *random_blocks_within(generator *source, size_t count, const block_shape *largest);
 test_block *copy_blocks(const test_block *blocks, size_t count);
 uint32_t coded_length(const test_block *block);
 
@@ -38,5 +40,6 @@ void damage(generator *source, test_block *block);
 
 void run_encoder(queue *q, test_block *blocks, size_t count);
 void run_decoder(queue *q, test_block *blocks, size_t count);
+void run_decoding_stage(queue *q, block_decode_stage *decode, test_block *blocks, size_t count);
 
 #endif

@@ -1,0 +1,98 @@
+/* The decoder with a block to each lane of AVX-512 against the plain one, and its groups. */
+#ifdef __x86_64__
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#include "base/cpu.h"
+#include "entropy/mq/cpu/lane_groups.h"
+#include "tests/entropy/mq/blocks.h"
+
+static void decode_as_one_group(queue *q, const decode_block *blocks, size_t count) {
+    (void)q;
+    const decode_block *order[MQ_LANES];
+    lane_group group = {.blocks = order};
+    for (const decode_block *block = blocks; block < blocks + count; block++) {
+        order[group.count++] = block;
+        group.width = max_u32(group.width, block->shape.width);
+        group.height = max_u32(group.height, block->shape.height);
+        group.passes = max_u32(group.passes, block->shape.passes);
+    }
+    cr_assert(mq_decode_lanes(&group));
+}
+
+static void expect_like_plain(queue *q, generator *source, block_shape largest, size_t count) {
+    test_block *blocks = random_blocks_within(source, count, &largest);
+    run_encoder(q, blocks, count);
+    for (uint32_t is_damaged = 0; is_damaged < 2; is_damaged++) {
+        for (test_block *block = blocks; block < blocks + count; block++) {
+            const uint32_t passes = block->encoding.shape.passes;
+            plan_decoding(block,
+                          random_one_in(source, 2) ? passes : random_between(source, 1, passes));
+            vary_decoding(source, block);
+            if (is_damaged)
+                damage(source, block);
+        }
+        test_block *fast = copy_blocks(blocks, count);
+        run_decoder(q, blocks, count);
+        run_decoding_stage(q, decode_as_one_group, fast, count);
+        for (size_t i = 0; i < count; i++)
+            cr_assert(fast[i].fault == blocks[i].fault &&
+                          !memcmp(fast[i].target.int32, blocks[i].target.int32,
+                                  sizeof blocks->target.int32),
+                      "block %zu of %zu in style %u", i, count, largest.style);
+        free(fast);
+    }
+    free(blocks);
+}
+
+Test(lanes, every_style_and_shape_decodes_like_plain) {
+    if (cpu_level_for(GPUJ2K_CPU_BEST) != GPUJ2K_CPU_AVX512)
+        cr_skip_test("this processor has no AVX-512");
+    queue *plain = test_cpu_queue(GPUJ2K_CPU_PLAIN, 1);
+    generator source = {1};
+    for (uint8_t style = 0; style < 2 * GPUJ2K_SEGMENT_SYMBOLS; style++)
+        expect_like_plain(plain, &source, (block_shape){.width = 19, .height = 14, .style = style},
+                          random_between(&source, 1, MQ_LANES));
+    for (uint16_t width = 4; width <= 1024; width *= 4)
+        expect_like_plain(plain, &source,
+                          (block_shape){.width = width, .height = MOST_SAMPLES / width}, MQ_LANES);
+    test_queue_destroy(plain);
+}
+
+enum { LISTED = 100 };
+
+/* Checks the groups of a list in which every fourth block is odd, and gives the size of the first.
+ */
+static uint32_t first_group_of(uint32_t threads, block_shape odd_shape) {
+    decode_block blocks[LISTED];
+    const decode_block *order[LISTED];
+    lane_group groups[LISTED];
+    const block_shape usual = {.width = 64, .height = 64, .passes = 16};
+    for (size_t i = 0; i < LISTED; i++)
+        blocks[i] = (decode_block){.length = 2000, .shape = i % 4 ? usual : odd_shape};
+    const size_t count = group_for_lanes(blocks, LISTED, threads, order, groups);
+    uint32_t times_listed[LISTED] = {0};
+    for (const lane_group *group = groups; group < groups + count; group++)
+        for (uint32_t lane = 0; lane < group->count; lane++) {
+            const block_shape *shape = &group->blocks[lane]->shape;
+            times_listed[group->blocks[lane] - blocks]++;
+            cr_expect(group->count == 1 ||
+                      (shape->passes && shape->style == group->blocks[0]->shape.style &&
+                       shape->width <= group->width &&
+                       group->width * group->height <= MOST_SAMPLES));
+        }
+    for (size_t i = 0; i < LISTED; i++)
+        cr_expect_eq(times_listed[i], 1);
+    return groups[0].count;
+}
+
+Test(lanes, only_like_blocks_are_grouped_and_only_where_it_pays) {
+    const block_shape empty = {.width = 64, .height = 64};
+    const block_shape causal = {.width = 64, .height = 64, .passes = 16, .style = GPUJ2K_CAUSAL};
+    const block_shape flat = {.width = 1024, .height = 4, .passes = 19};
+    cr_expect_eq(first_group_of(1, empty), MQ_LANES);
+    cr_expect_eq(first_group_of(1, causal), LISTED / 4);
+    cr_expect_eq(first_group_of(1, flat), LISTED / 4);
+    cr_expect_eq(first_group_of(64, empty), 1, "many threads end sooner with single blocks");
+}
+#endif
