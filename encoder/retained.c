@@ -18,7 +18,10 @@ void retained_restart(retained_blocks *kept, bool wants_data) {
 void retained_add(queue *q, retained_blocks *kept, const block_run *run, bool keeps_all_points) {
     if (!retain_points(run, keeps_all_points, &kept->points))
         return;
-    kept->has_data &= kept->data.held + run_data_size(run) <= kept->data_limit;
+    const gpuj2k_sink *sink = run->file->sink;
+    const bool asks_only_for_size = sink->data && !sink->capacity;
+    kept->has_data &=
+        !asks_only_for_size && kept->data.held + run_data_size(run) <= kept->data_limit;
     if (kept->has_data)
         retain_data(q, run, &kept->data);
     else
