@@ -5,7 +5,7 @@ gpuj2k_sources(bound.c cinema.c delivery.c file/output.c options.c options_image
   rate/survey_cuda.cu rate/visual.c
   retained.c sequence.c stages.c strips.c tier1.c transform.c transform_plan.c)
 gpuj2k_sources(edits.c rounding_cpu.c rounding_cuda.cu)
-gpuj2k_sources(lossless/forms.c lossless/search.c)
+gpuj2k_sources(lossless/forms.c lossless_search.c)
 gpuj2k_vector_sources(rate/survey_vector.c rounding_vector.c)
 gpuj2k_sources(wide.c)
 add_subdirectory(search)

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/sized.h"
-#include "encoder/lossless/search.h"
+#include "encoder/lossless_search.h"
 #include "encoder/options.h"
 #include "encoder/transform.h"
 

@@ -1,4 +1,4 @@
-#include "encoder/lossless/search.h"
+#include "encoder/lossless_search.h"
 
 #include "encoder/lossless/forms.h"
 #include "encoder/sequence.h"

@@ -2,8 +2,8 @@
  *
  * A trial is a whole run of the encoder on the job's own back end, into a sink with no room. That
  * gives the exact size of the file, and moves none of its bytes. Since a size depends on no back
- * end, strip or neighbour, neither does the choice, and a trial takes no more memory than the
- * encoding itself. The images of a chunk make their trials together, round by round. */
+ * end, strip or neighbour, neither does the choice, and a trial takes no more memory than an
+ * encoding in its form. The images of a chunk make their trials together, round by round. */
 #ifndef ENCODER_LOSSLESS_SEARCH_H
 #define ENCODER_LOSSLESS_SEARCH_H
 
