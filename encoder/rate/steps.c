@@ -101,26 +101,35 @@ static uint16_t wide_step(uint32_t orientation) {
     return (uint16_t)(exponent << MANTISSA_BITS);
 }
 
+/* As QCD holds it. `energy` is what a squared error in the band counts for. */
+static uint16_t step_of(const encode_parameters *parameters, uint32_t component, uint32_t level,
+                        uint32_t orientation, double energy) {
+    const uint32_t bits = parameters->file.size.components[component].bits;
+    const uint32_t gain = band_gain_bits(orientation);
+    if (bits > MAX_ORDINARY_BITS)
+        return wide_step(orientation);
+    if (parameters->is_exact[component] || parameters->is_reversible) {
+        const uint32_t range = bits + is_colour_component(parameters, component);
+        return reversible_step(max_u32(range, LEAST_REVERSIBLE_RANGE) + gain,
+                               parameters->guard_bits);
+    }
+    const double size = base_step(parameters, component, level) / sqrt(energy);
+    return irreversible_step(ldexp(size, -(int32_t)(bits + gain)), parameters->guard_bits);
+}
+
 static void choose_band(const step_chooser *chooser, uint32_t component, uint32_t resolution,
                         uint32_t orientation, quantisation *steps, band_quantiser *quantisers) {
     const encode_parameters *parameters = chooser->parameters;
     const uint32_t bits = parameters->file.size.components[component].bits;
-    const uint32_t gain = band_gain_bits(orientation), band = band_index(resolution, orientation);
+    const uint32_t band = band_index(resolution, orientation);
     const uint32_t level = chooser->levels + (resolution > 0) - resolution;
     const double plain_energy = band_energy(&chooser->gains, level, orientation);
     const double energy =
         plain_energy * visual_band_weight(parameters, component, level, orientation);
-    const uint32_t range =
-        max_u32(bits + is_colour_component(parameters, component), LEAST_REVERSIBLE_RANGE);
     const bool is_exact = parameters->is_exact[component];
     const bool is_reversible = is_exact || parameters->is_reversible;
     const uint16_t step = steps->steps[band] =
-        bits > MAX_ORDINARY_BITS ? wide_step(orientation)
-        : is_reversible
-            ? reversible_step(range + gain, chooser->parameters->guard_bits)
-            : irreversible_step(ldexp(base_step(parameters, component, level) / sqrt(energy),
-                                      -(int32_t)(bits + gain)),
-                                chooser->parameters->guard_bits);
+        step_of(parameters, component, level, orientation, energy);
     const double size = is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
         is_colour_component(parameters, component) ? colour_energy(is_reversible, component) : 1;
