@@ -51,21 +51,21 @@ TEAM_INLINE void clear_block(const search_block *block, bool is_ht) {
         block->memory->largest = 0;
 }
 
-TEAM_INLINE void load_part(const search_block *block, uint32_t element, bool is_ht) {
-    follow_others(block, element);
-    load_samples(block, element, is_ht ? (int32_t)HT_DEAD_ZONE : (int32_t)MQ_DEAD_ZONE);
+TEAM_INLINE uint32_t load_part(const search_block *block, uint32_t element, bool is_ht) {
+    const int32_t dead_zone = is_ht ? (int32_t)HT_DEAD_ZONE : (int32_t)MQ_DEAD_ZONE;
+    const float *follows = block->part->follows;
+    return follows[1] != 0 || follows[2] != 0 ? load_samples(block, element, true, dead_zone)
+                                              : load_samples(block, element, false, dead_zone);
 }
 
 TEAM_INLINE void search_part_of(const search_block *block, bool is_ht, uint32_t *largest) {
     const uint32_t element = block->job->element;
     clear_block(block, is_ht);
     team_meet();
-    if (element == ELEMENT_FLOAT)
-        load_part(block, ELEMENT_FLOAT, is_ht);
-    else if (element == ELEMENT_INT32)
-        load_part(block, ELEMENT_INT32, is_ht);
-    else
-        load_part(block, ELEMENT_INT16, is_ht);
+    team_raise(&block->memory->largest,
+               element == ELEMENT_FLOAT   ? load_part(block, ELEMENT_FLOAT, is_ht)
+               : element == ELEMENT_INT32 ? load_part(block, ELEMENT_INT32, is_ht)
+                                          : load_part(block, ELEMENT_INT16, is_ht));
     team_meet();
     if (is_ht)
         ht_begin(block);
@@ -81,9 +81,9 @@ TEAM_INLINE void search_part_of(const search_block *block, bool is_ht, uint32_t 
         *largest = block->memory->largest;
 }
 
-/* `memory` has search_memory_size bytes for the job's cells. */
 TEAM_INLINE void search_job_with(const search_job *job, const search_tables *tables,
-                                 search_memory *memory, bool is_ht, search_result *result) {
+                                 search_memory *memory, search_cells cells, bool is_ht,
+                                 search_result *result) {
     search_block block;
     block.job = job;
     block.tables = tables;
@@ -92,9 +92,9 @@ TEAM_INLINE void search_job_with(const search_job *job, const search_tables *tab
     block.height = job->height;
     block.pitch = (int32_t)cell_pitch(job->width);
     block.cells = (int32_t)cell_count(job->width, job->height);
-    block.words = (uint32_t *)(memory + 1);
-    block.errors = (int16_t *)(block.words + block.cells);
-    block.indices = (int8_t *)(block.errors + block.cells);
+    block.words = cells.words;
+    block.errors = cells.errors;
+    block.indices = cells.indices;
     UNROLL
     for (uint32_t i = 0; i < 2 * OVERLAP_REACH; i++)
         block.overlaps[i % 2][i / 2] = job->overlaps[i % 2][i / 2];

@@ -11,8 +11,6 @@
 #ifndef ENCODER_SEARCH_SAMPLES_H
 #define ENCODER_SEARCH_SAMPLES_H
 
-#include <float.h>
-
 #include "encoder/search/stage.h"
 #include "encoder/search/tables.h"
 #include "encoder/search/team.h"
@@ -33,7 +31,7 @@ enum {
     LEAST_RAISED = 2 * STEP / 3 /* a smaller sample at 0 is hardly ever worth an index of 1 */
 };
 
-typedef struct { /* the team's memory; the cells follow it */
+typedef struct { /* the team's memory, besides the cells */
     uint32_t listed[PHASES];
     uint32_t counts[MOST_SYMBOLS]; /* of the coder's binary symbols, as [context][value] */
     uint16_t costs[MOST_SYMBOLS];  /* likewise */
@@ -41,6 +39,12 @@ typedef struct { /* the team's memory; the cells follow it */
     uint8_t moves[MOST_IN_PHASE];              /* that the present phase has decided on */
     uint32_t largest;
 } search_memory;
+
+typedef struct { /* each with room for a job's cell_count */
+    uint32_t *words;
+    int16_t *errors;
+    int8_t *indices;
+} search_cells;
 
 typedef struct {
     const search_job *job;
@@ -63,11 +67,6 @@ SHARED_INLINE uint32_t cell_count(uint32_t width, uint32_t height) {
     return cell_pitch(width) * (2 * quads_along(height) + 2 * OVERLAP_REACH);
 }
 
-SHARED_INLINE uint32_t search_memory_size(uint32_t cells) {
-    return (uint32_t)(sizeof(search_memory) +
-                      cells * (sizeof(uint32_t) + sizeof(int16_t) + sizeof(int8_t)));
-}
-
 TEAM_INLINE int32_t cell_at(const search_block *block, int32_t x, int32_t y) {
     return (y + OVERLAP_REACH) * block->pitch + x;
 }
@@ -84,91 +83,111 @@ TEAM_INLINE float coefficient_at(const void *source, size_t at, uint32_t element
                                       : (float)((const int16_t *)source)[at];
 }
 
-/* A part's coefficient less what the decoder will make of it, once that part is done. */
-TEAM_INLINE float residual_at(const search_block *block, const search_part *part, int32_t x,
-                              int32_t y, uint32_t element, bool is_searched) {
-    const float source =
-        coefficient_at(part->source, (size_t)y * block->job->pitch + (size_t)x, element);
-    if (!is_searched)
-        return source;
+typedef struct { /* a part that is done, as the parts before it see it */
+    const void *source, *changed;
+    uint32_t source_pitch, changed_pitch;
+    float share, inverse_step, step;
+} followed_part;
+
+/* Zeros stand in for what is not there, so that the loop over the samples has no branch. */
+TEAM_INLINE followed_part followed_part_of(const search_block *block, uint32_t index) {
+    const search_part *other = &block->job->parts[index];
+    const float share = block->part->follows[index];
+    const bool has_error = share != 0 && other->role != PART_KEPT;
+    const bool has_copy = has_error && other->role == PART_SEARCHED;
+    const void *zeros = block->tables->zeros;
+    const followed_part part = {has_error ? other->source : zeros,
+                                has_copy ? other->changed : zeros,
+                                has_error ? block->job->pitch : 0,
+                                has_copy ? (uint32_t)block->width : 0,
+                                share,
+                                other->inverse_step,
+                                other->step};
+    return part;
+}
+
+/* Its share of its coefficient less what the decoder will make of that. */
+TEAM_INLINE float shift_from(const followed_part *part, size_t x, size_t y, uint32_t element) {
     const float changed =
-        coefficient_at(part->changed, (size_t)(y * block->width + x), copy_element(element));
+        coefficient_at(part->changed, y * part->changed_pitch + x, copy_element(element));
     const int32_t index = (int32_t)quantise_magnitude(changed, part->inverse_step);
-    const float midpoint = (float)index + 0.5F * (float)(index > 0);
-    return source - __builtin_copysignf(midpoint * part->step, changed);
+    const float midpoint = (float)index + 0.5F * (float)min_i32(index, 1);
+    return part->share * (coefficient_at(part->source, y * part->source_pitch + x, element) -
+                          __builtin_copysignf(midpoint * part->step, changed));
 }
 
-/* Leaves in the copy, as floats, what each sample is to make up for. A member of the team has the
- * same samples in every part, so it reads only what it wrote itself. */
-TEAM_INLINE void follow_others(const search_block *block, uint32_t element) {
-    float *shifts = (float *)block->part->changed;
-    FOR_ROWS (y, block->height)
-        FOR_COLUMNS (x, block->width)
-            shifts[y * block->width + x] = 0;
-    for (uint32_t i = 0; i < block->job->part_count; i++) {
-        const search_part other = block->job->parts[i];
-        const float share = block->part->follows[i];
-        if (share == 0 || other.role == PART_KEPT)
-            continue;
-        FOR_ROWS (y, block->height)
-            FOR_COLUMNS (x, block->width)
-                shifts[y * block->width + x] +=
-                    share * residual_at(block, &other, x, y, element, other.role == PART_SEARCHED);
-    }
+TEAM_INLINE uint32_t copy_word(float value, uint32_t element) {
+    return element == ELEMENT_FLOAT ? float_bits(value) : (uint32_t)(int32_t)value;
 }
 
-/* Starts each index from a dead zone of the given width. The copy holds the targets meanwhile. */
-TEAM_INLINE void load_samples(const search_block *block, uint32_t element, int32_t dead_zone) {
+TEAM_INLINE uint32_t word_magnitude(uint32_t word, uint32_t element) {
+    return element == ELEMENT_FLOAT ? word & INT32_MAX : integer_magnitude((int32_t)word);
+}
+
+typedef uint32_t __attribute__((may_alias)) copied_word;
+
+/* Starts each index from a dead zone of the given width. The copy gets the targets, which frozen
+ * samples keep. Gives the member's largest magnitude among those. */
+TEAM_INLINE uint32_t load_samples(const search_block *block, uint32_t element, bool follows,
+                                  int32_t dead_zone) {
     const search_part part = *block->part;
+    const followed_part second = followed_part_of(block, 1), third = followed_part_of(block, 2);
     const int32_t width = block->width, most_index = block->most_index;
+    const size_t pitch = block->job->pitch;
     const float scale = part.inverse_step * STEP;
+    uint32_t largest = 0;
     FOR_ROWS (y, block->height) {
-        const size_t row = (size_t)y * block->job->pitch;
-        float *__restrict changed = (float *)part.changed + y * width;
-        int16_t *__restrict errors = block->errors + cell_at(block, 0, y);
-        int8_t *__restrict indices = block->indices + cell_at(block, 0, y);
+        copied_word *changed = (copied_word *)part.changed + (size_t)(y * width);
+        int16_t *errors = block->errors + cell_at(block, 0, y);
+        int8_t *indices = block->indices + cell_at(block, 0, y);
+        INDEPENDENT
         FOR_COLUMNS (x, width) {
-            const float source = coefficient_at(part.source, row + (size_t)x, element);
-            const float moved = source + changed[x];
+            const float source =
+                coefficient_at(part.source, (size_t)y * pitch + (size_t)x, element);
+            const float moved = follows
+                                    ? source + shift_from(&second, (size_t)x, (size_t)y, element) +
+                                          shift_from(&third, (size_t)x, (size_t)y, element)
+                                    : source;
             const uint32_t fits = 0U - (__builtin_fabsf(moved) < part.limit);
             const float target =
                 float_from_bits((float_bits(moved) & fits) | (float_bits(source) & ~fits));
             const int32_t magnitude = (int32_t)quantise_magnitude(target, scale);
             const int32_t sign = 1 - 2 * (int32_t)(float_bits(target) >> 31);
-            const bool is_frozen = magnitude >> STEP_BITS > most_index;
-            const int32_t plain = magnitude < dead_zone ? 0 : max_i32(magnitude >> STEP_BITS, 1);
-            indices[x] = (int8_t)(sign * (is_frozen ? FROZEN : plain));
-            errors[x] = (int16_t)(sign * (is_frozen ? magnitude % STEP - STEP / 2
-                                                    : magnitude - rebuilt(plain)));
-            changed[x] = target;
+            const int32_t index = magnitude >> STEP_BITS;
+            const int32_t start = magnitude < dead_zone ? 0 : index;
+            const uint32_t word = copy_word(target, element);
+            indices[x] = (int8_t)(sign * (index > most_index ? FROZEN : start));
+            errors[x] = (int16_t)(sign * (magnitude - rebuilt(start)));
+            changed[x] = word;
+            largest = max_u32(largest, word_magnitude(word, element) & (0U - (index > most_index)));
         }
     }
+    return largest;
 }
 
-/* Gives the member's largest magnitude. */
+/* Gives the member's largest magnitude among the samples that are not frozen. */
 TEAM_INLINE uint32_t store_samples(const search_block *block, uint32_t element) {
-    const search_part part = *block->part;
+    copied_word *copy = (copied_word *)block->part->changed;
     const int32_t width = block->width;
-    const float unit = part.step / STEP;
+    const float unit = block->part->step / STEP;
     uint32_t largest = 0;
     FOR_ROWS (y, block->height) {
-        float *__restrict changed = (float *)part.changed + y * width;
-        const int8_t *__restrict indices = block->indices + cell_at(block, 0, y);
+        copied_word *changed = copy + (size_t)(y * width);
+        const int16_t *errors = block->errors + cell_at(block, 0, y);
+        const int8_t *indices = block->indices + cell_at(block, 0, y);
+        INDEPENDENT
         FOR_COLUMNS (x, width) {
-            const int32_t index = indices[x], size = absolute(index);
-            const float target = changed[x];
-            /* Half a unit inside the interval, so that no rounding takes it out. */
-            const float least = ((float)(size * STEP) + 0.5F) * unit;
-            const float most = size == FROZEN ? FLT_MAX : least + (STEP - 1) * unit;
-            const float wanted = __builtin_fabsf(target);
-            const float raised = wanted > least || !size ? wanted : least;
-            const float value =
-                __builtin_copysignf(raised < most ? raised : most, index ? (float)index : target);
+            const int32_t index = indices[x], least = absolute(index) * STEP;
+            const int32_t target = rebuilt(index) + errors[x];
+            const int32_t sign = (index ? index : target) < 0 ? -1 : 1;
+            const int32_t magnitude = min_i32(max_i32(sign * target, least), least + STEP - 1);
+            /* Half a unit more, so that no rounding takes it out of its index's interval. */
             const uint32_t word =
-                element == ELEMENT_FLOAT ? float_bits(value) : (uint32_t)(int32_t)value;
-            memcpy(&changed[x], &word, sizeof word);
-            largest = max_u32(largest, element == ELEMENT_FLOAT ? word & INT32_MAX
-                                                                : integer_magnitude((int32_t)word));
+                copy_word((float)(sign * (2 * magnitude + 1)) * 0.5F * unit, element);
+            const uint32_t is_kept = 0U - (least == FROZEN * STEP);
+            if (!is_kept)
+                changed[x] = word;
+            largest = max_u32(largest, word_magnitude(word, element) & ~is_kept);
         }
     }
     return largest;

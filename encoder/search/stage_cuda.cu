@@ -5,33 +5,45 @@
 
 /* What every GPU gives a thread block without being asked. */
 constexpr uint32_t MOST_SHARED_BYTES = 48 << 10;
-/* As many as fit an H100's shared memory, with blocks of 64x64. */
+/* This leaves each thread 64 registers. Shared memory would hold five teams on an H100. */
 constexpr uint32_t TEAMS_PER_MULTIPROCESSOR = 4;
+
+/* A team's search_memory comes first, and its cells follow. */
+SHARED_INLINE uint32_t team_bytes(uint32_t cells) {
+    return static_cast<uint32_t>(round_up(
+        sizeof(search_memory) + cells * (sizeof(uint32_t) + sizeof(int16_t) + sizeof(int8_t)), 16));
+}
 
 template <bool IS_HT, bool IS_SHARED>
 static __global__ void __launch_bounds__(TEAM_SIZE, TEAMS_PER_MULTIPROCESSOR)
     search_kernel(const search_job *__restrict__ jobs, uint32_t count,
-                  const search_tables *__restrict__ tables, uint8_t *spare, uint32_t bytes,
+                  const search_tables *__restrict__ tables, uint8_t *spare, uint32_t cell_room,
                   search_result *results) {
     DYNAMIC_SHARED(search_memory, shared);
     search_memory *memory =
-        IS_SHARED ? shared : reinterpret_cast<search_memory *>(spare + size_t{bytes} * blockIdx.x);
+        IS_SHARED
+            ? shared
+            : reinterpret_cast<search_memory *>(spare + size_t{team_bytes(cell_room)} * blockIdx.x);
+    auto *words = reinterpret_cast<uint32_t *>(memory + 1);
+    auto *errors = reinterpret_cast<int16_t *>(words + cell_room);
+    const search_cells cells = {words, errors, reinterpret_cast<int8_t *>(errors + cell_room)};
     for (uint32_t i = blockIdx.x; i < count; i += gridDim.x)
         if (jobs[i].is_ht == IS_HT)
-            search_job_with(&jobs[i], tables, memory, IS_HT, &results[i]);
+            search_job_with(&jobs[i], tables, memory, cells, IS_HT, &results[i]);
 }
 
 template <bool IS_HT>
 static void launch_search(queue *q, const search_job *jobs, uint32_t count,
-                          const search_tables *tables, uint32_t bytes, search_result *results) {
+                          const search_tables *tables, uint32_t cells, search_result *results) {
+    const uint32_t bytes = team_bytes(cells);
     if (bytes <= MOST_SHARED_BYTES) {
         LAUNCH(q, (search_kernel<IS_HT, true>), count, TEAM_SIZE, bytes, jobs, count, tables,
-               static_cast<uint8_t *>(nullptr), bytes, results);
+               static_cast<uint8_t *>(nullptr), cells, results);
         return;
     }
     const uint32_t teams = min_u32(count, q->multiprocessors * TEAMS_PER_MULTIPROCESSOR);
     auto *spare = static_cast<uint8_t *>(queue_take(q, uint64_t{bytes} * teams));
-    LAUNCH(q, (search_kernel<IS_HT, false>), teams, TEAM_SIZE, 0, jobs, count, tables, spare, bytes,
+    LAUNCH(q, (search_kernel<IS_HT, false>), teams, TEAM_SIZE, 0, jobs, count, tables, spare, cells,
            results);
 }
 
@@ -43,11 +55,9 @@ void search_blocks_cuda(queue *q, const search_job *jobs, size_t count, search_r
     if (tables.host)
         search_fill_tables(tables.host);
     const search_job *list = publish_list(q, jobs, count);
-    for (uint32_t is_ht = 0; is_ht < 2; is_ht++)
-        if (cells[is_ht])
-            (is_ht ? launch_search<true>
-                   : launch_search<false>)(q, list, static_cast<uint32_t>(count), tables.device,
-                                           static_cast<uint32_t>(
-                                               round_up(search_memory_size(cells[is_ht]), 16)),
-                                           results);
+    const auto length = static_cast<uint32_t>(count);
+    if (cells[0])
+        launch_search<false>(q, list, length, tables.device, cells[0], results);
+    if (cells[1])
+        launch_search<true>(q, list, length, tables.device, cells[1], results);
 }

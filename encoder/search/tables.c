@@ -9,6 +9,7 @@ void search_fill_tables(search_tables *tables) {
                 orientation, count_ones(around & (LEFT | RIGHT)),
                 count_ones(around & (ABOVE | BELOW)),
                 count_ones(around & (ABOVE_LEFT | ABOVE_RIGHT | BELOW_LEFT | BELOW_RIGHT)));
+    memset(tables->zeros, 0, sizeof tables->zeros);
     encode_tables ht;
     ht_expand_encode_tables(&ht);
     for (uint32_t i = 0; i < CODE_INDICES; i++)

@@ -24,6 +24,8 @@ typedef struct {
     /* HT, by code_index: a codeword's length, less the MagSgn bits that it implies. */
     int8_t pattern_bits[CODE_INDICES];
     uint8_t residual_bits[8]; /* HT, by u */
+    uint8_t zeros[MAX_BLOCK_SIDE * sizeof(float)]
+        __attribute__((aligned(16))); /* a row of any element */
 } search_tables;
 
 void search_fill_tables(search_tables *tables);

@@ -10,6 +10,7 @@
 #include "device/simt.cuh"
 
 #define TEAM_INLINE DEVICE_INLINE
+#define INDEPENDENT
 enum { TEAM_ROWS = 8, TEAM_COLUMNS = WARP_SIZE, TEAM_SIZE = TEAM_ROWS * TEAM_COLUMNS };
 
 TEAM_INLINE uint32_t team_member() { return threadIdx.x; }
@@ -24,6 +25,12 @@ TEAM_INLINE void team_append(uint16_t *list, uint32_t *count, uint32_t item, boo
 }
 #else
 #define TEAM_INLINE SHARED_INLINE
+/* Lets the compiler vectorise a loop whose arrays it cannot tell apart. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
 enum { TEAM_ROWS = 1, TEAM_COLUMNS = 1, TEAM_SIZE = 1 };
 
 TEAM_INLINE uint32_t team_member(void) { return 0; }

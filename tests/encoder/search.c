@@ -7,6 +7,8 @@
 
 enum { AREA = 4096, SIDE = 16, CENTRE = SIDE * SIDE / 2 + SIDE / 2, JOBS = 12 };
 
+static const float GRAIN = 1.0F / 256; /* of the copy, in steps */
+
 static search_part part_of(const float *source, float *changed, float price) {
     return (search_part){.source = source,
                          .changed = changed,
@@ -46,7 +48,7 @@ Test(search, free_bits_give_the_nearest_index) {
         for (size_t i = 0; i < COUNT_OF(values); i++) {
             cr_expect_eq((int32_t)changed[i], indices[i], "%g", values[i]);
             if ((int32_t)values[i] == indices[i])
-                cr_expect_eq(changed[i], values[i]);
+                cr_expect_float_eq(changed[i], values[i], GRAIN);
         }
         cr_expect_eq(result.largest[0], float_bits(700.25F));
     }
@@ -83,7 +85,7 @@ Test(search, a_part_makes_up_for_a_dropped_one_within_its_limit) {
     job.parts[0].follows[1] = 0.5F;
     job.parts[1] = (search_part){.source = other, .role = PART_DROPPED};
     search_one(job);
-    cr_expect_eq(changed[0], 12.25F);
+    cr_expect_float_eq(changed[0], 12.25F, GRAIN);
     cr_expect_eq(changed[1], 999.9F);
 }
 
