@@ -8,7 +8,7 @@
 
 #include <immintrin.h>
 
-#include "entropy/mq/cpu/lanes.h"
+#include "entropy/mq/cpu/lane_tables.h"
 
 typedef uint32_t lane_set;
 

@@ -1,7 +1,6 @@
 /* A group of blocks from their bytes, through entropy/mq/cpu/lane_passes.h, to their samples. */
 #include <stdlib.h>
 
-#include "entropy/mq/contexts.h"
 #include "entropy/mq/cpu/lane_passes.h"
 #include "entropy/mq/cpu/store.h"
 #include "entropy/mq/segments.h"
@@ -15,28 +14,6 @@ typedef struct {
     segment_cursor segments[MQ_LANES];
     lane_set damaged;
 } lane_decoder;
-
-static void fill_tables(lane_tables *tables) {
-    for (uint32_t row = 0; row < STATE_COUNT; row++) {
-        const probability_state *state = &mq_states[row];
-        const uint32_t after_less = state->after_less | (state->swaps ? LANE_MORE_PROBABLE : 0U);
-        tables->estimates[row] = state->estimate;
-        tables->changes[row] = (uint16_t)((row ^ after_less) << 8 | (row ^ state->after_more));
-    }
-    for (uint32_t key = 0; key < 3 * KEY_ALONG; key++) {
-        const uint32_t along = key / KEY_ALONG, across = key % KEY_ALONG / KEY_ACROSS;
-        const uint32_t diagonal = key % KEY_ACROSS;
-        tables->significance[key] =
-            (uint16_t)(lane_choice(significance_context(BAND_HH, along, across, diagonal)) << 8 |
-                       lane_choice(significance_context(BAND_LL, along, across, diagonal)));
-    }
-    for (int32_t horizontal = -2; horizontal <= 2; horizontal++)
-        for (int32_t vertical = -2; vertical <= 2; vertical++) {
-            const uint32_t rule = sign_rule(horizontal, vertical);
-            tables->sign[SIGN_KEY_MIDDLE + SIGN_KEY_HORIZONTAL * horizontal + vertical] =
-                (uint16_t)(lane_choice(rule / 2 - CONTEXT_SIGN) | rule % 2 * LANE_FLIPS_SIGN);
-        }
-}
 
 static void describe_blocks(lane_blocks *blocks, const lane_group *group, lane_set *columns,
                             lane_set *rows) {
@@ -206,7 +183,7 @@ bool mq_decode_lanes(const lane_group *group) {
     lane_set *signs = decoder.planes + plane_sets, *columns = signs + width;
     decoder.words = decoder.planes + sets;
     decoder.blocks.words.bytes = (const uint8_t *)decoder.words;
-    fill_tables(&decoder.blocks.tables);
+    fill_lane_tables(&decoder.blocks.tables);
     describe_blocks(&decoder.blocks, group, columns, columns + width);
     for (uint32_t pass = 0; pass < group->passes; pass++)
         decode_pass(&decoder, pass);
