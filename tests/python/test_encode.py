@@ -68,7 +68,7 @@ def test_keywords_give_the_commands_bytes(options, extension, words, device, tmp
     "preset", [name for name in gpuj2k.presets() if not name.startswith(("cinema", "imf"))]
 )
 def test_every_preset_is_the_commands(preset, change, tmp_path):
-    if preset == "dicom-ht" and change:
+    if preset == "dicom-ht" and change.keys() - {"layers"}:
         with pytest.raises(gpuj2k.ArgumentError):
             gpuj2k.encode(RGB, preset=preset, **change)
         return

@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike
 from gpuj2k import _arguments
 from gpuj2k._arguments import Layout
 from gpuj2k._codec import Codec
-from gpuj2k._command import Path, absolute
+from gpuj2k._command import absolute
+from gpuj2k._options import Path
 from gpuj2k._view import View, ViewOptions
 from gpuj2k.errors import Error
 
