@@ -31,6 +31,7 @@ static void make_case(transcoding_case *made, uint64_t seed) {
     made->sink = list_sink(&made->wanted);
     made->job = (gpuj2k_transcode_job){sizeof made->job, (uint32_t)(seed % 3 ? GPUJ2K_HT : 0),
                                        made->image, .to = &made->sink};
+    made->job.flags |= (seed % 5 < 2 ? GPUJ2K_KEEP_LAYERS : 0U) | (seed % 5 ? 0U : GPUJ2K_HT_SETS);
     gpuj2k_transcode(NULL, &made->job, &made->alone);
     made->sink = list_sink(&made->got);
 }
