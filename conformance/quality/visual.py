@@ -17,7 +17,6 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from PIL import Image
 
 RATIOS = (5, 10, 20, 40, 80)
 LEAST_SAVING = 0.1
@@ -30,7 +29,7 @@ Curves = dict[str, list[tuple[float, float]]]
 
 def run(*command: object) -> str:
     words = [str(word) for word in command]
-    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(words, check=True, capture_output=True, text=True, input="").stdout
 
 
 def visible_error(judge: str, source: Path, decoded: Path) -> float:
@@ -64,7 +63,7 @@ def saving(ours: list[tuple[float, float]], theirs: list[tuple[float, float]]) -
 def savings_of(photograph: Path, command: list[object], judges: list[str]) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         source, coded = Path(folder, "source.ppm"), Path(folder, "coded.j2k")
-        Image.open(photograph).convert("RGB").save(source)
+        run("ffmpeg", "-i", photograph, "-pix_fmt", "rgb24", source)
         theirs = measure(source, ["opj_compress", "-I", "-i", source, "-o", coded], "-r", judges)
         ours = measure(source, [*command, source, coded], "--ratio", judges)
     return [saving(ours[judge], theirs[judge]) for judge in judges]

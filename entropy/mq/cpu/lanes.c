@@ -1,4 +1,6 @@
 /* A group of blocks from their bytes, through entropy/mq/cpu/lane_passes.h, to their samples. */
+#include "entropy/mq/cpu/lanes.h"
+
 #include <stdlib.h>
 
 #include "entropy/mq/cpu/lane_passes.h"

@@ -50,8 +50,9 @@ Test(lanes, every_style_and_shape_decodes_like_plain) {
         cr_skip_test("this processor has no AVX-512");
     queue *plain = test_cpu_queue(GPUJ2K_CPU_PLAIN, 1);
     generator source = {1};
-    for (uint8_t style = 0; style < 2 * GPUJ2K_SEGMENT_SYMBOLS; style++)
-        expect_like_plain(plain, &source, (block_shape){.width = 19, .height = 14, .style = style},
+    for (uint32_t style = 0; style < 2 * GPUJ2K_SEGMENT_SYMBOLS; style++)
+        expect_like_plain(plain, &source,
+                          (block_shape){.width = 19, .height = 14, .style = (uint8_t)style},
                           random_between(&source, 1, MQ_LANES));
     for (uint16_t width = 4; width <= 1024; width *= 4)
         expect_like_plain(plain, &source,
