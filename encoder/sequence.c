@@ -7,6 +7,9 @@
  *
  *     OPEN_GROUP -> [FORECAST] -> CODE <-> ALLOCATE -> [RECODE] -> DELIVER -> OPEN_GROUP or DONE
  *
+ * At efforts 2 and 3, CODE first searches for the indices, and the search's aim, not the pass
+ * budget, says when to code again (encoder/search/aim.h).
+ *
  * Most images are a single strip. Its coefficients and coded bytes then stay in the queue's memory
  * from sweep to sweep, so it is transformed only once. With several strips, each makes way for the
  * next, and the host retains what was coded (encoder/retained.h).
@@ -20,6 +23,7 @@
 #include "encoder/edits.h"
 #include "encoder/rate/layers.h"
 #include "encoder/rate/pass_budget.h"
+#include "encoder/rate/steps.h"
 #include "encoder/retained.h"
 #include "encoder/search/jobs.h"
 #include "encoder/strips.h"
@@ -116,22 +120,24 @@ static void add_to_forecast(queue *q, encoding *image) {
 
 static void set_passes(queue *q, encoding *image) {
     block_run *run = image->strip->run;
-    search_restore(run);
     const surveyed_blocks blocks = blocks_of(run);
+    search_restore(&run->search, &blocks);
     if (run->wants_survey &&
         !pass_budget_apply(&image->pass_budget, &image->job->parameters, &blocks))
         run->has_overflow = true;
     run->wants_coding = !run->has_overflow;
     if (run->wants_coding && image->aim.is_active)
-        search_list(q, run, &image->job->parameters, &image->aim);
+        search_list(q, &run->search, &blocks, &image->job->parameters, &image->aim);
 }
 
 static void adopt_search(queue *q, encoding *image) {
     (void)q;
-    search_adopt(image->strip->run, &image->job->parameters, &image->pass_budget);
+    block_run *run = image->strip->run;
+    const surveyed_blocks blocks = blocks_of(run);
+    search_adopt(&run->search, &blocks, &image->job->parameters, &image->pass_budget);
 }
 
-/* True if they showed that the blocks must be coded again. */
+/* Assigns the layers. True if that shows that the blocks must be coded again. */
 static bool assign_or_correct(encoding *image) {
     encode_parameters *parameters = &image->job->parameters;
     output_file *file = &image->file;
@@ -421,6 +427,9 @@ void encoder_close(chunk_encoder *encoder) {
         retained_free(&image->retained);
         list_free(&image->strip->overlap);
         output_close(&image->file, encoder->work->q, &image->job->state);
+        /* The job may be a copy, which shares its quantisers with one that runs later. */
+        if (search_is_wanted(&image->job->parameters))
+            steps_scale(&image->job->parameters, 0);
     }
     arena memory = encoder->memory;
     arena_release(&memory);

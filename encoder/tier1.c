@@ -34,6 +34,27 @@ bool survey_runs(queue *q, block_run *runs, size_t count) {
     return true;
 }
 
+static item_span jobs_to_search(const void *record) {
+    const block_run *run = record;
+    return (item_span){run->search.jobs, run->search.count};
+}
+
+bool search_runs(queue *q, block_run *runs, size_t count) {
+    const item_span all = gather_spans(q, RECORDS(runs, count), jobs_to_search, sizeof(search_job));
+    if (!all.count)
+        return false;
+    search_result *results = queue_take(q, all.count * sizeof *results);
+    encode_stages_of(q)->search(q, all.items, all.count, results);
+    const search_result *next = queue_fetch(q, results, all.count * sizeof *results);
+    if (!queue_wait(q))
+        return false;
+    for (block_run *run = runs; run < runs + count; run++) {
+        run->search.results = next;
+        next += run->search.count;
+    }
+    return true;
+}
+
 static void size_run(void *context, size_t index, uint32_t worker) {
     (void)worker;
     block_run *run = (block_run *)context + index;

@@ -12,20 +12,7 @@
 
 #include "encoder/file/output.h"
 #include "encoder/file/parameters.h"
-#include "encoder/search/stage.h"
-
-typedef struct { /* the blocks of a search_job: the first, and each next one this much further */
-    uint32_t first, spacing;
-} job_place;
-
-typedef struct {                   /* see encoder/search/jobs.h */
-    const encode_block *originals; /* NULL until the first search */
-    uint8_t *copies;
-    search_job *jobs;
-    job_place *places;
-    const search_result *results;
-    uint32_t count; /* of the jobs that wait */
-} run_search;
+#include "encoder/search/jobs.h"
 
 typedef struct {
     output_file *file;
@@ -50,6 +37,8 @@ typedef struct {
 bool run_reserve(queue *q, block_run *run, uint32_t capacity);
 /* Waits for the surveys, if any run wants them. False if the queue has failed. */
 bool survey_runs(queue *q, block_run *runs, size_t count);
+/* Likewise for the searches that they have listed. False also if there were none. */
+bool search_runs(queue *q, block_run *runs, size_t count);
 /* Queues the coding of each run that wants it, and fetches a fault word for each. Record them after
  * a wait. */
 void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults);

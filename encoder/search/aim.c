@@ -9,12 +9,7 @@
 #include "entropy/slopes.h"
 
 /* These numbers are tuned on photographs from 5:1 to 80:1, and decide the bytes of files. */
-enum {
-    FEWEST_LARGE_SAMPLES = 6000000, /* with fewer, a quarter of the blocks foretells too little */
-    MOST_SAMPLINGS = 2,
-    MOST_TRIALS = 6,
-    MOST_CLOSE_FOLLOWINGS = 3
-};
+enum { MOST_SAMPLINGS = 2, MOST_TRIALS = 6, MOST_CLOSE_FOLLOWINGS = 3 };
 
 /* Of a bit, in squared steps. From 0.18 to 0.22 is as good to within 0.01 dB. */
 static const double price_in_steps = 0.2;
@@ -34,19 +29,18 @@ static bool has_error_goal(const encode_parameters *parameters) {
     return final_goal(parameters)->error > 0;
 }
 
-static bool has_cap(const encode_parameters *parameters) {
-    return final_goal(parameters)->cap != NO_CAP || parameters->goal.component_cap != NO_CAP;
-}
-
 static bool is_large(const encode_parameters *parameters) {
     return parameters->lossy_samples >= FEWEST_LARGE_SAMPLES;
 }
 
+bool search_is_wanted(const encode_parameters *parameters) {
+    return parameters->effort > 1 && parameters->lossy_samples && !parameters->max_error &&
+           !parameters->goal.layer_planes &&
+           (!parameters->is_reversible || has_cap(parameters) || has_error_goal(parameters));
+}
+
 void aim_init(search_aim *aim, const encode_parameters *parameters) {
-    aim->is_active =
-        parameters->effort > 1 && parameters->lossy_samples && !parameters->max_error &&
-        !parameters->goal.layer_planes &&
-        (!parameters->is_reversible || has_cap(parameters) || has_error_goal(parameters));
+    aim->is_active = search_is_wanted(parameters);
     if (!aim->is_active)
         return;
     const band_quantiser *first = parameters->all_quantisers;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "device/gather.h"
-#include "encoder/stages.h"
 #include "quant/quantise.h"
 
 enum {
@@ -33,7 +31,8 @@ static const struct {
     {{{0, 0.083F, 0.083F}, 1}, {{0, 0, -0.5F}, 0.970F}, {{0, 0, 0}, 0.727F}}};
 
 typedef struct {
-    block_run *run;
+    run_search *search;
+    const surveyed_blocks *list;
     const encode_parameters *parameters;
     search_aim *aim;
     uint32_t bands;
@@ -48,26 +47,25 @@ static uint32_t cleanup_plane(const block_shape *shape) {
     return shape->first_plane - (shape->passes - 1U) / 3;
 }
 
-void search_restore(block_run *run) {
-    if (run->search.originals)
-        memcpy(run->blocks, run->search.originals, run->count * sizeof *run->blocks);
+void search_restore(const run_search *search, const surveyed_blocks *list) {
+    if (search->originals)
+        memcpy(list->blocks, search->originals, list->count * sizeof *list->blocks);
 }
 
 /* The copies' memory serves every search of the run. */
-static bool reserve(queue *q, block_run *run) {
-    run_search *search = &run->search;
+static bool reserve(queue *q, run_search *search, const surveyed_blocks *list) {
     if (search->originals)
         return true;
     uint64_t size = 0;
-    for (uint32_t i = 0; i < run->count; i++)
-        size += run->origins[i].is_exact ? 0 : copy_size(&run->blocks[i].shape);
+    for (uint32_t i = 0; i < list->count; i++)
+        size += list->origins[i].is_exact ? 0 : copy_size(&list->blocks[i].shape);
     search->copies = queue_take(q, size);
-    search->jobs = queue_take_host(q, run->count * sizeof *search->jobs);
-    search->places = queue_take_host(q, run->count * sizeof *search->places);
-    encode_block *originals = queue_take_host(q, run->count * sizeof *originals);
+    search->jobs = queue_take_host(q, list->count * sizeof *search->jobs);
+    search->places = queue_take_host(q, list->count * sizeof *search->places);
+    encode_block *originals = queue_take_host(q, list->count * sizeof *originals);
     if (queue_failed(q))
         return false;
-    search->originals = memcpy(originals, run->blocks, run->count * sizeof *originals);
+    search->originals = memcpy(originals, list->blocks, list->count * sizeof *originals);
     return true;
 }
 
@@ -82,9 +80,9 @@ static part_role role_of(const encode_block *block) {
 
 static search_part part_for(job_lister *lister, uint32_t index, float share_of_weight) {
     const float nearly_all = 1 - 0x1p-10F, dearest = 2;
-    const encode_block *block = &lister->run->blocks[index];
+    const encode_block *block = &lister->list->blocks[index];
     const band_quantiser *quantiser =
-        &lister->parameters->all_quantisers[lister->run->origins[index].quantiser];
+        &lister->parameters->all_quantisers[lister->list->origins[index].quantiser];
     search_part part = {.source = block->source, .role = (uint8_t)role_of(block)};
     if (part.role != PART_SEARCHED)
         return part;
@@ -112,16 +110,16 @@ static void set_overlaps(search_job *job, const job_lister *lister, uint32_t ban
 
 /* Whether this measurement takes the blocks. It leaves out the others. */
 static bool takes_part(const job_lister *lister, job_place place, uint32_t parts) {
-    block_run *run = lister->run;
+    const surveyed_blocks *list = lister->list;
     const bool is_taken =
-        !lister->aim->is_sampling || pass_budget_samples(run->origins[place.first].place);
+        !lister->aim->is_sampling || pass_budget_samples(list->origins[place.first].place);
     for (uint32_t i = 0, at = place.first; lister->aim->is_sampling && i < parts;
          i++, at += place.spacing) {
         if (is_taken)
-            forecast_add(&lister->aim->sample_sizes, &run->surveys[at],
-                         lister->parameters->all_quantisers[run->origins[at].quantiser].lead);
+            forecast_add(&lister->aim->sample_sizes, &list->surveys[at],
+                         lister->parameters->all_quantisers[list->origins[at].quantiser].lead);
         else
-            run->blocks[at].shape.passes = 0;
+            list->blocks[at].shape.passes = 0;
     }
     return is_taken;
 }
@@ -130,8 +128,8 @@ static void list_job(job_lister *lister, job_place place, uint32_t parts) {
     if (!takes_part(lister, place, parts))
         return;
     const encode_parameters *parameters = lister->parameters;
-    run_search *search = &lister->run->search;
-    const encode_block *first = &lister->run->blocks[place.first];
+    run_search *search = lister->search;
+    const encode_block *first = &lister->list->blocks[place.first];
     search_job job = {.pitch = first->pitch,
                       .width = first->shape.width,
                       .height = first->shape.height,
@@ -144,7 +142,7 @@ static void list_job(job_lister *lister, job_place place, uint32_t parts) {
     /* Moving the colours' errors into the luminance suits PSNR, but not eyes. */
     const bool mixes =
         parts == COLOURS && parameters->tune != GPUJ2K_TUNE_VISUAL && !parameters->raised_planes;
-    set_overlaps(&job, lister, lister->run->origins[place.first].quantiser % lister->bands);
+    set_overlaps(&job, lister, lister->list->origins[place.first].quantiser % lister->bands);
     bool is_wanted = false;
     for (uint32_t i = 0; i < parts; i++) {
         const bool is_reversible = job.element != ELEMENT_FLOAT;
@@ -164,63 +162,45 @@ static void list_job(job_lister *lister, job_place place, uint32_t parts) {
  * of those has the first quantisers. */
 static uint32_t luminance_blocks_from(const job_lister *lister, uint32_t first) {
     uint32_t end = first;
-    while (is_colour_component(lister->parameters, 0) && end < lister->run->count &&
-           lister->run->origins[end].quantiser < lister->bands)
+    while (is_colour_component(lister->parameters, 0) && end < lister->list->count &&
+           lister->list->origins[end].quantiser < lister->bands)
         end++;
     return end - first;
 }
 
-void search_list(queue *q, block_run *run, const encode_parameters *parameters, search_aim *aim) {
-    if (!reserve(q, run))
+void search_list(queue *q, run_search *search, const surveyed_blocks *list,
+                 const encode_parameters *parameters, search_aim *aim) {
+    if (!reserve(q, search, list))
         return;
-    job_lister lister = {run, parameters, aim,
+    job_lister lister = {search,
+                         list,
+                         parameters,
+                         aim,
                          3U * parameters->file.coding.components[0].style->levels + 1,
-                         run->search.copies};
-    for (uint32_t first = 0, end; first < run->count; first = end) {
+                         search->copies};
+    for (uint32_t first = 0, end; first < list->count; first = end) {
         const uint32_t spacing = luminance_blocks_from(&lister, first);
         end = first + max_u32(COLOURS * spacing, 1);
-        if (run->origins[first].is_exact)
+        if (list->origins[first].is_exact)
             continue;
         for (uint32_t i = 0; i < max_u32(spacing, 1); i++)
             list_job(&lister, (job_place){first + i, spacing}, spacing ? COLOURS : 1);
     }
 }
 
-static item_span jobs_of(const void *record) {
-    const block_run *run = record;
-    return (item_span){run->search.jobs, run->search.count};
-}
-
-bool search_runs(queue *q, block_run *runs, size_t count) {
-    const item_span all = gather_spans(q, RECORDS(runs, count), jobs_of, sizeof(search_job));
-    if (!all.count)
-        return false;
-    search_result *results = queue_take(q, all.count * sizeof *results);
-    encode_stages_of(q)->search(q, all.items, all.count, results);
-    const search_result *next = queue_fetch(q, results, all.count * sizeof *results);
-    if (!queue_wait(q))
-        return false;
-    for (block_run *run = runs; run < runs + count; run++) {
-        run->search.results = next;
-        next += run->search.count;
-    }
-    return true;
-}
-
-void search_adopt(block_run *run, const encode_parameters *parameters, const pass_budget *budget) {
-    const surveyed_blocks list = {run->blocks, run->origins, run->surveys, run->count};
-    run_search *search = &run->search;
+void search_adopt(run_search *search, const surveyed_blocks *list,
+                  const encode_parameters *parameters, const pass_budget *budget) {
     for (uint32_t j = 0; j < search->count; j++)
         for (uint32_t i = 0; i < search->jobs[j].part_count; i++) {
             const search_part *part = &search->jobs[j].parts[i];
             if (part->role != PART_SEARCHED)
                 continue;
             const uint32_t at = search->places[j].first + i * search->places[j].spacing;
-            encode_block *block = &run->blocks[at];
+            encode_block *block = &list->blocks[at];
             block->source = part->changed;
             block->pitch = block->shape.width;
             block->shape.element = (uint8_t)copy_element(block->shape.element);
-            pass_budget_refit(budget, parameters, &list, at,
+            pass_budget_refit(budget, parameters, list, at,
                               index_length(search->results[j].largest[i], block->shape.element,
                                            block->inverse_step),
                               cleanup_plane(&block->shape));

@@ -5,14 +5,28 @@
 #define ENCODER_SEARCH_JOBS_H
 
 #include "encoder/search/aim.h"
-#include "encoder/tier1.h"
+#include "encoder/search/stage.h"
+
+typedef struct { /* the blocks of a search_job: the first, and each next one this much further */
+    uint32_t first, spacing;
+} job_place;
+
+typedef struct {
+    const encode_block *originals; /* NULL until the first search */
+    uint8_t *copies;
+    search_job *jobs;
+    job_place *places;
+    const search_result *results;
+    uint32_t count; /* of the jobs that wait */
+} run_search;
 
 /* Before the pass budget is applied: undoes an earlier search. */
-void search_restore(block_run *run);
-/* After it: lists the run's jobs. */
-void search_list(queue *q, block_run *run, const encode_parameters *parameters, search_aim *aim);
-/* Runs the jobs that all runs have listed, and waits for them. False if there were none. */
-bool search_runs(queue *q, block_run *runs, size_t count);
-void search_adopt(block_run *run, const encode_parameters *parameters, const pass_budget *budget);
+void search_restore(const run_search *search, const surveyed_blocks *list);
+/* After it: lists the jobs. */
+void search_list(queue *q, run_search *search, const surveyed_blocks *list,
+                 const encode_parameters *parameters, search_aim *aim);
+/* Once their results have come. */
+void search_adopt(run_search *search, const surveyed_blocks *list,
+                  const encode_parameters *parameters, const pass_budget *budget);
 
 #endif
