@@ -98,6 +98,19 @@ static bool wants_group(session *run, group kind, const scenario *row) {
            workload_is_possible(run, row, name.chars);
 }
 
+/* The higher efforts are timed only beside nvJPEG2000, in batches. */
+static void run_effort_row(session *run, uint32_t effort, const char *name, double target) {
+    scenario row = SCENARIOS[ENCODE_4K_LOSSY];
+    row.name = name;
+    row.target = target;
+    if (!wants_group(run, BATCH, &row))
+        return;
+    workload work = workload_create(run, &row);
+    work.coding.effort = effort;
+    run_device_rows(&work, true, false);
+    workload_free(&work);
+}
+
 void run_codec_rows(session *run) {
     for (const scenario *row = SCENARIOS; row < SCENARIOS + LENGTH_OF(SCENARIOS); row++) {
         bool wanted[GROUP_COUNT], wants_any = false;
@@ -115,4 +128,6 @@ void run_codec_rows(session *run) {
             run_memory_row(&work);
         workload_free(&work);
     }
+    run_effort_row(run, 2, "encode-4k-part1-effort-2", 8);
+    run_effort_row(run, 3, "encode-4k-part1-effort-3", 2);
 }
