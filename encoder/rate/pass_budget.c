@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "encoder/rate/goals.h"
 #include "encoder/rate/ht_layers.h"
 #include "encoder/rate/pcrd.h"
 #include "encoder/rate/steps.h"
@@ -44,9 +43,6 @@ static const double mq_margin = 1.2;
 /* Blocks end at different passes, so they are coded to this many times less error than is wanted.
  * A factor of 4 is one plane. */
 static const double mq_error_margin = 4, ht_error_margin = 1.5;
-/* How much more error than the bands' sum the image has at the lowest rates, and the bits per
- * sample at which half of that excess is left. See allow_for_edges. */
-static const double most_edge_excess = 0.12, edge_bits_per_sample = 0.1;
 
 static bool aims_at_error(const encode_parameters *parameters) {
     return parameters->goal.layers[0].error > 0;
@@ -172,43 +168,6 @@ void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
     aim_again(budget, parameters, (double)coded_bytes(group, false) / share);
 }
 
-/* The steps for a PSNR are so fine that indices are 0 mostly where the image is flat. */
-static double busy_share(const pass_budget *budget, const encode_parameters *parameters) {
-    uint64_t busy = 1;
-    for (uint32_t i = 0; i < parameters->quantiser_count; i++)
-        for (size_t length = 1; length < COUNT_OF(budget->histograms[i].count); length++)
-            busy += budget->histograms[i].count[length];
-    return (double)busy / (double)(parameters->lossy_samples + 1);
-}
-
-/* The forecast of the bits that an error costs. `errors` are those left at each coarseness. */
-static double bits_for_error(const size_forecast *sizes, const double *errors, double error) {
-    for (uint32_t coarser = 1; coarser < COARSENESS_COUNT; coarser++) {
-        if (errors[coarser] <= error)
-            continue;
-        if (errors[coarser - 1] >= error)
-            return (double)sizes->bits[coarser - 1];
-        const double fraction = (errors[coarser] - error) / (errors[coarser] - errors[coarser - 1]);
-        return fraction * (double)sizes->bits[coarser - 1] +
-               (1 - fraction) * (double)sizes->bits[coarser];
-    }
-    return 0;
-}
-
-/* The bands' errors add up only while they are like noise. At the lowest rates they are the image's
- * own edges, which coincide from band to band, and the wavelets are not quite orthogonal. */
-static void allow_for_edges(const pass_budget *budget, encode_parameters *parameters) {
-    const double low_rate = edge_bits_per_sample * (double)parameters->lossy_samples;
-    double errors[COARSENESS_COUNT];
-    for (uint32_t coarseness = 0; coarseness < COARSENESS_COUNT; coarseness++)
-        errors[coarseness] = pass_budget_error_at(budget, parameters, coarseness);
-    for (uint32_t i = 0; i < parameters->file.coding.layers; i++) {
-        double *error = &parameters->goal.layers[i].coding_error;
-        const double bits = bits_for_error(&budget->sizes, errors, *error);
-        *error /= 1 + most_edge_excess * low_rate / (low_rate + bits);
-    }
-}
-
 static bool may_be_lean(const encode_parameters *parameters) {
     return parameters->is_ht && !has_ht_layers(parameters) &&
            parameters->lossy_samples >= FEWEST_LEAN_SAMPLES &&
@@ -225,10 +184,6 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
         budget->is_measuring =
             aim_at(budget, parameters, parameters->is_ht ? cap : mq_margin * cap) &&
             parameters->is_ht;
-    if (aims_at_error(parameters)) {
-        goals_allow_for_rounding(parameters, busy_share(budget, parameters));
-        allow_for_edges(budget, parameters);
-    }
     const double error = final_goal(parameters)->coding_error /
                          (parameters->is_ht ? ht_error_margin : mq_error_margin);
     while (error > 0 && budget->coarseness + 1 < COARSENESS_COUNT &&

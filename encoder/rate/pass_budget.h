@@ -54,7 +54,7 @@ bool pass_budget_init(pass_budget *budget, encode_parameters *parameters, arena 
                       diagnosis *why);
 void pass_budget_add_surveys(pass_budget *budget, const encode_parameters *parameters,
                              const surveyed_blocks *list);
-/* May also scale the quantiser's steps, and sets the layers' coding errors. */
+/* May also scale the quantiser's steps. */
 void pass_budget_choose(pass_budget *budget, encode_parameters *parameters);
 /* Ends the measuring, with a better aim. */
 void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
