@@ -6,7 +6,8 @@ add_executable(gpuj2k_command
   options/describe.c options/help.c options/hints.c options/parse.c options/presets.c
   options/settle.c options/table.c options/values.c
   tasks/check.c tasks/coding.c tasks/decode.c tasks/encode.c tasks/existing.c tasks/file_list.c
-  tasks/input_set.c tasks/joined.c tasks/outcome.c tasks/pipeline.c tasks/plan.c tasks/progress.c tasks/sequences.c tasks/series.c tasks/task.c
+  tasks/input_set.c tasks/joined.c tasks/outcome.c tasks/pipeline.c tasks/plan.c tasks/process.c
+  tasks/progress.c tasks/sequences.c tasks/series.c tasks/task.c
   tasks/transcode.c tasks/verify.c tasks/verify_transcoding.c tasks/write_behind.c)
 set_target_properties(gpuj2k_command PROPERTIES OUTPUT_NAME gpuj2k)
 target_link_libraries(gpuj2k_command PRIVATE gpuj2k_imageio gpuj2k_static PkgConfig::cjson)

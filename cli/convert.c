@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/tasks/pipeline.h"
+#include "cli/tasks/process.h"
 
 #include <stdlib.h>
 
@@ -44,7 +45,7 @@ static int list_files(const run_plan *plan) {
 int run_conversion(const settings *asked) {
     run_plan plan;
     if (asked->is_batch)
-        pipeline_prepare_process();
+        prepare_for_many_files();
     tidy_up_on_interrupt();
     int status = plan_make(asked, &plan);
     settings informed = *asked;

@@ -7,7 +7,5 @@
 /* Starts each file with `first_step`, and returns the exit status. */
 int pipeline_run(const settings *asked, const run_plan *plan, gpuj2k_codec *const *codecs,
                  uint32_t codec_count, task_step *first_step);
-/* For a run of many files, before the first thread is started. */
-void pipeline_prepare_process(void);
 
 #endif

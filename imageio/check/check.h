@@ -7,7 +7,7 @@
 #define IMAGEIO_CHECK_CHECK_H
 
 #include "gpuj2k/presets.h"
-#include "imageio/jpeg2000/coded.h"
+#include "imageio/jpeg2000/organisation.h"
 
 enum { CINEMA_COMPONENTS = 3 };
 
@@ -29,17 +29,6 @@ typedef struct { /* starts as all zeros. Each list is the warnings of its remark
 void check_structure(const coded_file *coded, const char *path, verdict *found);
 /* Sorts the gpuj2k_warning bits of opening or decoding it. */
 void check_warnings(uint32_t warnings, verdict *found);
-
-typedef enum { /* the options whose zero is a choice too, once it is stated */
-               STATES_ORDER = 1 << 0,
-               STATES_TILES = 1 << 1,
-               STATES_PRECINCTS = 1 << 2,
-               STATES_BLOCK_STYLE = 1 << 3,
-               STATES_TILE_PARTS = 1 << 4,
-               STATES_LOSSLESS = 1 << 5,
-               STATES_NO_OTHER_CODING =
-                   1 << 6 /* no tile has its own, and no other component is raised */
-} stated_option;
 
 typedef struct {
     /* What it leaves at zero may be anything, unless that is stated. Its flags must be there. */
