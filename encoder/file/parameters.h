@@ -33,7 +33,6 @@ typedef struct {
     uint64_t cap;        /* on the file up to this layer */
     double error;        /* the decoded image's weighted squared error to get down to; 0 for none */
     double coding_error; /* the share of it that the coefficients may cause; 0 takes every pass */
-    double spare_error;  /* what passes of any slope may then be given back for */
     /* Passes of any slope are then given back for each of these in turn. */
     double spare_errors[SPARE_ERRORS];
     bool is_capped;      /* set by PCRD: a cap left no room for the passes that the error needs */
