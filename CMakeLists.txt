@@ -21,7 +21,7 @@ include(cmake/toolchain.cmake)
 include(cmake/library.cmake)
 
 foreach(folder base model device container pixel dwt entropy/mq entropy/ht entropy/wide
-    decoder encoder transcoder scheduler metrics)
+    decoder encoder transcoder fidelity scheduler metrics)
   add_subdirectory(${folder})
 endforeach()
 gpuj2k_add_libraries()

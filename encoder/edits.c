@@ -1,5 +1,7 @@
 #include "encoder/edits.h"
 
+#include "device/split.h"
+
 typedef struct {
     LIST_OF(rounding_task) roundings;
     LIST_OF(index_change) changes;
@@ -90,9 +92,9 @@ void edit_indices(queue *q, const encode_strip *strips, size_t count) {
             !list_strip(&plan, strip))
             queue_fail_memory(q);
     if (plan.roundings.count)
-        round_values(q, plan.roundings.items, plan.roundings.count);
+        STAGE_FOR(q, round_values)(q, plan.roundings.items, plan.roundings.count);
     if (plan.changes.count)
-        change_indices(q, plan.changes.items, plan.changes.count);
+        STAGE_FOR(q, change_indices)(q, plan.changes.items, plan.changes.count);
     list_free(&plan.roundings);
     list_free(&plan.changes);
 }

@@ -67,9 +67,8 @@ SHARED_INLINE void change_index(const index_change *task) {
 typedef void rounding_stage(queue *q, const rounding_task *tasks, size_t count);
 typedef void change_stage(queue *q, const index_change *tasks, size_t count);
 
-/* On the queue's back end. */
-rounding_stage round_values, round_values_cuda;
-change_stage change_indices, change_indices_cuda;
+rounding_stage round_values_cpu, round_values_cuda;
+change_stage change_indices_cpu, change_indices_cuda;
 
 END_C_DECLARATIONS
 #endif

@@ -26,26 +26,14 @@ static void round_piece(const void *context, size_t index, uint64_t piece, uint3
     work->round(task, top, top + min_u32(task->height - top, ROWS_PER_PIECE));
 }
 
-void round_values(queue *q, const rounding_task *tasks, size_t count) {
-#ifdef GPUJ2K_HAS_KERNELS
-    if (q->backend == GPUJ2K_CUDA) {
-        round_values_cuda(q, tasks, count);
-        return;
-    }
-#endif
+void round_values_cpu(queue *q, const rounding_task *tasks, size_t count) {
     const rounding_work work = {tasks, q->cpu_level == GPUJ2K_CPU_PLAIN
                                            ? round_rows_plain
                                            : VECTOR_SELECT(round_rows, q->cpu_level)};
     run_pieces(q, count, &(piece_work){&work, count_pieces, round_piece});
 }
 
-void change_indices(queue *q, const index_change *tasks, size_t count) {
-#ifdef GPUJ2K_HAS_KERNELS
-    if (q->backend == GPUJ2K_CUDA) {
-        change_indices_cuda(q, tasks, count);
-        return;
-    }
-#endif
+void change_indices_cpu(queue *q, const index_change *tasks, size_t count) {
     if (queue_failed(q))
         return;
     for (size_t i = 0; i < count; i++)

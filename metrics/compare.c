@@ -161,9 +161,10 @@ static void compare_strip(chunk *work, compare_job *job, strip_number strip) {
         chunk_pixels_queued(work);
     surfaces_download(q, &outputs);
     for (uint32_t c = 0; totals && !queue_failed(q) && c < job->images->count; c++) {
-        job->totals[c].squares += ((__int128)totals[c].squares_high << 32) + totals[c].squares_low;
+        job->totals[c].squares += sum_of_squares(&totals[c].differences);
         job->totals[c].similarity += (int64_t)totals[c].similarity;
-        job->totals[c].max_error = max_u32(job->totals[c].max_error, totals[c].max_error);
+        job->totals[c].max_error =
+            max_u32(job->totals[c].max_error, totals[c].differences.max_error);
     }
     list_free(&inputs);
     list_free(&outputs);

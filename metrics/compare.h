@@ -15,9 +15,8 @@ enum {
 };
 
 typedef struct {
-    uint64_t squares_low, squares_high; /* sums of the two halves of each squared error */
-    uint64_t similarity;                /* of SSIM in fixed point, as two's complement */
-    uint32_t max_error;
+    difference_totals differences;
+    uint64_t similarity; /* the sum of SSIM in fixed point, as two's complement */
 } error_totals;
 
 typedef struct {             /* at most 2^32 samples */
@@ -87,15 +86,10 @@ SHARED_INLINE uint32_t largest_of_type(uint32_t type) {
 
 SHARED_INLINE void add_error(const compare_task *task, uint32_t x, uint32_t y,
                              error_totals *totals) {
-    const int64_t difference = sample_value(&task->a, x, y) - sample_value(&task->b, x, y);
-    const uint64_t error =
-        min_u64((uint64_t)(difference < 0 ? -difference : difference), UINT32_MAX);
-    totals->squares_low += (uint32_t)(error * error);
-    totals->squares_high += error * error >> 32;
-    totals->max_error = max_u32(totals->max_error, (uint32_t)error);
+    const uint32_t error = add_difference(&task->a, &task->b, x, y, &totals->differences);
     if (task->map.data)
         write_sample(sample_address(&task->map, x, y), task->map.type,
-                     (int32_t)min_u32((uint32_t)error, largest_of_type(task->map.type)));
+                     (int32_t)min_u32(error, largest_of_type(task->map.type)));
 }
 
 END_C_DECLARATIONS

@@ -36,17 +36,6 @@ static ssim_tables make_tables(const compare_task *task, rect area, uint64_t *wo
     return tables;
 }
 
-static void add_totals(error_totals *to, const error_totals *from) {
-    __atomic_fetch_add(&to->squares_low, from->squares_low, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&to->squares_high, from->squares_high, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&to->similarity, from->similarity, __ATOMIC_RELAXED);
-    uint32_t seen = 0;
-    while (seen < from->max_error &&
-           !__atomic_compare_exchange_n(&to->max_error, &seen, from->max_error, true,
-                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-    }
-}
-
 static uint64_t count_areas(const void *work, size_t index) {
     const compare_task *task = &((const compare_work *)work)->tasks[index];
     return (uint64_t)ceil_divide(task->width, AREA_WIDTH) * ceil_divide(task->height, AREA_HEIGHT);
@@ -68,7 +57,8 @@ static void compare_area(const void *context, size_t index, uint64_t piece, uint
             if (has_window(&task, x, y))
                 totals.similarity += window_similarity(&task, &tables, x - left, y - top);
         }
-    add_totals(task.totals, &totals);
+    share_differences(&task.totals->differences, &totals.differences);
+    __atomic_fetch_add(&task.totals->similarity, totals.similarity, __ATOMIC_RELAXED);
 }
 
 void compare_cpu(queue *q, const compare_task *tasks, size_t count) {

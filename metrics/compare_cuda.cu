@@ -2,6 +2,7 @@
 #include "device/queue_cuda.cuh"
 #include "metrics/compare.h"
 #include "metrics/integral.cuh"
+#include "pixel/difference.cuh"
 
 namespace {
 
@@ -17,12 +18,6 @@ struct ssim_terms {
     }
 };
 
-DEVICE_INLINE void add_from_warp(uint64_t *total, uint64_t value) {
-    value = sum_lanes(value);
-    if (lane_index() == 0 && value)
-        atomicAdd(reinterpret_cast<unsigned long long *>(total), value);
-}
-
 /* A warp takes BLOCK_HEIGHT rows of WARP_SIZE columns. */
 __global__ __launch_bounds__(THREADS_PER_BLOCK) void add_up(compare_task task, ssim_tables tables) {
     const uint32_t across = ceil_divide(task.width, WARP_SIZE);
@@ -34,12 +29,8 @@ __global__ __launch_bounds__(THREADS_PER_BLOCK) void add_up(compare_task task, s
         if (has_window(&task, x, y))
             totals.similarity += window_similarity(&task, &tables, x, y);
     }
-    add_from_warp(&task.totals->squares_low, totals.squares_low);
-    add_from_warp(&task.totals->squares_high, totals.squares_high);
+    add_differences_from_warp(&task.totals->differences, totals.differences);
     add_from_warp(&task.totals->similarity, totals.similarity);
-    const uint32_t max_error = warp_max(totals.max_error);
-    if (lane_index() == 0 && max_error)
-        atomicMax(&task.totals->max_error, max_error);
 }
 
 block_grid grid_of(const compare_task &task) {

@@ -4,14 +4,9 @@
 
 #include "base/diagnosis.h"
 #include "base/pool.h"
-#include "pixel/convert.h"
+#include "pixel/difference.h"
 
 BEGIN_C_DECLARATIONS
-
-SHARED_INLINE int64_t sample_value(const pixel_channel *channel, uint32_t x, uint32_t y) {
-    const uint32_t sample = read_sample(sample_address(channel, x, y), channel->type);
-    return channel->type == GPUJ2K_U32 ? (int64_t)sample : (int64_t)(int32_t)sample;
-}
 
 /* The sum of a square whose corner is (x, y). */
 SHARED_INLINE uint64_t square_sum(const uint64_t *table, uint32_t width, uint32_t x, uint32_t y,

@@ -2,7 +2,7 @@
 #include "base/sized.h"
 #include "decoder/allocation.h"
 #include "decoder/pipeline.h"
-#include "encoder/pipeline.h"
+#include "fidelity/pipeline.h"
 #include "pixel/layout.h"
 #include "scheduler/codec.h"
 #include "scheduler/submit.h"
@@ -52,7 +52,7 @@ gpuj2k_status gpuj2k_decode(gpuj2k_codec *codec, const void *data, size_t size,
 
 gpuj2k_status gpuj2k_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *job,
                             gpuj2k_report *report) {
-    return submit_and_wait(codec, &encode_pipeline, job, NULL, report);
+    return submit_and_wait(codec, &checked_encode_pipeline, job, NULL, report);
 }
 
 gpuj2k_status gpuj2k_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *job,
@@ -67,7 +67,7 @@ gpuj2k_status gpuj2k_submit_decode(gpuj2k_codec *codec, const gpuj2k_decode_job 
 
 gpuj2k_status gpuj2k_submit_encode(gpuj2k_codec *codec, const gpuj2k_encode_job *jobs, size_t count,
                                    void *stream, gpuj2k_batch **batch, gpuj2k_report *report) {
-    return submit_batch(codec, &encode_pipeline, jobs, count, stream, batch, report);
+    return submit_batch(codec, &checked_encode_pipeline, jobs, count, stream, batch, report);
 }
 
 gpuj2k_status gpuj2k_submit_transcode(gpuj2k_codec *codec, const gpuj2k_transcode_job *jobs,

@@ -9,7 +9,7 @@
 
 #include "base/sized.h"
 #include "encoder/options.h"
-#include "encoder/pipeline.h"
+#include "fidelity/pipeline.h"
 #include "scheduler/row_feed.h"
 #include "scheduler/submit.h"
 
@@ -87,7 +87,7 @@ static bool give_source(gpuj2k_writer *writer, gpuj2k_pixels *pixels, diagnosis 
     if (pixels->planes)
         return give_planes(writer, pixels, bytes, why) &&
                pixels_bind(pixels, writer->held, pixels->components, why);
-    if (!writer->plan.goal.has_targets && !writer->plan.open_choices &&
+    if (!writer->plan.goal.has_targets && !writer->plan.max_error && !writer->plan.open_choices &&
         bytes > min_u64(LARGEST_GATHERED_BY_CHOICE, limit / 4)) {
         pixels->read_rows = row_feed_read;
         pixels->user = &writer->feed;
@@ -115,7 +115,7 @@ static bool start_writer(gpuj2k_writer *writer, const gpuj2k_encode_job *theirs,
     job.struct_size = sizeof job;
     pixels.struct_size = sizeof pixels;
     job.from = &pixels;
-    writer->batch = prepare_batch(writer->codec, &encode_pipeline, &job, 1, why);
+    writer->batch = prepare_batch(writer->codec, &checked_encode_pipeline, &job, 1, why);
     if (writer->batch && failed(&job_of(writer)->why))
         diagnosis_merge(why, &job_of(writer)->why);
     if (failed(why) ||

@@ -12,7 +12,7 @@ gpuj2k_target_sources(gpuj2k_test_support ${support_sources})
 target_link_libraries(gpuj2k_test_support PUBLIC gpuj2k_kit gpuj2k_inner PkgConfig::criterion)
 
 foreach(folder base model device container pixel dwt entropy/mq entropy/ht decoder encoder
-    scheduler metrics)
+    fidelity scheduler metrics)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cu)
   if(sources)
     get_filename_component(name ${folder} NAME)

@@ -39,11 +39,31 @@ static bool read_errors(layer_goal *layers, uint32_t count, const double *psnr,
     return true;
 }
 
+/* What else would decide which errors are left. */
+static const char *rival_of_max_error(const gpuj2k_coding *coding) {
+    if (coding->profile)
+        return "a profile";
+    if (coding->target_bytes || coding->component_bytes || coding->layer_bytes)
+        return "a size cap";
+    if (coding->layer_psnr)
+        return "a PSNR";
+    if (coding->quality)
+        return "a quality";
+    if (coding->layer_planes)
+        return "layers of fixed bit-planes";
+    if (coding->flags & GPUJ2K_FIXED_STEPS)
+        return "fixed steps";
+    return coding->tune == GPUJ2K_TUNE_VISUAL ? "visual tuning" : NULL;
+}
+
 bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, arena *memory,
                 diagnosis *why) {
     const uint32_t count = parameters->file.coding.layers = max_u32(coding->layers, 1);
     if (count > MAX_LAYERS)
         return fail(why, GPUJ2K_E_ARGUMENT, "there are at most %d layers", MAX_LAYERS);
+    if (coding->max_error && rival_of_max_error(coding))
+        return fail(why, GPUJ2K_E_ARGUMENT, "a largest error cannot be combined with %s",
+                    rival_of_max_error(coding));
     if (coding->layer_bytes && coding->layer_psnr)
         return fail(why, GPUJ2K_E_ARGUMENT, "layers take sizes or PSNRs, not both");
     layer_goal *layers = arena_take_zeroed(memory, count, sizeof *layers, why);

@@ -1,6 +1,5 @@
-/* Caps, layers and error targets. */
+/* Caps and layers. The tests of PSNRs are in tests/fidelity/. */
 #include <criterion/criterion.h>
-#include <math.h>
 
 #include "tests/support/picture.h"
 
@@ -78,108 +77,6 @@ Test(targets, each_layer_lies_within_its_bytes) {
     picture_free(&decoded);
     picture_free(&image);
     list_free(&file);
-}
-
-Test(targets, each_layer_is_near_its_psnr) {
-    picture image = smooth_picture(300, 200, 3, 8);
-    const double targets[] = {33, 45, 58};
-    for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
-        const uint32_t layers = is_ht ? 1 : 3;
-        const gpuj2k_coding coding = {.struct_size = sizeof coding,
-                                      .flags = is_ht,
-                                      .layers = layers,
-                                      .layer_psnr = targets + 3 - layers};
-        byte_list file = must_encode(NULL, &image, &coding);
-        for (uint32_t layer = 0; layer < layers; layer++)
-            cr_assert_float_eq(psnr_of(&image, &file, layer + 1), coding.layer_psnr[layer], 0.5,
-                               "%f", psnr_of(&image, &file, layer + 1));
-        list_free(&file);
-    }
-    picture_free(&image);
-}
-
-static double psnr_reached(const picture *image, gpuj2k_coding coding, double target) {
-    coding.struct_size = sizeof coding;
-    coding.layer_psnr = &target;
-    byte_list file = must_encode(NULL, image, &coding);
-    const double psnr = psnr_of(image, &file, 0);
-    list_free(&file);
-    return psnr;
-}
-
-/* With both wavelets and both block coders. */
-static void expect_psnr(const picture *image, double target, double least, double most) {
-    for (uint32_t wavelet = GPUJ2K_WAVELET_53; wavelet <= GPUJ2K_WAVELET_97; wavelet++)
-        for (uint32_t flags = 0; flags <= GPUJ2K_HT; flags++) {
-            const gpuj2k_coding coding = {.flags = flags, .wavelet = wavelet};
-            const double psnr = psnr_reached(image, coding, target);
-            cr_expect(psnr >= least && psnr <= most,
-                      "%.2f dB for %.0f: %u planes of %u bits, wavelet %u, flags %u", psnr, target,
-                      image->count, image->planes[0].bits, wavelet, flags);
-        }
-}
-
-/* One pass of one block can be worth a decibel in an image this small. */
-Test(targets, a_usual_psnr_is_met_closely) {
-    for (uint32_t planes = 1; planes <= 3; planes += 2) {
-        picture image = smooth_picture(256, 192, planes, 8);
-        for (uint32_t target = 25; target <= 50; target += 5)
-            expect_psnr(&image, target, target - 0.5, target + 2.0);
-        picture_free(&image);
-    }
-}
-
-Test(targets, a_psnr_that_rounding_decides_is_not_missed) {
-    for (uint32_t bits = 8; bits <= 16; bits += 4)
-        for (uint32_t planes = 1; planes <= 3; planes += 2) {
-            picture image = smooth_picture(128, 96, planes, bits);
-            for (uint32_t step = 0; step < 7; step++) {
-                const double target = 6.0 * bits + 4 * step;
-                expect_psnr(&image, target, target - 0.5, INFINITY);
-            }
-            picture_free(&image);
-        }
-}
-
-Test(targets, a_psnr_that_allows_no_wrong_sample_is_exact) {
-    for (uint32_t bits = 4; bits <= 16; bits += 4)
-        for (uint32_t planes = 1; planes <= 3; planes += 2) {
-            picture image = smooth_picture(128, 96, planes, bits);
-            expect_psnr(&image, 6.0 * bits + 50, INFINITY, INFINITY);
-            picture_free(&image);
-        }
-}
-
-Test(targets, a_psnr_is_met_when_most_of_the_image_is_flat) {
-    picture image = smooth_picture(384, 256, 1, 8);
-    uint32_t *samples = image.planes[0].data;
-    for (uint32_t y = 0; y < image.height; y++)
-        for (uint32_t x = 0; x < image.width; x++)
-            if (x / 100 != 1 || y / 100 != 1)
-                samples[y * image.width + x] = 200;
-    for (uint32_t target = 26; target <= 80; target += 3)
-        expect_psnr(&image, target, target - 0.5, INFINITY);
-    picture_free(&image);
-}
-
-/* Their deepest blocks have a few samples each, whose distortion is poorly estimated. */
-Test(targets, small_images_reach_a_high_psnr) {
-    for (uint32_t side = 33; side < 73; side++) {
-        picture image = smooth_picture(side, 40, 3, 8);
-        expect_psnr(&image, 62, 61.5, INFINITY);
-        picture_free(&image);
-    }
-}
-
-Test(targets, a_cap_outranks_a_psnr_and_a_roomy_one_leaves_it_alone) {
-    picture image = smooth_picture(200, 150, 3, 8);
-    for (uint32_t flags = 0; flags <= GPUJ2K_HT; flags++) {
-        gpuj2k_coding coding = {.flags = flags, .target_bytes = 1 << 20};
-        cr_expect_geq(psnr_reached(&image, coding, 70), 69.5);
-        coding.target_bytes = 5000;
-        cr_expect_float_eq(psnr_reached(&image, coding, 70), psnr_reached(&image, coding, 45), 0.1);
-    }
-    picture_free(&image);
 }
 
 Test(targets, a_higher_quality_is_larger_and_better) {

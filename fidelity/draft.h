@@ -1,0 +1,34 @@
+/* A draft is a file that is kept in host memory until it has been checked. It has a copy of the
+ * job, so that the caller's own is untouched if the chunk must run again. */
+#ifndef FIDELITY_DRAFT_H
+#define FIDELITY_DRAFT_H
+
+#include "encoder/transform.h"
+
+typedef struct {
+    encode_job job; /* whose sink is `bytes` */
+    byte_list bytes;
+    arena payer;
+    diagnosis why; /* of all work on it but the encoder's */
+} draft;
+
+/* A draft must not be moved afterwards. */
+void draft_init(draft *file, const encode_job *job, memory_budget *budget);
+/* Likewise, for one that keeps nothing, and only leaves its size in its job's state. */
+void draft_init_counting(draft *file, const encode_job *job);
+bool draft_has_failed(const draft *file);
+/* Gives the caller's job the draft's outcome, and its sink the bytes. */
+void draft_publish(draft *file, encode_job *job);
+void draft_free(draft *file);
+
+/* The same chunk with other jobs, which keeps the callers' streams waiting: the pixels will be read
+ * again. */
+static inline chunk chunk_of_drafts(const chunk *work, job_state *const *jobs, size_t count) {
+    chunk own = *work;
+    own.jobs = jobs;
+    own.count = count;
+    own.queue_bit = 0;
+    return own;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* What the tests of PSNR targets and of largest errors share. */
+#ifndef TESTS_FIDELITY_PROMISES_H
+#define TESTS_FIDELITY_PROMISES_H
+
+#include "tests/support/picture.h"
+
+picture scene_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits);
+/* The coding needs no struct_size. */
+byte_list encode_with(const picture *image, gpuj2k_coding coding);
+/* Of the first layers, or with 0 of all. Each channel's errors count against its own range. */
+double psnr_of(const picture *image, const byte_list *file, uint32_t layers);
+uint32_t max_error_of(const picture *image, const byte_list *file);
+
+typedef struct { /* gives a picture's unsigned samples as rows of 16 bits */
+    const picture *image;
+    uint32_t next_row, sweeps;
+    uint32_t failing_sweep; /* 0 for none */
+} row_source;
+
+gpuj2k_pixels streamed_pixels(row_source *source);
+
+/* Requires the bytes of the whole picture on the CPU, from these pixels on this queue. */
+void expect_same_in_strips(queue *q, const picture *image, const gpuj2k_pixels *pixels,
+                           gpuj2k_coding coding, uint64_t strip_samples, uint64_t host_bytes);
+
+#endif
