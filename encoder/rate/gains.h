@@ -21,13 +21,4 @@ static inline double band_energy(const wavelet_gains *gains, uint32_t level, uin
 double colour_energy(bool is_reversible, uint32_t component);
 double power_of_two(double exponent);
 
-/* What rounding makes of a mean squared error that the coefficients alone would cause, in squared
- * sample units. Where that depends on how the error is spread, these take the worse case.
- *
- * The 9/7 rounds once, at the end. `busy_share` is the share of the image that is not flat. */
-double error_after_rounding(double error, double busy_share, bool is_colour);
-/* The 5/3 and the RCT round in every lifting step. */
-double error_after_lifting(double error, const wavelet_gains *gains, uint32_t levels,
-                           bool is_colour);
-
 #endif

@@ -1,14 +1,9 @@
-/* Turns the caller's sizes and PSNRs into a cap and a squared error for each layer. PCRD sees
- * only errors in coefficients, while a PSNR is of the decoded and rounded samples. The model in
- * encoder/rate/gains.h leads from the first to the second, and a bisection here runs it
- * backwards. */
+/* Turns the caller's sizes and PSNRs into a cap and a squared error for each layer. */
 #include "encoder/rate/goals.h"
-
-#include <math.h>
 
 #include "encoder/rate/gains.h"
 
-enum { HIGHEST_PSNR = 300, BISECTIONS = 32 };
+enum { HIGHEST_PSNR = 300 };
 
 static bool read_caps(layer_goal *layers, uint32_t count, const gpuj2k_coding *coding,
                       diagnosis *why) {
@@ -79,58 +74,4 @@ bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, aren
                     .needs_slopes = has_targets || count > 1,
                     .has_layer_targets = coding->layer_bytes || coding->layer_psnr};
     return true;
-}
-
-typedef struct {
-    const encode_parameters *parameters;
-    wavelet_gains gains;
-    uint32_t levels, deepest;
-    double busy_share;
-    uint64_t samples[2][MAX_SAMPLE_BITS + 1]; /* [is colour][bits] */
-} rounding_model;
-
-/* The decoded image's squared error, if the coefficients cause this much in each sample. */
-static double decoded_error(const rounding_model *model, double mean) {
-    double sum = 0;
-    for (uint32_t is_colour = 0; is_colour < 2; is_colour++)
-        for (uint32_t bits = 1; bits <= model->deepest; bits++) {
-            if (!model->samples[is_colour][bits])
-                continue;
-            /* Errors count in proportion to each component's own range. */
-            const double unit = ldexp(1, 2 * (int32_t)(model->deepest - bits)), own = mean / unit;
-            sum += (double)model->samples[is_colour][bits] * unit *
-                   (model->parameters->is_reversible
-                        ? error_after_lifting(own, &model->gains, model->levels, is_colour)
-                        : error_after_rounding(own, model->busy_share, is_colour));
-        }
-    return sum;
-}
-
-static double before_rounding(const rounding_model *model, double error) {
-    /* A few wrong samples are a matter of chance, and a count's deviation is about its root. */
-    const double spared_deviations = 3;
-    const double wanted = error - spared_deviations * sqrt(error),
-                 samples = (double)model->parameters->lossy_samples;
-    double low = 0, high = fmax(error / samples, 1);
-    for (uint32_t i = 0; i < BISECTIONS; i++) {
-        const double middle = (low + high) / 2;
-        *(decoded_error(model, middle) <= wanted ? &low : &high) = middle;
-    }
-    return low * samples;
-}
-
-void goals_allow_for_rounding(encode_parameters *parameters, double busy_share) {
-    const image_size *size = &parameters->file.size;
-    rounding_model model = {.parameters = parameters,
-                            .levels = parameters->file.coding.components[0].style->levels,
-                            .deepest = parameters->deepest_lossy_bits,
-                            .busy_share = busy_share};
-    wavelet_gains_init(&model.gains, parameters->is_reversible, model.levels);
-    for (uint32_t c = 0; c < size->component_count; c++)
-        if (!parameters->is_exact[c])
-            model.samples[is_colour_component(parameters, c)][size->components[c].bits] +=
-                rect_area(parameters->inputs[c].area);
-    for (uint32_t i = 0; i < parameters->file.coding.layers; i++)
-        parameters->goal.layers[i].coding_error =
-            before_rounding(&model, parameters->goal.layers[i].error);
 }

@@ -6,7 +6,5 @@
 
 bool goals_read(encode_parameters *parameters, const gpuj2k_coding *coding, arena *memory,
                 diagnosis *why);
-/* Sets each layer's coding_error. `busy_share` is the share of the image that is not flat. */
-void goals_allow_for_rounding(encode_parameters *parameters, double busy_share);
 
 #endif
