@@ -10,7 +10,8 @@ build_packages=(build-essential cmake ninja-build pkg-config zlib1g-dev libpng-d
     libcjson-dev libexpat1-dev libjpeg-dev liblcms2-dev)
 # shellcheck disable=SC2034
 test_packages=(ffmpeg libcriterion-dev libjxl-devtools libopenjp2-7-dev libopenjp2-tools libssl-dev
-    python3-gdal python3-jpylyzer python3-numpy python3-pil python3-skimage python3-tifffile strace)
+    parallel python3-gdal python3-jpylyzer python3-numpy python3-pil python3-skimage
+    python3-tifffile strace)
 
 # The command's results are checked with Python modules that only the system's Python sees.
 [[ ! -x /usr/bin/python3 ]] || export Python3_ROOT_DIR=${Python3_ROOT_DIR:-/usr}
