@@ -92,25 +92,29 @@ SHARED_INLINE float binary_power(float exponent) {
     return float_from_bits(float_bits(sum * x + 1) + (float_bits(whole) << FLOAT_FRACTION_BITS));
 }
 
-SHARED_INLINE float follow_curve(const tone_curve *curve, float x) {
+/* A curve comes in two halves, which the CPU does in loops of their own. */
+SHARED_INLINE float logarithm_on_curve(const tone_curve *curve, float x) {
     const float least = 0x1p-48F; /* whose power of 2.6 is still a normal float */
     const float base = at_least(x * curve->inner_gain + curve->inner_offset, least);
-    const float power = binary_power(binary_logarithm(base) * curve->exponent);
+    return binary_logarithm(base) * curve->exponent;
+}
+
+SHARED_INLINE float finish_curve(const tone_curve *curve, float x, float logarithm) {
+    const float power = binary_power(logarithm);
     const uint32_t is_curved = 0U - (rank_of_float(x) > rank_of_float(curve->knee));
     return float_from_bits((float_bits(power * curve->gain + curve->offset) & is_curved) |
                            (float_bits(x * curve->slope) & ~is_curved));
 }
 
-SHARED_INLINE float light_of_code(const xyz_conversion *how, uint32_t code) {
-    return follow_curve(&how->to_light, (float)(int32_t)code);
+SHARED_INLINE float follow_curve(const tone_curve *curve, float x) {
+    return finish_curve(curve, x, logarithm_on_curve(curve, x));
 }
 
-SHARED_INLINE int32_t code_of_lights(const xyz_conversion *how, uint32_t channel, float first,
-                                     float second, float third) {
-    const float *weights = how->matrix[channel];
-    const float light = weights[0] * first + weights[1] * second + weights[2] * third;
-    return (int32_t)(follow_curve(&how->to_code, at_most(at_least(light, 0), 1)) + 0.5F);
+SHARED_INLINE float mix_lights(const float *weights, float first, float second, float third) {
+    return at_most(at_least(weights[0] * first + weights[1] * second + weights[2] * third, 0), 1);
 }
+
+SHARED_INLINE int32_t nearest_code(float value) { return (int32_t)(value + 0.5F); }
 
 SHARED_INLINE uint32_t highest_code(const xyz_job *job) { return (1U << job->from[0].bits) - 1; }
 
@@ -121,14 +125,16 @@ SHARED_INLINE void xyz_convert_pixel(const xyz_job *job, uint32_t x, uint32_t y)
     for (uint32_t c = 0; c < XYZ_CHANNELS; c++) {
         const uint32_t code = read_sample(sample_address(&job->from[c], x, y), job->from[c].type);
         all_codes |= code;
-        light[c] = light_of_code(&job->how, code & highest_code(job));
+        light[c] = follow_curve(&job->how.to_light, (float)(int32_t)(code & highest_code(job)));
     }
     report_excess(job->fault, all_codes & ~highest_code(job));
     UNROLL
-    for (uint32_t c = 0; c < XYZ_CHANNELS; c++)
+    for (uint32_t c = 0; c < XYZ_CHANNELS; c++) {
+        const float mixed = mix_lights(job->how.matrix[c], light[0], light[1], light[2]);
         if (job->to[c].data)
             write_sample(sample_address(&job->to[c], x, y), job->to[c].type,
-                         code_of_lights(&job->how, c, light[0], light[1], light[2]));
+                         nearest_code(follow_curve(&job->how.to_code, mixed)));
+    }
 }
 
 END_C_DECLARATIONS
