@@ -50,22 +50,20 @@ static int compare_offsets(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static bool is_as_before(const block_run *run, const encode_block *block,
-                         const coded_block *entry) {
+bool find_recoded(const block_run *run, uint32_t index) {
+    const encode_block *block = &run->blocks[index];
+    coded_block *entry = &run->file->group.blocks[run->origins[index].place];
+    entry->data = block->output;
     return block->shape.passes == entry->passes &&
            (!entry->passes ||
             run->fetched_points[block->points - run->points + entry->passes - 1].length ==
                 coded_length(entry, entry->passes));
 }
 
-void deliver_recoded(queue *q, const retained_blocks *kept, const block_run *run) {
+void deliver_found(queue *q, const retained_blocks *kept, const block_run *run) {
     output_file *file = run->file;
     LIST_OF(file_piece) pieces = {0};
     for (uint32_t i = 0; i < run->count && !failed(&file->why); i++) {
-        coded_block *entry = &file->group.blocks[run->origins[i].place];
-        if (!is_as_before(run, &run->blocks[i], entry))
-            record_error(&file->why, GPUJ2K_E_IO, "the pixels changed between two readings");
-        entry->data = run->blocks[i].output;
         for (size_t at = kept->first_piece[run->origins[i].place]; at != no_piece;
              at = kept->next_piece[at])
             if (!list_push(&pieces, file->layout.pieces.items[at]))
@@ -78,6 +76,13 @@ void deliver_recoded(queue *q, const retained_blocks *kept, const block_run *run
         deliver(q, &blocks, 1);
     }
     list_free(&pieces);
+}
+
+void deliver_recoded(queue *q, const retained_blocks *kept, const block_run *run) {
+    for (uint32_t i = 0; i < run->count; i++)
+        if (!find_recoded(run, i))
+            record_error(&run->file->why, GPUJ2K_E_IO, "the pixels changed between two readings");
+    deliver_found(q, kept, run);
 }
 
 void deliver_rest(queue *q, const retained_blocks *kept, output_file *file) {

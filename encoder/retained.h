@@ -25,6 +25,10 @@ void retained_add(queue *q, retained_blocks *kept, const block_run *run, bool ke
 void retained_index_pieces(retained_blocks *kept, output_file *file);
 /* Takes the blocks of a run that was coded once more to the sink. */
 void deliver_recoded(queue *q, const retained_blocks *kept, const block_run *run);
+/* Its two steps: a block's entry gets the new bytes, and says if they are as long as before; and
+ * the entries' bytes go to the sink. */
+bool find_recoded(const block_run *run, uint32_t index);
+void deliver_found(queue *q, const retained_blocks *kept, const block_run *run);
 /* Takes the headers to the sink, and the blocks too if their data was kept. */
 void deliver_rest(queue *q, const retained_blocks *kept, output_file *file);
 void retained_free(retained_blocks *kept);

@@ -4,6 +4,7 @@
 #include "decoder/stages.h"
 #include "device/gather.h"
 #include "encoder/rate/pass_budget.h"
+#include "encoder/retained.h"
 
 enum { MOST_NARROW_PLANES = 15, ROWS_ALIGNMENT = 64 };
 
@@ -242,6 +243,23 @@ bool strip_record(queue *q, const block_strip *strip) {
         return fail(why, GPUJ2K_E_UNSUPPORTED,
                     "a code-block is too long for the other block coder");
     return run->is_ht || record_kept_blocks(q, strip);
+}
+
+bool strip_find_again(const block_strip *strip) {
+    const block_run *run = strip->run;
+    bool is_same = !*run->fetched_fault;
+    for (uint32_t i = 0; is_same && i < run->count; i++) {
+        if (!keeps_codeword(strip, i)) {
+            is_same = find_recoded(run, i);
+            continue;
+        }
+        const decode_block *block = &strip->blocks[0].items[i];
+        coded_block *entry = &run->file->group.blocks[run->origins[i].place];
+        entry->data = block->data;
+        is_same = block->shape.passes == entry->passes &&
+                  block->length == coded_length(entry, entry->passes);
+    }
+    return is_same || fail(&run->file->why, GPUJ2K_E_IO, "the file changed between two readings");
 }
 
 void strip_clear(block_strip *strip) {

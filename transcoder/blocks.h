@@ -37,6 +37,9 @@ bool recode_strips(queue *q, block_strip *strips, size_t count);
 /* Then enters a strip's blocks in its file's group, where they last until the queue's next strip.
  */
 bool strip_record(queue *q, const block_strip *strip);
+/* In place of that, for a strip that has been recorded before: gives the entries their bytes again.
+ */
+bool strip_find_again(const block_strip *strip);
 /* Frees the lists, which leaves the strip empty. */
 void strip_clear(block_strip *strip);
 

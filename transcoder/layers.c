@@ -22,6 +22,12 @@ static uint64_t *source_bytes_of(const kept_layers *kept, uint32_t tile) {
     return kept->source_bytes + (size_t)tile * kept->file->group.layers;
 }
 
+void kept_layers_restart(const kept_layers *kept) {
+    const tile_group *group = &kept->file->group;
+    for (uint32_t layer = 0; layer < group->layers; layer++)
+        memset(group_layer(group, layer), 0, group->block_count);
+}
+
 void kept_layers_add_tile(const kept_layers *kept, const tile_reader *tile) {
     if (!kept->has_one_set)
         return;

@@ -24,6 +24,8 @@ typedef struct {
 
 /* For a file whose group is open. */
 bool kept_layers_init(kept_layers *kept, output_file *file, bool has_one_set);
+/* For another sweep over the tiles, once the file is laid out. */
+void kept_layers_restart(const kept_layers *kept);
 /* A tile whose packets have been read comes before any of its rows. */
 void kept_layers_add_tile(const kept_layers *kept, const tile_reader *tile);
 void kept_layers_add_rows(const kept_layers *kept, const band_region *rows, const coded_band *band);

@@ -7,7 +7,9 @@
  * The files of a chunk go through the stages together, and their new bytes stay in back-end memory
  * until they are delivered. A file that is too large for that comes alone. Blocks do not depend on
  * each other, so it goes band by band, in strips of some rows of blocks, and its new bytes are
- * retained on the host until the whole file can be laid out. */
+ * retained on the host until the whole file can be laid out. If they would take over half of the
+ * host budget, only their lengths are, and a second sweep codes them again straight to their
+ * places. */
 #include "transcoder/pipeline.h"
 
 #include "base/sized.h"
@@ -15,6 +17,7 @@
 #include "device/strips.h"
 #include "encoder/delivery.h"
 #include "encoder/rate/layers.h"
+#include "encoder/retained.h"
 #include "transcoder/blocks.h"
 #include "transcoder/plan.h"
 
@@ -163,26 +166,44 @@ static void close_file(const chunk_transcoder *transcoder, size_t index) {
     arena_release(&own->memory);
 }
 
-static void transcode_in_strips(const chunk_transcoder *transcoder) {
+static void sweep_strips(const chunk_transcoder *transcoder, retained_blocks *kept,
+                         bool is_second) {
     const chunk *work = transcoder->work;
     queue *q = work->q;
     transcoding *own = transcoder->files;
     block_strip *strip = transcoder->strips;
-    arena retained = {.supplier = &pages_supplier, .budget = work->host_budget};
-    open_file(transcoder, 0);
-    while (has_tiles_left(q, own)) {
+    for (own->tile = 0; has_tiles_left(q, own);) {
         strip->fault = queue_take_cleared(q, sizeof *strip->fault);
         list_strip(work, own, strip, work->strip_samples);
-        if (is_going(q, own) && recode_strips(q, strip, 1) && strip_record(q, strip) &&
-            retain_points(strip->run, strip->run->is_ht || strip->layers, &retained))
-            retain_data(q, strip->run, &retained);
+        const bool is_recoded = is_going(q, own) && recode_strips(q, strip, 1);
+        if (is_recoded && !is_second && strip_record(q, strip))
+            retained_add(q, kept, strip->run, strip->run->is_ht || strip->layers);
+        if (is_recoded && is_second && strip_find_again(strip))
+            deliver_found(q, kept, strip->run);
         strip_clear(strip);
         queue_next_strip(q, false);
     }
-    if (is_going(q, own) && lay_out(own))
-        deliver_retained(q, &own->file, own->file.layout.pieces.items,
-                         own->file.layout.pieces.count);
-    arena_release(&retained);
+}
+
+static void transcode_in_strips(const chunk_transcoder *transcoder) {
+    const chunk *work = transcoder->work;
+    transcoding *own = transcoder->files;
+    const uint64_t limit = work->host_budget->limit / 2;
+    retained_blocks kept;
+    retained_init(&kept, work->host_budget, limit);
+    open_file(transcoder, 0);
+    retained_restart(&kept, own->job->state.coded_bytes <= limit);
+    sweep_strips(transcoder, &kept, false);
+    if (is_going(work->q, own) && lay_out(own)) {
+        if (!kept.has_data) {
+            retained_index_pieces(&kept, &own->file);
+            if (own->layers.file)
+                kept_layers_restart(&own->layers);
+            sweep_strips(transcoder, &kept, true);
+        }
+        deliver_rest(work->q, &kept, &own->file);
+    }
+    retained_free(&kept);
 }
 
 static void list_whole_file(const chunk_transcoder *transcoder, size_t index) {

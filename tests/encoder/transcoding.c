@@ -80,3 +80,32 @@ static void check_strips(queue *q, uint64_t count) {
 
 Test(transcoding, strips_change_no_byte) { check_strips(test_cpu_queue(GPUJ2K_CPU_BEST, 2), 60); }
 Test(transcoding, strips_change_no_byte_on_cuda) { check_strips(test_cuda_queue(), 6); }
+
+/* The file is larger than the host budget, so it cannot have been retained. */
+static void check_second_sweep(queue *q, uint32_t side) {
+    const uint32_t ht = GPUJ2K_HT, layers = GPUJ2K_KEEP_LAYERS;
+    const uint32_t flags[] = {0, layers, ht, ht | layers, ht | layers | GPUJ2K_HT_SETS};
+    const gpuj2k_coding coding = {sizeof coding, .layers = 3, .tile_width = side / 2};
+    picture noise = picture_of(side, side, 1, 16, false);
+    picture_fill(&noise, &coding, TEXTURE_NOISE, 1);
+    byte_list source = must_encode(NULL, &noise, &coding);
+    gpuj2k_image *image = must_open(&source);
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        uint32_t warnings;
+        byte_list wanted = must_transcode(NULL, &source, flags[i], &warnings), got = {0};
+        const gpuj2k_sink sink = list_sink(&got);
+        const gpuj2k_transcode_job job = {sizeof job, flags[i], image, .to = &sink};
+        const diagnosis why = run_in_strips(q, &transcode_pipeline, &job, 20000, source.count);
+        cr_expect(!failed(&why) && files_equal(&wanted, &got), "%u: %s", flags[i], why.message);
+        list_free(&wanted);
+        list_free(&got);
+    }
+    gpuj2k_close(image);
+    list_free(&source);
+    picture_free(&noise);
+    test_queue_destroy(q);
+}
+
+Test(transcoding, a_file_over_the_budget_takes_a_second_sweep) {
+    check_second_sweep(test_cpu_queue(GPUJ2K_CPU_BEST, 2), 512);
+}
