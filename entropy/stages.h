@@ -13,6 +13,10 @@ typedef void block_encode_stage(queue *q, const encode_block *blocks, size_t cou
 block_decode_stage mq_decode_cpu, mq_decode_cuda, ht_decode_cpu, ht_decode_cuda;
 block_encode_stage mq_encode_cpu, mq_encode_cuda, ht_encode_cpu, ht_encode_cuda;
 
+/* For wide elements alone: see entropy/wide/stages.h. */
+block_decode_stage mq_decode_wide_cpu, mq_decode_wide_cuda;
+block_encode_stage mq_encode_wide_cpu, mq_encode_wide_cuda;
+
 /* An encode_block's capacity that any block of this shape fits in. */
 uint32_t mq_capacity(const block_shape *shape);
 uint32_t ht_capacity(const block_shape *shape);

@@ -10,8 +10,10 @@ typedef bool ht_block_decoder(const decode_block *block, const cpu_decode_tables
 /* False if the magnitudes or the bytes do not fit, and then its points may hold anything. */
 typedef bool ht_block_encoder(const encode_block *block, const encode_tables *tables);
 
-ht_block_decoder ht_decode_plain;
+ht_block_decoder ht_decode_plain; /* which alone takes wide elements too */
 ht_block_encoder ht_encode_plain;
+/* One cleanup of plane 0, of wide elements that are not all 0, into the whole of ht_capacity. */
+ht_block_encoder ht_encode_deep_plain;
 VECTOR_DECLARE(ht_block_decoder, ht_decode_vector);
 VECTOR_DECLARE(ht_block_encoder, ht_encode_vector);
 

@@ -3,11 +3,13 @@
  *
  *   vlc_reader                                a type
  *   uint32_t vlc_peek(vlc_reader *)           the next MAX_PAIR_BITS bits or more
- *   void vlc_skip(vlc_reader *, uint32_t)     takes some of them */
+ *   void vlc_skip(vlc_reader *, uint32_t)     takes some of them
+ *
+ * One for blocks of more than 31 planes also defines READS_EXTENSIONS. */
 #ifndef ENTROPY_HT_PATTERNS_H
 #define ENTROPY_HT_PATTERNS_H
 
-#include "entropy/ht/pairs.h"
+#include "entropy/ht/extensions.h"
 
 typedef struct {
     const decode_tables *tables;
@@ -42,7 +44,14 @@ SHARED_INLINE uint32_t decode_strip(pattern_decoder *decoder, bool is_later_row,
             decode_residuals(decoder->tables, is_later_row, &decoder->mel, first, second,
                              second_bits >> (second & PATTERN_LENGTH));
         vlc_skip(&decoder->vlc, ((first + second) & PATTERN_LENGTH) + both.count);
+#ifdef READS_EXTENSIONS
+        const bit_string whole =
+            decode_extensions(is_later_row, both.bits, vlc_peek(&decoder->vlc));
+        vlc_skip(&decoder->vlc, whole.count);
+        strip.pairs[pair] = whole.bits;
+#else
         strip.pairs[pair] = both.bits;
+#endif
         bottom += ((first & from_bottom) + 4 * (second & from_bottom)) << 4 * pair;
         decoder->left = second;
     }

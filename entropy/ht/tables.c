@@ -10,7 +10,7 @@ typedef struct { /* a U-VLC prefix */
     uint32_t bits, length, base, suffix_length;
 } prefix;
 
-/* By rising base. Only the plain coders know the extension, which needs more than 31 planes. */
+/* By rising base. For residuals above 32, see entropy/ht/extensions.h. */
 static const prefix prefixes[] = {{1, 1, 1, 0}, {2, 2, 2, 0}, {4, 3, 3, 1}, {0, 3, 5, 5}};
 static const prefix no_prefix = {0, 0, 0, 0};
 

@@ -15,5 +15,8 @@ typedef void mq_block_encoder(const encode_block *block, const mq_tables *tables
 
 VECTOR_DECLARE(mq_block_decoder, mq_decode_words);
 VECTOR_DECLARE(mq_block_encoder, mq_encode_words);
+/* The reference takes any element. These take wide ones, and those above all others. */
+VECTOR_DECLARE(mq_block_decoder, mq_decode_wide_words);
+VECTOR_DECLARE(mq_block_encoder, mq_encode_wide_words);
 
 #endif

@@ -1,5 +1,8 @@
-/* Wide blocks on the CPU: the pool takes a block at a time, with its memory on the stack. */
-#include "base/portable.h"
+/* Wide blocks on the CPU. Deep HT blocks take the plain coders. */
+#include "entropy/ht/block_coders.h"
+#include "entropy/ht/sets.h"
+#include "entropy/mq/coders.h"
+#include "entropy/stages.h"
 
 #define TEAM_INLINE static inline
 enum { TEAM_SIZE = 1 };
@@ -8,27 +11,74 @@ static inline uint32_t team_member(void) { return 0; }
 static inline void team_meet(void) {}
 static inline uint32_t team_max(uint32_t value) { return value; }
 
-#include "entropy/wide/actions.h"
+#include "entropy/wide/copies.h"
 
 typedef struct {
     wide_action action;
     const wide_task *tasks;
-    coder_tables tables;
+    cpu_decode_tables to_decode;
+    encode_tables to_encode;
 } task_loop;
+
+static void decode_deep(const decode_block *block, const cpu_decode_tables *tables) {
+    if (block->shape.passes && ht_decode_plain(block, tables))
+        return;
+    store_wide_zeros(block);
+    if (block->shape.passes)
+        raise_flags(block->fault, FAULT_DAMAGED_BLOCK);
+}
 
 static void run_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const task_loop *loop = context;
     const wide_task task = loop->tasks[index]; /* a copy, which no store can change */
-    coder_state state;
-    uint64_t magnitudes[MOST_BORDERED_SAMPLES];
-    uint32_t words[LONGEST_SEGMENT / 4 + 2];
-    run_wide_task(loop->action, &task, &(team_memory){&loop->tables, &state, magnitudes, words});
+    if (loop->action < TASK_ENCODE_DEEP)
+        copy_block(loop->action, &task);
+    else if (is_deep(&task) && loop->action == TASK_DECODE_DEEP)
+        decode_deep(&task.decode, &loop->to_decode);
+    else if (is_deep(&task) && !ht_encode_deep_plain(&task.encode, &loop->to_encode))
+        record_overflow(&task.encode);
 }
 
 void run_wide_tasks_cpu(queue *q, wide_action action, const wide_task *tasks, size_t count) {
-    enum { COPIES_PER_RUN = 16 }; /* a copy is too little work to hand to a thread alone */
+    enum { TASKS_PER_RUN = 4 }; /* neighbours in a list often share cache lines */
     task_loop loop = {.action = action, .tasks = tasks};
-    fill_coder_tables(&loop.tables, action);
-    pool_for_runs(q->pool, count, is_coding(action) ? 1 : COPIES_PER_RUN, run_one, &loop);
+    if (action == TASK_DECODE_DEEP)
+        ht_expand_decode_tables(&loop.to_decode.common);
+    if (action == TASK_ENCODE_DEEP)
+        ht_expand_encode_tables(&loop.to_encode);
+    pool_for_runs(q->pool, count, TASKS_PER_RUN, run_one, &loop);
+}
+
+typedef struct {
+    gpuj2k_cpu_level level;
+    const decode_block *to_decode;
+    const encode_block *to_encode; /* one of the two is NULL */
+    mq_tables tables;
+} mq_loop;
+
+static void code_one(void *context, size_t index, uint32_t worker) {
+    (void)worker;
+    const mq_loop *loop = context;
+    if (loop->to_decode)
+        mq_decode_plainly(&loop->to_decode[index]);
+    else if (loop->level == GPUJ2K_CPU_PLAIN)
+        mq_encode_plainly(&loop->to_encode[index]);
+    else
+        VECTOR_SELECT(mq_encode_wide_words, loop->level)(&loop->to_encode[index], &loop->tables);
+}
+
+static void code_all(queue *q, mq_loop *loop, size_t count) {
+    if (!count || queue_failed(q))
+        return;
+    mq_fill_tables(&loop->tables);
+    pool_for_runs(q->pool, count, 1, code_one, loop);
+}
+
+void mq_decode_wide_cpu(queue *q, const decode_block *blocks, size_t count) {
+    code_all(q, &(mq_loop){q->cpu_level, .to_decode = blocks}, count);
+}
+
+void mq_encode_wide_cpu(queue *q, const encode_block *blocks, size_t count) {
+    code_all(q, &(mq_loop){q->cpu_level, .to_encode = blocks}, count);
 }

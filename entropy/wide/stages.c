@@ -1,12 +1,12 @@
-/* The bands of a 32-bit image declare up to 37 planes, but most of their blocks fill no more than
- * 31. Those are *narrowed* to int32 elements and go through the ordinary coders, at their speed.
- * Only the *deep* blocks that are left take the plain coders, whose magnitudes have 64 bits. Either
- * way a block has the same bytes.
+/* Part 1's coders work on bit-planes, however many there are, so only their loads and stores know
+ * of wide elements. HT's work on whole magnitudes.
  *
- * An MQ block's first plane says which kind it is. An HT block's header does not, so each is tried
- * narrow, with a *mark* in back-end memory that says if that failed. Narrowing sets it when
- * encoding. When decoding it is the block's fault word, since to the ordinary decoder a magnitude
- * of more than 31 bits is damage. So the host never waits to learn which blocks are deep.
+ * The bands of a 32-bit image declare up to 37 planes, but most of their blocks fill no more than
+ * 31. So an HT block is first *narrowed* to int32 elements and given to the ordinary coder. If that
+ * fails the block is *deep*, and takes a coder whose magnitudes have 64 bits. Either way it has the
+ * same bytes. Each block has a *mark* in back-end memory that says if it is deep, so the host never
+ * waits to find out. Narrowing sets it when encoding. When decoding it is the block's fault word,
+ * since to the ordinary decoder a magnitude of more than 31 bits is damage.
  *
  * A narrowed block is decoded into the first half of each row of its own target, and is widened
  * where it lies. */
@@ -14,6 +14,26 @@
 
 #include "device/split.h"
 #include "entropy/wide/tasks.h"
+
+static bool decodes_to_wide(const void *block) {
+    return ((const decode_block *)block)->shape.element == ELEMENT_INT64;
+}
+
+static bool encodes_from_wide(const void *block) {
+    return ((const encode_block *)block)->shape.element == ELEMENT_INT64;
+}
+
+void mq_decode_any(queue *q, const decode_block *blocks, size_t count) {
+    const split_list parts = split_items(q, RECORDS(blocks, count), decodes_to_wide);
+    STAGE_FOR(q, mq_decode_wide)(q, parts.passed.items, parts.passed.count);
+    STAGE_FOR(q, mq_decode)(q, parts.failed.items, parts.failed.count);
+}
+
+void mq_encode_any(queue *q, const encode_block *blocks, size_t count) {
+    const split_list parts = split_items(q, RECORDS(blocks, count), encodes_from_wide);
+    STAGE_FOR(q, mq_encode_wide)(q, parts.passed.items, parts.passed.count);
+    STAGE_FOR(q, mq_encode)(q, parts.failed.items, parts.failed.count);
+}
 
 static void run_tasks(queue *q, wide_action action, const wide_task *tasks, size_t count) {
     if (count && !queue_failed(q))
@@ -26,69 +46,35 @@ static block_shape narrowed(block_shape shape) {
     return shape;
 }
 
-typedef struct { /* the tasks of narrowed blocks fill it from the front, and deep ones the back */
-    wide_task *items;
-    size_t capacity, narrow_count, deep_count;
-    uint32_t *marks; /* one for each narrowed block */
-} task_list;
-
-static bool take_tasks(queue *q, task_list *tasks, size_t count) {
-    *tasks = (task_list){queue_take_host(q, count * sizeof(wide_task)), count,
-                         .marks = queue_take_cleared(q, count * sizeof(uint32_t))};
-    return tasks->items && tasks->marks;
-}
-
-static wide_task *add_task(task_list *tasks, bool is_deep) {
-    const size_t at = is_deep ? tasks->capacity - ++tasks->deep_count : tasks->narrow_count++;
-    tasks->items[at] = (wide_task){.mark = is_deep ? NULL : &tasks->marks[at]};
-    return &tasks->items[at];
-}
-
-static void run_deep_tasks(queue *q, wide_action action, const task_list *tasks) {
-    run_tasks(q, action, tasks->items + tasks->capacity - tasks->deep_count, tasks->deep_count);
-}
-
-static void decode_any(queue *q, const decode_block *blocks, size_t count, bool is_ht) {
-    task_list tasks;
-    decode_block *ordinary = count ? queue_take_host(q, count * sizeof *ordinary) : NULL;
-    if (!ordinary || !take_tasks(q, &tasks, count))
-        return;
-    size_t listed = 0;
-    for (const decode_block *block = blocks; block < blocks + count; block++) {
-        if (block->shape.element != ELEMENT_INT64) {
-            ordinary[listed++] = *block;
-            continue;
-        }
-        const bool is_deep = block->shape.first_plane >= MAX_MAGNITUDE_PLANES ||
-                             block->roi_shift > MAX_MAGNITUDE_PLANES || block->pitch > INT32_MAX;
-        wide_task *task = add_task(&tasks, is_deep);
-        task->decode = *block;
-        if (is_deep)
-            continue;
-        decode_block *narrow = &ordinary[listed++];
-        *narrow = *block;
-        narrow->shape = narrowed(block->shape);
-        narrow->pitch *= 2;
-        narrow->fault = is_ht ? task->mark : block->fault;
-    }
-    if (listed)
-        (is_ht ? STAGE_FOR(q, ht_decode) : STAGE_FOR(q, mq_decode))(q, ordinary, listed);
-    run_tasks(q, TASK_WIDEN, tasks.items, tasks.narrow_count);
-    if (is_ht)
-        run_tasks(q, TASK_DECODE_HT, tasks.items, tasks.narrow_count);
-    run_deep_tasks(q, is_ht ? TASK_DECODE_HT : TASK_DECODE_MQ, &tasks);
-}
-
-void mq_decode_any(queue *q, const decode_block *blocks, size_t count) {
-    decode_any(q, blocks, count, false);
+/* Those that it is no use to try. */
+static bool is_surely_deep(const decode_block *block) {
+    return block->shape.first_plane >= MAX_MAGNITUDE_PLANES ||
+           block->roi_shift > MAX_MAGNITUDE_PLANES || block->pitch > INT32_MAX;
 }
 
 void ht_decode_any(queue *q, const decode_block *blocks, size_t count) {
-    decode_any(q, blocks, count, true);
-}
-
-static bool is_narrowed(const encode_block *block) {
-    return block->shape.element == ELEMENT_INT64 && block->shape.first_plane < MAX_MAGNITUDE_PLANES;
+    decode_block *ordinary = queue_take_host(q, count * sizeof *ordinary);
+    wide_task *tasks = queue_take_host(q, count * sizeof *tasks);
+    uint32_t *marks = queue_take_cleared(q, count * sizeof *marks);
+    if (!ordinary || !tasks || !marks)
+        return;
+    size_t listed = 0, wide = 0;
+    for (size_t i = 0; i < count; i++) {
+        decode_block block = blocks[i];
+        if (decodes_to_wide(&block)) {
+            tasks[wide++] =
+                (wide_task){.decode = block, .mark = is_surely_deep(&block) ? NULL : &marks[i]};
+            if (is_surely_deep(&block))
+                continue;
+            block.shape = narrowed(block.shape);
+            block.pitch *= 2;
+            block.fault = &marks[i];
+        }
+        ordinary[listed++] = block;
+    }
+    STAGE_FOR(q, ht_decode)(q, ordinary, listed);
+    run_tasks(q, TASK_WIDEN, tasks, wide);
+    run_tasks(q, TASK_DECODE_DEEP, tasks, wide);
 }
 
 /* In elements, so that each copy starts on a multiple of 16 bytes. */
@@ -96,54 +82,38 @@ static uint64_t room_for_copy(const encode_block *block) {
     return round_up((uint64_t)block->shape.width * block->shape.height, 4);
 }
 
-static void encode_any(queue *q, const encode_block *blocks, size_t count, bool is_ht) {
+void ht_encode_any(queue *q, const encode_block *blocks, size_t count) {
     uint64_t elements = 0;
     for (size_t i = 0; i < count; i++)
-        elements += is_narrowed(&blocks[i]) ? room_for_copy(&blocks[i]) : 0;
-    task_list tasks;
+        elements += encodes_from_wide(&blocks[i]) ? room_for_copy(&blocks[i]) : 0;
     int32_t *copy = queue_take(q, elements * sizeof *copy);
     encode_block *ordinary = queue_take_transfer(q, count * sizeof *ordinary);
-    if (!copy || !ordinary || !take_tasks(q, &tasks, count))
+    wide_task *tasks = queue_take_host(q, count * sizeof *tasks);
+    uint32_t *marks = queue_take(q, count * sizeof *marks);
+    if (!copy || !ordinary || !tasks || !marks)
         return;
-    size_t listed = 0;
-    for (const encode_block *block = blocks; block < blocks + count; block++) {
-        if (block->shape.element != ELEMENT_INT64) {
-            ordinary[listed++] = *block;
+    size_t wide = 0;
+    for (size_t i = 0; i < count; i++) {
+        encode_block *block = &ordinary[i];
+        *block = blocks[i];
+        if (!encodes_from_wide(block))
             continue;
-        }
-        wide_task *task = add_task(&tasks, !is_narrowed(block));
-        task->encode = *block;
-        if (!is_narrowed(block))
-            continue;
-        encode_block *narrow = &ordinary[listed++];
-        *narrow = *block;
-        narrow->shape = narrowed(block->shape);
-        narrow->source = task->narrow = copy;
-        narrow->pitch = block->shape.width;
+        tasks[wide++] = (wide_task){.encode = *block, .mark = &marks[i], .narrow = copy};
+        block->shape = narrowed(block->shape);
+        block->source = copy;
+        block->pitch = block->shape.width;
         copy += room_for_copy(block);
     }
-    run_tasks(q, TASK_NARROW, tasks.items, tasks.narrow_count);
-    if (listed)
-        (is_ht ? STAGE_FOR(q, ht_encode) : STAGE_FOR(q, mq_encode))(q, ordinary, listed);
-    if (is_ht)
-        run_tasks(q, TASK_ENCODE_HT, tasks.items, tasks.narrow_count);
-    else
-        run_deep_tasks(q, TASK_ENCODE_MQ, &tasks);
-}
-
-void mq_encode_any(queue *q, const encode_block *blocks, size_t count) {
-    encode_any(q, blocks, count, false);
-}
-
-void ht_encode_any(queue *q, const encode_block *blocks, size_t count) {
-    encode_any(q, blocks, count, true);
+    run_tasks(q, TASK_NARROW, tasks, wide);
+    STAGE_FOR(q, ht_encode)(q, ordinary, count);
+    run_tasks(q, TASK_ENCODE_DEEP, tasks, wide);
 }
 
 void survey_wide_blocks(queue *q, const encode_block *blocks, size_t count, block_survey *surveys) {
     wide_task *tasks = queue_take_host(q, count * sizeof *tasks);
     size_t listed = 0;
     for (size_t i = 0; tasks && surveys && i < count; i++)
-        if (blocks[i].shape.element == ELEMENT_INT64)
+        if (encodes_from_wide(&blocks[i]))
             tasks[listed++] = (wide_task){.encode = blocks[i], .mark = &surveys[i].largest};
     run_tasks(q, TASK_MEASURE, tasks, listed);
 }

@@ -8,13 +8,11 @@
 BEGIN_C_DECLARATIONS
 
 typedef enum {
-    TASK_MEASURE, /* the bit length of its largest magnitude goes to its mark */
-    TASK_NARROW,  /* copies it to int32 elements. If one does not fit, zeros, and a mark */
-    TASK_WIDEN,   /* from the int32 elements that start each row of its target */
-    TASK_ENCODE_HT,
-    TASK_ENCODE_MQ,
-    TASK_DECODE_HT,
-    TASK_DECODE_MQ
+    TASK_MEASURE,     /* the bit length of its largest magnitude goes to its mark */
+    TASK_NARROW,      /* copies it to int32 elements. If one does not fit, zeros, and a mark */
+    TASK_WIDEN,       /* from the int32 elements that start each row of its target */
+    TASK_ENCODE_DEEP, /* as HT, if it is marked */
+    TASK_DECODE_DEEP
 } wide_action;
 
 typedef struct {
@@ -22,7 +20,7 @@ typedef struct {
         encode_block encode;
         decode_block decode;
     };
-    uint32_t *mark;  /* a coder skips the block if this points to 0 */
+    uint32_t *mark;  /* NULL counts as marked */
     int32_t *narrow; /* unpadded */
 } wide_task;
 

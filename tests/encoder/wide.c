@@ -102,7 +102,7 @@ static gpuj2k_coding random_layout(generator *source, bool is_ht) {
     coding.y_origin = random_between(source, 0, 3);
     coding.block_width = 4U << random_between(source, 0, 4);
     coding.block_height = 4U << random_between(source, 1, 4);
-    coding.layers = random_between(source, 1, is_ht ? 1 : 2);
+    coding.layers = random_between(source, 1, 3);
     coding.block_style = random_between(source, 0, 63) & (is_ht ? GPUJ2K_CAUSAL : UINT32_MAX);
     if (random_one_in(source, 3))
         coding.tile_width = coding.tile_height = random_between(source, 9, 30);

@@ -1,6 +1,7 @@
 /* The HT stages on the CPU: blocks go to the pool a few at a time. */
 #include "entropy/stages.h"
 #include "entropy/ht/block_coders.h"
+#include "entropy/ht/extensions.h"
 #include "entropy/ht/sets.h"
 
 /* Neighbours in a list often share cache lines of their band, so one thread takes several. */
@@ -65,7 +66,7 @@ void ht_encode_cpu(queue *q, const encode_block *blocks, size_t count) {
 /* Stuffing leaves at least 15 bits in two bytes. A quad takes at most 15 bits of VLC and 2 of MEL,
  * and above 31 planes 4 of extension. A sample takes 2 bits of the refinement passes. */
 uint32_t ht_capacity(const block_shape *shape) {
-    enum { QUAD_BITS = MAX_PAIR_BITS / 2 + 2, EXTENSION_BITS = 4, TERMINATION_BYTES = 12 };
+    enum { QUAD_BITS = MAX_PAIR_BITS / 2 + 2, TERMINATION_BYTES = 12 };
     const uint32_t quad_bits =
         QUAD_BITS + (shape->magnitude_planes > MAX_MAGNITUDE_PLANES ? EXTENSION_BITS : 0);
     const uint32_t samples = (uint32_t)shape->width * shape->height;

@@ -105,6 +105,36 @@ DEVICE_INLINE void place_magsgn(Buffer &buffer, uint32_t position, const source_
                  static_cast<uint32_t>(right >> 32));
 }
 
+/* Ends the three streams, of which the workspace holds so many bits, and gives the length of the
+ * segment. */
+template <typename Workspace>
+DEVICE_INLINE uint32_t finish_cleanup(Workspace &shared, const mel_line *line, byte_range output,
+                                      stuffed_stream &magsgn, uint32_t magsgn_count,
+                                      uint32_t mel_count, uint32_t vlc_count) {
+    stuff_bits<false>(shared.steps.magsgn.words, magsgn_count, output, magsgn);
+    uint32_t last = 0;
+    const uint32_t prefix = close_magsgn(&magsgn, &last);
+    if (prefix > magsgn.length && lane_index() == 0)
+        output.store(magsgn.length, last);
+    mel_writer mel = mel_encoder(line, shared.suffix.for_mel)
+                         .code(shared.mel_symbols.words, mel_count, shared.suffix.mel);
+    stuffed_stream vlc = {};
+    stuff_bits<true>(shared.vlc.words, vlc_count, {shared.suffix.vlc, sizeof shared.suffix.vlc},
+                     vlc);
+    if (lane_index() == 0)
+        mel_close(&mel, vlc.bits, vlc.bit_count, vlc.length == 1);
+    const uint32_t mel_length = __shfl_sync(ALL_LANES, mel.length, 0);
+    __syncwarp();
+    for (uint32_t i = lane_index(); i < mel_length; i += WARP_SIZE)
+        output.store(prefix + i, shared.suffix.mel[i]);
+    copy_reversed(output.from(prefix + mel_length), shared.suffix.vlc, vlc.length);
+    const uint32_t length = prefix + mel_length + vlc.length;
+    __syncwarp();
+    if (length <= output.room && lane_index() == 0)
+        write_suffix_length(output.bytes + length, length - prefix);
+    return length;
+}
+
 /* With `may_weigh`, it also sums the error that the pass removes from a block that has a weight. */
 template <bool may_weigh> class cleanup_encoder {
   public:
@@ -137,29 +167,8 @@ template <bool may_weigh> class cleanup_encoder {
         return is_weighed ? warp_wide_sum(removed) : 0;
     }
 
-    /* Ends the three streams and gives the length of the segment. */
     __device__ __forceinline__ uint32_t finish(const mel_line *line) {
-        stuff_bits<false>(shared.steps.magsgn.words, magsgn_count, output, magsgn);
-        uint32_t last = 0;
-        const uint32_t prefix = close_magsgn(&magsgn, &last);
-        if (prefix > magsgn.length && lane_index() == 0)
-            output.store(magsgn.length, last);
-        mel_writer mel = mel_encoder(line, shared.suffix.for_mel)
-                             .code(shared.mel_symbols.words, mel_count, shared.suffix.mel);
-        stuffed_stream vlc = {};
-        stuff_bits<true>(shared.vlc.words, vlc_count, {shared.suffix.vlc, MAX_VLC_BYTES}, vlc);
-        if (lane_index() == 0)
-            mel_close(&mel, vlc.bits, vlc.bit_count, vlc.length == 1);
-        const uint32_t mel_length = __shfl_sync(ALL_LANES, mel.length, 0);
-        __syncwarp();
-        for (uint32_t i = lane_index(); i < mel_length; i += WARP_SIZE)
-            output.store(prefix + i, shared.suffix.mel[i]);
-        copy_reversed(output.from(prefix + mel_length), shared.suffix.vlc, vlc.length);
-        const uint32_t length = prefix + mel_length + vlc.length;
-        __syncwarp();
-        if (length <= output.room && lane_index() == 0)
-            write_suffix_length(output.bytes + length, length - prefix);
-        return length;
+        return finish_cleanup(shared, line, output, magsgn, magsgn_count, mel_count, vlc_count);
     }
 
   private:

@@ -1,14 +1,10 @@
 /* What the plain decoder and encoder share: a block's samples, and the rules about neighbours.
- * They alone take magnitudes of more than 31 bits, so kernels include them too. */
+ * They take magnitudes of up to 37 bits. The kernel for such blocks follows these rules too. */
 #ifndef ENTROPY_HT_REFERENCE_BLOCK_H
 #define ENTROPY_HT_REFERENCE_BLOCK_H
 
-#include "entropy/ht/pairs.h"
+#include "entropy/ht/extensions.h"
 #include "quant/wide.h"
-
-/* From a residual of 33 on, the U-VLC's suffix holds its last two bits, and an extension the rest
- * (T.814 7.3.6). */
-enum { FIRST_EXTENDED_RESIDUAL = 33, EXTENSION_UNIT = 4, EXTENSION_BITS = 4 };
 
 typedef struct {
     uint8_t exponent; /* E: 0 unless the cleanup finds it significant */
@@ -26,11 +22,15 @@ SHARED_INLINE bool is_inside(const plain_ht_block *block, int32_t x, int32_t y) 
     return x >= 0 && x < block->width && y >= 0 && y < block->height;
 }
 
-SHARED_INLINE void set_sample(const plain_ht_block *block, int32_t at, uint64_t magnitude,
-                              bool is_negative) {
+SHARED_INLINE plain_sample sample_of(uint64_t magnitude, bool is_negative) {
     const plain_sample sample = {(uint8_t)(magnitude ? wide_bit_length(2 * magnitude - 1) : 0),
                                  is_negative, false};
-    block->samples[at] = sample;
+    return sample;
+}
+
+SHARED_INLINE void set_sample(const plain_ht_block *block, int32_t at, uint64_t magnitude,
+                              bool is_negative) {
+    block->samples[at] = sample_of(magnitude, is_negative);
     block->magnitudes[at] = magnitude;
 }
 
@@ -52,12 +52,6 @@ SHARED_INLINE uint32_t prediction_at(const plain_ht_block *block, int32_t x, int
                                      uint32_t significant) {
     return predicted_exponent(significant, max_u32(exponent_of_two(block, x - 1, y - 1),
                                                    exponent_of_two(block, x + 1, y - 1)));
-}
-
-/* The least residual of this pair that has an extension. */
-SHARED_INLINE uint32_t extended_from(bool is_later_row, const uint32_t residuals[2]) {
-    return FIRST_EXTENDED_RESIDUAL +
-           (!is_later_row && are_large_residuals(residuals[0], residuals[1]) ? 2 : 0);
 }
 
 /* Whether SigProp codes this sample, given the bits that it has coded so far (T.814 7.4). */

@@ -1,4 +1,4 @@
-/* The HT block encoder's sets and refinement passes (T.814 annex F), one sample at a time. */
+/* The HT block encoder (T.814 annex F), one sample at a time. */
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/reference/cleanup.h"
 
@@ -11,6 +11,73 @@ typedef struct {
     plain_ht_block block;
     uint8_t bytes[MAX_SET_BYTES];
 } set_encoder;
+
+typedef struct {
+    uint8_t *bytes; /* in the order of writing, even if the segment will hold them backward */
+    uint32_t length;
+    bool is_backward;
+    uint32_t previous;
+    uint32_t bits, bit_count; /* of the open byte */
+} bit_writer;
+
+/* The low `count` bits, which are at most 56. */
+static inline void put(bit_writer *writer, uint64_t bits, uint32_t count) {
+    bits = (bits & (((uint64_t)1 << count) - 1)) << writer->bit_count | writer->bits;
+    for (count += writer->bit_count;;) {
+        const uint32_t width =
+            is_stuffed(writer->is_backward, writer->previous, (uint32_t)bits) ? 7 : 8;
+        if (count < width)
+            break;
+        writer->previous = low_bits((uint32_t)bits, width);
+        writer->bytes[writer->length++] = (uint8_t)writer->previous;
+        bits >>= width;
+        count -= width;
+    }
+    writer->bits = (uint32_t)bits;
+    writer->bit_count = count;
+}
+
+typedef struct {
+    mel_writer mel;
+    bit_writer magsgn, vlc;
+} cleanup_streams;
+
+static void encode_pair_at(const plain_ht_block *block, const encode_tables *tables,
+                           cleanup_streams *streams, int32_t x, int32_t y) {
+    const planned_pair pair = plan_pair(block, tables, x, y);
+    mel_write_symbols(&streams->mel, pair.mel.bits, pair.mel.count);
+    put(&streams->vlc, pair.vlc.bits, pair.vlc.count);
+    UNROLL
+    for (int32_t i = 0; i < 8; i++) {
+        const int32_t at = (y + i % 2) * block->width + x + i / 2;
+        const uint32_t count = magsgn_count(&pair, i);
+        if (count)
+            put(&streams->magsgn,
+                magsgn_bits(block->magnitudes[at], block->samples[at].is_negative, count), count);
+    }
+}
+
+/* Gives the segment's length. The output has room for any. */
+static uint32_t encode_cleanup(const plain_ht_block *block, const encode_tables *tables,
+                               uint8_t *output) {
+    uint8_t mel_bytes[MAX_MEL_BYTES], vlc_bytes[MAX_EXTENDED_VLC_BYTES];
+    cleanup_streams streams = {.mel = mel_writer_to(mel_bytes),
+                               .magsgn = {.bytes = output},
+                               .vlc = {.bytes = vlc_bytes, .is_backward = true}};
+    put(&streams.vlc, UINT32_MAX, SCUP_BITS);
+    for (int32_t y = 0; y < block->height; y += 2)
+        for (int32_t x = 0; x < block->width; x += 4)
+            encode_pair_at(block, tables, &streams, x, y);
+    while (streams.magsgn.bit_count)
+        put(&streams.magsgn, 1, 1);
+    const uint32_t prefix = streams.magsgn.length - (streams.magsgn.previous == 0xFF);
+    mel_close(&streams.mel, streams.vlc.bits, streams.vlc.bit_count, streams.vlc.length == 1);
+    memcpy(output + prefix, mel_bytes, streams.mel.length);
+    uint32_t length = prefix + streams.mel.length;
+    length += copy_reversed(output + length, vlc_bytes, streams.vlc.length);
+    write_suffix_length(output + length, length - prefix);
+    return length;
+}
 
 static void close_byte(bit_writer *writer) {
     writer->bytes[writer->length++] = (uint8_t)writer->bits;
@@ -91,10 +158,8 @@ static bool start_set(set_encoder *encoder, uint32_t set) {
 
 static coded_set encode_set(set_encoder *encoder, uint32_t passes) {
     coded_set coded = {{0}, {0}};
-    waiting_suffix suffix;
     for (uint32_t pass = 0, length = 0; pass < passes; pass++) {
-        length += pass == 0
-                      ? encode_cleanup(&encoder->block, encoder->tables, &suffix, encoder->bytes)
+        length += pass == 0   ? encode_cleanup(&encoder->block, encoder->tables, encoder->bytes)
                   : pass == 1 ? encode_sigprop(encoder, encoder->bytes + length, passes == 2)
                               : encode_magref(encoder, encoder->bytes + length);
         coded.length[pass] = length;
@@ -135,5 +200,22 @@ bool ht_encode_plain(const encode_block *block, const encode_tables *tables) {
         record_set(block, &encoder.format, set, &coded, saved);
     }
     record_slopes(block, saved);
+    return true;
+}
+
+bool ht_encode_deep_plain(const encode_block *block, const encode_tables *tables) {
+    plain_sample samples[MAX_BLOCK_AREA];
+    uint64_t magnitudes[MAX_BLOCK_AREA], all_bits = 0;
+    const plain_ht_block work = {block->shape.width, block->shape.height, samples, magnitudes};
+    for (uint32_t y = 0, at = 0; y < block->shape.height; y++) {
+        for (uint32_t x = 0; x < block->shape.width; x++, at++) {
+            const int64_t value = wide_coefficient(block, x, y);
+            set_sample(&work, (int32_t)at, wide_magnitude(value), value < 0);
+            all_bits |= magnitudes[at];
+        }
+    }
+    if (all_bits >> block->shape.magnitude_planes)
+        return false;
+    block->points[0] = (coding_point){(uint16_t)encode_cleanup(&work, tables, block->output), 0};
     return true;
 }

@@ -4,6 +4,7 @@
 #include "entropy/mq/coders.h"
 #include "entropy/mq/cpu/passes.h"
 #include "entropy/slopes.h"
+#include "quant/wide.h"
 
 enum { WIDEST_BLOCK = 1024, PLANES_AT_ONCE = 8 };
 
@@ -66,14 +67,15 @@ static inline uint32_t mask_of_bit(const uint32_t *columns, uint32_t bit) {
     return mask;
 }
 
-static void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t planes, cpu_block *work,
-                         uint32_t first_word) {
+/* The samples are aligned to the plane that comes after `skipped` others. */
+SHARED_INLINE void slice_stripe(stripe_samples *samples, uint32_t across, uint32_t skipped,
+                                uint32_t planes, cpu_block *work, uint32_t first_word) {
     uint32_t *columns = samples->columns;
     pick_bytes(samples->indices, across * WORD_COLUMNS, 0, columns);
     for (uint32_t word = 0; word < across; word++)
         work->signs[first_word + word] = mask_of_bit(&columns[word * WORD_COLUMNS], 7);
     for (uint32_t plane = 0; plane < planes; plane++) {
-        uint32_t *masks = work->planes + plane * work->word_count + first_word;
+        uint32_t *masks = work->planes + (skipped + plane) * work->word_count + first_word;
         if (plane % PLANES_AT_ONCE == 0 && plane < 32)
             pick_bytes(samples->aligned, across * WORD_COLUMNS, plane, columns);
         for (uint32_t word = 0; word < across; word++)
@@ -90,9 +92,39 @@ static bool slice_block(const encode_block *block, cpu_block *work) {
     uint32_t all = 0;
     for (uint32_t stripe = 0; stripe < stripes_of(&block->shape); stripe++) {
         all |= load_stripe(block, stripe * STRIPE_ROWS, &samples);
-        slice_stripe(&samples, across, sliced_planes(block), work, stripe * across);
+        slice_stripe(&samples, across, 0, sliced_planes(block), work, stripe * across);
     }
     return indices_fit(&block->shape, all);
+}
+
+/* Returns the magnitudes, ORed together. */
+static uint64_t load_wide_stripe(const encode_block *block, uint32_t top, uint32_t skipped,
+                                 stripe_samples *samples) {
+    uint64_t all = 0;
+    for (uint32_t row = 0; row < STRIPE_ROWS; row++)
+        for (uint32_t x = 0; x < block->shape.width; x++) {
+            const int64_t value =
+                top + row < block->shape.height ? wide_coefficient(block, x, top + row) : 0;
+            samples->aligned[row * WIDEST_BLOCK + x] =
+                aligned_planes(&block->shape, wide_magnitude(value), skipped);
+            samples->indices[row * WIDEST_BLOCK + x] = (uint32_t)(value < 0) << 31;
+            all |= wide_magnitude(value);
+        }
+    return all;
+}
+
+/* The same for wide elements, 32 planes at a time. They have no weight. */
+static bool slice_wide_block(const encode_block *block, cpu_block *work) {
+    stripe_samples samples = {0};
+    const uint32_t across = words_across(&block->shape), planes = coded_planes(&block->shape);
+    uint64_t all = 0;
+    for (uint32_t stripe = 0; stripe < stripes_of(&block->shape); stripe++)
+        for (uint32_t skipped = 0; skipped < planes; skipped += 32) {
+            all |= load_wide_stripe(block, stripe * STRIPE_ROWS, skipped, &samples);
+            slice_stripe(&samples, across, skipped, min_u32(planes - skipped, 32), work,
+                         stripe * across);
+        }
+    return wide_magnitudes_fit(&block->shape, all);
 }
 
 static pass_mark encode_pass(cpu_block *work, uint32_t pass) {
@@ -106,12 +138,12 @@ static pass_mark encode_pass(cpu_block *work, uint32_t pass) {
                     &work->shape, pass);
 }
 
-void VECTOR_NAME(mq_encode_words)(const encode_block *block, const mq_tables *tables) {
+SHARED_INLINE void encode_words(const encode_block *block, const mq_tables *tables, bool is_wide) {
     cpu_block work;
-    pass_mark marks[MAX_BLOCK_PASSES];
-    double saved[MAX_BLOCK_PASSES], total = 0;
+    pass_mark marks[MAX_WIDE_PASSES];
+    double saved[MAX_WIDE_PASSES], total = 0;
     begin_block(&work, &block->shape, tables);
-    const bool fits = slice_block(block, &work);
+    const bool fits = (is_wide ? slice_wide_block : slice_block)(block, &work);
     work.wants_tally = block->weight != 0;
     work.coder.writer = writer_for(block);
     for (uint32_t pass = 0; pass < block->shape.passes; pass++) {
@@ -120,4 +152,12 @@ void VECTOR_NAME(mq_encode_words)(const encode_block *block, const mq_tables *ta
     }
     if (stuff_block(block, &work.coder.writer, marks, fits) && work.wants_tally)
         mark_convex_hull(block->points, saved, block->shape.passes, block->weight);
+}
+
+void VECTOR_NAME(mq_encode_words)(const encode_block *block, const mq_tables *tables) {
+    encode_words(block, tables, false);
+}
+
+void VECTOR_NAME(mq_encode_wide_words)(const encode_block *block, const mq_tables *tables) {
+    encode_words(block, tables, true);
 }

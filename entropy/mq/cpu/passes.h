@@ -15,6 +15,8 @@ typedef struct {
     uint64_t visited, refined;
 } cpu_word;
 
+_Static_assert(MAX_MAGNITUDE_PLANES + FRACTION_BITS <= MAX_WIDE_PLANES, "a fraction has room");
+
 typedef struct {
     cpu_coder coder;
     block_shape shape;
@@ -25,7 +27,7 @@ typedef struct {
     uint32_t *plane; /* the one being coded */
     cpu_word grid[MOST_GRID_WORDS];
     uint32_t signs[MOST_WORDS];
-    uint32_t planes[(MAX_MAGNITUDE_PLANES + FRACTION_BITS) * MOST_WORDS];
+    uint32_t planes[MAX_WIDE_PLANES * MOST_WORDS];
 } cpu_block;
 
 typedef struct { /* a word while it is coded */

@@ -1,6 +1,6 @@
 /* The Part 1 block decoder (Tier-1) on CUDA: a serial kernel from bytes to planes, which gives a
  * block to a lane or to a whole warp, and a parallel one from planes to coefficients. */
-#include "entropy/mq/cuda/decode_gather.cuh"
+#include "entropy/mq/cuda/decode_gather_wide.cuh"
 #include "entropy/mq/cuda/decode_passes.cuh"
 #include "entropy/stages.h"
 
@@ -29,7 +29,8 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
     }
 }
 
-void mq_decode_in_spare_cuda(queue *q, const decode_block *blocks, size_t count, spare_list spare) {
+static void decode_blocks(queue *q, const decode_block *blocks, size_t count, spare_list spare,
+                          decltype(&gather_planes) gather) {
     if (!count)
         return;
     /* Emulated shuffles are slow, so there only tests that claim a larger device get whole warps.
@@ -41,8 +42,16 @@ void mq_decode_in_spare_cuda(queue *q, const decode_block *blocks, size_t count,
     if (schedule.warp_count)
         LAUNCH(q, decode_planes, ceil_divide(schedule.warp_count, CODER_WARPS), CODER_THREADS, 0,
                list, schedule, tables);
-    LAUNCH(q, gather_planes, ceil_divide(schedule.block_count, GATHER_WARPS), GATHER_THREADS, 0,
-           list, schedule);
+    LAUNCH(q, gather, ceil_divide(schedule.block_count, GATHER_WARPS), GATHER_THREADS, 0, list,
+           schedule);
+}
+
+void mq_decode_in_spare_cuda(queue *q, const decode_block *blocks, size_t count, spare_list spare) {
+    decode_blocks(q, blocks, count, spare, gather_planes);
+}
+
+void mq_decode_wide_cuda(queue *q, const decode_block *blocks, size_t count) {
+    decode_blocks(q, blocks, count, {}, gather_wide_planes);
 }
 
 void mq_decode_cuda(queue *q, const decode_block *blocks, size_t count) {

@@ -2,14 +2,14 @@
  * a time. Blocks are lined up by their last planes, which are the busiest. */
 #include "entropy/mq/cuda/encode_bytes.cuh"
 #include "entropy/mq/cuda/encode_digits.cuh"
-#include "entropy/mq/cuda/encode_slices.cuh"
+#include "entropy/mq/cuda/encode_slices_wide.cuh"
 #include "entropy/mq/cuda/encode_symbols.cuh"
 #include "entropy/mq/cuda/order.h"
 #include "entropy/stages.h"
 
 struct encode_plan {
     encode_schedule schedule;
-    uint32_t with_planes[MAX_MAGNITUDE_PLANES + 1]; /* how many blocks have so many */
+    uint32_t with_planes[MAX_WIDE_PLANES + 1]; /* how many blocks have so many */
     uint32_t most_cells;
     bool has_weights;
 };
@@ -39,14 +39,15 @@ static encode_plan plan_encoding(queue *q, const encode_block *blocks, size_t co
     return plan;
 }
 
-void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
+static void encode_blocks(queue *q, const encode_block *blocks, size_t count,
+                          decltype(&slice_planes) slice) {
     if (!count)
         return;
     const encode_plan plan = plan_encoding(q, blocks, count);
     const mq_tables *tables = publish_tables(q);
     const auto all = static_cast<uint32_t>(count);
-    LAUNCH(q, slice_planes, ceil_divide(all, SLICE_WARPS), SLICE_THREADS, 0, plan.schedule, all);
-    for (uint32_t planes = MAX_MAGNITUDE_PLANES, active = 0; planes; planes--) {
+    LAUNCH(q, slice, ceil_divide(all, SLICE_WARPS), SLICE_THREADS, 0, plan.schedule, all);
+    for (uint32_t planes = MAX_WIDE_PLANES, active = 0; planes; planes--) {
         active += plan.with_planes[planes];
         if (!active)
             continue;
@@ -60,4 +61,12 @@ void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
            all);
     if (plan.has_weights)
         LAUNCH(q, mark_hulls, ceil_divide(all, HULL_THREADS), HULL_THREADS, 0, plan.schedule, all);
+}
+
+void mq_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
+    encode_blocks(q, blocks, count, slice_planes);
+}
+
+void mq_encode_wide_cuda(queue *q, const encode_block *blocks, size_t count) {
+    encode_blocks(q, blocks, count, slice_wide_planes);
 }

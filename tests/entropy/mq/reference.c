@@ -95,12 +95,8 @@ Test(reference, every_cut_of_a_codeword_holds_its_decisions) {
             .shape = {.passes = DECISIONS, .style = trial % 2 ? GPUJ2K_PREDICTABLE : 0}};
         const uint64_t decisions =
             random_bits(&seed) & (trial % 3 ? UINT64_MAX : random_bits(&seed));
-        plain_context contexts[CONTEXT_COUNT];
-        plain_coder coder = {.states = mq_states,
-                             .contexts = contexts,
-                             .encodes = true,
-                             .interval = HALF_INTERVAL,
-                             .writer = writer_for(&block)};
+        plain_coder coder = {
+            .encodes = true, .interval = HALF_INTERVAL, .writer = writer_for(&block)};
         plain_reset_contexts(&coder);
         for (uint32_t i = 0; i < DECISIONS; i++) {
             (void)plain_code(&coder, i % 3, decisions >> i & 1);
