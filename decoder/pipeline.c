@@ -17,6 +17,7 @@
  * pixels of a strip that has failed, so the host need not wait between stages to find out. */
 #include "decoder/pipeline.h"
 
+#include "decoder/floats.h"
 #include "decoder/resizing.h"
 #include "decoder/tile_plan.h"
 #include "decoder/wide.h"

@@ -2,8 +2,8 @@
 #ifndef DECODER_WIDE_H
 #define DECODER_WIDE_H
 
+#include "decoder/request.h"
 #include "decoder/stages.h"
-#include "decoder/strip.h"
 
 /* Refuses a view that asks such a channel for more than its own samples. */
 bool wide_check_view(const decode_request *request, const gpuj2k_view *view, diagnosis *why);
@@ -11,7 +11,5 @@ bool wide_check_view(const decode_request *request, const gpuj2k_view *view, dia
 uint64_t wide_work(const decode_request *request);
 /* The back end's stages, but ones that also take wide elements. */
 decode_stages wide_decode_stages(const queue *q);
-/* Turns the outputs that stand for floats into them. It follows all else but the blanking. */
-void restore_floats(queue *q, const image_strip *strips, size_t count);
 
 #endif
