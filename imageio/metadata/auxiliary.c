@@ -101,6 +101,14 @@ static bool write_misread_position(FILE *out, const description *picture) {
                    t[0], t[1], t[2], t[3], t[4], t[5]) > 0;
 }
 
+/* OpenJPEG reads up to 31 bits, and passes over the marker that makes them floats. */
+static bool is_beyond_openjpeg(const description *picture) {
+    for (uint32_t c = 0; c < picture->channel_count; c++)
+        if (picture->channels[c].is_float || picture->channels[c].bits > 31)
+            return true;
+    return false;
+}
+
 bool auxiliary_of(description *picture, blob *xml, remarks *notes) {
     attachment **items = sort_items(picture, notes);
     xml_document document;
@@ -118,7 +126,9 @@ bool auxiliary_of(description *picture, blob *xml, remarks *notes) {
     }
     (void)write_items(document.out, items, WHOLE_PICTURE);
     (void)fputs("</PAMDataset>\n", document.out);
-    if (count_role(picture, ROLE_NODATA_MASK))
+    if (is_beyond_openjpeg(picture))
+        note_warning(notes, "GDAL's OpenJPEG driver cannot read floats or integers of 32 bits");
+    else if (count_role(picture, ROLE_NODATA_MASK))
         note_warning(notes,
                      "GDAL will see its missing pixels as a band of their own, not as NoData");
     return xml_finish(&document, says_something, &picture->memory, xml, notes);

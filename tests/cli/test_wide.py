@@ -64,7 +64,10 @@ class Files(WideTest):
         for nodata in -9999, numpy.nan, float(numpy.finfo("float32").min):
             heights = numpy.where(lake(), numpy.float32(nodata), coast())
             write_map(heights, nodata, "COMPRESS=DEFLATE", "PREDICTOR=3")
-            back = gdal.Open(self.round_trip("in.tif", "--verify --preset geo"))
+            said = self.said("encode in.tif in.jp2 --verify --preset geo --overwrite")
+            self.assertIn("OpenJPEG driver cannot read floats", said)
+            self.call("decode in.jp2 back-in.tif --overwrite")
+            back = gdal.Open("back-in.tif")
             self.assert_same_bits(back.ReadAsArray(), heights)
             numpy.testing.assert_equal(back.GetRasterBand(1).GetNoDataValue(), nodata)
             self.assert_same_position("back-in.tif", "in.tif")
