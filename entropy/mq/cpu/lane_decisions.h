@@ -25,7 +25,12 @@ typedef struct {            /* what a pass keeps in registers */
     __m512i ahead, held;    /* the codeword's next bits, and how many of them are good */
 } lane_registers;
 
-SHARED_INLINE __m512i every_lane(int32_t value) { return _mm512_set1_epi16((int16_t)value); }
+/* Hidden from the compiler, which would broadcast it anew at each use, on the busiest port. */
+SHARED_INLINE __m512i every_lane(int32_t value) {
+    __m512i lanes = _mm512_set1_epi16((int16_t)value);
+    __asm__("" : "+v"(lanes));
+    return lanes;
+}
 
 SHARED_INLINE __m512i look_up(const uint16_t table[LANE_TABLE_SIZE], __m512i index) {
     return _mm512_permutex2var_epi16(_mm512_load_si512(table), index,
@@ -97,11 +102,9 @@ SHARED_INLINE lane_set decide_by(const lane_tables *tables, lane_codewords *word
     const lane_set less_probable =
         split_intervals(words, live, lanes, look_up(tables->estimates, state), &shifts);
     const __m512i changes = look_up(tables->changes, state);
-    *change = _mm512_mask_srli_epi16(
-        _mm512_maskz_mov_epi8(
-            0x5555555555555555,
-            _mm512_maskz_mov_epi16(_mm512_test_epi16_mask(shifts, shifts), changes)),
-        less_probable, changes, 8);
+    const __m512i after_more = _mm512_maskz_mov_epi16(_mm512_test_epi16_mask(shifts, shifts),
+                                                      _mm512_and_si512(changes, every_lane(0xFF)));
+    *change = _mm512_mask_srli_epi16(after_more, less_probable, changes, 8);
     return less_probable ^
            _mm512_mask_test_epi16_mask(lanes, state, every_lane(LANE_MORE_PROBABLE));
 }

@@ -14,6 +14,7 @@ typedef struct {
     lane_set *planes; /* each of that area */
     uint32_t *words;  /* the present segment of each lane, unstuffed */
     segment_cursor segments[MQ_LANES];
+    uint8_t idle_planes[MQ_LANES]; /* of the group's, before each block's first */
     lane_set damaged;
 } lane_decoder;
 
@@ -90,15 +91,22 @@ static void raw_refinement_pass(lane_blocks *blocks, lane_set lanes) {
     walk_pass(blocks, lanes, PASS_REFINEMENT, true);
 }
 
+/* The lane's own number for a pass of the group. It is huge while the lane idles. */
+static uint32_t own_pass(const lane_decoder *decoder, uint32_t lane, uint32_t pass) {
+    return pass - 3U * decoder->idle_planes[lane];
+}
+
 static void check_symbols(lane_decoder *decoder, lane_set lanes, uint32_t pass) {
     lane_blocks *blocks = &decoder->blocks;
     lane_set wrong = 0;
     for (uint32_t bit = SEGMENTATION_BITS; bit-- > 0;)
         wrong |= decide_uniformly(&blocks->words, &blocks->coders.registers, lanes) ^
                  (SEGMENTATION_SYMBOL >> bit & 1 ? lanes : 0);
-    for (; wrong; wrong &= wrong - 1)
-        if (symbol_must_hold(&decoder->group->blocks[lowest_bit(wrong)]->shape, pass))
-            decoder->damaged |= 1U << lowest_bit(wrong);
+    for (; wrong; wrong &= wrong - 1) {
+        const uint32_t lane = lowest_bit(wrong);
+        if (symbol_must_hold(&decoder->group->blocks[lane]->shape, own_pass(decoder, lane, pass)))
+            decoder->damaged |= 1U << lane;
+    }
 }
 
 static void decode_pass(lane_decoder *decoder, uint32_t pass) {
@@ -109,9 +117,11 @@ static void decode_pass(lane_decoder *decoder, uint32_t pass) {
     const uint32_t style = group->blocks[0]->shape.style;
     lane_set lanes = 0;
     for (uint32_t lane = 0; lane < group->count; lane++)
-        lanes |= (lane_set)(pass < group->blocks[lane]->shape.passes) << lane;
+        lanes |= (lane_set)(own_pass(decoder, lane, pass) < group->blocks[lane]->shape.passes)
+                 << lane;
     if (pass_begins_segment(style, pass))
-        begin_segments(decoder, lanes, pass_is_raw(style, pass));
+        begin_segments(decoder, pass ? lanes : UINT32_MAX >> (MQ_LANES - group->count),
+                       pass_is_raw(style, pass));
     if (pass == 0 || (style & GPUJ2K_RESET))
         reset_contexts(&decoder->blocks.coders);
     decoder->blocks.plane = decoder->planes + planes_below_first(pass) * decoder->area;
@@ -125,7 +135,8 @@ static void gather_row(const lane_decoder *decoder, uint32_t lane, uint32_t y,
                        const lane_set *signs, uint32_t *samples) {
     enum { AT_ONCE = sizeof(__m512i) / sizeof(lane_set) };
     const decode_block *block = decoder->group->blocks[lane];
-    const lane_set *bits = decoder->planes + (size_t)y * (decoder->blocks.width + 2);
+    const lane_set *bits = decoder->planes + decoder->idle_planes[lane] * decoder->area +
+                           (size_t)y * (decoder->blocks.width + 2);
     const __m512i own = _mm512_set1_epi32((int32_t)(1U << lane));
     const uint32_t planes = coded_planes(&block->shape);
     for (size_t x = 0; x < block->crop_width; x += AT_ONCE) {
@@ -163,6 +174,17 @@ static void store_blocks(const lane_decoder *decoder, lane_set *signs) {
     }
 }
 
+/* A block's last planes take the most decisions, and so a block with few starts late, to share
+ * those steps with the others. That cannot be where segments begin at certain passes. */
+static void stagger_lanes(lane_decoder *decoder) {
+    const lane_group *group = decoder->group;
+    for (uint32_t lane = 0; lane < group->count; lane++) {
+        const block_shape *shape = &group->blocks[lane]->shape;
+        if (!style_has_segments(shape->style))
+            decoder->idle_planes[lane] = (uint8_t)((group->passes - shape->passes) / 3);
+    }
+}
+
 bool mq_decode_lanes(const lane_group *group) {
     const uint32_t width = group->width, height = (uint32_t)round_up(group->height, STRIPE_ROWS);
     const size_t area = (size_t)(width + 2) * (height + 2);
@@ -187,6 +209,7 @@ bool mq_decode_lanes(const lane_group *group) {
     decoder.blocks.words.bytes = (const uint8_t *)decoder.words;
     fill_lane_tables(&decoder.blocks.tables);
     describe_blocks(&decoder.blocks, group, columns, columns + width);
+    stagger_lanes(&decoder);
     for (uint32_t pass = 0; pass < group->passes; pass++)
         decode_pass(&decoder, pass);
     store_blocks(&decoder, signs);

@@ -56,7 +56,8 @@ Test(lanes, every_style_and_shape_decodes_like_plain) {
                           random_between(&source, 1, MQ_LANES));
     for (uint16_t width = 4; width <= 1024; width *= 4)
         expect_like_plain(plain, &source,
-                          (block_shape){.width = width, .height = MOST_SAMPLES / width}, MQ_LANES);
+                          (block_shape){.width = width, .height = (uint16_t)(MOST_SAMPLES / width)},
+                          MQ_LANES);
     test_queue_destroy(plain);
 }
 
