@@ -60,8 +60,10 @@ typedef struct {
 static void code_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const mq_loop *loop = context;
-    if (loop->to_decode)
+    if (loop->to_decode && loop->level == GPUJ2K_CPU_PLAIN)
         mq_decode_plainly(&loop->to_decode[index]);
+    else if (loop->to_decode)
+        VECTOR_SELECT(mq_decode_wide_words, loop->level)(&loop->to_decode[index], &loop->tables);
     else if (loop->level == GPUJ2K_CPU_PLAIN)
         mq_encode_plainly(&loop->to_encode[index]);
     else

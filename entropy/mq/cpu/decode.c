@@ -4,13 +4,14 @@
 #include "entropy/mq/coders.h"
 #include "entropy/mq/cpu/passes.h"
 #include "entropy/mq/cpu/store.h"
+#include "quant/wide.h"
 
 typedef int32_t word_row __attribute__((vector_size(WORD_COLUMNS * sizeof(int32_t))));
 
-/* A word's samples, each as its sign over the planes that were coded. */
-static inline void gather_word(const cpu_block *work, uint32_t stripe, uint32_t column,
-                               word_row rows[STRIPE_ROWS]) {
-    const uint32_t across = words_across(&work->shape), planes = coded_planes(&work->shape);
+/* A word's samples, each as its sign over the coded planes from `first` up to `end`. */
+SHARED_INLINE void gather_word(const cpu_block *work, uint32_t stripe, uint32_t column,
+                               uint32_t first, uint32_t end, word_row rows[STRIPE_ROWS]) {
+    const uint32_t across = words_across(&work->shape);
     const word_maps *maps = &work->grid[(stripe + 1) * (across + 1) + column + 1].maps;
     const word_row top_row = {1, 1 << 4, 1 << 8, 1 << 12, 1 << 16, 1 << 20, 1 << 24, 1 << 28};
     const uint32_t signs = mask_of_map(maps->negative);
@@ -19,7 +20,7 @@ static inline void gather_word(const cpu_block *work, uint32_t stripe, uint32_t 
         rows[row] = (word_row){0};
     if (!maps->significant)
         return;
-    for (uint32_t plane = 0; plane < planes; plane++) {
+    for (uint32_t plane = first; plane < end; plane++) {
         const uint32_t mask = work->planes[plane * work->word_count + stripe * across + column];
         UNROLL
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
@@ -35,7 +36,7 @@ static void store_stripe(const decode_block *block, const cpu_block *work, uint3
     const uint32_t across = words_across(&block->shape);
     for (uint32_t column = 0; column < across; column++) {
         word_row rows[STRIPE_ROWS];
-        gather_word(work, top / STRIPE_ROWS, column, rows);
+        gather_word(work, top / STRIPE_ROWS, column, 0, coded_planes(&work->shape), rows);
         UNROLL
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
             memcpy(&samples[row][column * WORD_COLUMNS], &rows[row], sizeof rows[row]);
@@ -44,6 +45,25 @@ static void store_stripe(const decode_block *block, const cpu_block *work, uint3
         min_u32(top + STRIPE_ROWS, (uint32_t)block->crop_y + block->crop_height);
     for (uint32_t y = max_u32(top, block->crop_y); y < bottom; y++)
         store_samples(block, &samples[y - top][block->crop_x], y);
+}
+
+/* A word is gathered twice: for its last 31 planes, and for any above them. */
+static void store_wide_stripe(const decode_block *block, const cpu_block *work, uint32_t top) {
+    const uint32_t planes = coded_planes(&block->shape), last = last_plane_of(&block->shape);
+    const uint32_t split = planes - min_u32(planes, MAX_MAGNITUDE_PLANES);
+    for (uint32_t column = 0; column < words_across(&block->shape); column++) {
+        word_row high[STRIPE_ROWS], low[STRIPE_ROWS];
+        gather_word(work, top / STRIPE_ROWS, column, 0, split, high);
+        gather_word(work, top / STRIPE_ROWS, column, split, planes, low);
+        for (uint32_t row = 0; row < STRIPE_ROWS; row++)
+            for (uint32_t x = 0; x < WORD_COLUMNS; x++) {
+                const uint64_t magnitude = (uint64_t)(high[row][x] & INT32_MAX)
+                                               << MAX_MAGNITUDE_PLANES |
+                                           (uint64_t)(low[row][x] & INT32_MAX);
+                store_wide_coefficient(block, column * WORD_COLUMNS + x, top + row,
+                                       magnitude << last, low[row][x] < 0);
+            }
+    }
 }
 
 /* `words` is room to unstuff the data in. False if the block is damaged. */
@@ -64,15 +84,24 @@ static bool decode_passes(cpu_block *work, const decode_block *block, uint32_t *
     return true;
 }
 
-void VECTOR_NAME(mq_decode_words)(const decode_block *block, const mq_tables *tables) {
+SHARED_INLINE void decode_words(const decode_block *block, const mq_tables *tables, bool is_wide) {
     uint32_t words[LONGEST_SEGMENT / 4 + 2];
     cpu_block work;
     begin_block(&work, &block->shape, tables);
     if (!block->shape.passes || !decode_passes(&work, block, words)) {
-        store_zeros(block);
+        (is_wide ? store_wide_zeros : store_zeros)(block);
         return;
     }
     const uint32_t bottom = (uint32_t)block->crop_y + block->crop_height;
     for (uint32_t top = block->crop_y / STRIPE_ROWS * STRIPE_ROWS; top < bottom; top += STRIPE_ROWS)
-        store_stripe(block, &work, top);
+        (is_wide ? store_wide_stripe : store_stripe)(block, &work, top);
+}
+
+void VECTOR_NAME(mq_decode_words)(const decode_block *block, const mq_tables *tables) {
+    decode_words(block, tables, false);
+}
+
+void VECTOR_NAME(mq_decode_wide_words)(const decode_block *block, const mq_tables *tables) {
+    const decode_block copy = *block; /* which no store can change */
+    decode_words(&copy, tables, true);
 }
