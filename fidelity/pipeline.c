@@ -7,6 +7,7 @@
 
 #include "base/sized.h"
 #include "encoder/pipeline.h"
+#include "fidelity/contest.h"
 #include "fidelity/max_error.h"
 #include "fidelity/psnr.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     encode_job *fallback; /* or NULL */
 } checked_job;
 
-typedef enum { PROMISE_NONE, PROMISE_PSNR, PROMISE_MAX_ERROR } promise;
+typedef enum { PROMISE_NONE, PROMISE_PSNR, PROMISE_MAX_ERROR, PROMISE_EFFORT } promise;
 
 static promise promise_of(const job_state *state) {
     const encode_parameters *parameters = &((const encode_job *)state)->parameters;
@@ -26,6 +27,8 @@ static promise promise_of(const job_state *state) {
         return PROMISE_NONE;
     if (parameters->goal.layers[0].error > 0)
         return PROMISE_PSNR;
+    if (needs_contest((const encode_job *)state))
+        return PROMISE_EFFORT;
     return parameters->max_error && !parameters->is_reversible ? PROMISE_MAX_ERROR : PROMISE_NONE;
 }
 
@@ -141,6 +144,12 @@ static void run_max_errors(job_set *set) {
     }
 }
 
+static void run_efforts(const job_set *set) {
+    for (size_t i = 0; i < set->count; i++)
+        set->states[i] = &set->jobs[i]->job.state;
+    run_contests(set->work, set->states, set->count);
+}
+
 static bool gather_jobs(job_set *set, const promise *promises, promise kind) {
     set->count = 0;
     for (size_t i = 0; i < set->work->count && !queue_failed(set->work->q); i++)
@@ -173,6 +182,8 @@ static void run_by_promise(chunk *work, arena *memory) {
         run_psnrs(&set);
     if (gather_jobs(&set, promises, PROMISE_MAX_ERROR))
         run_max_errors(&set);
+    if (gather_jobs(&set, promises, PROMISE_EFFORT))
+        run_efforts(&set);
     chunk others = *work;
     others.jobs = set.states;
     others.count = 0;
