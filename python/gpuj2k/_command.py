@@ -96,15 +96,16 @@ def listed_paths(inputs: "Path | Iterable[Path]") -> list[str]:
 
 
 def run_command(
-    words: Sequence[str], inputs: Sequence[str] = ()
+    words: Sequence[str], inputs: Sequence[str] = (), data: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
-    """Any inputs go through a pipe, since there may be more than a command line holds."""
+    """Any inputs go through a pipe, since there may be more than a command line holds. With none,
+    the pipe has the data."""
     if any("\0" in name for name in (*words, *inputs)):
         raise ArgumentError("a name or an option cannot hold a NUL character")
     program = os.path.join(os.path.dirname(_native.__file__), "gpuj2k")
     done = subprocess.run(
         [program, *words, "--quiet", *(["--files-from=-"] if inputs else [])],
-        input=b"".join(os.fsencode(name) + b"\0" for name in inputs),
+        input=b"".join(os.fsencode(name) + b"\0" for name in inputs) or data,
         capture_output=True,
     )
     if done.returncode == _EXIT_USAGE:
@@ -227,13 +228,20 @@ def convert(
     return results
 
 
-def check(inputs: "Path | Iterable[Path]", **options: Unpack[CheckOptions]) -> list[Verdict]:
-    """Runs `gpuj2k check` on files and folders: whether each file is sound and valid, and meets
-    the profile that `preset` or any coding keywords state. The verdicts are sorted by name."""
-    sources = listed_paths(inputs)
-    if not sources:
+def check(
+    inputs: "Path | Iterable[Path] | bytes | bytearray | memoryview",
+    **options: Unpack[CheckOptions],
+) -> list[Verdict]:
+    """Runs `gpuj2k check` on files and folders, or on the bytes of one file: whether each is sound
+    and valid, and meets the profile that `preset` or any coding keywords state. The verdicts are
+    sorted by name, which for bytes is "-"."""
+    words = [*words_of("check", options), "--json"]
+    if isinstance(inputs, (bytes, bytearray, memoryview)):
+        done = run_command([*words, "-"], data=bytes(inputs))
+    elif sources := listed_paths(inputs):
+        done = run_command(words, sources)
+    else:
         raise ArgumentError("there are no inputs")
-    done = run_command([*words_of("check", options), "--json"], sources)
     if not has_finished(done):
         raise Error(complaint_of(done))
     lines = sorted(map(json.loads, done.stdout.splitlines()), key=lambda line: line["file"])

@@ -182,7 +182,8 @@ def test_imf(tmp_path, options, profile):
     words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     assert data == encoded_by_command(tmp_path, "out.j2c", *words)
     assert gpuj2k.open(data).profile == profile
-    assert gpuj2k.check(tmp_path / "out.j2c", **options)[0].meets_profile
+    assert gpuj2k.check(data, **options)[0].meets_profile
+    assert gpuj2k.check(data[:-99], **options)[0].sound is False
     assert gpuj2k.open(gpuj2k.encode(RGB)).profile is None
 
 
