@@ -143,8 +143,8 @@ def test_no_sample_is_clipped_in_silence(device):
     bad, good = gpuj2k.encode([gpuj2k.asarray(a, device) for a in images], bits=12, errors="return")
     assert isinstance(bad, gpuj2k.ArgumentError)
     assert_same(gpuj2k.decode(good), images[1])
-    with pytest.raises(gpuj2k.ArgumentError, match="need 29 bits"):
-        gpuj2k.encode(gpuj2k.full((9, 9), 2**27, "i4", device))
+    deep = gpuj2k.full((9, 9), 2**27, "i4", device)
+    assert_same(gpuj2k.decode(gpuj2k.encode(deep)), deep)
 
 
 def test_exact_channels_survive_loss():
