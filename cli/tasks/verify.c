@@ -7,20 +7,23 @@
 #include <string.h>
 
 /* `count` pixels of `channel_count` interleaved channels. */
-static void tally(error_tally *errors, const void *source, const void *decoded, size_t count,
+static void tally(task *self, const void *source, const void *decoded, size_t count,
                   uint32_t sample_type, const gpuj2k_channel *channels, uint32_t channel_count) {
+    error_tally *errors = &self->errors;
+    const uint32_t max_error = self->asked->coding.max_error;
     const bool is_same =
         !memcmp(source, decoded, count * channel_count * sample_type_bytes(sample_type));
     for (uint32_t c = 0; c < channel_count; c++) {
-        double sum = 0;
+        double sum = 0, largest = 0;
         for (size_t i = c; !is_same && i < count * channel_count; i += channel_count) {
             const double error =
                 (double)(sample_at(source, i, sample_type) - sample_at(decoded, i, sample_type));
             sum += error * error;
+            largest = fmax(largest, fabs(error));
         }
         const double range = ldexp(1, (int)channels[c].bits) - 1;
         const bool is_exact = channels[c].flags & GPUJ2K_CHANNEL_EXACT;
-        errors->has_inexact |= is_exact && sum > 0;
+        errors->has_inexact |= is_exact ? sum > 0 : max_error && largest > max_error;
         errors->samples += is_exact ? 0 : count;
         errors->squared_error += sum / (range * range);
     }
@@ -30,12 +33,11 @@ double verified_psnr(const task *self) {
     return 10 * log10((double)self->errors.samples / self->errors.squared_error);
 }
 
-/* The encoder only estimates the PSNR, so a small miss is to be expected. */
+/* A size cap outranks a PSNR, and so does what a stated wavelet can hold. */
 static void warn_of_missed_psnr(task *self) {
-    const double tolerance = 0.5;
     const number_list *targets = &self->asked->targets;
     const double wanted = targets->values[targets->count - 1], measured = verified_psnr(self);
-    if (measured < wanted - tolerance)
+    if (measured < wanted)
         note_warning(&self->notes, "its PSNR is %.2f dB, short of the %g of --psnr", measured,
                      wanted);
 }
@@ -80,13 +82,12 @@ static bool give_verdict(task *self) {
 static bool compare_whole(task *self) {
     const gpuj2k_pixels *source = &self->source;
     if (!source->planes)
-        tally(&self->errors, source->data, self->check.memory,
-              (size_t)source->width * source->height, source->sample_type, source->channels,
-              source->components);
+        tally(self, source->data, self->check.memory, (size_t)source->width * source->height,
+              source->sample_type, source->channels, source->components);
     for (uint32_t c = 0; source->planes && c < source->components; c++) {
         const gpuj2k_plane *plane = &source->planes[c];
-        tally(&self->errors, plane->data, self->check.planes[c].data,
-              (size_t)plane->width * plane->height, plane->sample_type, &source->channels[c], 1);
+        tally(self, plane->data, self->check.planes[c].data, (size_t)plane->width * plane->height,
+              plane->sample_type, &source->channels[c], 1);
     }
     return give_verdict(self);
 }
@@ -98,7 +99,7 @@ static int compare_rows(void *user, uint32_t y, uint32_t rows, const void *from)
     for (uint32_t i = 0; i < rows; i++) {
         if (read_source_rows(self, y + i, 1, row->data) != 0)
             return -1;
-        tally(&self->errors, row->data, (const uint8_t *)from + i * row->size, source->width,
+        tally(self, row->data, (const uint8_t *)from + i * row->size, source->width,
               source->sample_type, source->channels, source->components);
     }
     return 0;

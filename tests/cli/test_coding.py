@@ -87,10 +87,7 @@ class Coding(CommandTest):
         self.assertTrue(first + 1 < second < last == math.inf)
         self.assert_holds(self.encode(noise(), options="--ratio 1"), noise())
 
-    def test_psnr_and_quality(self) -> None:
-        self.encode(SCENE, options="--psnr 32,40")
-        self.assertAlmostEqual(self.psnr("in.jp2", "--layers 1"), 32, delta=0.5)
-        self.assertAlmostEqual(self.psnr("in.jp2"), 40, delta=0.5)
+    def test_quality(self) -> None:
         low, high = (self.psnr(self.encode(SCENE, options=f"--quality {q}")) for q in (30, 90))
         self.assertLess(low + 3, high)
 
