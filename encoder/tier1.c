@@ -6,6 +6,13 @@
 #include "encoder/delivery.h"
 #include "encoder/wide.h"
 
+static encode_stages stages_for_runs(const queue *q, const block_run *runs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (runs[i].file && has_wide_component(&runs[i].file->plan->size))
+            return wide_encode_stages(q);
+    return *encode_stages_of(q);
+}
+
 bool run_reserve(queue *q, block_run *run, uint32_t capacity) {
     run->blocks = queue_take_host(q, capacity * (sizeof(encode_block) + sizeof(block_origin)));
     run->origins = run->blocks ? (block_origin *)(run->blocks + capacity) : NULL;

@@ -35,10 +35,3 @@ encode_stages wide_encode_stages(const queue *q) {
     stages.encode_ht = ht_encode_any;
     return stages;
 }
-
-encode_stages stages_for_runs(const queue *q, const block_run *runs, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (runs[i].file && has_wide_component(&runs[i].file->plan->size))
-            return wide_encode_stages(q);
-    return *encode_stages_of(q);
-}

@@ -3,12 +3,10 @@
 #define ENCODER_WIDE_H
 
 #include "encoder/stages.h"
-#include "encoder/tier1.h"
+#include "model/parameters.h"
 
 bool has_wide_component(const image_size *size);
 /* The back end's stages, but ones that also take wide elements. */
 encode_stages wide_encode_stages(const queue *q);
-/* Those if any of these runs needs them, and otherwise the back end's own. */
-encode_stages stages_for_runs(const queue *q, const block_run *runs, size_t count);
 
 #endif
