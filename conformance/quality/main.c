@@ -6,6 +6,7 @@
 #include "conformance/quality/comparisons.h"
 #include "conformance/quality/lossless_efforts.h"
 #include "conformance/quality/lossy_efforts.h"
+#include "conformance/quality/promises.h"
 #include "conformance/support/load.h"
 #include "conformance/support/openjpeg_peer.h"
 
@@ -16,6 +17,8 @@ static const char USAGE[] =
     "Lossless files must be exact and at most 0.5% larger than the peer's. Capped files must fill\n"
     "99% of the cap and be at most 0.1 dB under the peer's file of that "
     "size.\n"
+    "Rows with 'psnr' must land within 0.1 dB above their target. Rows with 'max-error' must keep\n"
+    "it, and at 2 be 20% smaller than lossless if the image has 12 bits or more.\n"
     "PNG files count as photographs, and also have rows such as 'kodim13.png ht 10:1 efforts'.\n"
     "There, no effort may be 0.02 dB under a lower one, and the means must reach their targets.\n"
     "  --lossless-efforts  in place of those rows, the lossless size at each effort, and the "
@@ -55,6 +58,18 @@ static void check_image(subject *ours, const char *path, char *const *patterns,
             ROWS[i].ratio ? compare_capped(ours, &image, ROWS[i].is_ht, ROWS[i].ratio, &detail)
             : sums        ? compare_lossless_efforts(ours, &image, ROWS[i].is_ht, sums, &detail)
                           : compare_lossless(ours, &image, ROWS[i].is_ht, &detail);
+        print_row(name, outcome, detail, total);
+    }
+    for (size_t i = 0; !sums && i < promise_row_count; i++) {
+        const phrase name = phrase_of("%s %s", strrchr(path, '/') + 1, promise_row_name(i).chars);
+        if (!name_matches(name.chars, patterns, pattern_count))
+            continue;
+        if (!image.count)
+            image = load_image(path);
+        if (!image_has_promise_row(&image, i))
+            continue;
+        phrase detail = {0};
+        const verdict outcome = check_promise_row(ours, &image, i, &detail);
         print_row(name, outcome, detail, total);
     }
     planar_free(&image);
