@@ -173,7 +173,7 @@ TEAM_INLINE uint32_t word_of(const search_block *block, quad_place place) {
     uint32_t word = 0;
     UNROLL
     for (int32_t j = 0; j < QUAD_SAMPLES; j++)
-        word |= exponent_ones(block->indices[cell_of(block, place, j)]) << 8 * j;
+        word |= exponent_ones(index_at(block, cell_of(block, place, j))) << 8 * j;
     return word;
 }
 
@@ -183,7 +183,7 @@ TEAM_INLINE void ht_move(const search_block *block, int32_t quad, uint32_t move)
         const int32_t cell = cell_of(block, place, j);
         if (move >> j & 1)
             set_index(block, cell,
-                      block->indices[cell] + (move >> (QUAD_SAMPLES + j) & 1 ? -1 : 1));
+                      index_at(block, cell) + (move >> (QUAD_SAMPLES + j) & 1 ? -1 : 1));
     }
     block->words[quad] = word_of(block, place);
 }

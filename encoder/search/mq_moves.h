@@ -138,7 +138,7 @@ TEAM_INLINE uint32_t watchers_at(const search_block *block, int32_t cell) {
 }
 
 TEAM_INLINE void mq_move(const search_block *block, int32_t cell, uint32_t move) {
-    const int32_t from = block->indices[cell], to = from + (int8_t)move;
+    const int32_t from = index_at(block, cell), to = from + (int8_t)move;
     const uint32_t levels = levels_of(from) ^ levels_of(to);
     set_index(block, cell, to);
     if (levels)
@@ -161,8 +161,8 @@ TEAM_INLINE void mq_begin(const search_block *block) {
     for (uint32_t phase = 0; phase < PHASES; phase++)
         FOR_SHARE (i, memory->listed[phase]) {
             const int32_t cell = memory->lists[phase][i];
-            if (block->indices[cell])
-                toggle_levels(block, cell, levels_of(block->indices[cell]),
+            if (index_at(block, cell))
+                toggle_levels(block, cell, levels_of(index_at(block, cell)),
                               watchers_at(block, cell));
         }
 }

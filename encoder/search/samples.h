@@ -71,6 +71,10 @@ TEAM_INLINE int32_t cell_at(const search_block *block, int32_t x, int32_t y) {
     return (y + OVERLAP_REACH) * block->pitch + x;
 }
 
+TEAM_INLINE int32_t index_at(const search_block *block, int32_t cell) {
+    return (int32_t)block->indices[cell];
+}
+
 TEAM_INLINE int32_t absolute(int32_t value) { return value < 0 ? -value : value; }
 
 TEAM_INLINE int32_t rebuilt(int32_t index) {
@@ -177,7 +181,7 @@ TEAM_INLINE uint32_t store_samples(const search_block *block, uint32_t element) 
         const int8_t *indices = block->indices + cell_at(block, 0, y);
         INDEPENDENT
         FOR_COLUMNS (x, width) {
-            const int32_t index = indices[x], least = absolute(index) * STEP;
+            const int32_t index = (int32_t)indices[x], least = absolute(index) * STEP;
             const int32_t target = rebuilt(index) + errors[x];
             const int32_t sign = (index ? index : target) < 0 ? -1 : 1;
             const int32_t magnitude = min_i32(max_i32(sign * target, least), least + STEP - 1);
@@ -205,7 +209,7 @@ TEAM_INLINE int32_t pull_at(const search_block *block, int32_t cell) {
 
 /* Whether a sample is worth looking at in each round. */
 TEAM_INLINE bool may_move(const search_block *block, int32_t cell) {
-    return (block->indices[cell] != 0) | (absolute(block->errors[cell]) > LEAST_RAISED);
+    return (index_at(block, cell) != 0) | (absolute(block->errors[cell]) > LEAST_RAISED);
 }
 
 typedef struct {
@@ -220,7 +224,7 @@ enum { LOSS_SCALE = PRICE_ONE * BIT / (STEP * STEP) };
  * unless the pull is well the other way. */
 TEAM_INLINE sample_move move_at(const search_block *block, int32_t cell) {
     enum { LEAST_OUTWARD_PULL = STEP / 4 };
-    const int32_t from = block->indices[cell], pull = pull_at(block, cell);
+    const int32_t from = index_at(block, cell), pull = pull_at(block, cell);
     const int32_t sign = (from ? from : pull) < 0 ? -1 : 1;
     const int32_t next = from + (!from || sign * pull > LEAST_OUTWARD_PULL ? sign : -sign);
     const int32_t to = max_i32(absolute(from), absolute(next)) > block->most_index ? from : next;
@@ -231,7 +235,7 @@ TEAM_INLINE sample_move move_at(const search_block *block, int32_t cell) {
 
 TEAM_INLINE void set_index(const search_block *block, int32_t cell, int32_t index) {
     block->errors[cell] =
-        (int16_t)(block->errors[cell] + rebuilt(block->indices[cell]) - rebuilt(index));
+        (int16_t)(block->errors[cell] + rebuilt(index_at(block, cell)) - rebuilt(index));
     block->indices[cell] = (int8_t)index;
 }
 

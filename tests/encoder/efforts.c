@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "encoder/pipeline.h"
+#include "fidelity/pipeline.h"
 #include "tests/encoder/every_backend.h"
 #include "tests/support/queues.h"
 
@@ -90,6 +90,62 @@ Test(efforts, a_quality_gives_a_better_image_for_its_bytes) {
     picture_free(&image);
 }
 
+/* Here chance and clipping outweigh the search. */
+Test(efforts, a_small_drawing_is_never_worse_than_at_a_lower_one) {
+    picture image = picture_of(24, 24, 1, 8, false);
+    picture_fill(&image, NULL, TEXTURE_EXTREMES, 5);
+    for (uint32_t trial = 0; trial < 24; trial++) {
+        const gpuj2k_coding coding = capped(trial % 2, 200 + 17 * trial);
+        const double second = measure(&image, coding, 2).psnr;
+        cr_expect_geq(second, measure(&image, coding, 1).psnr);
+        cr_expect_geq(measure(&image, coding, 3).psnr, second);
+    }
+    picture_free(&image);
+}
+
+Test(efforts, a_psnr_takes_fewer_bytes) {
+    picture image = scene(SIDE, SIDE, 3);
+    for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
+        gpuj2k_coding coding = capped(is_ht, 0);
+        coding.layer_psnr = (double[]){38};
+        const rate_point searched = measure(&image, coding, 2);
+        cr_expect(searched.psnr >= 38 && searched.psnr <= 38.1, "%.3f dB", searched.psnr);
+        cr_expect_lt(searched.bytes, 0.98 * (double)measure(&image, coding, 1).bytes);
+    }
+    picture_free(&image);
+}
+
+Test(efforts, neighbours_in_a_batch_change_no_byte) {
+    enum { JOBS = 9 };
+    picture image = scene(48, 40, 3);
+    const gpuj2k_pixels pixels = picture_pixels(&image);
+    gpuj2k_coding codings[JOBS];
+    gpuj2k_sink sinks[JOBS];
+    gpuj2k_encode_job jobs[JOBS];
+    byte_list files[JOBS] = {0};
+    for (uint32_t i = 0; i < JOBS; i++) {
+        codings[i] = capped(i % 2, i < 6 ? 500 + 100 * i : 0);
+        codings[i].quality = i < 6 ? 0 : 50;
+        codings[i].effort = 1 + i % 3;
+        sinks[i] = list_sink(&files[i]);
+        jobs[i] = (gpuj2k_encode_job){
+            .struct_size = sizeof *jobs, .from = &pixels, .coding = &codings[i], .to = &sinks[i]};
+    }
+    gpuj2k_codec *codec = test_codec(GPUJ2K_CPU);
+    gpuj2k_batch *batch;
+    cr_assert_eq(gpuj2k_submit_encode(codec, jobs, JOBS, NULL, &batch, NULL), GPUJ2K_OK);
+    cr_assert_eq(gpuj2k_batch_wait(batch, -1), GPUJ2K_OK);
+    gpuj2k_batch_destroy(batch);
+    for (uint32_t i = 0; i < JOBS; i++) {
+        byte_list alone = must_encode(NULL, &image, &codings[i]);
+        cr_expect(files_equal(&alone, &files[i]), "job %u", i);
+        list_free(&alone);
+        list_free(&files[i]);
+    }
+    gpuj2k_codec_destroy(codec);
+    picture_free(&image);
+}
+
 static void expect_file_of_effort_1(const picture *image, gpuj2k_coding coding) {
     byte_list plain = must_encode(NULL, image, &coding);
     coding.effort = 3;
@@ -170,7 +226,8 @@ static void expect_same_in_strips(const picture *image, gpuj2k_coding coding, ui
     const gpuj2k_encode_job job = {
         .struct_size = sizeof job, .from = &pixels, .coding = &coding, .to = &sink};
     queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 2);
-    cr_assert_eq(run_in_strips(q, &encode_pipeline, &job, samples, host_bytes).status, GPUJ2K_OK);
+    cr_assert_eq(run_in_strips(q, &checked_encode_pipeline, &job, samples, host_bytes).status,
+                 GPUJ2K_OK);
     cr_expect(files_equal(&whole, &got));
     if (coding.target_bytes)
         cr_expect_geq(got.count, coding.target_bytes - coding.target_bytes / 100);
@@ -196,5 +253,15 @@ Test(efforts, strips_change_no_byte) {
 Test(efforts, a_large_image_is_aimed_by_a_sample_in_strips_too) {
     picture image = smooth_picture(2000, 1000, 3, 8);
     expect_same_in_strips(&image, capped(true, 20000), 2 << 20, UINT64_MAX);
+    picture_free(&image);
+}
+
+Test(efforts, bytes_that_were_dropped_are_searched_and_coded_again) {
+    const uint64_t too_little_to_retain = 600 << 10;
+    picture image = picture_of(150, 600, 3, 8, false);
+    picture_fill(&image, NULL, TEXTURE_NOISE, 5);
+    gpuj2k_coding coding = capped(true, 0);
+    coding.quality = 85;
+    expect_same_in_strips(&image, coding, 20000, too_little_to_retain);
     picture_free(&image);
 }

@@ -42,7 +42,7 @@ Test(search, free_bits_give_the_nearest_index) {
     const float values[] = {0.5F, -0.7F, 0.8F, -0.9F, 1.1F, 1.95F, -2.05F, 61.9F, -700.25F};
     const int32_t indices[] = {0, 0, 1, -1, 1, 1, -2, 61, -700};
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
-        float source[SIDE * SIDE] = {0}, changed[SIDE * SIDE];
+        float source[SIDE * SIDE] = {0}, changed[SIDE * SIDE] = {0};
         memcpy(source, values, sizeof values);
         const search_result result = search_one(job_of(part_of(source, changed, 0), is_ht));
         for (size_t i = 0; i < COUNT_OF(values); i++) {
@@ -57,7 +57,7 @@ Test(search, free_bits_give_the_nearest_index) {
 Test(search, a_lone_sample_is_dropped_where_one_among_others_stays) {
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++)
         for (uint32_t is_crowded = 0; is_crowded < 2; is_crowded++) {
-            float source[SIDE * SIDE], changed[SIDE * SIDE];
+            float source[SIDE * SIDE], changed[SIDE * SIDE] = {0};
             for (size_t i = 0; i < COUNT_OF(source); i++)
                 source[i] = is_crowded ? 1.5F : 0;
             source[CENTRE] = 1.1F;
@@ -68,7 +68,7 @@ Test(search, a_lone_sample_is_dropped_where_one_among_others_stays) {
 
 Test(search, a_sample_makes_up_for_its_neighbours) {
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
-        float source[SIDE * SIDE] = {0}, changed[SIDE * SIDE];
+        float source[SIDE * SIDE] = {0}, changed[SIDE * SIDE] = {0};
         source[CENTRE - 1] = source[CENTRE + 1] = 0.5F;
         source[CENTRE] = 4.9F;
         search_job job = job_of(part_of(source, changed, 0), is_ht);
@@ -79,7 +79,8 @@ Test(search, a_sample_makes_up_for_its_neighbours) {
 }
 
 Test(search, a_part_makes_up_for_a_dropped_one_within_its_limit) {
-    float source[SIDE * SIDE] = {10.25F, 999.9F}, other[SIDE * SIDE] = {4, 4}, changed[SIDE * SIDE];
+    float source[SIDE * SIDE] = {10.25F, 999.9F}, other[SIDE * SIDE] = {4, 4},
+                        changed[SIDE * SIDE] = {0};
     search_job job = job_of(part_of(source, changed, 0), false);
     job.part_count = 2;
     job.parts[0].follows[1] = 0.5F;
