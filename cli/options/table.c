@@ -92,7 +92,7 @@ const option_row option_table[] = {
      .expects = "falling ratios of at least 1, such as 20 or 40,10,1"},
     {"bytes", "N[,N...]", RECIPE, "cap the file at N bytes", .set = set_targets,
      .low = TARGET_BYTES, .expects = "rising sizes, such as 250000 or 100K,2M"},
-    {"psnr", "DB[,DB...]", RECIPE, "about this PSNR; in all three, a list gives a layer each",
+    {"psnr", "DB[,DB...]", RECIPE, "at least this PSNR; in all three, a list gives a layer each",
      .set = set_targets, .low = TARGET_PSNR, .expects = "rising values in dB, such as 40 or 30,45"},
     {"max-error", "N", RECIPE, "no decoded sample is further than N from its source; 0 is lossless",
      .set = set_max_error, FIELD(coding.max_error), .high = UINT32_MAX},

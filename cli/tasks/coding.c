@@ -78,11 +78,14 @@ bool fit_to_preset(task *self, const gpuj2k_pixels *image, gpuj2k_coding *coding
            refuse(&self->notes, "%s", report.message);
 }
 
-bool choose_coding(task *self, gpuj2k_rgb xyz_from) {
+bool choose_coding(task *self, const survey *found, gpuj2k_rgb xyz_from) {
     const settings *asked = self->asked;
     gpuj2k_coding *coding = &self->coding;
     *coding = asked->coding;
     coding->xyz_from = xyz_from;
+    coding->max_error = error_to_code(&self->loaded.described, found, coding->max_error);
+    if (asked->coding.max_error && !coding->max_error)
+        coding->wavelet = GPUJ2K_WAVELET_53;
     if (self->decoding.decoded.is_planar)
         keep_origin(coding, self->coded.image);
     if (!asked->wants_colour_transform && !asks_for_cinema(asked) && !suits_colour_transform(self))

@@ -59,7 +59,8 @@ static bool plan(task *self, const survey *found) {
            metadata_of(described, goal.is_boxed, &self->metadata, &self->notes) &&
            (!goal.is_for_maps || !goal.is_boxed ||
             auxiliary_of(described, &self->auxiliary, &self->notes)) &&
-           choose_coding(self, goal.codec_makes_xyz ? goal.meaning->xyz_from : GPUJ2K_RGB_NONE) &&
+           choose_coding(self, found,
+                         goal.codec_makes_xyz ? goal.meaning->xyz_from : GPUJ2K_RGB_NONE) &&
            check_nothing_is_lost(self) && check_existing(self, !goal.is_lossy);
 }
 

@@ -26,7 +26,7 @@ typedef enum {
 typedef struct {          /* the differences between an image and what its file decodes to */
     double squared_error; /* relative to the samples' full range */
     uint64_t samples;     /* not counting those that had to be exact */
-    bool has_inexact;     /* one of those differs */
+    bool has_inexact;     /* one of those differs, or another by more than --max-error */
 } error_tally;
 
 struct task {
@@ -119,7 +119,7 @@ void count_rows_as_progress(task *self, uint32_t rows_done, uint32_t height);
 bool embed_xml(task *self);
 encoding_goal goal_of(const settings *asked);
 /* Sets the coding for the source, from the options and the preset's rules. */
-bool choose_coding(task *self, gpuj2k_rgb xyz_from);
+bool choose_coding(task *self, const survey *found, gpuj2k_rgb xyz_from);
 bool fit_to_preset(task *self, const gpuj2k_pixels *image, gpuj2k_coding *coding);
 /* Opens the new file, or if there is none the one that exists, as `written`. */
 bool open_written(task *self);

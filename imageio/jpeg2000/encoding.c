@@ -128,6 +128,21 @@ bool plan_encoding(description *described, conversion *rows, const survey *found
                           "loss, or give --nodata none"));
 }
 
+uint32_t error_to_code(const description *described, const survey *found, uint32_t max_error) {
+    for (uint32_t c = 0; max_error && c < described->channel_count; c++) {
+        const channel_description *channel = &described->channels[c];
+        if (!channel->nodata_mask || !nodata_is_sample(channel))
+            continue;
+        const int64_t nodata = nodata_sample(channel);
+        const int64_t at_risk = nodata - (next_valid_sample(channel) - nodata) * max_error;
+        const channel_survey *seen = found->channels ? &found->channels[c] : NULL;
+        if (at_risk >= (seen ? seen->lowest : lowest_sample(channel)) &&
+            at_risk <= (seen ? seen->highest : highest_sample(channel)))
+            return max_error - 1;
+    }
+    return max_error;
+}
+
 bool plan_transcoding(description *described, const encoding_goal *goal, remarks *notes) {
     if (goal->meaning->known.ignores_nodata && count_role(described, ROLE_NODATA_MASK))
         return refuse(notes, "its NoData mask is a component, which only encode can drop");

@@ -58,6 +58,10 @@ typedef struct {
 /* Applies what the user said of the picture. Then a survey, if one is needed, and then the plan. */
 bool prepare_encoding(description *described, const encoding_goal *goal, remarks *notes);
 bool encoding_needs_survey(const description *described, const encoding_goal *goal);
+/* Once it is planned: the largest error to ask of the codec, so that none is more than `max_error`
+ * when the picture is decoded. That is one less where a valid sample could come back as the NoData
+ * value, and then be moved off it the wrong way. */
+uint32_t error_to_code(const description *described, const survey *found, uint32_t max_error);
 /* `rows` has been started on the description. */
 bool plan_encoding(description *described, conversion *rows, const survey *found,
                    const encoding_goal *goal, remarks *notes);

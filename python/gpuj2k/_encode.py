@@ -6,7 +6,6 @@ from typing import Any, Unpack
 
 from gpuj2k import _arguments, _native
 from gpuj2k._arguments import Layout
-from gpuj2k._coding import Coding
 from gpuj2k._compare import compare
 from gpuj2k._decode import decode
 from gpuj2k._engines import HOST, EngineSource, engine_of
@@ -64,15 +63,15 @@ def _check_needs(data: bytes, needs: int, codec: EngineSource | None) -> None:
         )
 
 
-def _verify(data: bytes, samples: Samples, coding: Coding, codec: EngineSource | None) -> None:
-    array = samples.arrays[0]
+def _verify(data: bytes, samples: Samples, recipe: Recipe, codec: EngineSource | None) -> None:
+    array, coding = samples.arrays[0], recipe.coding
     layout: Layout = "CHW" if samples.channels_first else "HWC"
     decoded = decode(
         data,
         layout=layout,
         device=None if array._device == HOST else array._device,
         planes=samples.planes is not None,
-        raw_components=True,
+        raw_components=not (coding.max_error and recipe.needs_plan),  # loss fills NoData's holes
         components=range(samples.count),
         codec=codec,
     )
@@ -153,7 +152,7 @@ def encode(
             if needs:
                 _check_needs(results[index], needs, codec)
             if verify:
-                _verify(results[index], borrowed[index], recipe.coding, codec)
+                _verify(results[index], borrowed[index], recipe, codec)
         except Error as error:
             outcomes.fail(index, error)
     return outcomes.deliver(results)

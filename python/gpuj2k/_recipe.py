@@ -179,6 +179,9 @@ class Recipe:
                 lambda: _packed(samples.on_host(), max(bits))
             )
             warn(plan.warnings)
+            if (error := plan.error_to_code(coding.max_error)) != coding.max_error:
+                wavelet = {} if error else {"wavelet": "5/3"}
+                coding = Coding({**coding.given, "max_error": error, **wavelet})
             if changed is not None:
                 picture = _native.Picture()
                 picture.set_array(samples.order.borrow(changed), False)

@@ -97,6 +97,7 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
     c_bool encoding_needs_survey(const description *, const encoding_goal *)
     c_bool plan_encoding(description *, conversion *, const survey *, const encoding_goal *,
                          remarks *)
+    uint32_t error_to_code(const description *, const survey *, uint32_t)
     c_bool plan_transcoding(description *, const encoding_goal *, remarks *)
 
 cdef extern from "imageio/jpeg2000/conventions.h" nogil:

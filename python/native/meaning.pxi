@@ -208,6 +208,9 @@ cdef class EncodingPlan:
                 values_of_channels(pixels.channels, self.described.channel_count),
                 fields_of_metadata(&metadata))
 
+    def error_to_code(self, uint32_t max_error):
+        return error_to_code(&self.described, &self.found, max_error)
+
     @property
     def warnings(self):
         return text_of(self.notes.warnings).splitlines()

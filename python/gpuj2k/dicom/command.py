@@ -46,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out-dir", required=True, metavar="DIR", help="gets the files under their own names")
     add("--to", default="htj2k", metavar="SYNTAX", help="see below; the default is htj2k")
     add("--ratio", type=float, metavar="R", help="add loss, to make each frame R times smaller")
-    add("--psnr", type=float, metavar="DB", help="add loss, down to about this PSNR")
+    add("--psnr", type=float, metavar="DB", help="add loss, down to this PSNR")
     add("--max-error", type=int, metavar="N", help="add loss, but change no sample by more than N")
     add("--effort", type=int, choices=(1, 2, 3), help="higher takes longer, for smaller frames")
     add("--tune", choices=("psnr", "visual"), help="what lossy coding spends its bytes on")
