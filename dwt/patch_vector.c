@@ -153,22 +153,30 @@ static void mirror_columns(const slider *at, uint32_t *row, columns outside) {
     }
 }
 
+#define ONE_EARLIER(n, slot) ((slot) + VECTOR_SLOTS - 1)
+
+/* All steps in one sweep, as lift_down takes them: what that finds in the row before is here in the
+ * slot before. So the results lag behind what is loaded, and the loads start that far ahead. */
 SHARED_INLINE void lift_row(const slider *at, wavelet filter, uint32_t *row) {
-    const int32_t reach = (int32_t)lifting_steps(filter), end = at->pairs + reach / 2;
+    const int32_t reach = (int32_t)lifting_steps(filter), lead = (int32_t)pair_lead(filter);
     if (at->read.first > -reach)
         mirror_columns(at, row, (columns){-reach, at->read.first});
     if (at->read.end < 2 * at->pairs + reach)
         mirror_columns(at, row, (columns){at->read.end, 2 * at->pairs + reach});
-    UNROLL
-    for (uint32_t step = 0; step < lifting_steps(filter); step++) {
-        const int32_t parity = (int32_t)step_parity(filter, step);
-        uint32_t *target = split_word(row, parity);
-        const uint32_t *before = split_word(row, parity - 1);
-#pragma GCC unroll 4
-        for (ptrdiff_t pair = -VECTOR_SLOTS; pair < end; pair += VECTOR_SLOTS)
-            store_words(target + pair,
-                        lift_vector(filter, step, load_words(target + pair),
-                                    load_words(before + pair), load_words(before + pair + 1)));
+    const uint32_t *first = split_word(row, lead), *second = split_word(row, lead + 1);
+    word_vector history[MAX_LIFTING_STEPS] = {{0}};
+    for (ptrdiff_t pair = -VECTOR_SLOTS, end = at->pairs; pair < end; pair += VECTOR_SLOTS) {
+        word_vector target = load_words(first + pair), after = load_words(second + pair);
+        word_vector latest = after;
+        UNROLL
+        for (uint32_t step = 0; step < lifting_steps(filter); step++) {
+            const word_vector before = SHUFFLE(history[step], after, ONE_EARLIER, 0);
+            history[step] = latest = after;
+            after = lift_vector(filter, step, target, before, after);
+            target = before;
+        }
+        store_words(row + pair, filter.is_inverse ? target : after);
+        store_words(row + HALF_ROW_WORDS + pair, filter.is_inverse ? after : latest);
     }
 }
 
