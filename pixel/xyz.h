@@ -114,6 +114,7 @@ SHARED_INLINE float mix_lights(const float *weights, float first, float second, 
     return at_most(at_least(weights[0] * first + weights[1] * second + weights[2] * third, 0), 1);
 }
 
+/* NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and lround does not vectorise */
 SHARED_INLINE int32_t nearest_code(float value) { return (int32_t)(value + 0.5F); }
 
 SHARED_INLINE uint32_t highest_code(const xyz_job *job) { return (1U << job->from[0].bits) - 1; }

@@ -95,15 +95,15 @@ static const char *image_fault(const image_size *size, uint32_t profile) {
 }
 
 static const char *component_fault(const file_plan *file, uint32_t component, uint32_t profile) {
-    static const char *const levels[] = {
-        "1 to 4 wavelet levels at this width", "1 to 5 wavelet levels at this width",
-        "1 to 6 wavelet levels at this width", "1 to 7 wavelet levels"};
     const component_coding *own = &file->coding.components[component];
     const uint32_t most = imf_most_levels(profile, file->size.tile_width);
     if (!own->style->is_reversible == is_reversible(profile))
         return is_reversible(profile) ? "the 5/3 wavelet" : "the 9/7 wavelet in every component";
     if (!own->style->levels || own->style->levels > most)
-        return levels[most - (LEVELS_OF_2K - 1)];
+        return most < LEVELS_OF_2K        ? "1 to 4 wavelet levels at this width"
+               : most == LEVELS_OF_2K     ? "1 to 5 wavelet levels for this image"
+               : most == LEVELS_OF_2K + 1 ? "1 to 6 wavelet levels for this image"
+                                          : "1 to 7 wavelet levels";
     if (own->roi_shift || own->style->levels != file->coding.components[0].style->levels)
         return "the same levels in every component, and no region of interest";
     return cinema_blocks_fault(own->style);
