@@ -26,7 +26,8 @@ def pfm(samples: Any, scale: str = "-1.0") -> bytes:
     header = (
         f"P{'F' if samples.ndim == 3 else 'f'}\n{samples.shape[1]} {samples.shape[0]}\n{scale}\n"
     )
-    return header.encode() + samples[::-1].astype("<f4" if scale[0] == "-" else ">f4").tobytes()
+    rows: bytes = samples[::-1].astype("<f4" if scale[0] == "-" else ">f4").tobytes()
+    return header.encode() + rows
 
 
 def write_map(samples: Any, nodata: float, *options: str) -> None:

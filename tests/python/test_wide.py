@@ -4,10 +4,10 @@ import io
 
 import numpy as np
 import pytest
-from pictures import everywhere
 
 import gpuj2k
 from gpuj2k import ArgumentError, UnsupportedError
+from pictures import everywhere
 
 
 def any_bits(dtype, shape=(21, 34, 3)):
