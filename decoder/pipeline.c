@@ -21,7 +21,7 @@
 #include "decoder/resizing.h"
 #include "decoder/tile_plan.h"
 #include "decoder/wide.h"
-#include "decoder/xyz.h"
+#include "decoder/xyz_strips.h"
 #include "device/gather.h"
 #include "device/strips.h"
 

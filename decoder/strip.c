@@ -91,7 +91,7 @@ static bool list_render(queue *q, const image_strip *strip, uint32_t output, ren
     const channel_span in = request_inputs(request, output);
     const uint32_t own = request_selects(request, output);
     const bool converts = request_converts(request, output);
-    if (converts && request->xyz_to) /* decoder/xyz.c lists those */
+    if (converts && request->xyz_to) /* decoder/xyz_strips.c lists those */
         return true;
     if (!converts || !output || request_selects(request, output - 1) >= own) {
         render_job job = {.area = strip->decoded[output].area, .has_matrix = converts};

@@ -3,11 +3,9 @@
 #ifndef DECODER_XYZ_H
 #define DECODER_XYZ_H
 
-#include "decoder/strip.h"
+#include "decoder/request.h"
 
 /* After colour_init. */
 bool xyz_init(decode_request *request, const gpuj2k_view *view, diagnosis *why);
-/* Queues the conversions of those strips that have any, and have not failed. */
-void xyz_convert_strips(queue *q, const image_strip *strips, size_t count);
 
 #endif
