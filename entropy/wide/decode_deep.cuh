@@ -39,7 +39,7 @@ DEVICE_INLINE deep_quad read_deep_quad(magsgn_reader &magsgn, uint32_t word, uin
     for (uint32_t j = 0; j < 4; j++) {
         const uint64_t bits = uint64_t{magsgn.bits_at(start, 1)} << 32 | magsgn.bits_at(start);
         quad.values[j] = (bits & ((uint64_t{1} << byte_of(counts, j)) - 1)) |
-                         uint64_t{quad_known_ones(word) >> j & 1} << (bound - 1);
+                         uint64_t{quad_known_ones(word) >> j & 1} << bound >> 1;
         quad.is_sound &= !((quad.values[j] / 2 + 1) >> planes);
         start += byte_of(counts, j);
     }
