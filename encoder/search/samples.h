@@ -177,12 +177,11 @@ TEAM_INLINE uint32_t store_samples(const search_block *block, uint32_t element) 
     uint32_t largest = 0;
     FOR_ROWS (y, block->height) {
         copied_word *changed = copy + (size_t)(y * width);
-        const int16_t *errors = block->errors + cell_at(block, 0, y);
-        const int8_t *indices = block->indices + cell_at(block, 0, y);
+        const int32_t row = cell_at(block, 0, y);
         INDEPENDENT
         FOR_COLUMNS (x, width) {
-            const int32_t index = (int32_t)indices[x], least = absolute(index) * STEP;
-            const int32_t target = rebuilt(index) + errors[x];
+            const int32_t index = index_at(block, row + x), least = absolute(index) * STEP;
+            const int32_t target = rebuilt(index) + block->errors[row + x];
             const int32_t sign = (index ? index : target) < 0 ? -1 : 1;
             const int32_t magnitude = min_i32(max_i32(sign * target, least), least + STEP - 1);
             /* Half a unit more, so that no rounding takes it out of its index's interval. */

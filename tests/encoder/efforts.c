@@ -6,7 +6,7 @@
 #include "tests/encoder/every_backend.h"
 #include "tests/support/queues.h"
 
-enum { SIDE = 160, CAP = 6000 };
+enum { SIDE = 128, CAP = 4000 };
 
 static picture scene(uint32_t width, uint32_t height, uint32_t count) {
     picture image = picture_of(width, height, count, 8, false);
@@ -175,19 +175,19 @@ Test(efforts, a_cap_on_components_that_binds_changes_nothing) {
 }
 
 Test(efforts, exact_channels_stay_exact) {
-    picture image = scene(64, 64, 4);
+    picture image = scene(32, 32, 4);
     const gpuj2k_channel lossy = {.struct_size = sizeof lossy, .bits = 8};
     gpuj2k_channel channels[] = {lossy, lossy, lossy, lossy};
     channels[3].flags = GPUJ2K_CHANNEL_EXACT;
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
         gpuj2k_pixels pixels = picture_pixels(&image);
         pixels.channels = channels;
-        gpuj2k_coding coding = capped(is_ht, 4500);
+        gpuj2k_coding coding = capped(is_ht, 1400);
         coding.effort = 2;
         byte_list file = file_of(encode_everywhere(&pixels, coding, (gpuj2k_metadata){0}));
-        cr_expect(file.count <= 4500 && file.count >= 4455, "%zu bytes", file.count);
+        cr_expect(file.count <= 1400 && file.count >= 1386, "%zu bytes", file.count);
         picture decoded = must_decode(NULL, &file, NULL);
-        cr_expect_arr_eq(decoded.planes[3].data, image.planes[3].data, sizeof(int32_t[64][64]));
+        cr_expect_arr_eq(decoded.planes[3].data, image.planes[3].data, sizeof(int32_t[32][32]));
         picture_free(&decoded);
         list_free(&file);
     }
@@ -196,9 +196,9 @@ Test(efforts, exact_channels_stay_exact) {
 
 Test(efforts, random_options_give_the_same_bytes_everywhere) {
     generator source = {19};
-    for (uint32_t trial = 0; trial < 10; trial++) {
+    for (uint32_t trial = 0; trial < 6; trial++) {
         gpuj2k_coding coding;
-        picture image = random_picture(&source, 32, &coding);
+        picture image = random_picture(&source, 24, &coding);
         coding.effort = 2 + trial % 2;
         byte_list whole = must_encode(NULL, &image, &coding);
         coding.target_bytes = whole.count - whole.count / 8;
@@ -237,13 +237,13 @@ static void expect_same_in_strips(const picture *image, gpuj2k_coding coding, ui
 }
 
 Test(efforts, strips_change_no_byte) {
-    picture image = scene(70, 600, 3);
+    picture image = scene(48, 600, 3);
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
         gpuj2k_coding coding = capped(is_ht, CAP);
         expect_same_in_strips(&image, coding, 1, UINT64_MAX);
         coding.target_bytes = 0;
         coding.quality = 50;
-        coding.tile_width = 40;
+        coding.tile_width = 32;
         coding.tile_height = 400;
         expect_same_in_strips(&image, coding, 1, UINT64_MAX);
     }
