@@ -422,6 +422,14 @@ void encoder_allocate_again(chunk_encoder *encoder, size_t index) {
     image->state = STATE_ALLOCATE;
 }
 
+/* The layout comes out as before, so the retained blocks' index of it still holds. */
+void encoder_deliver_again(chunk_encoder *encoder, size_t index) {
+    encoding *image = &encoder->images[index];
+    output_rewind(&image->file);
+    if (output_lay_out(&image->file))
+        image->state = image->retained.has_data ? STATE_DELIVER : STATE_RECODE;
+}
+
 void encoder_close(chunk_encoder *encoder) {
     for (encoding *image = encoder->images; image < encoder->images + encoder->count; image++) {
         retained_free(&image->retained);

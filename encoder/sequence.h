@@ -25,6 +25,8 @@ void encoder_run(chunk_encoder *encoder);
 encoded_image encoder_result(const chunk_encoder *encoder, size_t index);
 /* For an image with targets, whose coding errors have changed: the next run writes it again. */
 void encoder_allocate_again(chunk_encoder *encoder, size_t index);
+/* Likewise, with the very same bytes. The job's sink may have changed. */
+void encoder_deliver_again(chunk_encoder *encoder, size_t index);
 /* Gives the jobs their outcomes. */
 void encoder_close(chunk_encoder *encoder);
 
