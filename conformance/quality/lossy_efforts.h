@@ -9,6 +9,7 @@ enum { LOSSY_EFFORTS = 3 };
 
 typedef struct { /* of the rows so far, for Part 1 and for HT */
     uint32_t count[2];
+    bool is_partial[2]; /* rows were left out, so the targets of the means do not apply */
     double decibels[2][LOSSY_EFFORTS]; /* the sums of the gains over the peer */
 } lossy_sums;
 

@@ -83,8 +83,10 @@ static void check_photograph(subject *ours, const char *path, char *const *patte
         const uint32_t ratio = EFFORT_RATIOS[i % LENGTH_OF(EFFORT_RATIOS)];
         const phrase name =
             phrase_of("%s %s %u:1 efforts", strrchr(path, '/') + 1, coder_name(is_ht), ratio);
-        if (!name_matches(name.chars, patterns, pattern_count))
+        if (!name_matches(name.chars, patterns, pattern_count)) {
+            sums->is_partial[is_ht] = true;
             continue;
+        }
         if (!image.count)
             image = load_image(path);
         phrase detail = {0};
@@ -101,7 +103,7 @@ static void check_lossy_efforts(subject *ours, const glob_t *found, char *const 
         if (!strcmp(strrchr(found->gl_pathv[i], '.'), ".png"))
             check_photograph(ours, found->gl_pathv[i], patterns, pattern_count, &sums, total);
     for (uint32_t is_ht = 0; is_ht < 2; is_ht++) {
-        if (!sums.count[is_ht])
+        if (!sums.count[is_ht] || sums.is_partial[is_ht])
             continue;
         phrase detail;
         const verdict outcome = judge_lossy_means(&sums, is_ht, &detail);
