@@ -142,6 +142,21 @@ def test_indices_and_labels_get_no_loss(kind):
     assert "LossyImageCompression" not in after
 
 
+@pytest.mark.parametrize(("frames", "bits"), [(FRAMES, 12), ([picture((96, 128, 3), 8)], 8)])
+def test_a_largest_error_is_loss_unless_it_is_0(frames, bits):
+    before = dataset(frames, bits)
+    near, exact = (transcode(before, "j2k", max_error=most, effort=2) for most in (3, 0))
+    assert (near.LossyImageCompression, near.file_meta.TransferSyntaxUID) == ("01", uid.JPEG2000)
+    assert near.DerivationDescription.endswith("an error of at most 3")
+    assert len(near.PixelData) < len(exact.PixelData)
+    first, whole = (gpuj2k.open(get_frame(each.PixelData, 0)) for each in (near, exact))
+    assert 0 < np.abs(first.decode().astype(int) - frames[0]).max() <= 3
+    assert first.mct == (near.PhotometricInterpretation == "YBR_ICT") == (bits == 8)
+    assert whole.mct == (exact.PhotometricInterpretation == "YBR_RCT") == (bits == 8)
+    assert "LossyImageCompression" not in exact
+    assert np.array_equal(by_pylibjpeg(exact), np.squeeze(frames))
+
+
 def test_lossy_colour_is_ybr_ict(tmp_path):
     frame = picture((96, 128, 3), 8)
     [outcome] = convert(save(dataset([frame]), tmp_path / "a.dcm"), tmp_path / "out", psnr=36)
@@ -159,6 +174,8 @@ def test_lossy_colour_is_ybr_ict(tmp_path):
         (uid.JPEGBaseline8Bit, {}, "not one of htj2k"),
         (uid.HTJ2KLossless, {"ratio": 10}, "allows no loss"),
         ("uncompressed", {"psnr": 40}, "allows no loss"),
+        ("j2k-lossless", {"max_error": 1}, "allows no loss"),
+        ("htj2k", {"max_error": 1, "psnr": 40}, "only one"),
         ("htj2k", {"ratio": 1}, "above 1"),
         ("htj2k", {"ratio": float("nan")}, "above 1"),
         ("htj2k", {"ratio": 10, "psnr": 40}, "not both"),

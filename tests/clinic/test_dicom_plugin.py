@@ -73,6 +73,14 @@ def test_it_compresses_to_a_ratio(syntax):
     assert np.abs(by_pylibjpeg(ds).astype(int) - frame).mean() < 6
 
 
+@pytest.mark.parametrize("syntax", LOSSY)
+def test_it_compresses_to_a_largest_error(syntax):
+    frame = picture()
+    ds = dataset([frame], 12)
+    ds.compress(syntax, frame, encoding_plugin="gpuj2k", max_error=4)
+    assert 0 < np.abs(gpuj2k.decode(get_frame(ds.PixelData, 0)).astype(int) - frame).max() <= 4
+
+
 @pytest.mark.parametrize("syntax", LOSSLESS)
 def test_a_lossless_syntax_takes_no_ratio(syntax):
     with pytest.raises(RuntimeError, match="allows no loss"):

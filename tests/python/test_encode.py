@@ -30,6 +30,13 @@ def encoded_by_command(folder, image, bits, extension, words):
         ({"bytes": [2000, 5000]}, "jp2", "--bytes=2000,5000"),
         ({"psnr": [30, 40], "wavelet": "5/3"}, "jp2", "--psnr=30,40 --wavelet=5/3"),
         ({"quality": 60, "layers": 3}, "jp2", "--quality=60 --layers=3"),
+        ({"max_error": 2, "verify": True}, "jp2", "--max-error=2"),
+        ({"max_error": 0, "effort": 2}, "jp2", "--effort=2"),
+        (
+            {"ratio": 10, "effort": 3, "tune": "visual"},
+            "jp2",
+            "--ratio=10 --effort=3 --tune=visual",
+        ),
         ({"levels": 0, "mct": False, "guard_bits": 3}, "jp2", "--levels=0 --no-mct --guard-bits=3"),
         (
             {"block": (16, 32), "block_style": ["bypass", "segsym"], "sop": True, "eph": True},
