@@ -1,7 +1,7 @@
 /* Channels that differ: in depth and sign within one buffer, and in being exact in a lossy file. */
 #include <criterion/criterion.h>
 
-#include "encoder/pipeline.h"
+#include "fidelity/pipeline.h"
 #include "tests/encoder/every_backend.h"
 #include "tests/support/queues.h"
 
@@ -234,7 +234,8 @@ static void expect_same_in_strips(queue *q, const gpuj2k_pixels *pixels,
     const gpuj2k_sink sink = list_sink(&file);
     const gpuj2k_encode_job job = {
         .struct_size = sizeof job, .from = pixels, .coding = coding, .to = &sink};
-    const diagnosis why = run_in_strips(q, &encode_pipeline, &job, strip_samples, host_bytes);
+    const diagnosis why =
+        run_in_strips(q, &checked_encode_pipeline, &job, strip_samples, host_bytes);
     cr_assert(!failed(&why) && files_equal(whole, &file), "%s", why.message);
     list_free(&file);
 }
