@@ -116,7 +116,7 @@ static float *plan_rounding(planner *p, uint32_t slot, uint32_t resolution,
     rounding_task task =
         rounding_of_band(p->rows->parameters, p->first + slot, resolution, orientation);
     const bool is_repaired = resolution && resolution == p->levels;
-    if (is_repaired) /* the cap is far above any step that could hold, and keeps products small */
+    if (is_repaired)
         p->repair.steps[slot][orientation] = (int32_t)fminf(task.step * p->error_scale, INT16_MAX);
     if (!band || rect_is_empty(area))
         return band;

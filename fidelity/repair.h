@@ -19,7 +19,7 @@
 BEGIN_C_DECLARATIONS
 
 enum {
-    ERROR_LIMIT = 2048, /* errors are counted in units that make this the largest allowed */
+    ERROR_LIMIT = 1024, /* errors are counted in units that make this the largest allowed */
     CELL_SHIFT = 4,
     CELL_SIDE = 1 << CELL_SHIFT,
     CELL_COLOURS = 4,

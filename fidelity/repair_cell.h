@@ -1,7 +1,8 @@
 /* The repair of one cell, for every back end. Whoever includes this first defines how many lanes
  * work on a cell together, and how they meet:
  *
- *     LANES, own_lane(), sum_of_lanes(value), largest_of_lanes(value), await_lanes()
+ *     LANES, own_lane(), sum_of_lanes(value), largest_of_lanes(value), await_lanes(),
+ *     and KEEP_AS_LOOP, which comes before a loop that should be vectorised and not unrolled
  *
  * The cell is copied with an *apron* as wide as a change reaches, and with zeros outside the tile.
  * Each move takes the worst sample, and weighs the changes beside it by a penalty on the errors
@@ -27,15 +28,19 @@ enum {
 
 /* These are tuned, on photographs and radiographs. Penalties are in the errors' units. */
 enum {
-    MOST_MOVES = 32, /* in one turn of a cell */
+    /* The most in one turn of a cell. Few cells are left for the later turns, and those are hard.
+     */
+    EARLY_MOVES = 24,
+    LATE_MOVES = 128,
     TABU_MOVES = 3,
-    PENALTY_FREE = ERROR_LIMIT - 150, /* below this, an error costs nothing */
-    EXCESS_PENALTY = 200,             /* more for each sample that is beyond the limit */
-    ONE_PENALTY = 150,                /* for an index that stops being 0, which costs bits */
-    NOISE_PER_ROUND = 32              /* cells that are still wrong choose more and more freely */
+    PENALTY_FREE = ERROR_LIMIT - 75, /* below this, an error costs nothing */
+    EXCESS_PENALTY = 100,            /* more for each sample that is beyond the limit */
+    ONE_PENALTY = 75,                /* for an index that stops being 0, which costs bits */
+    NOISE_PER_ROUND = 16             /* cells that are still wrong choose more and more freely */
 };
 
-enum { MOST_CHANGE = 4, LARGEST_ERROR = INT16_MAX };
+/* A larger step would spoil more than it mends, and its products would not fit. */
+enum { MOST_CHANGE = 4, LARGEST_STEP = 4 * ERROR_LIMIT };
 
 typedef struct {
     int16_t errors[3][COPY_ROWS][COPY_COLUMNS];
@@ -47,54 +52,44 @@ typedef struct {
 typedef struct {
     uint32_t x, y, component; /* of the coefficient */
     uint32_t column, row;     /* which of the three it is each way */
-    int32_t direction;
-    int32_t amount; /* that it moves by */
+    int16_t direction;
+    /* That it moves by, without the sign: a move back then cancels the rounding as well. */
+    int32_t amount;
 } index_move;
 
-/* What a coefficient of 1 gives the sample at some distance: the synthesis filters of T.800 F.3.8.
- */
-SHARED_INLINE int32_t synthesis_tap(uint32_t is_high, uint32_t distance) {
-    switch (distance) {
-    case 0:
-        return is_high ? 9879 : 18270;
-    case 1:
-        return is_high ? -4372 : 9687;
-    case 2:
-        return is_high ? -1282 : -943;
-    case 3:
-        return is_high ? 276 : -1495;
-    case 4:
-        return is_high ? 438 : 0;
-    default:
-        return 0;
-    }
+/* What a coefficient of 1 gives the sample at an offset: the synthesis filters of T.800 F.3.8. */
+SHARED_INLINE int16_t synthesis_tap(bool is_high, int32_t offset) {
+    const int32_t distance = __builtin_abs(offset);
+    return (int16_t)((distance == 0) * (is_high ? 9879 : 18270) +
+                     (distance == 1) * (is_high ? -4372 : 9687) +
+                     (distance == 2) * (is_high ? -1282 : -943) +
+                     (distance == 3) * (is_high ? 276 : -1495) +
+                     (distance == 4) * (is_high ? 438 : 0));
 }
 
 /* The same in a signal from `start` to `end`, at whose edges the coefficient has mirror images. */
-SHARED_INLINE int32_t tap_within(int64_t coefficient, int64_t sample, uint32_t start,
-                                 uint32_t end) {
-    const uint32_t is_high = coefficient & 1;
-    if (min_u64((uint64_t)(coefficient - start), (uint64_t)(end - 1 - coefficient)) > TAP_REACH &&
-        coefficient >= start && coefficient < end)
-        return synthesis_tap(is_high, (uint32_t)__builtin_abs((int32_t)(sample - coefficient)));
-    if (sample < start || sample >= end)
+SHARED_INLINE int16_t tap_near_edge(int64_t coefficient, int64_t sample, uint32_t start,
+                                    uint32_t end) {
+    const bool is_high = coefficient & 1;
+    if (sample < start || sample >= end || sample < coefficient - TAP_REACH ||
+        sample > coefficient + TAP_REACH)
         return 0;
     if (end - start == 1)
-        return (1 << TAP_BITS) >> is_high;
+        return (int16_t)((1 << TAP_BITS) >> is_high);
     int32_t sum = 0;
     for (int32_t offset = -TAP_REACH; offset <= TAP_REACH; offset++)
         if (mirror_index(sample + offset - start, end - start) == coefficient - start)
-            sum += synthesis_tap(is_high, (uint32_t)__builtin_abs(offset));
-    return sum;
+            sum += synthesis_tap(is_high, offset);
+    return (int16_t)sum;
 }
 
 /* What the inverse ICT gives a channel of a component. */
 SHARED_INLINE int32_t colour_weight(uint32_t component, uint32_t channel) {
-    const float luma = component == 0, cb = component == 1, cr = component == 2;
-    const float weight = channel == 0   ? ICT_RED(luma, cb, cr)
-                         : channel == 1 ? ICT_GREEN(luma, cb, cr)
-                                        : ICT_BLUE(luma, cb, cr);
-    return (int32_t)(weight * (1 << WEIGHT_BITS));
+    const float unit = 1 << WEIGHT_BITS;
+    const int32_t of_cb = (int32_t)(channel == 1 ? ICT_GREEN(0, unit, 0) : ICT_BLUE(0, unit, 0));
+    const int32_t of_cr = (int32_t)(channel == 1 ? ICT_GREEN(0, 0, unit) : ICT_RED(0, 0, unit));
+    return ((component == 0) << WEIGHT_BITS) + ((component == 1) & (channel != 0)) * of_cb +
+           ((component == 2) & (channel != 2)) * of_cr;
 }
 
 SHARED_INLINE size_t place_in_task(const repair_task *task, uint32_t x, uint32_t y) {
@@ -105,18 +100,36 @@ SHARED_INLINE bool task_holds(const repair_task *task, int64_t x, int64_t y) {
     return x >= task->area.x0 && x < task->area.x1 && y >= task->area.y0 && y < task->area.y1;
 }
 
-SHARED_INLINE bool has_excess(const repair_task *task, rect cell) {
-    const uint32_t across = min_u32(LANES, CELL_SIDE), width = rect_width(cell);
-    int32_t highest = 0, lowest = 0;
+/* Lanes share the places of rows of 16. Sums and maxima are kept for each of a lane's own columns,
+ * in 16 bits, so that a single lane's inner loop is one vector. */
+#define FOR_ROWS(y, rows)                                                                          \
+    for (uint32_t y = own_lane() / VIEW_COLUMNS; (y) < (rows);                                     \
+         (y) += (LANES - 1) / VIEW_COLUMNS + 1)
+#define FOR_COLUMNS(x, columns)                                                                    \
+    KEEP_AS_LOOP for (size_t x = own_lane() % VIEW_COLUMNS; (x) < (columns); (x) += LANES)
+
+enum { OWN_COLUMNS = (VIEW_COLUMNS - 1) / LANES + 1 };
+
+SHARED_INLINE uint16_t size_of(int16_t error) { return (uint16_t)(error < 0 ? -error : error); }
+SHARED_INLINE uint16_t larger_of(uint16_t a, uint16_t b) { return a > b ? a : b; }
+
+SHARED_INLINE uint32_t largest_error(const repair_task *task, rect cell, uint32_t width) {
+    uint16_t largest[OWN_COLUMNS] = {0}, overall = 0;
     for (uint32_t c = 0; c < task->components; c++)
-        for (uint32_t y = own_lane() / across; y < rect_height(cell); y += LANES / across) {
+        FOR_ROWS (y, rect_height(cell)) {
             const int16_t *row = task->errors[c] + place_in_task(task, cell.x0, cell.y0 + y);
-            for (uint32_t x = own_lane() % across; x < width; x += across) {
-                highest = max_i32(highest, row[x]);
-                lowest = min_i32(lowest, row[x]);
-            }
+            FOR_COLUMNS (x, width)
+                largest[x / LANES] = larger_of(largest[x / LANES], size_of(row[x]));
         }
-    return largest_of_lanes((uint32_t)max_i32(highest, -lowest)) > ERROR_LIMIT;
+    FOR_COLUMNS (x, CELL_SIDE)
+        overall = larger_of(overall, largest[x / LANES]);
+    return overall;
+}
+
+SHARED_INLINE bool has_excess(const repair_task *task, rect cell) {
+    return largest_of_lanes(rect_width(cell) == CELL_SIDE
+                                ? largest_error(task, cell, CELL_SIDE)
+                                : largest_error(task, cell, rect_width(cell))) > ERROR_LIMIT;
 }
 
 /* The copy's corner lies an apron before that of `cell`. */
@@ -142,64 +155,104 @@ SHARED_INLINE void clear_copy(cell_copy *copy, uint32_t components) {
                 copy->errors[c][y][x] = 0;
 }
 
-/* Lanes share the places of rows of 16, so that a single lane's inner loop is one vector. */
-#define FOR_PLACES(y, rows, x)                                                                     \
-    for (uint32_t y = own_lane() / VIEW_COLUMNS; y < (rows); y += (LANES - 1) / VIEW_COLUMNS + 1)  \
-        for (uint32_t x = own_lane() % VIEW_COLUMNS; x < VIEW_COLUMNS; x += LANES)
-
 enum { PLACE_BITS = 2 * CELL_SHIFT + 2 };
 
 /* Gives the largest error, above its channel, row and column in the cell. */
 SHARED_INLINE uint32_t find_worst(const cell_copy *copy, rect cell, uint32_t components) {
-    const uint32_t width = rect_width(cell);
-    uint32_t worst = 0;
+    uint32_t keys[OWN_COLUMNS] = {0}, worst = 0;
     for (uint32_t c = 0; c < components; c++)
-        FOR_PLACES(y, rect_height(cell), x) {
-            const uint32_t error =
-                (uint32_t)__builtin_abs(copy->errors[c][APRON + y][APRON + (size_t)x]);
-            const uint32_t key = error << PLACE_BITS | (c * CELL_SIDE + y) * CELL_SIDE | x;
-            worst = max_u32(worst, key & (0U - (x < width)));
+        FOR_ROWS (y, rect_height(cell)) {
+            const uint32_t row = (c * CELL_SIDE + y) * CELL_SIDE;
+            FOR_COLUMNS (x, CELL_SIDE) {
+                const uint32_t size = size_of(copy->errors[c][APRON + y][APRON + x]);
+                keys[x / LANES] = max_u32(keys[x / LANES], size << PLACE_BITS | row);
+            }
         }
+    FOR_COLUMNS (x, rect_width(cell))
+        worst = max_u32(worst, keys[x / LANES] | (uint32_t)x);
     return largest_of_lanes(worst);
 }
 
+/* `row` is that of cell_copy.taps for the coefficient at this position. */
+SHARED_INLINE void set_row_of_taps(int16_t *row, int64_t coefficient, uint32_t centre,
+                                   uint32_t start, uint32_t end) {
+    const int32_t own_place = APRON + (int32_t)(coefficient - centre);
+    const bool is_inside = coefficient - TAP_REACH > start && coefficient + TAP_REACH + 1 < end;
+    if (is_inside) {
+        FOR_COLUMNS (x, VIEW_COLUMNS)
+            row[x] = synthesis_tap(coefficient & 1, (int32_t)x - own_place);
+    } else {
+        FOR_COLUMNS (x, VIEW_COLUMNS)
+            row[x] = tap_near_edge(coefficient, coefficient + (int32_t)x - own_place, start, end);
+    }
+}
+
 SHARED_INLINE void set_taps(const repair_task *task, cell_copy *copy, uint32_t x, uint32_t y) {
-    FOR_PLACES(i, 2 * 3, place) {
+    const rect extent = task->extent;
+    FOR_ROWS (i, 2 * 3) {
         const bool is_vertical = i >= 3;
-        const int64_t centre = is_vertical ? y : x;
-        copy->taps[is_vertical][i % 3][place] =
-            (int16_t)(place >= VIEW_ROWS
-                          ? 0
-                          : tap_within(centre + i % 3 - 1, centre + place - APRON,
-                                       is_vertical ? task->extent.y0 : task->extent.x0,
-                                       is_vertical ? task->extent.y1 : task->extent.x1));
+        const uint32_t centre = is_vertical ? y : x;
+        set_row_of_taps(copy->taps[is_vertical][i % 3], (int64_t)centre + i % 3 - 1, centre,
+                        is_vertical ? extent.y0 : extent.x0, is_vertical ? extent.y1 : extent.x1);
     }
 }
 
-SHARED_INLINE int32_t penalty_of(int32_t error) {
-    const int32_t size = __builtin_abs(error);
-    return max_i32(size - PENALTY_FREE, 0) + (size > ERROR_LIMIT ? EXCESS_PENALTY : 0);
+/* It is capped, so that a column's penalties add up in 16 bits. */
+SHARED_INLINE uint16_t penalty_of(int16_t error) {
+    const uint16_t size = size_of(error);
+    const uint16_t capped = size < 2 * ERROR_LIMIT ? size : (uint16_t)(2 * ERROR_LIMIT);
+    const uint16_t more = size > ERROR_LIMIT ? (uint16_t)EXCESS_PENALTY : 0;
+    return (uint16_t)(larger_of(capped, PENALTY_FREE) - PENALTY_FREE + more);
 }
 
-/* Gives the penalty of the view at (left, top) after a move, which it also makes if asked. */
-SHARED_INLINE uint32_t weigh_move(cell_copy *copy, uint32_t components, uint32_t left, uint32_t top,
-                                  const index_move *move, bool makes_it) {
-    const int16_t *across = copy->taps[0][move->column], *down = copy->taps[1][move->row];
-    int32_t penalty = 0;
-    for (uint32_t c = 0; c < components; c++) {
-        const int32_t amount = move->amount * colour_weight(move->component, c) >> WEIGHT_BITS;
-        FOR_PLACES(y, VIEW_ROWS, x) {
-            int16_t *error = &copy->errors[c][top + y][(size_t)left + x];
-            const int32_t in_row = (amount * down[y] + (1 << (TAP_BITS - 1))) >> TAP_BITS;
-            const int32_t moved =
-                *error + ((in_row * across[x] + (1 << (TAP_BITS - 1))) >> TAP_BITS);
-            if (makes_it)
-                *error = (int16_t)min_i32(max_i32(moved, -LARGEST_ERROR), LARGEST_ERROR);
-            else
-                penalty += penalty_of(moved);
+SHARED_INLINE int32_t amount_in(const index_move *move, uint32_t channel) {
+    return move->amount * colour_weight(move->component, channel) >> WEIGHT_BITS;
+}
+
+/* Twice what such an amount gives the middle of a row of the view. */
+SHARED_INLINE int16_t doubled_in_row(int32_t amount, int16_t tap) {
+    return (int16_t)(((amount * tap >> (TAP_BITS - 2)) + 1) >> 1);
+}
+
+/* In the form of the rounding multiplication that vector units have. */
+SHARED_INLINE int16_t times_tap(int16_t doubled, int16_t tap, int16_t direction) {
+    return (int16_t)((int16_t)(((doubled * tap >> TAP_BITS) + 1) >> 1) * direction);
+}
+
+/* Gives the penalty that a move would leave in the view at (left, top). */
+SHARED_INLINE uint32_t weigh_move(const cell_copy *copy, uint32_t components, uint32_t left,
+                                  uint32_t top, const index_move *move) {
+    const int16_t *across = copy->taps[0][move->column];
+    uint16_t sums[OWN_COLUMNS] = {0};
+    for (uint32_t c = 0; c < components; c++)
+        FOR_ROWS (y, VIEW_ROWS) {
+            const int16_t doubled = doubled_in_row(amount_in(move, c), copy->taps[1][move->row][y]);
+            const int16_t *row = &copy->errors[c][top + y][left];
+            FOR_COLUMNS (x, VIEW_COLUMNS)
+                sums[x / LANES] +=
+                    penalty_of((int16_t)(row[x] + times_tap(doubled, across[x], move->direction)));
         }
-    }
-    return makes_it ? 0 : sum_of_lanes((uint32_t)penalty);
+    uint32_t penalty = 0;
+    FOR_COLUMNS (x, VIEW_COLUMNS)
+        penalty += sums[x / LANES];
+    return sum_of_lanes(penalty);
+}
+
+SHARED_INLINE void make_move(cell_copy *copy, uint32_t components, uint32_t left, uint32_t top,
+                             const index_move *move) {
+    int16_t across[OWN_COLUMNS];
+    FOR_COLUMNS (x, VIEW_COLUMNS)
+        across[x / LANES] = copy->taps[0][move->column][x];
+    for (uint32_t c = 0; c < components; c++)
+        FOR_ROWS (y, VIEW_ROWS) {
+            const int16_t doubled = doubled_in_row(amount_in(move, c), copy->taps[1][move->row][y]);
+            int16_t *row = &copy->errors[c][top + y][left];
+            FOR_COLUMNS (x, VIEW_COLUMNS)
+                row[x] = (int16_t)min_i32(
+                    max_i32(row[x] + times_tap(doubled, across[x / LANES], move->direction),
+                            -INT16_MAX),
+                    INT16_MAX);
+        }
 }
 
 /* The history has these 16 bits for each of the cell's last moves. */
@@ -224,7 +277,8 @@ SHARED_INLINE uint32_t propose_move(const repair_task *task, const cell_copy *co
     const int32_t tap = copy->taps[0][move->column][APRON] * copy->taps[1][move->row][APRON];
     const int32_t weight = colour_weight(move->component, channel);
     const int32_t direction = ((tap > 0) != (weight > 0)) == (error > 0) ? 1 : -1;
-    if (!step || !tap || !weight || is_tabu(history, tabu_code(move, -direction)))
+    if (!step || step > LARGEST_STEP || !tap || !weight ||
+        is_tabu(history, tabu_code(move, -direction)))
         return 0;
     const size_t place = place_in_task(task, move->x, move->y);
     const int32_t change = task->changes[move->component][place];
@@ -232,8 +286,8 @@ SHARED_INLINE uint32_t propose_move(const repair_task *task, const cell_copy *co
     if (change * direction >= MOST_CHANGE)
         return 0;
     const bool passes_zero = !index || index == -direction;
-    move->direction = direction;
-    move->amount = direction * (passes_zero ? step + step / 2 : step);
+    move->direction = (int16_t)direction;
+    move->amount = passes_zero ? step + step / 2 : step;
     return !index ? 2 * ONE_PENALTY : passes_zero ? 0 : ONE_PENALTY;
 }
 
@@ -263,7 +317,7 @@ SHARED_INLINE index_move choose_move(const repair_task *task, rect cell, cell_co
         uint32_t cost = propose_move(task, copy, channel, error, history, &move);
         if (!move.direction)
             continue;
-        cost += weigh_move(copy, components, left, top, &move, false);
+        cost += weigh_move(copy, components, left, top, &move);
         cost += noise_of(history, turn, i);
         if (cost < least) {
             least = cost;
@@ -276,7 +330,7 @@ SHARED_INLINE index_move choose_move(const repair_task *task, rect cell, cell_co
 SHARED_INLINE void repair_copy(const repair_task *task, rect cell, cell_copy *copy,
                                uint32_t components, uint32_t turn) {
     uint64_t history = 0;
-    for (int32_t moves = 0; moves < MOST_MOVES; moves++) {
+    for (int32_t moves = 0; moves < (turn < REPAIR_TURNS / 2 ? EARLY_MOVES : LATE_MOVES); moves++) {
         const uint32_t worst = find_worst(copy, cell, components);
         if (worst >> PLACE_BITS <= ERROR_LIMIT)
             return;
@@ -284,8 +338,7 @@ SHARED_INLINE void repair_copy(const repair_task *task, rect cell, cell_copy *co
         await_lanes();
         if (!move.direction)
             return;
-        (void)weigh_move(copy, components, worst % CELL_SIDE, worst / CELL_SIDE % CELL_SIDE, &move,
-                         true);
+        make_move(copy, components, worst % CELL_SIDE, worst / CELL_SIDE % CELL_SIDE, &move);
         if (own_lane() == 0) {
             int8_t *change = &task->changes[move.component][place_in_task(task, move.x, move.y)];
             *change = (int8_t)(*change + move.direction);

@@ -3,6 +3,8 @@
 
 constexpr uint32_t LANES = WARP_SIZE;
 
+#define KEEP_AS_LOOP
+
 /* The steps that use these are compiled for the host as well, where only the emulator runs them. */
 #if defined(__CUDA_ARCH__) || defined(GPUJ2K_SIMT)
 SHARED_INLINE uint32_t own_lane() { return lane_index(); }

@@ -6,6 +6,8 @@
 
 enum { LANES = 1 };
 
+#define KEEP_AS_LOOP _Pragma("GCC unroll 1")
+
 SHARED_INLINE uint32_t own_lane(void) { return 0; }
 SHARED_INLINE uint32_t sum_of_lanes(uint32_t value) { return value; }
 SHARED_INLINE uint32_t largest_of_lanes(uint32_t value) { return value; }
