@@ -17,7 +17,9 @@ static int drop_bytes(void *user, uint64_t offset, const void *from, size_t size
 }
 
 void draft_init(draft *file, const encode_job *job, memory_budget *budget) {
-    *file = (draft){.job = *job, .payer = {.supplier = &heap_supplier, .budget = budget}};
+    *file = (draft){.job = *job,
+                    .payer = {.supplier = &heap_supplier, .budget = budget},
+                    .destination = job->sink};
     file->job.sink = (gpuj2k_sink){.user = file, .write_at = keep_bytes};
 }
 
@@ -35,7 +37,9 @@ void draft_publish(draft *file, encode_job *job) {
     diagnosis *why = &job->state.why;
     diagnosis_merge(why, &file->why);
     diagnosis_merge(why, &file->job.state.why);
-    if (failed(why))
+    if (file->is_delivered)
+        job->state.bytes = file->job.state.bytes;
+    if (failed(why) || file->is_delivered)
         return;
     const uint64_t size = file->job.state.bytes;
     const bool fits = sink_holds(&job->sink, size, why);

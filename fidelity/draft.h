@@ -9,7 +9,10 @@ typedef struct {
     encode_job job; /* whose sink is `bytes` */
     byte_list bytes;
     arena payer;
-    diagnosis why; /* of all work on it but the encoder's */
+    gpuj2k_sink destination; /* the caller's */
+    bool has_fallback;       /* another job can take its place */
+    bool is_delivered; /* it was too large to keep, and has gone to the caller's sink already */
+    diagnosis why;     /* of all work on it but the encoder's */
 } draft;
 
 /* A draft must not be moved afterwards. */
@@ -20,6 +23,10 @@ bool draft_has_failed(const draft *file);
 /* Gives the caller's job the draft's outcome, and its sink the bytes. */
 void draft_publish(draft *file, encode_job *job);
 void draft_free(draft *file);
+
+static inline size_t codestream_start(const file_plan *plan) {
+    return plan->box_bytes ? plan->box_bytes + CODESTREAM_BOX_HEADER : 0;
+}
 
 /* The same chunk with other jobs, which keeps the callers' streams waiting: the pixels will be read
  * again. */

@@ -6,8 +6,6 @@
  * is out after all, the search goes on from a finer step, and the ladder has a last rung. */
 #include "fidelity/max_error.h"
 
-#include <stdio.h> /*DEBUG*/
-
 #include "encoder/rate/gains.h"
 #include "encoder/rate/steps.h"
 #include "encoder/sequence.h"
@@ -90,7 +88,6 @@ static void choose_rung(bounded_image *image) {
 }
 
 static void take_trial(bounded_image *image, bool holds) {
-    if (getenv("FID")) fprintf(stderr, " %d%c", image->rung, holds?43:45); /*DEBUG*/
     *(holds ? &image->held : &image->failed) = image->rung;
     if (holds) {
         edit_list *const spare = image->edits;
@@ -146,7 +143,6 @@ static void judge(bounded_image *image) {
         image->state = IMAGE_DONE;
         return;
     }
-    fprintf(stderr, "CHECKFAIL"); /*DEBUG*/
     image->state = IMAGE_SEARCHING;
     image->failed = max_i32(image->held - RUNGS_PER_OCTAVE / 2, FINEST_RUNG);
     image->held = FINEST_RUNG - 1;
@@ -203,7 +199,9 @@ static void start_image(const chunk *work, bounded_image *image, arena *memory) 
     image->failed = COARSEST_RUNG + 1;
     image->rung = is_colour_component(parameters, 0) && !parameters->is_exact[0] ? USUAL_COLOUR_RUNG
                                                                                  : USUAL_RUNG;
-    image->rung -= (int32_t)bit_length((uint32_t)min_u64(parameters->lossy_samples >> USUAL_SAMPLES_SHIFT, UINT32_MAX)) / 3;
+    image->rung -= (int32_t)bit_length((uint32_t)min_u64(
+                       parameters->lossy_samples >> USUAL_SAMPLES_SHIFT, UINT32_MAX)) /
+                   3;
     image->stride = 1;
     image->payer = (arena){.supplier = &heap_supplier, .budget = work->host_budget};
     image->edits = arena_take_zeroed(memory, count, sizeof(edit_list), &image->file->why);

@@ -44,14 +44,19 @@ static const encode_parameters *parameters_of(const subject *one) {
 }
 
 /* The boxes have no say in the components' samples, so only the codestream is opened. */
-static void open_subject(const chunk *work, subject *one, arena *memory) {
+static void open_subject(const chunk *work, subject *one, excerpt *part, arena *memory) {
     draft *file = one->wanted->file;
     const encode_parameters *parameters = parameters_of(one);
-    const size_t boxes = parameters->file.box_bytes,
-                 start = boxes ? boxes + CODESTREAM_BOX_HEADER : 0;
-    const gpuj2k_source source = {.struct_size = sizeof source,
-                                  .data = file->bytes.items + start,
-                                  .size = one->wanted->size - start};
+    const size_t start = codestream_start(&parameters->file);
+    const gpuj2k_source source = part ? excerpt_source(part)
+                                      : (gpuj2k_source){.struct_size = sizeof source,
+                                                        .data = file->bytes.items + start,
+                                                        .size = one->wanted->size - start};
+    one->area = parameters->file.size.area;
+    if (part) {
+        one->area.y0 = part->y0;
+        one->area.y1 = part->y1;
+    }
     const input_limits limits = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
                                  .host_bytes = work->host_budget->limit};
     one->image = image_open(&source, &limits, &file->why);
@@ -203,8 +208,8 @@ static void measure_range(const examination *exam) {
 static void measure_in_ranges(const examination *exam) {
     subject *one = exam->subjects;
     const encode_parameters *parameters = parameters_of(one);
-    const rect whole = parameters->file.size.area;
-    const uint64_t per_row = parameters->samples / rect_height(whole) + 1;
+    const rect whole = one->area;
+    const uint64_t per_row = parameters->samples / rect_height(parameters->file.size.area) + 1;
     const uint64_t rows =
         max_u64(min_u64(exam->work->most_samples, INT32_MAX) * STRIPS_PER_RANGE / per_row,
                 LEAST_RANGE_ROWS);
@@ -216,7 +221,7 @@ static void measure_in_ranges(const examination *exam) {
     }
 }
 
-void measure_drafts(const chunk *work, const measurement *list, size_t count) {
+static void examine(const chunk *work, const measurement *list, size_t count, excerpt *part) {
     if (!count || queue_failed(work->q))
         return;
     arena memory = {.supplier = &heap_supplier};
@@ -226,8 +231,7 @@ void measure_drafts(const chunk *work, const measurement *list, size_t count) {
     for (; exam.subjects && exam.jobs && exam.count < count; exam.count++) {
         subject *one = &exam.subjects[exam.count];
         one->wanted = &list[exam.count];
-        one->area = parameters_of(one)->file.size.area;
-        open_subject(work, one, &memory);
+        open_subject(work, one, part, &memory);
     }
     if (!exam.count)
         queue_fail(work->q, &why);
@@ -240,6 +244,16 @@ void measure_drafts(const chunk *work, const measurement *list, size_t count) {
         original_free(&exam.subjects[i].reader);
     }
     arena_release(&memory);
+}
+
+void measure_drafts(const chunk *work, const measurement *list, size_t count) {
+    examine(work, list, count, NULL);
+}
+
+void measure_excerpt(const chunk *work, const measurement *wanted, excerpt *part) {
+    measurement own = *wanted;
+    own.pixels = NULL; /* it takes its own rows */
+    examine(work, &own, 1, part);
 }
 
 static double range_of(uint32_t bits) { return (double)(((uint64_t)1 << bits) - 1); }

@@ -2,7 +2,7 @@
 #ifndef FIDELITY_MEASURE_H
 #define FIDELITY_MEASURE_H
 
-#include "fidelity/draft.h"
+#include "fidelity/excerpt.h"
 
 typedef struct { /* of the lossy channels, decoded up to one layer */
     uint32_t layer;
@@ -18,6 +18,8 @@ typedef struct {
     uint32_t layer_count;
 } measurement;
 
+/* Adds the errors of an excerpt's rows. */
+void measure_excerpt(const chunk *work, const measurement *wanted, excerpt *part);
 /* The drafts share their launches, and the queue's memory is left as it was. */
 void measure_drafts(const chunk *work, const measurement *list, size_t count);
 /* In the units of layer_goal.error: each channel's errors count against its own range. */

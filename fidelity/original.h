@@ -12,10 +12,11 @@ typedef struct { /* zeroed at first */
 } original_reader;
 
 /* Gives a buffer for each component, until the queue's next strip, or NULL after an error. The rows
- * are of the reference grid. A range starts at the top, or neither of its ends lies above that of
- * the one before it, and it leaves no gap. */
+ * are of the reference grid. Neither end of a range lies above that of the reader's range before
+ * it. */
 const channel_buffer *original_load(const chunk *work, original_reader *reader, draft *file,
                                     uint32_t y0, uint32_t y1);
+/* The reader is then as new. */
 void original_free(original_reader *reader);
 
 #endif

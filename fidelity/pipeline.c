@@ -80,15 +80,16 @@ static void start_drafts(const job_set *set, bool are_fallbacks) {
         const checked_job *own = set->jobs[i];
         draft_init(&set->drafts[i], are_fallbacks ? own->fallback : &own->job,
                    set->work->host_budget);
+        set->drafts[i].has_fallback = own->fallback && !are_fallbacks;
     }
 }
 
 /* Ends the drafts, and leaves in the set the jobs that fall back. */
-static void publish_drafts(job_set *set, bool may_fall_back) {
+static void publish_drafts(job_set *set) {
     size_t left = 0;
     for (size_t i = 0; i < set->count; i++) {
         checked_job *own = set->jobs[i];
-        if (may_fall_back && set->falls_back[i] && own->fallback)
+        if (set->falls_back[i] && set->drafts[i].has_fallback)
             set->jobs[left++] = own;
         else if (!queue_failed(set->work->q))
             draft_publish(&set->drafts[i], &own->job);
@@ -101,7 +102,7 @@ static void run_psnrs(job_set *set) {
     for (uint32_t attempt = 0; set->count; attempt++) {
         start_drafts(set, attempt > 0);
         meet_psnrs(set->work, set->drafts, set->falls_back, set->count);
-        publish_drafts(set, attempt == 0);
+        publish_drafts(set);
     }
 }
 
@@ -112,7 +113,7 @@ static void encode_fallbacks(const job_set *set, bool only_counts) {
         const checked_job *own = set->jobs[i];
         draft_init_counting(&set->drafts[i], own->fallback ? own->fallback : &own->job);
         if (!only_counts)
-            set->drafts[i].job.sink = own->job.sink;
+            set->drafts[i].job.sink = set->drafts[i].destination;
         if (own->fallback)
             set->states[count++] = &set->drafts[i].job.state;
     }
@@ -136,7 +137,7 @@ static void run_max_errors(job_set *set) {
     set->count = sound;
     start_drafts(set, false);
     meet_max_errors(set->work, set->drafts, set->sizes_to_beat, set->falls_back, set->count);
-    publish_drafts(set, true);
+    publish_drafts(set);
     encode_fallbacks(set, false);
     for (size_t i = 0; i < set->count && !queue_failed(set->work->q); i++) {
         diagnosis_merge(&set->jobs[i]->job.state.why, &set->drafts[i].job.state.why);

@@ -23,7 +23,11 @@ typedef struct {
     psnr_image *images;
     measurement *measurements;
     size_t count;
+    excerpt *part; /* of a lone image, which may be of any size */
 } psnr_rounds;
+
+/* As much as the encoder retains of a file. */
+enum { DRAFTS_IN_BUDGET = 4 };
 
 /* FNV-1a. A block's passes mean something else once it has been coded anew. */
 static uint64_t print_of(const encoded_image *encoded, uint32_t layer) {
@@ -68,9 +72,33 @@ static bool move_aims(const psnr_image *image, const tile_group *group) {
     return has_moved;
 }
 
+static bool is_in_excerpts(const psnr_rounds *rounds) {
+    return rounds->part && !rounds->part->is_whole;
+}
+
+static bool can_go_on(const psnr_rounds *rounds) {
+    const excerpt *part = rounds->part;
+    return !queue_failed(rounds->work->q) && !failed(&part->output->why) &&
+           !draft_has_failed(part->file);
+}
+
+static void measure_in_excerpts(const psnr_rounds *rounds) {
+    excerpt *part = rounds->part;
+    while (can_go_on(rounds)) {
+        measure_excerpt(rounds->work, rounds->measurements, part);
+        if (part->y1 == part->output->plan->size.area.y1 || !can_go_on(rounds))
+            return;
+        excerpt_start(part, part->y1);
+        encoder_deliver_again(rounds->encoder, 0);
+        encoder_run(rounds->encoder);
+    }
+}
+
 /* Says whether any image needs another round. */
 static bool run_round(const psnr_rounds *rounds) {
     queue *q = rounds->work->q;
+    if (rounds->part)
+        excerpt_start(rounds->part, rounds->part->output->plan->size.area.y0);
     encoder_run(rounds->encoder);
     size_t count = 0;
     for (size_t i = 0; i < rounds->count && !queue_failed(q); i++) {
@@ -82,12 +110,16 @@ static bool run_round(const psnr_rounds *rounds) {
         rounds->measurements[count] = list_new_layers(image, &encoded);
         count += rounds->measurements[count].layer_count > 0;
     }
-    measure_drafts(rounds->work, rounds->measurements, count);
+    if (count && is_in_excerpts(rounds))
+        measure_in_excerpts(rounds);
+    else
+        measure_drafts(rounds->work, rounds->measurements, count);
     bool goes_on = false;
     for (size_t i = 0; i < rounds->count && !queue_failed(q); i++) {
         psnr_image *image = &rounds->images[i];
-        image->is_done = image->is_done || draft_has_failed(image->file) ||
-                         !move_aims(image, &encoder_result(rounds->encoder, i).file->group);
+        const output_file *output = encoder_result(rounds->encoder, i).file;
+        image->is_done = image->is_done || draft_has_failed(image->file) || failed(&output->why) ||
+                         !move_aims(image, &output->group);
         if (!image->is_done)
             encoder_allocate_again(rounds->encoder, i);
         goes_on |= !image->is_done;
@@ -115,12 +147,39 @@ static bool has_layer_out_of_reach(const psnr_image *image) {
     return false;
 }
 
+static void run_rounds(psnr_rounds *rounds, bool *is_out_of_reach) {
+    excerpt part = {0};
+    draft *first = rounds->images->file;
+    if (rounds->count == 1) {
+        excerpt_init(&part, first, encoder_result(rounds->encoder, 0).file,
+                     rounds->work->host_budget->limit / DRAFTS_IN_BUDGET);
+        rounds->part = &part;
+    }
+    while (run_round(rounds)) {
+    }
+    for (size_t i = 0; i < rounds->count; i++)
+        is_out_of_reach[i] = has_layer_out_of_reach(&rounds->images[i]);
+    if (is_in_excerpts(rounds) && can_go_on(rounds) && !(*is_out_of_reach && first->has_fallback)) {
+        first->job.sink = first->destination;
+        first->is_delivered = true;
+        encoder_deliver_again(rounds->encoder, 0);
+        encoder_run(rounds->encoder);
+    }
+    encoder_close(rounds->encoder);
+    excerpt_free(&part);
+    rounds->part = NULL;
+}
+
 void meet_psnrs(const chunk *work, draft *drafts, bool *is_out_of_reach, size_t count) {
     arena memory = {.supplier = &heap_supplier};
     diagnosis why = {0};
     job_state **jobs = arena_take(&memory, count * sizeof(void *), &why);
-    psnr_rounds rounds = {work, NULL, arena_take(&memory, count * sizeof(psnr_image), &why),
-                          arena_take(&memory, count * sizeof(measurement), &why), 0};
+    psnr_rounds rounds = {work,
+                          NULL,
+                          arena_take(&memory, count * sizeof(psnr_image), &why),
+                          arena_take(&memory, count * sizeof(measurement), &why),
+                          0,
+                          NULL};
     for (; jobs && rounds.images && rounds.measurements && rounds.count < count &&
            start_image(&rounds.images[rounds.count], &drafts[rounds.count], &memory, &why);
          rounds.count++)
@@ -130,13 +189,8 @@ void meet_psnrs(const chunk *work, draft *drafts, bool *is_out_of_reach, size_t 
         queue_fail(work->q, &why);
     else
         rounds.encoder = encoder_open(&encoding);
-    if (rounds.encoder) {
-        while (run_round(&rounds)) {
-        }
-        encoder_close(rounds.encoder);
-        for (size_t i = 0; i < count; i++)
-            is_out_of_reach[i] = has_layer_out_of_reach(&rounds.images[i]);
-    }
+    if (rounds.encoder)
+        run_rounds(&rounds, is_out_of_reach);
     queue_next_strip(work->q, false);
     arena_release(&memory);
 }

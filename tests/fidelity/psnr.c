@@ -184,3 +184,24 @@ Test(psnr, rows_are_compared_in_ranges) {
     }
     picture_free(&image);
 }
+
+/* The file is larger than all the memory, so it is measured in excerpts. */
+Test(psnr, a_file_need_not_fit_in_memory) {
+    enum { MEMORY = 320 << 10 };
+    picture image = picture_of(32, 8000, 1, 16, false);
+    picture_fill(&image, NULL, TEXTURE_NOISE, 1);
+    row_source source = {.image = &image};
+    const gpuj2k_pixels pixels = streamed_pixels(&source);
+    queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 2);
+    const gpuj2k_coding coding = {.flags = GPUJ2K_HT | GPUJ2K_BOXED,
+                                  .resolutions = 3,
+                                  .y_origin = 3,
+                                  .tile_height = 5000,
+                                  .layer_psnr = (double[]){80}};
+    byte_list file = encode_with(&image, coding);
+    cr_expect_gt(file.count, MEMORY);
+    expect_same_in_strips(q, &image, &pixels, coding, 30000, MEMORY);
+    list_free(&file);
+    test_queue_destroy(q);
+    picture_free(&image);
+}
