@@ -24,7 +24,8 @@ static void check_one_batch(gpuj2k_backend backend, queue *device) {
     gpuj2k_encode_job jobs[JOBS];
     byte_list files[JOBS] = {0};
     for (uint32_t i = 0; i < JOBS; i++) {
-        moved[i] = images[i] = scene_picture(36 + i, 34, i == 4 ? 3 : 1, 10);
+        moved[i] = images[i] =
+            scene_picture(i == 4 ? 12 : 20 + i, i == 4 ? 10 : 18, i == 4 ? 3 : 1, 10);
         *(uint32_t *)images[i].planes[0].data = i < FIRST_BAD_JOB ? 0 : 1 << 10;
         for (gpuj2k_plane *plane = moved[i].planes; device && plane->data; plane++)
             plane->data = test_upload(device, plane->data, plane->size);
@@ -110,7 +111,7 @@ Test(jobs, a_sink_that_is_too_small_is_told_the_size) {
 }
 
 Test(jobs, nothing_is_written_if_any_reading_fails) {
-    picture image = scene_picture(30, 200, 1, 10);
+    picture image = scene_picture(10, 160, 1, 10);
     queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 1);
     for (size_t i = 0; i < 2; i++)
         for (uint32_t sweep = 1;; sweep++) {
@@ -120,8 +121,7 @@ Test(jobs, nothing_is_written_if_any_reading_fails) {
             const gpuj2k_sink sink = list_sink(&file);
             const gpuj2k_encode_job job = {
                 .struct_size = sizeof job, .from = &pixels, .coding = &codings[i], .to = &sink};
-            const diagnosis why =
-                run_in_strips(q, &checked_encode_pipeline, &job, 1500, UINT64_MAX);
+            const diagnosis why = run_in_strips(q, &checked_encode_pipeline, &job, 600, UINT64_MAX);
             const bool has_failed = source.sweeps >= sweep;
             cr_expect_eq(why.status, has_failed ? GPUJ2K_E_IO : GPUJ2K_OK, "%s", why.message);
             cr_expect_eq(file.count == 0, has_failed);

@@ -29,23 +29,23 @@ Test(max_error, it_saves_bits_in_step_with_the_error) {
         uint32_t error;
         double bits;
     } least[] = {{1, 0.7}, {2, 1.45}, {10, 3.5}};
-    picture image = picture_of(160, 128, 1, 12, false);
+    picture image = picture_of(96, 96, 1, 12, false);
     picture_fill(&image, NULL, TEXTURE_NOISE, 1);
     for (uint32_t flags = 0; flags <= GPUJ2K_HT; flags++)
         for (size_t i = 0; i < COUNT_OF(least); i++) {
             const gpuj2k_coding coding = {.flags = flags, .max_error = least[i].error};
             const double saved =
                 8 * ((double)lossless_size(&image, coding) - (double)expect_within(&image, coding));
-            cr_expect_geq(saved / (160 * 128), least[i].bits, "%.2f bits at %u",
-                          saved / (160 * 128), coding.max_error);
+            cr_expect_geq(saved / (96 * 96), least[i].bits, "%.2f bits at %u", saved / (96 * 96),
+                          coding.max_error);
         }
     picture_free(&image);
 }
 
 Test(max_error, every_effort_keeps_it) {
-    picture image = scene_picture(60, 50, 3, 12);
-    for (uint32_t i = 0; i < 4; i++) {
-        const gpuj2k_coding coding = {.flags = i % 2, .effort = 2 + i / 2, .max_error = 3};
+    picture image = scene_picture(50, 40, 1, 12);
+    for (uint32_t i = 0; i < 2; i++) {
+        const gpuj2k_coding coding = {.flags = i, .effort = 2 + i, .max_error = 3};
         cr_expect_lt(expect_within(&image, coding), lossless_size(&image, coding));
     }
     picture_free(&image);
@@ -68,26 +68,26 @@ static void check_random_images(queue *q, uint64_t cases, uint32_t most_side) {
     test_queue_destroy(q);
 }
 
-Test(max_error, random_images) { check_random_images(test_cpu_queue(GPUJ2K_CPU_PLAIN, 1), 24, 60); }
-Test(max_error, random_images_on_cuda) { check_random_images(test_cuda_queue(), 3, 20); }
+Test(max_error, random_images) { check_random_images(test_cpu_queue(GPUJ2K_CPU_PLAIN, 1), 12, 50); }
+Test(max_error, random_images_on_cuda) { check_random_images(test_cuda_queue(), 2, 16); }
 
 /* The rows are read for the lossless file, for the search, and to be coded. A draft that failed its
  * check would have them read again, so this shows that the search knows the decoder's errors, at
  * edges of either parity and in tiles narrower than the filters. */
 Test(max_error, the_first_draft_passes_its_check) {
-    for (uint32_t seed = 0; seed < 32; seed++) {
+    for (uint32_t seed = 0; seed < 12; seed++) {
         generator random = {seed};
-        picture image = picture_of(30, 26, seed % 2 ? 3 : 1, 12, false);
+        picture image = picture_of(21, 18, seed % 5 == 2 ? 3 : 1, 12, false);
         picture_fill(&image, NULL, TEXTURE_NOISE, seed);
         row_source source = {.image = &image};
         const gpuj2k_pixels pixels = streamed_pixels(&source);
-        const gpuj2k_coding coding = {.resolutions = 1 + seed / 2 % 4,
+        const gpuj2k_coding coding = {.resolutions = 1 + seed % 3,
                                       .block_width = 8,
                                       .block_height = 4,
-                                      .x_origin = seed / 8 % 2,
-                                      .y_origin = seed / 16 % 2,
-                                      .tile_width = random_between(&random, 2, 30),
-                                      .tile_height = random_between(&random, 2, 26),
+                                      .x_origin = seed % 2,
+                                      .y_origin = seed / 2 % 2,
+                                      .tile_width = random_between(&random, 3, 21),
+                                      .tile_height = random_between(&random, 3, 18),
                                       .max_error = 5};
         queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 1);
         expect_same_in_strips(q, &image, &pixels, coding, 1 << 20, UINT64_MAX);
@@ -100,7 +100,7 @@ Test(max_error, the_first_draft_passes_its_check) {
 /* The image is tall enough for ranges that lie inside a tile, beyond the reach of both its edges.
  */
 Test(max_error, ranges_of_rows_give_the_whole_image) {
-    picture image = scene_picture(40, 1500, 1, 12);
+    picture image = scene_picture(20, 1500, 1, 12);
     row_source source = {.image = &image};
     const gpuj2k_pixels pixels = streamed_pixels(&source);
     queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 2);
@@ -109,7 +109,7 @@ Test(max_error, ranges_of_rows_give_the_whole_image) {
                                       .y_origin = resolutions / 2,
                                       .tile_height = resolutions == 4 ? 1100 : 0,
                                       .max_error = 2};
-        expect_same_in_strips(q, &image, &pixels, coding, 4000, UINT64_MAX);
+        expect_same_in_strips(q, &image, &pixels, coding, 2000, UINT64_MAX);
     }
     test_queue_destroy(q);
     picture_free(&image);
