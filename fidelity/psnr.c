@@ -185,9 +185,9 @@ void meet_psnrs(const chunk *work, draft *drafts, bool *is_out_of_reach, size_t 
          rounds.count++)
         jobs[rounds.count] = &drafts[rounds.count].job.state;
     chunk encoding = chunk_of_drafts(work, jobs, count);
-    if (failed(&why))
+    if (rounds.count < count)
         queue_fail(work->q, &why);
-    else
+    else if (count)
         rounds.encoder = encoder_open(&encoding);
     if (rounds.encoder)
         run_rounds(&rounds, is_out_of_reach);

@@ -18,3 +18,22 @@ Test(arena, chunks_that_grow_leave_no_slabs_behind) {
     arena_release(&memory);
     cr_assert_eq(budget.held, 0);
 }
+
+Test(arena, what_is_held_outlives_resets) {
+    arena memory = {.supplier = &heap_supplier};
+    diagnosis why = {0};
+    const void *outer = arena_take(&memory, 100, &why);
+    arena_hold(&memory);
+    const void *inner = arena_take(&memory, 100, &why);
+    arena_hold(&memory);
+    const void *passing = arena_take(&memory, 100, &why);
+    arena_reset(&memory);
+    cr_assert_eq(arena_take(&memory, 100, &why), passing);
+    arena_let_go(&memory);
+    arena_reset(&memory);
+    cr_assert_eq(arena_take(&memory, 100, &why), inner);
+    arena_let_go(&memory);
+    arena_reset(&memory);
+    cr_assert_eq(arena_take(&memory, 100, &why), outer);
+    arena_release(&memory);
+}

@@ -27,8 +27,9 @@ double psnr_of(const picture *image, const byte_list *file, uint32_t layers) {
     double sum = 0, samples = 0;
     for (uint32_t c = 0; c < image->count; c++) {
         const gpuj2k_plane *plane = &image->planes[c];
+        samples += (double)plane->width * plane->height;
         for (uint32_t y = 0; y < plane->height; y++)
-            for (uint32_t x = 0; x < plane->width; x++, samples++)
+            for (uint32_t x = 0; x < plane->width; x++)
                 sum += pow((picture_sample(image, c, x, y) - picture_sample(&decoded, c, x, y)) /
                                (exp2(plane->bits) - 1),
                            2);
