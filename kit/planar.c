@@ -49,7 +49,7 @@ void planar_free(planar *image) {
 static uint32_t type_bytes(uint32_t type) {
     if (type == GPUJ2K_U8 || type == GPUJ2K_S8)
         return 1;
-    return type == GPUJ2K_U16 || type == GPUJ2K_S16 ? 2 : 4;
+    return type == GPUJ2K_U16 || type == GPUJ2K_S16 || type == GPUJ2K_F16 ? 2 : 4;
 }
 
 static int32_t load_sample(const void *from, uint32_t type) {
@@ -61,6 +61,7 @@ static int32_t load_sample(const void *from, uint32_t type) {
     case GPUJ2K_U16:
         return *(const uint16_t *)from;
     case GPUJ2K_S16:
+    case GPUJ2K_F16:
         return *(const int16_t *)from;
     default:
         return *(const int32_t *)from;

@@ -31,8 +31,9 @@ typedef struct { /* a planar image in the layout that a caller of gpuj2k would h
     gpuj2k_channel *channels; /* if any is exact */
 } packed;
 
+/* A float is held as the signed integer with its bits. */
 static inline bool type_is_signed(uint32_t sample_type) {
-    return sample_type == GPUJ2K_S8 || sample_type == GPUJ2K_S16 || sample_type == GPUJ2K_S32;
+    return sample_type != GPUJ2K_U8 && sample_type != GPUJ2K_U16 && sample_type != GPUJ2K_U32;
 }
 
 static inline size_t channel_area(const planar_channel *channel) {

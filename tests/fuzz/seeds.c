@@ -7,7 +7,7 @@
 #include "kit/case.h"
 #include "tests/fuzz/fuzzing.h"
 
-enum { STREAM_SEEDS = 200, PICTURE_SEEDS = 96, OPTION_SEEDS = 64, MAX_SIDE = 28 };
+enum { STREAM_SEEDS = 228, PICTURE_SEEDS = 112, OPTION_SEEDS = 64, MAX_SIDE = 28 };
 
 static control_bytes random_control(generator *source, const case_image *image) {
     control_bytes control = {.flags = (uint8_t)random_bits(source)};
@@ -30,9 +30,33 @@ static control_bytes random_control(generator *source, const case_image *image) 
     return control;
 }
 
+/* Floats or 32-bit integers, in the plan's size. */
+static byte_array wide_stream(generator *source, const test_case *plan) {
+    static const uint32_t TYPES[] = {GPUJ2K_F16, GPUJ2K_F32, GPUJ2K_U32, GPUJ2K_S32};
+    uint32_t samples[3 * MAX_SIDE * MAX_SIDE];
+    const uint32_t rarity = random_between(source, 1, 40);
+    for (size_t i = 0; i < LENGTH_OF(samples); i++)
+        samples[i] = random_bits(source) >> (random_one_in(source, rarity) ? 0 : 30);
+    gpuj2k_pixels pixels = GPUJ2K_INIT(gpuj2k_pixels);
+    pixels.width = plan->image.width;
+    pixels.height = plan->image.height;
+    pixels.components = random_between(source, 1, 3);
+    pixels.sample_type = TYPES[random_bits(source) % LENGTH_OF(TYPES)];
+    pixels.data = samples;
+    pixels.size = sizeof samples;
+    const gpuj2k_coding coding = {sizeof coding, plan->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED)};
+    byte_array stream = {0};
+    const gpuj2k_sink sink = {sizeof sink, .user = &stream, .write_at = bytes_write_at};
+    const gpuj2k_encode_job job = {sizeof job, 0, &pixels, &coding, .to = &sink};
+    if (gpuj2k_encode(NULL, &job, NULL) != GPUJ2K_OK)
+        give_up("a seed of wide samples cannot be encoded");
+    return stream;
+}
+
 static void write_stream(generator *source, const char *path) {
     const test_case plan = case_at_random(source, MAX_SIDE);
-    byte_array stream = case_encode(&plan, NULL);
+    byte_array stream =
+        random_one_in(source, 8) ? wide_stream(source, &plan) : case_encode(&plan, NULL);
     const control_bytes control = random_control(source, &plan.image);
     bytes_write_at(&stream, stream.size, &control, sizeof control);
     bytes_write(path, stream);
@@ -61,6 +85,9 @@ static void write_picture(generator *source, const char *stem) {
     test_case plan = {.image = case_at_random(source, MAX_SIDE / 2).image};
     plan.image.has_mixed_depths = false;
     plan.image.x_subsampling = plan.image.y_subsampling = 1;
+    const bool is_float = random_one_in(source, 6);
+    if (is_float)
+        plan.image.bits = 16, plan.image.is_signed = true;
     planar image = case_draw(&plan);
     packed samples = planar_pack(&image);
     const char *extension = EXTENSIONS[random_bits(source) % LENGTH_OF(EXTENSIONS)];
@@ -70,8 +97,12 @@ static void write_picture(generator *source, const char *stem) {
         .output_flags = OUTPUT_OVERWRITES | (strchr(extension, '.') ? OUTPUT_GZIP : 0),
         .tiff_forms = compression | random_between(source, 0, 31) * TIFF_FORM_TILED,
         .samples_only = true};
-    const picture_shape shape = {image.width, image.height, image.count, plan.image.bits,
-                                 .is_signed = plan.image.is_signed};
+    const picture_shape shape = {image.width,
+                                 image.height,
+                                 image.count,
+                                 plan.image.bits,
+                                 .is_signed = plan.image.is_signed,
+                                 .is_float = is_float};
     remarks notes = {0};
     description described = {0};
     if (description_start(&described, &shape, &notes) && give_meaning(source, &described, &notes))
@@ -83,9 +114,13 @@ static void write_picture(generator *source, const char *stem) {
 }
 
 static void write_text_pictures(const char *folder) {
-    static const char *const TEXTS[] = {
-        "P1 3 2\n1 0 1\n010\n", "P2\r\n# a comment\r\n2 2 300\r\n0 1 299 300\r\n",
-        "P3 1 1 7 1 2 3\n", "2x2x1:u8\nabcd", "2x2x3:s16,u8/2x2\nabcdefghij"};
+    static const char *const TEXTS[] = {"P1 3 2\n1 0 1\n010\n",
+                                        "P2\r\n# a comment\r\n2 2 300\r\n0 1 299 300\r\n",
+                                        "P3 1 1 7 1 2 3\n",
+                                        "2x2x1:u8\nabcd",
+                                        "2x2x3:s16,u8/2x2\nabcdefghij",
+                                        "2x1x2:f16,f32\nabcdefghijkl",
+                                        "Pf\n2 1\n-1.0\nabcdefgh"};
     for (size_t i = 0; i < LENGTH_OF(TEXTS); i++)
         bytes_write(phrase_of("%s/text-%zu", folder, i).chars,
                     (byte_array){(uint8_t *)TEXTS[i], strlen(TEXTS[i])});

@@ -1,5 +1,5 @@
-/* The readers of PNG, TIFF, PNM, PGX and raw, and of gzip around them. An input that starts with a
- * digit is raw, and its first line is the layout. */
+/* The readers of PNG, TIFF, PNM, PFM, PGX and raw, and of gzip around them. An input that starts
+ * with a digit is raw, and its first line is the layout. */
 #include <ctype.h>
 #include <string.h>
 #include <sys/mman.h>
