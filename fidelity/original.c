@@ -17,6 +17,7 @@ static bool read_rows(const chunk *work, original_reader *reader, draft *file, u
     byte_list *rows = &reader->rows;
     if (kept)
         memmove(rows->items, rows->items + pitch * (y0 - reader->y0), pitch * kept);
+    reader->payer.supplier = &heap_supplier;
     reader->payer.budget = work->host_budget;
     if (!list_reserve_against(&reader->payer, rows, pitch * (y1 - y0), &file->why))
         return false;

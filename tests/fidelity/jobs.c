@@ -132,3 +132,31 @@ Test(jobs, nothing_is_written_if_any_reading_fails) {
     test_queue_destroy(q);
     picture_free(&image);
 }
+
+Test(jobs, any_memory_limit_gives_the_same_bytes_or_says_so) {
+    picture image = scene_picture(100, 400, 1, 10);
+    for (size_t i = 0; i < 2; i++) {
+        byte_list whole = encode_with(&image, codings[i]);
+        gpuj2k_status status = GPUJ2K_E_LIMIT;
+        for (uint64_t limit = 30000; status == GPUJ2K_E_LIMIT; limit += limit / 2) {
+            const gpuj2k_config config = {.struct_size = sizeof config,
+                                          .backend = GPUJ2K_CPU,
+                                          .threads = 1,
+                                          .max_host_bytes = limit};
+            gpuj2k_codec *codec;
+            cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
+            row_source source = {.image = &image};
+            const gpuj2k_pixels pixels = streamed_pixels(&source);
+            byte_list file = {0};
+            const gpuj2k_sink sink = list_sink(&file);
+            const gpuj2k_encode_job job = {
+                .struct_size = sizeof job, .from = &pixels, .coding = &codings[i], .to = &sink};
+            status = gpuj2k_encode(codec, &job, NULL);
+            cr_expect(status == GPUJ2K_E_LIMIT || (limit > 30000 && files_equal(&file, &whole)));
+            list_free(&file);
+            gpuj2k_codec_destroy(codec);
+        }
+        list_free(&whole);
+    }
+    picture_free(&image);
+}

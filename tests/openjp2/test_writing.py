@@ -77,9 +77,13 @@ def test_lossy_options_give_about_the_same_size_and_quality(options: str) -> Non
     write_picture("in.ppm", scene())
     real, ours = compress_on_both(options)
     assert_same_organisation(real, ours)
-    for layers in ("-l 1", ""):
+    for layers, index in (("-l 1", 0), ("", -1)):
         qualities = [psnr(decoded(f"{name}.j2k", layers), scene()) for name in (REAL, OURS)]
-        assert qualities[1] > qualities[0] - 0.5
+        if "-q" in options:  # OpenJPEG only estimates it, and may pass it by far
+            target = float(options.split("-q ")[1].split(",")[index])
+            assert target <= qualities[1] <= target + 0.1
+        else:
+            assert qualities[1] > qualities[0] - 0.5
     assert len(ours) < len(real) * (1.2 if "-q" in options else 1.03)
     if "-r" in options:
         assert len(ours) <= scene().size / int(options.split("-r ")[1].split()[0].split(",")[-1])
