@@ -15,8 +15,8 @@
 enum { WAVELET_REACH = 4 };
 
 double error_limit_of(const encode_parameters *parameters, uint32_t bits) {
-    /* The repair rounds each change to its units. A float's last bit is 2^-24 of the range, and the
-     * two transforms together were measured to be up to ten of those out. */
+    /* The repair rounds each change to its units. A float's last bit is 2^-24 of the range, and
+     * the two transforms are allowed 16 of those. A draft that is further out fails its check. */
     const double repair_share = 1 - 4.0 / ERROR_LIMIT, float_error = ldexp(1, (int32_t)bits - 20);
     return (parameters->max_error + 0.5) * repair_share - float_error;
 }
