@@ -17,6 +17,7 @@ typedef struct { /* the first member of each pipeline's job record */
     gpuj2k_backend backend;
     bool has_device_pixels, is_ht;
     bool has_row_callbacks;
+    uint32_t extra_bytes_per_sample; /* of working memory, beyond what its pipeline says */
 
     /* These are set between the checking and the running. */
     bool reads_rows_once; /* its rows cannot be had again; the job has no target */

@@ -51,6 +51,7 @@ typedef struct { /* one image on its way */
     search_aim aim;
     retained_blocks retained;
     uint32_t codings; /* how often Tier-1 has started on it */
+    bool may_be_left; /* until its forecast has shown that it is no drawing */
 } encoding;
 
 struct chunk_encoder {
@@ -62,6 +63,7 @@ struct chunk_encoder {
     block_run *runs;
     delivery *deliveries;
     bool has_coefficients; /* of the strips, in the queue's memory */
+    bool releases_early;   /* their pixels, before their memory has been taken */
 };
 
 static bool ends_sweep(const encoding *image) { return image->strip->y1 == image->y1; }
@@ -111,8 +113,14 @@ static void add_to_forecast(queue *q, encoding *image) {
     (void)q;
     const surveyed_blocks blocks = blocks_of(image->strip->run);
     pass_budget_add_surveys(&image->pass_budget, &image->job->parameters, &blocks);
+    aim_add_surveys(&image->aim, &image->job->parameters, &blocks);
     if (!ends_sweep(image))
         return;
+    image->may_be_left = image->may_be_left && aim_sees_drawing(&image->aim);
+    if (image->may_be_left) {
+        image->state = STATE_DONE;
+        return;
+    }
     pass_budget_choose(&image->pass_budget, &image->job->parameters);
     aim_start(&image->aim, &image->pass_budget, &image->job->parameters);
     start_coding(image);
@@ -252,6 +260,9 @@ static encoding *swept_image(const chunk_encoder *encoder) {
 
 /* Lets the callers' streams go on, if no later sweep reads their pixels. */
 static void release_pixels(const chunk_encoder *encoder) {
+    for (size_t i = 0; i < encoder->count; i++)
+        if (encoder->images[i].may_be_left)
+            return;
     if (encoder->count > 1 || (is_one_strip(encoder->images) && is_last_group(encoder->images)))
         chunk_pixels_queued(encoder->work);
 }
@@ -260,10 +271,21 @@ static void release_pixels(const chunk_encoder *encoder) {
  * taken. A queue that holds about enough from earlier chunks need not keep the callers so long. */
 static bool holds_its_memory(const chunk *work) {
     enum { USUAL_BYTES_PER_SAMPLE = 8 };
-    uint64_t samples = 0;
-    for (size_t i = 0; i < work->count; i++)
-        samples += work->jobs[i]->samples;
-    return work->q->working.held / USUAL_BYTES_PER_SAMPLE >= samples;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        const job_state *job = work->jobs[i];
+        const uint32_t each = USUAL_BYTES_PER_SAMPLE + job->extra_bytes_per_sample / 2;
+        bytes = checked_add(bytes, checked_multiply(job->samples, each));
+    }
+    return work->q->working.held >= bytes;
+}
+
+/* A sample takes less memory than the coding that follows it. */
+static bool is_any_sampling(const chunk_encoder *encoder) {
+    for (size_t i = 0; i < encoder->count; i++)
+        if (encoder->images[i].aim.is_sampling)
+            return true;
+    return false;
 }
 
 /* Pixels become wavelet coefficients, and each block's are surveyed. */
@@ -278,9 +300,9 @@ static void load_strips(chunk_encoder *encoder) {
         image->strip->carries = queue_take_lasting_host(
             q, (uint64_t)size->tiles_across * size->component_count * sizeof(void *));
     }
-    const bool releases_early = holds_its_memory(encoder->work);
+    encoder->releases_early = holds_its_memory(encoder->work);
     transform_strips(encoder->work, encoder->strips, encoder->count);
-    if (releases_early)
+    if (encoder->releases_early)
         release_pixels(encoder);
     edit_indices(q, encoder->strips, encoder->count);
     encoder->has_coefficients = survey_runs(q, encoder->runs, encoder->count);
@@ -288,13 +310,20 @@ static void load_strips(chunk_encoder *encoder) {
 
 static void code_blocks(const chunk_encoder *encoder, encode_state state) {
     queue *q = encoder->work->q;
+    if (encoder->releases_early)
+        release_pixels(encoder); /* if that had to wait for the forecast */
     for_images_in(encoder, state, set_passes);
-    if (!queue_failed(q) && search_runs(q, encoder->runs, encoder->count))
-        for_images_in(encoder, state, adopt_search);
+    if (!queue_failed(q) && has_searched_run(encoder->runs, encoder->count)) {
+        queue_hold(q);
+        if (search_runs(q, encoder->runs, encoder->count))
+            for_images_in(encoder, state, adopt_search);
+        queue_let_go(q);
+    }
     if (queue_failed(q))
         return;
     code_runs(q, encoder->runs, encoder->count, encoder->strips->fault);
-    release_pixels(encoder);
+    if (!is_any_sampling(encoder))
+        release_pixels(encoder);
     queue_wait(q);
 }
 
@@ -411,7 +440,12 @@ encoded_image encoder_result(const chunk_encoder *encoder, size_t index) {
     encoding *image = &encoder->images[index];
     const bool is_loaded =
         encoder->has_coefficients && image->y0 == image->job->parameters.file.size.area.y0;
-    return (encoded_image){&image->file, is_loaded ? image->strip->inputs : NULL, image->codings};
+    return (encoded_image){&image->file, is_loaded ? image->strip->inputs : NULL, image->codings,
+                           image->may_be_left && image->state == STATE_DONE};
+}
+
+void encoder_leave_if_drawing(chunk_encoder *encoder, size_t index) {
+    encoder->images[index].may_be_left = true;
 }
 
 void encoder_allocate_again(chunk_encoder *encoder, size_t index) {

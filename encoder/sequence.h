@@ -16,10 +16,14 @@ typedef struct {
     output_file *file;
     const channel_buffer *pixels; /* all of them in back-end memory, or NULL if they have left it */
     uint32_t codings;             /* changes when the blocks are coded anew */
+    bool is_left;                 /* see encoder_leave_if_drawing */
 } encoded_image;
 
 /* NULL if the queue has failed. */
 chunk_encoder *encoder_open(chunk *work);
+/* Before the first run: if the search finds this image to be a drawing, it is left uncoded. The
+ * callers' streams are then kept waiting, so that it can be opened again. */
+void encoder_leave_if_drawing(chunk_encoder *encoder, size_t index);
 /* Returns when every image is in its sink, or has failed. */
 void encoder_run(chunk_encoder *encoder);
 encoded_image encoder_result(const chunk_encoder *encoder, size_t index);

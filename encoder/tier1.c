@@ -97,13 +97,15 @@ static void list_run(void *context, size_t index, uint32_t worker) {
 
 /* The fault words come along with the points, for which there is room after those. Even a small
  * download waits for the file that is on the bus, and holds up the next one. */
-static void fetch_results(queue *q, block_run *runs, size_t count, uint64_t point_count,
-                          const uint32_t *faults) {
+static void append_faults(queue *q, coding_point *end, const uint32_t *faults, size_t count) {
     static_assert(sizeof(coding_point) == sizeof *faults, "a point's room holds a fault word");
-    coding_point *first = runs->points;
-    const byte_copy along = {(const uint8_t *)faults, (uint8_t *)(first + point_count),
+    const byte_copy along = {(const uint8_t *)faults, (uint8_t *)end,
                              (uint32_t)(count * sizeof *faults)};
     encode_stages_of(q)->copy(q, &along, 1);
+}
+
+static void fetch_results(queue *q, block_run *runs, size_t count, uint64_t point_count) {
+    const coding_point *first = runs->points;
     const coding_point *fetched = queue_fetch(q, first, (point_count + count) * sizeof *first);
     for (size_t i = 0; fetched && i < count; i++) {
         runs[i].fetched_points = fetched + (runs[i].points - first);
@@ -111,11 +113,27 @@ static void fetch_results(queue *q, block_run *runs, size_t count, uint64_t poin
     }
 }
 
+/* A search's later trials may reach a plane further in some blocks. */
+static uint64_t fresh_room(const block_run *run) {
+    enum { SPARE_SHARE = 4, OUTPUT_ALIGNMENT = 16 };
+    if (run->output_bytes <= run->output_room)
+        return 0;
+    const uint64_t spare = run->search.originals ? run->output_bytes / SPARE_SHARE : 0;
+    return run->output_bytes + round_up(spare, OUTPUT_ALIGNMENT);
+}
+
+bool has_searched_run(const block_run *runs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (runs[i].search.originals)
+            return true;
+    return false;
+}
+
 void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults) {
     pool_for(q->pool, count, size_run, runs);
     uint64_t bytes = 0, point_count = 0, by_coder[2] = {0};
     for (const block_run *run = runs; run < runs + count; run++) {
-        bytes += run->output_bytes;
+        bytes += fresh_room(run);
         point_count += run->point_count;
         by_coder[run->is_ht] += run->coded_count;
     }
@@ -127,19 +145,30 @@ void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults) 
     coding_point *points = first_point;
     encode_block *next[2] = {coded, coded + by_coder[0]};
     for (block_run *run = runs; run < runs + count; run++) {
-        run->output = output;
+        const uint64_t room = fresh_room(run);
+        if (room) {
+            run->output = output;
+            run->output_room = room;
+        }
         run->points = points;
         run->coded = next[run->is_ht];
-        output += run->output_bytes;
+        output += room;
         points += run->point_count;
         next[run->is_ht] += run->coded_count;
     }
     pool_for(q->pool, count, list_run, runs);
+    /* A search has many trials, so it is worth a wait to get the coders' own memory back. */
+    const bool is_searched = has_searched_run(runs, count);
+    if (is_searched)
+        queue_hold(q);
     if (by_coder[0])
         stages_for_runs(q, runs, count).encode_mq(q, coded, by_coder[0]);
     if (by_coder[1])
         stages_for_runs(q, runs, count).encode_ht(q, coded + by_coder[0], by_coder[1]);
-    fetch_results(q, runs, count, point_count, faults);
+    append_faults(q, first_point + point_count, faults, count);
+    if (is_searched)
+        queue_let_go(q);
+    fetch_results(q, runs, count, point_count);
 }
 
 void record_run(block_run *run) {

@@ -6,7 +6,7 @@
  * launch for their surveys and one for each coder. Each block gets a worst-case stretch of one
  * output buffer, and a coding_point for each pass, which says where it may be cut. Only the
  * points come back to the host. The bytes stay in back-end memory until it is known which of
- * them are sent. */
+ * them are sent. A run that is coded again writes over its earlier bytes, if there is room. */
 #ifndef ENCODER_TIER1_H
 #define ENCODER_TIER1_H
 
@@ -23,12 +23,13 @@ typedef struct {
     uint32_t count;
     const block_survey *surveys;
     run_search search;
+    uint8_t *output;
+    uint64_t output_room;
 
     /* While they are being coded. */
     uint64_t output_bytes, point_count;
     uint32_t coded_count;
     encode_block *coded;
-    uint8_t *output;
     coding_point *points;
     const coding_point *fetched_points;
     const uint32_t *fetched_fault;
@@ -39,6 +40,7 @@ bool run_reserve(queue *q, block_run *run, uint32_t capacity);
 bool survey_runs(queue *q, block_run *runs, size_t count);
 /* Likewise for the searches that they have listed. False also if there were none. */
 bool search_runs(queue *q, block_run *runs, size_t count);
+bool has_searched_run(const block_run *runs, size_t count);
 /* Queues the coding of each run that wants it, and fetches a fault word for each. Record them after
  * a wait. */
 void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults);

@@ -5,8 +5,8 @@
 #include "encoder/sequence.h"
 #include "fidelity/measure.h"
 
-/* A large colour image gains too much for chance to undo, and has no time to spare. Other images
- * gain less, so they are tried for as long as two drafts are little to hold. */
+/* A large colour photograph gains too much for chance to undo, and has no time to spare. Other
+ * images are tried for as long as two drafts are little to hold. */
 enum { MOST_CONTESTED_SAMPLES = 64 << 20 };
 
 typedef struct {
@@ -27,13 +27,18 @@ typedef struct {
 
 /* Visual tuning does not aim at the error that is measured here, and X'Y'Z' is not in the units of
  * its source. */
+bool may_need_contest(const encode_job *job) {
+    const encode_parameters *parameters = &job->parameters;
+    return search_is_wanted(parameters) && has_cap(parameters) &&
+           min_u64(parameters->samples, final_goal(parameters)->cap) <= MOST_CONTESTED_SAMPLES &&
+           parameters->tune != GPUJ2K_TUNE_VISUAL && !parameters->xyz_from;
+}
+
 bool needs_contest(const encode_job *job) {
     const encode_parameters *parameters = &job->parameters;
-    const bool is_chancy = parameters->lossy_samples < FEWEST_LARGE_SAMPLES ||
-                           (!parameters->file.coding.uses_colour_transform &&
-                            parameters->samples <= MOST_CONTESTED_SAMPLES);
-    return search_is_wanted(parameters) && has_cap(parameters) && is_chancy &&
-           parameters->tune != GPUJ2K_TUNE_VISUAL && !parameters->xyz_from;
+    return may_need_contest(job) && (parameters->lossy_samples < FEWEST_LARGE_SAMPLES ||
+                                     (!parameters->file.coding.uses_colour_transform &&
+                                      parameters->samples <= MOST_CONTESTED_SAMPLES));
 }
 
 static size_t start_trials(const contest_set *set, uint32_t effort) {
@@ -51,16 +56,14 @@ static size_t start_trials(const contest_set *set, uint32_t effort) {
     return count;
 }
 
-static void measure_trials(const contest_set *set, const chunk_encoder *encoder) {
-    size_t index = 0, count = 0;
+static void measure_trials(const contest_set *set) {
+    size_t count = 0;
     for (contest *one = set->contests; one < set->contests + set->count; one++) {
-        if (!one->trial)
+        if (!one->trial || draft_has_failed(one->trial))
             continue;
-        const encoded_image encoded = encoder_result(encoder, index++);
         one->errors = (layer_errors){.layer = one->job->parameters.file.coding.layers - 1U};
-        if (!failed(&encoded.file->why))
-            set->measurements[count++] =
-                (measurement){one->trial, encoded.file->size, encoded.pixels, &one->errors, 1};
+        set->measurements[count++] =
+            (measurement){one->trial, one->trial->job.state.bytes, NULL, &one->errors, 1};
     }
     measure_drafts(set->work, set->measurements, count);
 }
@@ -88,12 +91,9 @@ static void judge_trial(contest *one) {
 
 static void run_trials(const contest_set *set, size_t count) {
     chunk encoding = chunk_of_drafts(set->work, set->states, count);
-    chunk_encoder *encoder = encoder_open(&encoding);
-    if (encoder) {
-        encoder_run(encoder);
-        measure_trials(set, encoder);
-        encoder_close(encoder);
-    }
+    encode_chunk(&encoding);
+    queue_next_strip(set->work->q, false); /* the decoder then needs no memory of its own */
+    measure_trials(set);
     queue_next_strip(set->work->q, false);
     for (contest *one = set->contests; one < set->contests + set->count; one++)
         if (one->trial)
@@ -122,4 +122,21 @@ void run_contests(const chunk *work, job_state *const *jobs, size_t count) {
         draft_free(one->best);
     }
     arena_release(&memory);
+}
+
+void encode_or_contest(chunk *work, job_state **jobs) {
+    chunk_encoder *encoder = encoder_open(work);
+    if (!encoder)
+        return;
+    for (size_t i = 0; i < work->count; i++)
+        encoder_leave_if_drawing(encoder, i);
+    encoder_run(encoder);
+    size_t drawings = 0;
+    for (size_t i = 0; i < work->count; i++)
+        if (encoder_result(encoder, i).is_left)
+            jobs[drawings++] = work->jobs[i];
+    encoder_close(encoder);
+    queue_next_strip(work->q, false);
+    if (drawings && !queue_failed(work->q))
+        run_contests(work, jobs, drawings);
 }

@@ -28,6 +28,16 @@ void draft_init_counting(draft *file, const encode_job *job) {
     file->job.sink.write_at = drop_bytes;
 }
 
+void draft_move(draft *to, draft *from) {
+    draft_free(to);
+    *to = *from;
+    if (to->job.sink.user == from)
+        to->job.sink.user = to;
+    *from = (draft){0};
+}
+
+void draft_withhold(draft *file) { file->destination = (gpuj2k_sink){.write_at = drop_bytes}; }
+
 bool draft_has_failed(const draft *file) {
     return failed(&file->why) || failed(&file->job.state.why);
 }

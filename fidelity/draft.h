@@ -12,13 +12,18 @@ typedef struct {
     gpuj2k_sink destination; /* the caller's */
     bool has_fallback;       /* another job can take its place */
     bool is_delivered; /* it was too large to keep, and has gone to the caller's sink already */
+    double error;      /* of its last layer with a PSNR target, once that is settled */
     diagnosis why;     /* of all work on it but the encoder's */
 } draft;
 
-/* A draft must not be moved afterwards. */
+/* Only draft_move may move a draft afterwards. */
 void draft_init(draft *file, const encode_job *job, memory_budget *budget);
 /* Likewise, for one that keeps nothing, and only leaves its size in its job's state. */
 void draft_init_counting(draft *file, const encode_job *job);
+/* For a draft whose encoder is closed. What `to` held is freed, and `from` is left empty. */
+void draft_move(draft *to, draft *from);
+/* If it is too large to keep, it will be counted and dropped, and not go to the caller's sink. */
+void draft_withhold(draft *file);
 bool draft_has_failed(const draft *file);
 /* Gives the caller's job the draft's outcome, and its sink the bytes. */
 void draft_publish(draft *file, encode_job *job);

@@ -7,19 +7,28 @@
 
 #include "base/sized.h"
 #include "encoder/pipeline.h"
+#include "encoder/search/aim.h"
 #include "fidelity/contest.h"
 #include "fidelity/max_error.h"
-#include "fidelity/psnr.h"
+#include "fidelity/psnr_contest.h"
 
 /* With every pass, the 9/7 gives samples of this depth back exactly. */
 enum { DEEPEST_EXACT_IN_FLOATS = 16 };
+/* The decoder's memory and its pixels, while the encoder still holds its own. */
+enum { MEASURING_BYTES_PER_SAMPLE = 15 };
 
 typedef struct {
     encode_job job;
     encode_job *fallback; /* or NULL */
 } checked_job;
 
-typedef enum { PROMISE_NONE, PROMISE_PSNR, PROMISE_MAX_ERROR, PROMISE_EFFORT } promise;
+typedef enum {
+    PROMISE_NONE,
+    PROMISE_PSNR,
+    PROMISE_MAX_ERROR,
+    PROMISE_EFFORT,
+    PROMISE_EFFORT_IF_DRAWING
+} promise;
 
 static promise promise_of(const job_state *state) {
     const encode_parameters *parameters = &((const encode_job *)state)->parameters;
@@ -29,6 +38,8 @@ static promise promise_of(const job_state *state) {
         return PROMISE_PSNR;
     if (needs_contest((const encode_job *)state))
         return PROMISE_EFFORT;
+    if (may_need_contest((const encode_job *)state))
+        return PROMISE_EFFORT_IF_DRAWING;
     return parameters->max_error && !parameters->is_reversible ? PROMISE_MAX_ERROR : PROMISE_NONE;
 }
 
@@ -60,6 +71,10 @@ static void prepare(void *record, const void *described, job_rules *rules, arena
     encode_pipeline.prepare(&own->job, described, rules, memory);
     const encode_parameters *parameters = &own->job.parameters;
     const promise kind = promise_of(&own->job.state);
+    if (kind == PROMISE_PSNR || kind == PROMISE_MAX_ERROR)
+        own->job.state.extra_bytes_per_sample += MEASURING_BYTES_PER_SAMPLE;
+    if (!failed(&own->job.state.why) && search_is_wanted(parameters))
+        own->job.state.extra_bytes_per_sample += SEARCH_BYTES_PER_SAMPLE;
     if (kind == PROMISE_MAX_ERROR || (kind == PROMISE_PSNR && !parameters->is_reversible &&
                                       parameters->deepest_lossy_bits > DEEPEST_EXACT_IN_FLOATS))
         prepare_fallback(own, described, rules, memory);
@@ -101,7 +116,7 @@ static void publish_drafts(job_set *set) {
 static void run_psnrs(job_set *set) {
     for (uint32_t attempt = 0; set->count; attempt++) {
         start_drafts(set, attempt > 0);
-        meet_psnrs(set->work, set->drafts, set->falls_back, set->count);
+        contest_psnrs(set->work, set->drafts, set->falls_back, set->count);
         publish_drafts(set);
     }
 }
@@ -151,6 +166,20 @@ static void run_efforts(const job_set *set) {
     run_contests(set->work, set->states, set->count);
 }
 
+/* They may let their callers' streams go on if no other jobs follow. */
+static void run_likely_photographs(const job_set *set, bool are_last, arena *memory) {
+    diagnosis why = {0};
+    job_state **drawings = arena_take(memory, set->count * sizeof(void *), &why);
+    for (size_t i = 0; i < set->count; i++)
+        set->states[i] = &set->jobs[i]->job.state;
+    chunk large = chunk_of_drafts(set->work, set->states, set->count);
+    large.queue_bit = are_last ? set->work->queue_bit : 0;
+    if (drawings)
+        encode_or_contest(&large, drawings);
+    else
+        queue_fail(large.q, &why);
+}
+
 static bool gather_jobs(job_set *set, const promise *promises, promise kind) {
     set->count = 0;
     for (size_t i = 0; i < set->work->count && !queue_failed(set->work->q); i++)
@@ -176,8 +205,11 @@ static void run_by_promise(chunk *work, arena *memory) {
         queue_fail(work->q, &why);
         return;
     }
-    for (size_t i = 0; i < count; i++)
+    bool has_others = false;
+    for (size_t i = 0; i < count; i++) {
         promises[i] = promise_of(work->jobs[i]);
+        has_others |= promises[i] == PROMISE_NONE;
+    }
     chunk_await_callers(work);
     if (gather_jobs(&set, promises, PROMISE_PSNR))
         run_psnrs(&set);
@@ -185,6 +217,8 @@ static void run_by_promise(chunk *work, arena *memory) {
         run_max_errors(&set);
     if (gather_jobs(&set, promises, PROMISE_EFFORT))
         run_efforts(&set);
+    if (gather_jobs(&set, promises, PROMISE_EFFORT_IF_DRAWING))
+        run_likely_photographs(&set, !has_others, memory);
     chunk others = *work;
     others.jobs = set.states;
     others.count = 0;

@@ -157,8 +157,11 @@ static void run_rounds(psnr_rounds *rounds, bool *is_out_of_reach) {
     }
     while (run_round(rounds)) {
     }
-    for (size_t i = 0; i < rounds->count; i++)
-        is_out_of_reach[i] = has_layer_out_of_reach(&rounds->images[i]);
+    for (size_t i = 0; i < rounds->count; i++) {
+        const psnr_image *image = &rounds->images[i];
+        is_out_of_reach[i] = has_layer_out_of_reach(image);
+        image->file->error = image->searches[image->layers - 1].last.error;
+    }
     if (is_in_excerpts(rounds) && can_go_on(rounds) && !(*is_out_of_reach && first->has_fallback)) {
         first->job.sink = first->destination;
         first->is_delivered = true;

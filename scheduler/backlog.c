@@ -65,13 +65,19 @@ static bool can_join(const gpuj2k_batch *head, const gpuj2k_batch *other) {
            waits_alike && !head->has_row_callbacks && !other->has_row_callbacks;
 }
 
+/* The room was worked out for jobs that need no more memory than the first. */
+static bool has_room_for(const job_group *taken, const job_state *job, uint64_t room) {
+    return checked_add(taken->work.samples, job->samples) <= room &&
+           job->extra_bytes_per_sample <= taken->jobs[0]->extra_bytes_per_sample;
+}
+
 /* False once the chunk is full. */
 static bool take_from(backlog *waiting, gpuj2k_batch *batch, uint64_t room, job_group *taken) {
     const size_t most = batch->steps->joins_jobs ? MOST_JOBS_IN_CHUNK : 1;
     while (batch->next < batch->count) {
         ticket *entry = &batch->tickets[batch->next];
         const uint64_t samples = checked_add(taken->work.samples, entry->job->samples);
-        if (taken->count == most || (taken->count && samples > room))
+        if (taken->count == most || (taken->count && !has_room_for(taken, entry->job, room)))
             return false;
         backlog_remove(waiting, entry);
         taken->tickets[taken->count] = entry;

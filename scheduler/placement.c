@@ -35,8 +35,9 @@ static uint64_t cpu_bytes_left(const worker_set *set) {
 
 static bool cpu_can_start(const worker_set *set, const gpuj2k_batch *batch) {
     const uint32_t workers = cpu_workers_for(set, batch);
-    const uint64_t bytes =
-        cpu_chunk_bytes(batch->steps, &set->memory, batch_next_job(batch)->job->samples);
+    const job_state *next = batch_next_job(batch)->job;
+    const pipeline steps = pipeline_sized_for(batch->steps, next);
+    const uint64_t bytes = cpu_chunk_bytes(&steps, &set->memory, next->samples);
     return (set->cpu.count < workers || first_free(&set->cpu, 0, workers)) &&
            (!set->cpu_bytes || bytes <= cpu_bytes_left(set));
 }
@@ -96,7 +97,8 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
     const size_class size = batch_size_class(head);
     const uint64_t waiting = set->waiting.waiting[size].samples;
     const workload *on_gpu = set->model.cuda.running;
-    chunk work = empty_chunk(self->q, head->steps, &set->memory);
+    const pipeline steps = pipeline_sized_for(head->steps, batch_next_job(head)->job);
+    chunk work = empty_chunk(self->q, &steps, &set->memory);
     if (self->q->backend == GPUJ2K_CUDA) {
         /* A batch is cut into a part for each worker, and jobs that come singly count as one. */
         const uint64_t shared =
@@ -105,16 +107,16 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
         const bool decodes_part1 =
             head->steps == &decode_pipeline && head->count > 1 && !batch_next_job(head)->job->is_ht;
         backlog_take(&set->waiting, head,
-                     (decodes_part1 ? part1_decoding_room : chunk_room)(&work, head->steps, shared),
+                     (decodes_part1 ? part1_decoding_room : chunk_room)(&work, &steps, shared),
                      taken);
         const uint64_t others = pending / checked_add(taken->work.samples, 1);
         self->q->company = 1 + (uint32_t)min_u64(others, CUDA_BULK_WORKERS - 1);
         work.queue_bit = 1U << (self - set->cuda.members);
     } else { /* beside a GPU, each job's place is a choice of its own */
         const uint64_t room =
-            set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, head->steps, waiting);
+            set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, &steps, waiting);
         backlog_take(&set->waiting, head,
-                     min_u64(room, cpu_bytes_left(set) / head->steps->bytes_per_sample), taken);
+                     min_u64(room, cpu_bytes_left(set) / steps.bytes_per_sample), taken);
     }
     work.jobs = taken->jobs;
     work.count = taken->count;

@@ -27,7 +27,8 @@ static void *encode_as_fed(void *argument) {
     if (q) {
         budgets share =
             budgets_of(feed->memory.host.limit / CAUTION, feed->memory.device.limit / CAUTION);
-        chunk work = empty_chunk(q, feed->steps, &share);
+        const pipeline steps = pipeline_sized_for(feed->steps, job);
+        chunk work = empty_chunk(q, &steps, &share);
         work.host_budget = &feed->memory.host;
         work.jobs = &job;
         work.count = 1;

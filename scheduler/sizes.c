@@ -16,6 +16,15 @@ uint32_t cpu_bulk_workers(uint32_t threads) {
     return ceil_divide(threads, THREADS_PER_BULK_WORKER);
 }
 
+pipeline pipeline_sized_for(const pipeline *steps, const job_state *first) {
+    pipeline sized = *steps;
+    sized.bytes_per_sample += first->extra_bytes_per_sample;
+    if (first->extra_bytes_per_sample)
+        sized.most_joined_samples =
+            steps->most_joined_samples * steps->bytes_per_sample / sized.bytes_per_sample;
+    return sized;
+}
+
 static uint64_t most_cpu_samples(const pipeline *steps, const budgets *memory) {
     const uint64_t affordable = memory->host.limit / 2 / steps->bytes_per_sample;
     return max_u64(min_u64(affordable, LARGEST_CPU_CHUNK), 1);

@@ -27,6 +27,8 @@ static inline budgets budgets_of(uint64_t host_bytes, uint64_t device_bytes) {
 
 /* How many of the CPU's workers take large jobs. Each of those keeps several threads busy. */
 uint32_t cpu_bulk_workers(uint32_t threads);
+/* The pipeline with the sizes that suit a chunk which starts with this job. */
+pipeline pipeline_sized_for(const pipeline *steps, const job_state *first);
 /* A chunk with its sizes set, and no jobs yet. */
 chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory);
 /* The most samples for that chunk, when so many are to be shared out among the workers. */

@@ -147,8 +147,8 @@ static void serve(worker *self, gpuj2k_batch *head) {
     chunk work = take_chunk(self, head, &taken);
     forecast_entry entry = {self->q->backend, batch_size_class(head), taken.jobs[0]->is_ht,
                             .work = taken.work};
-    const uint64_t bytes =
-        is_cpu ? cpu_chunk_bytes(head->steps, &set->memory, taken.work.samples) : 0;
+    const pipeline steps = pipeline_sized_for(head->steps, taken.jobs[0]);
+    const uint64_t bytes = is_cpu ? cpu_chunk_bytes(&steps, &set->memory, taken.work.samples) : 0;
     forecast_start(&set->model, &entry);
     set->cpu_bytes += bytes;
     set_own_queue(taken.tickets[0], taken.count == 1 ? self->q : NULL);

@@ -50,6 +50,34 @@ void aim_init(search_aim *aim, const encode_parameters *parameters) {
     aim->price = price_in_steps * aim->unit_energy;
 }
 
+void aim_add_surveys(search_aim *aim, const encode_parameters *parameters,
+                     const surveyed_blocks *list) {
+    const uint32_t bands = 3U * parameters->file.coding.components[0].style->levels + 1;
+    for (uint32_t i = 0; aim->is_active && i < list->count; i++)
+        if (!list->origins[i].is_exact)
+            histogram_add(list->origins[i].quantiser < bands ? &aim->luminance : &aim->colour,
+                          &list->surveys[i]);
+}
+
+static double count_from(const length_histogram *histogram, uint32_t least_length) {
+    uint64_t count = 0;
+    for (uint32_t length = least_length; length <= MAX_MAGNITUDE_PLANES; length++)
+        count += histogram->count[length];
+    return (double)count;
+}
+
+/* The shares lie between those measured for photographs, also enlarged or once compressed, and
+ * those for slides, screenshots and scanned text. */
+bool aim_sees_drawing(const search_aim *aim) {
+    enum { EDGE_LENGTH = 5 }; /* in bits, at the finest step */
+    const double most_busy = 0.6, least_sharp = 0.3, nearly_none = 0.05;
+    const double all = count_from(&aim->luminance, 0), busy = count_from(&aim->luminance, 1);
+    const double sharp = count_from(&aim->luminance, EDGE_LENGTH);
+    const bool is_grey = count_from(&aim->colour, 1) < nearly_none * busy;
+    return is_grey || busy < nearly_none * all ||
+           (busy < most_busy * all && sharp > least_sharp * busy);
+}
+
 static void set_coarseness(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
                            double coarseness) {
     aim->coarseness = fmin(coarseness, COARSENESS_COUNT - 2);

@@ -25,6 +25,7 @@ typedef struct {
     bool is_active;
     bool is_sampling; /* a large image is first measured on a quarter of its blocks */
     bool is_settled;  /* on the best of its trials for a cap */
+    length_histogram luminance, colour; /* the first component and those like it; the others */
     double coarseness;
     double price; /* of a bit, in the image's squared error */
     uint32_t trials, samplings, followings;
@@ -45,6 +46,11 @@ static inline bool has_cap(const encode_parameters *parameters) {
 bool search_is_wanted(const encode_parameters *parameters);
 /* Before any step is scaled. With no cap and no error goal, this is all the aiming there is. */
 void aim_init(search_aim *aim, const encode_parameters *parameters);
+void aim_add_surveys(search_aim *aim, const encode_parameters *parameters,
+                     const surveyed_blocks *list);
+/* Once all are added: whether the image is flat between sharp edges, as drawings are, or
+ * has next to no detail or no colour. Clipping and rounding can then undo what the search gains. */
+bool aim_sees_drawing(const search_aim *aim);
 /* Takes over from a budget that has been chosen, if the aim is active. */
 void aim_start(search_aim *aim, pass_budget *budget, encode_parameters *parameters);
 /* Ends the coding of a sample, with a better aim. */

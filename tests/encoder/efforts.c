@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
+#include "encoder/pipeline.h"
 #include "fidelity/pipeline.h"
 #include "tests/encoder/every_backend.h"
 #include "tests/support/queues.h"
@@ -111,6 +112,24 @@ Test(efforts, a_psnr_takes_fewer_bytes) {
         const rate_point searched = measure(&image, coding, 2);
         cr_expect(searched.psnr >= 38 && searched.psnr <= 38.1, "%.3f dB", searched.psnr);
         cr_expect_lt(searched.bytes, 0.98 * (double)measure(&image, coding, 1).bytes);
+    }
+    picture_free(&image);
+}
+
+Test(efforts, a_psnr_never_takes_more_bytes_than_at_a_lower_one) {
+    picture image = picture_of(24, 24, 1, 8, false);
+    picture_fill(&image, NULL, TEXTURE_EXTREMES, 5);
+    for (uint32_t trial = 0; trial < 12; trial++) {
+        gpuj2k_coding coding = capped(trial % 2, 0);
+        const double target = 20 + 3 * trial;
+        coding.layer_psnr = &target;
+        size_t most_bytes = SIZE_MAX;
+        for (uint32_t effort = 1; effort <= 3; effort++) {
+            const rate_point point = measure(&image, coding, effort);
+            cr_expect_geq(point.psnr, target);
+            cr_expect_leq(point.bytes, most_bytes, "%.0f dB at effort %u", target, effort);
+            most_bytes = point.bytes;
+        }
     }
     picture_free(&image);
 }
@@ -263,5 +282,57 @@ Test(efforts, bytes_that_were_dropped_are_searched_and_coded_again) {
     gpuj2k_coding coding = capped(true, 0);
     coding.quality = 85;
     expect_same_in_strips(&image, coding, 20000, too_little_to_retain);
+    picture_free(&image);
+}
+
+Test(efforts, a_psnr_file_that_is_too_large_to_hold_is_the_same) {
+    const uint64_t too_little_for_a_draft = 600 << 10;
+    picture image = picture_of(150, 600, 3, 8, false);
+    picture_fill(&image, NULL, TEXTURE_NOISE, 5);
+    gpuj2k_coding coding = capped(true, 0);
+    coding.layer_psnr = (double[]){42};
+    expect_same_in_strips(&image, coding, 20000, too_little_for_a_draft);
+    picture_free(&image);
+}
+
+/* Its slabs are hardly larger than their pieces, as they are for a large image. */
+Test(efforts, the_trials_of_a_search_keep_within_the_estimate_of_memory) {
+    enum { WIDTH = 256, HEIGHT = 192, SAMPLES = WIDTH * HEIGHT * 3 };
+    /* Only CUDA takes a copy of the pixels. */
+    enum { DEVICE_BYTES_PER_SAMPLE = 2 };
+    picture image = scene(WIDTH, HEIGHT, 3);
+    const gpuj2k_pixels pixels = picture_pixels(&image);
+    queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 1);
+    slab_supplier supplier = *q->working.supplier;
+    supplier.smallest_slab = 0;
+    memory_budget budget = {
+        .limit = (uint64_t)SAMPLES *
+                 (ENCODING_BYTES_PER_SAMPLE + SEARCH_BYTES_PER_SAMPLE - DEVICE_BYTES_PER_SAMPLE)};
+    q->working = (arena){.supplier = &supplier, .budget = &budget};
+    gpuj2k_coding coding = capped(true, SAMPLES / 4);
+    coding.effort = 3;
+    byte_list file = {0};
+    const gpuj2k_sink sink = list_sink(&file);
+    const gpuj2k_encode_job job = {
+        .struct_size = sizeof job, .from = &pixels, .coding = &coding, .to = &sink};
+    cr_expect_eq(run_in_strips(q, &checked_encode_pipeline, &job, SAMPLES, UINT64_MAX).status,
+                 GPUJ2K_OK);
+    test_queue_destroy(q);
+    list_free(&file);
+    picture_free(&image);
+}
+
+/* Black bars on white, with no colour. */
+Test(efforts, a_large_drawing_is_never_worse_than_at_a_lower_one) {
+    enum { WIDTH = 2000, HEIGHT = 1000 };
+    picture image = smooth_picture(WIDTH, HEIGHT, 3, 8);
+    for (uint32_t c = 0; c < 3; c++)
+        for (uint32_t at = 0; at < WIDTH * HEIGHT; at++)
+            ((int32_t *)image.planes[c].data)[at] =
+                at % WIDTH % 331 < 170 && at / WIDTH % 413 > 200 ? 0 : 255;
+    const gpuj2k_coding coding = capped(true, WIDTH * HEIGHT * 3 / 100);
+    const rate_point searched = measure(&image, coding, 2);
+    cr_expect_geq(searched.psnr, measure(&image, coding, 1).psnr);
+    cr_expect_leq(searched.bytes, coding.target_bytes);
     picture_free(&image);
 }
