@@ -474,8 +474,9 @@ typedef struct gpuj2k_coding { /* all zero: lossless Part 1, one tile, one layer
     uint64_t target_bytes;    /* a hard cap on the whole file */
     uint64_t component_bytes; /* a hard cap on each component's tile-parts */
     /* One of these may give each layer a target: a cap on the file up to that layer, or a PSNR in
-     * dB. The last may be 0, for all that remains. Without them, each layer doubles the bytes,
-     * or grows them by less where the first layers would otherwise be empty. */
+     * dB, which is checked by decoding. The last may be 0, for all that remains. Without them, each
+     * layer doubles the bytes, or grows them by less where the first layers would otherwise be
+     * empty. */
     const uint64_t *layer_bytes;
     const double *layer_psnr;
     const char *comment;
@@ -724,9 +725,10 @@ GPUJ2K_API void gpuj2k_batch_cancel(gpuj2k_batch *batch);
 
 /* One image on its way into a file, for one thread at a time. The bytes are those of gpuj2k_encode.
  *
- * A large image is coded as it arrives, unless it has a size or PSNR target or is described by
- * planes. Any other is held until the finish. A writer's memory is counted apart from its codec's,
- * against limits of the same size, so an open writer keeps nobody waiting. */
+ * A large image is coded as it arrives, unless it has a target or a max_error, is searched without
+ * loss, or is described by planes. Any other is held until the finish. A writer's memory is counted
+ * apart from its codec's, against limits of the same size, so an open writer keeps nobody waiting.
+ */
 typedef struct gpuj2k_writer gpuj2k_writer;
 
 /* job->from only describes the image: it has no data or read_rows, and its planes' data is not
