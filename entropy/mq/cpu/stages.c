@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "entropy/mq/coders.h"
-#include "entropy/mq/cpu/lane_groups.h"
+#include "entropy/mq/cpu/slot_groups.h"
 
 typedef struct {
     gpuj2k_cpu_level level;
@@ -44,21 +44,21 @@ static void run_blocks(queue *q, const void *blocks, size_t count, pool_task *ta
 static void decode_group(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const block_loop *loop = context;
-    const lane_group *group = (const lane_group *)loop->blocks + index;
-    if (group->count == 1 || !mq_decode_lanes(group))
+    const slot_group *group = (const slot_group *)loop->blocks + index;
+    if (group->count == 1 || !mq_decode_slots(group))
         for (uint32_t i = 0; i < group->count; i++)
             mq_decode_words_avx512(group->blocks[i], &loop->tables);
 }
 
-/* Lanes only save time, so their memory is not the queue's, whose lack would fail the chunk. */
+/* Slots only save time, so their memory is not the queue's, whose lack would fail the chunk. */
 static bool decode_in_groups(queue *q, const decode_block *blocks, size_t count) {
     const decode_block **order = malloc(count * sizeof(void *));
-    lane_group *groups = malloc(count * sizeof *groups);
+    slot_group *groups = malloc(count * sizeof *groups);
     const bool has_memory = order && groups;
     if (has_memory) {
         block_loop loop = {.blocks = groups};
         mq_fill_tables(&loop.tables);
-        pool_for(q->pool, group_for_lanes(blocks, count, pool_free_threads(q->pool), order, groups),
+        pool_for(q->pool, group_for_slots(blocks, count, pool_free_threads(q->pool), order, groups),
                  decode_group, &loop);
     }
     free(order);

@@ -1,4 +1,4 @@
-#include "entropy/mq/cpu/lane_groups.h"
+#include "entropy/mq/cpu/slot_groups.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,9 +13,9 @@ static double time_alone(const decode_block *block) {
                : 0;
 }
 
-/* The steps are at most the samples of all passes, and at most the decisions of all lanes. The
+/* The steps are at most the samples of all passes, and at most the decisions of all slots. The
  * geometric mean of the two fits well. */
-static double time_together(const lane_group *group, double bytes) {
+static double time_together(const slot_group *group, double bytes) {
     const double area = group->width * group->height;
     return 2000 + 35 * sqrt(area * group->passes * bytes) +
            0.85 * area * (group->passes + group->count);
@@ -34,28 +34,28 @@ static int by_falling_rank(const void *first, const void *second) {
     return (a < b) - (a > b);
 }
 
-static bool join(lane_group *group, const block_shape *shape) {
+static bool join(slot_group *group, const block_shape *shape) {
     const uint32_t width = max_u32(group->width, shape->width);
     const uint32_t height = max_u32(group->height, shape->height);
     if (!shape->passes || shape->style != group->blocks[0]->shape.style ||
         width * height > LARGEST_AREA)
         return false;
-    *group = (lane_group){group->blocks, group->count + 1, width, height,
+    *group = (slot_group){group->blocks, group->count + 1, width, height,
                           max_u32(group->passes, shape->passes)};
     return true;
 }
 
-static bool is_quicker(const lane_group *group, double longest) {
+static bool is_quicker(const slot_group *group, double longest) {
     double alone = 0, bytes = 0;
-    for (uint32_t lane = 0; lane < group->count; lane++) {
-        alone += time_alone(group->blocks[lane]);
-        bytes += group->blocks[lane]->length;
+    for (uint32_t slot = 0; slot < group->count; slot++) {
+        alone += time_alone(group->blocks[slot]);
+        bytes += group->blocks[slot]->length;
     }
     return group->count > 1 && time_together(group, bytes) < fmin(alone, longest);
 }
 
-size_t group_for_lanes(const decode_block *blocks, size_t count, uint32_t threads,
-                       const decode_block **order, lane_group *groups) {
+size_t group_for_slots(const decode_block *blocks, size_t count, uint32_t threads,
+                       const decode_block **order, slot_group *groups) {
     double share = 0; /* of each thread, if all blocks were alone: no group may take longer */
     for (size_t i = 0; i < count; i++) {
         order[i] = &blocks[i];
@@ -64,12 +64,12 @@ size_t group_for_lanes(const decode_block *blocks, size_t count, uint32_t thread
     qsort(order, count, sizeof(void *), by_falling_rank);
     size_t made = 0;
     for (size_t first = 0; first < count; first += groups[made++].count) {
-        lane_group group = {.blocks = &order[first]};
-        while (group.count < min_u64(MQ_LANES, count - first) &&
+        slot_group group = {.blocks = &order[first]};
+        while (group.count < min_u64(MQ_SLOTS, count - first) &&
                join(&group, &group.blocks[group.count]->shape)) {
         }
         groups[made] =
-            is_quicker(&group, share) ? group : (lane_group){.blocks = group.blocks, .count = 1};
+            is_quicker(&group, share) ? group : (slot_group){.blocks = group.blocks, .count = 1};
     }
     return made;
 }

@@ -1,23 +1,23 @@
-/* The decoder with a block to each lane of AVX-512 against the plain one, and its groups. */
+/* The decoder with a block to each slot of AVX-512 against the plain one, and its groups. */
 #ifdef __x86_64__
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
 #include "base/cpu.h"
-#include "entropy/mq/cpu/lane_groups.h"
+#include "entropy/mq/cpu/slot_groups.h"
 #include "tests/entropy/mq/blocks.h"
 
 static void decode_as_one_group(queue *q, const decode_block *blocks, size_t count) {
     (void)q;
-    const decode_block *order[MQ_LANES];
-    lane_group group = {.blocks = order};
+    const decode_block *order[MQ_SLOTS];
+    slot_group group = {.blocks = order};
     for (const decode_block *block = blocks; block < blocks + count; block++) {
         order[group.count++] = block;
         group.width = max_u32(group.width, block->shape.width);
         group.height = max_u32(group.height, block->shape.height);
         group.passes = max_u32(group.passes, block->shape.passes);
     }
-    cr_assert(mq_decode_lanes(&group));
+    cr_assert(mq_decode_slots(&group));
 }
 
 static void expect_like_plain(queue *q, generator *source, block_shape largest, size_t count) {
@@ -45,7 +45,7 @@ static void expect_like_plain(queue *q, generator *source, block_shape largest, 
     free(blocks);
 }
 
-Test(lanes, every_style_and_shape_decodes_like_plain) {
+Test(slots, every_style_and_shape_decodes_like_plain) {
     if (cpu_level_for(GPUJ2K_CPU_BEST) != GPUJ2K_CPU_AVX512)
         cr_skip_test("this processor has no AVX-512");
     queue *plain = test_cpu_queue(GPUJ2K_CPU_PLAIN, 1);
@@ -53,11 +53,11 @@ Test(lanes, every_style_and_shape_decodes_like_plain) {
     for (uint32_t style = 0; style < 2 * GPUJ2K_SEGMENT_SYMBOLS; style++)
         expect_like_plain(plain, &source,
                           (block_shape){.width = 19, .height = 14, .style = (uint8_t)style},
-                          random_between(&source, 1, MQ_LANES));
+                          random_between(&source, 1, MQ_SLOTS));
     for (uint16_t width = 4; width <= 1024; width *= 4)
         expect_like_plain(plain, &source,
                           (block_shape){.width = width, .height = (uint16_t)(MOST_SAMPLES / width)},
-                          MQ_LANES);
+                          MQ_SLOTS);
     test_queue_destroy(plain);
 }
 
@@ -68,16 +68,16 @@ enum { LISTED = 100 };
 static uint32_t first_group_of(uint32_t threads, block_shape odd_shape) {
     decode_block blocks[LISTED];
     const decode_block *order[LISTED];
-    lane_group groups[LISTED];
+    slot_group groups[LISTED];
     const block_shape usual = {.width = 64, .height = 64, .passes = 16};
     for (size_t i = 0; i < LISTED; i++)
         blocks[i] = (decode_block){.length = 2000, .shape = i % 4 ? usual : odd_shape};
-    const size_t count = group_for_lanes(blocks, LISTED, threads, order, groups);
+    const size_t count = group_for_slots(blocks, LISTED, threads, order, groups);
     uint32_t times_listed[LISTED] = {0};
-    for (const lane_group *group = groups; group < groups + count; group++)
-        for (uint32_t lane = 0; lane < group->count; lane++) {
-            const block_shape *shape = &group->blocks[lane]->shape;
-            times_listed[group->blocks[lane] - blocks]++;
+    for (const slot_group *group = groups; group < groups + count; group++)
+        for (uint32_t slot = 0; slot < group->count; slot++) {
+            const block_shape *shape = &group->blocks[slot]->shape;
+            times_listed[group->blocks[slot] - blocks]++;
             cr_expect(group->count == 1 ||
                       (shape->passes && shape->style == group->blocks[0]->shape.style &&
                        shape->width <= group->width &&
@@ -88,11 +88,11 @@ static uint32_t first_group_of(uint32_t threads, block_shape odd_shape) {
     return groups[0].count;
 }
 
-Test(lanes, only_like_blocks_are_grouped_and_only_where_it_pays) {
+Test(slots, only_like_blocks_are_grouped_and_only_where_it_pays) {
     const block_shape empty = {.width = 64, .height = 64};
     const block_shape causal = {.width = 64, .height = 64, .passes = 16, .style = GPUJ2K_CAUSAL};
     const block_shape flat = {.width = 1024, .height = 4, .passes = 19};
-    cr_expect_eq(first_group_of(1, empty), MQ_LANES);
+    cr_expect_eq(first_group_of(1, empty), MQ_SLOTS);
     cr_expect_eq(first_group_of(1, causal), LISTED / 4);
     cr_expect_eq(first_group_of(1, flat), LISTED / 4);
     cr_expect_eq(first_group_of(64, empty), 1, "many threads end sooner with single blocks");
