@@ -115,7 +115,7 @@ static void fetch_results(queue *q, block_run *runs, size_t count, uint64_t poin
 
 /* A search's later trials may reach a plane further in some blocks. */
 static uint64_t fresh_room(const block_run *run) {
-    enum { SPARE_SHARE = 4, OUTPUT_ALIGNMENT = 16 };
+    enum { SPARE_SHARE = 8, OUTPUT_ALIGNMENT = 16 };
     if (run->output_bytes <= run->output_room)
         return 0;
     const uint64_t spare = run->search.originals ? run->output_bytes / SPARE_SHARE : 0;
