@@ -142,7 +142,7 @@ static bool aim_at(pass_budget *budget, encode_parameters *parameters, double by
 void pass_budget_follow(pass_budget *budget, encode_parameters *parameters, double coarseness,
                         double step_energy) {
     const bool scales = !parameters->is_reversible && !parameters->has_fixed_steps;
-    budget->step_energy = step_energy;
+    budget->step_energy = budget->colour_energy = step_energy;
     budget->more_passes = PASSES_AFTER_AIM;
     budget->ht_sets = AIMED_HT_SETS;
     budget->aim = 0;
@@ -330,15 +330,17 @@ void pass_budget_refit(const pass_budget *budget, const encode_parameters *param
         set_mq_passes(block, budget, &list->surveys[index], top, lowest);
 }
 
-static uint32_t lowest_plane(const pass_budget *budget, const band_quantiser *quantiser,
-                             float weight, uint32_t place) {
+static uint32_t lowest_plane(const pass_budget *budget, const encode_parameters *parameters,
+                             const band_quantiser *quantiser, uint32_t place) {
     if (quantiser->is_exact)
         return 0;
     if (budget->step_energy == 0)
         return plane_at(budget->coarseness, quantiser->lead);
     int32_t doubled;
     const double leaning = least_leaning + leaning_range * (uint16_t)hash_of(place) * 0x1p-16;
-    (void)frexp(leaning * budget->step_energy / weight, &doubled);
+    const double energy = is_of_luminance(parameters, quantiser->number) ? budget->step_energy
+                                                                         : budget->colour_energy;
+    (void)frexp(leaning * energy / quantiser->weight, &doubled);
     return min_u32((uint32_t)max_i32(doubled, 0) / 2, MAX_MAGNITUDE_PLANES);
 }
 
@@ -363,8 +365,7 @@ bool pass_budget_apply(const pass_budget *budget, const encode_parameters *param
         }
         const uint32_t top =
             index_length(list->surveys[i].largest, block->shape.element, quantiser->inverse_step);
-        const uint32_t lowest =
-            lowest_plane(budget, quantiser, quantiser->weight, list->origins[i].place);
+        const uint32_t lowest = lowest_plane(budget, parameters, quantiser, list->origins[i].place);
         fits &= top <= quantiser->magnitude_planes;
         block->shape.passes = 0;
         if (top <= lowest)

@@ -34,6 +34,7 @@ typedef struct {
     /* With a search, this takes the coarseness's place: each block ends at the plane where an error
      * of one step weighs nearest to this much. 0 for none. */
     double step_energy;
+    double colour_energy; /* the same for the components after the luminance */
     bool is_lean;
     bool is_measuring;  /* one HT cleanup pass, only to learn its size */
     int32_t correction; /* the way that the coarseness has been moved since the forecast */
@@ -45,6 +46,11 @@ typedef struct { /* three arrays, side by side */
     const block_survey *surveys;
     uint32_t count;
 } surveyed_blocks;
+
+/* The first component's quantisers come first, and like components share them. */
+static inline bool is_of_luminance(const encode_parameters *parameters, uint32_t quantiser) {
+    return quantiser <= 3U * parameters->file.coding.components[0].style->levels;
+}
 
 /* Whether the budget depends on the surveys of the whole image. */
 bool pass_budget_needs_forecast(const encode_parameters *parameters);

@@ -21,6 +21,10 @@ static const double tolerances[2][2] = {{0.01, 0.03}, {0.003, 0.004}};
 /* A sample that misses by more is measured again, and a best trial that does is given up. */
 static const double worst_sample_miss = 0.12, worst_miss = 0.08;
 static const double least_fill = 0.993;
+/* Once the aim has split: the two misses together, by effort and after the last trial, and the
+ * coarseness at which the colours' bits cost next to nothing. */
+static const double split_tolerances[2] = {0.02, 0.007}, worst_split_miss = 0.03;
+static const double finest_colours = -3;
 /* In planes, how far from an error goal's coarseness PCRD may be left to make up the rest: at
  * first, and once the goal has moved several times. */
 static const double close_following = 0.02, loose_following = 0.3;
@@ -47,16 +51,27 @@ void aim_init(search_aim *aim, const encode_parameters *parameters) {
     while (first->is_exact)
         first++;
     aim->unit_energy = ldexp(first->weight, -2 * first->lead);
-    aim->price = price_in_steps * aim->unit_energy;
+    aim->price = aim->colour_price = price_in_steps * aim->unit_energy;
+}
+
+/* Where steps may be scaled, one step cannot suit two coarsenesses. */
+static bool may_split(const encode_parameters *parameters) {
+    return parameters->goal.component_cap != NO_CAP && parameters->has_fixed_steps &&
+           is_colour_component(parameters, 0) && !has_error_goal(parameters) &&
+           parameters->lossy_samples == parameters->samples;
 }
 
 void aim_add_surveys(search_aim *aim, const encode_parameters *parameters,
                      const surveyed_blocks *list) {
-    const uint32_t bands = 3U * parameters->file.coding.components[0].style->levels + 1;
-    for (uint32_t i = 0; aim->is_active && i < list->count; i++)
+    for (uint32_t i = 0; aim->is_active && i < list->count; i++) {
+        const uint32_t quantiser = list->origins[i].quantiser;
+        const bool is_luminance = is_of_luminance(parameters, quantiser);
         if (!list->origins[i].is_exact)
-            histogram_add(list->origins[i].quantiser < bands ? &aim->luminance : &aim->colour,
-                          &list->surveys[i]);
+            histogram_add(is_luminance ? &aim->luminance : &aim->colour, &list->surveys[i]);
+        if (may_split(parameters))
+            forecast_add(is_luminance ? &aim->luminance_sizes : &aim->colour_sizes,
+                         &list->surveys[i], parameters->all_quantisers[quantiser].lead);
+    }
 }
 
 static double count_from(const length_histogram *histogram, uint32_t least_length) {
@@ -82,7 +97,8 @@ static void set_coarseness(search_aim *aim, pass_budget *budget, encode_paramete
                            double coarseness) {
     aim->coarseness = fmin(coarseness, COARSENESS_COUNT - 2);
     const double energy = aim->unit_energy * power_of_two(2 * aim->coarseness);
-    aim->price = price_in_steps * energy;
+    aim->price = aim->colour_price = price_in_steps * energy;
+    aim->colour_coarseness = aim->coarseness;
     pass_budget_follow(budget, parameters, aim->coarseness, energy);
 }
 
@@ -153,14 +169,17 @@ typedef struct {         /* of the lossy blocks */
     double error_beyond; /* that the other passes would remove */
 } natural_size;
 
+typedef enum { OF_ALL, OF_LUMINANCE, OF_COLOURS } block_choice;
+
 /* `sent` may be NULL. */
 static natural_size natural_size_of(const search_aim *aim, const tile_group *group,
-                                    const uint8_t *sent) {
-    const uint32_t least_slope = slope_code((float)fmin(8 * aim->price, FLT_MAX), 1);
+                                    const uint8_t *sent, block_choice choice) {
+    const double price = choice == OF_COLOURS ? aim->colour_price : aim->price;
+    const uint32_t least_slope = slope_code((float)fmin(8 * price, FLT_MAX), 1);
     natural_size size = {0};
     for (uint32_t i = 0; i < group->block_count; i++) {
         const coded_block *block = &group->blocks[i];
-        if (block->is_exact)
+        if (block->is_exact || choice == (block->component ? OF_LUMINANCE : OF_COLOURS))
             continue;
         uint32_t bytes = 0, reached = 0;
         for (uint32_t pass = 0; pass < block->passes; pass++) {
@@ -183,7 +202,7 @@ static natural_size natural_size_of(const search_aim *aim, const tile_group *gro
 double aim_uncoded_error(const search_aim *aim, const encode_parameters *parameters,
                          const tile_group *group) {
     return has_error_goal(parameters)
-               ? forecast_error(aim) - natural_size_of(aim, group, NULL).error_beyond
+               ? forecast_error(aim) - natural_size_of(aim, group, NULL, OF_ALL).error_beyond
                : 0;
 }
 
@@ -198,7 +217,7 @@ static double corrected(const search_aim *aim, const pass_budget *budget,
 
 void aim_calibrate(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
                    const tile_group *group) {
-    const natural_size size = natural_size_of(aim, group, NULL);
+    const natural_size size = natural_size_of(aim, group, NULL, OF_ALL);
     const double share = (bytes_at_coarseness(&aim->sample_sizes, aim->coarseness) + 1) /
                          (bytes_at_coarseness(&budget->sizes, aim->coarseness) + 1);
     pass_budget_count_exact(budget, group);
@@ -222,13 +241,12 @@ static bool follow_error_goal(search_aim *aim, pass_budget *budget, encode_param
     return true;
 }
 
-/* Between two trials that lie on either side of the cap, or else by the forecast. */
-static double next_for_cap(search_aim *aim, const pass_budget *budget,
-                           const encode_parameters *parameters, double miss) {
-    *(miss > 0 ? &aim->too_fine : &aim->too_coarse) = (aim_trial){aim->coarseness, miss};
-    const aim_trial fine = aim->too_fine, coarse = aim->too_coarse;
+/* Between two trials that lie on either side of the room, or else the forecast's choice. */
+static double next_within(aim_bracket *bracket, aim_trial latest, double by_forecast) {
+    *(latest.miss > 0 ? &bracket->too_fine : &bracket->too_coarse) = latest;
+    const aim_trial fine = bracket->too_fine, coarse = bracket->too_coarse;
     if (fine.miss == 0 || coarse.miss == 0)
-        return corrected(aim, budget, parameters, miss);
+        return by_forecast;
     /* Close to half the logarithms of the sizes, which are nearer to linear than they are. */
     const double over = fine.miss / (2 + fine.miss), under = coarse.miss / (2 + coarse.miss);
     return fine.coarseness + (coarse.coarseness - fine.coarseness) * over / (over - under);
@@ -241,8 +259,9 @@ static bool try_again(search_aim *aim, pass_budget *budget, encode_parameters *p
         aim->best_flaw = flaw;
         aim->best_coarseness = aim->coarseness;
     }
-    const double next =
-        fmax(next_for_cap(aim, budget, parameters, miss), coarseness_for_error(aim, parameters));
+    const double for_cap = next_within(&aim->bracket, (aim_trial){aim->coarseness, miss},
+                                       corrected(aim, budget, parameters, miss));
+    const double next = fmax(for_cap, coarseness_for_error(aim, parameters));
     if (aim->trials < MOST_TRIALS && next != aim->coarseness) {
         set_coarseness(aim, budget, parameters, next);
         return true;
@@ -258,14 +277,61 @@ static bool try_again(search_aim *aim, pass_budget *budget, encode_parameters *p
     return true;
 }
 
+/* The next coarseness for some of the components. Below 0 every plane is coded already, and only
+ * the price goes on falling. */
+static double next_for_part(aim_bracket *bracket, const size_forecast *sizes, double coarseness,
+                            double miss) {
+    const double planes_per_miss = 6, start = fmax(coarseness, 0);
+    const double bytes = (bytes_at_coarseness(sizes, start) + 1) / (1 + miss);
+    const double end = coarseness_for_bytes(sizes, bytes);
+    const double by_forecast =
+        end > 0 && coarseness >= 0 ? end : fmin(coarseness + planes_per_miss * miss, end);
+    return next_within(bracket, (aim_trial){coarseness, miss}, fmax(by_forecast, finest_colours));
+}
+
+/* Colours that have all their passes may leave the cap unfilled, as they do at effort 1. */
+static bool correct_split(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
+                          const tile_group *group, double spare) {
+    const uint8_t *sent = group_layer(group, group->layers - 1);
+    const natural_size luminance = natural_size_of(aim, group, sent, OF_LUMINANCE);
+    const natural_size colours = natural_size_of(aim, group, sent, OF_COLOURS);
+    const double room = luminance.sent + colours.sent + spare;
+    const double colour_room = fmax(room - aim->luminance_room, 0);
+    const double miss = (luminance.bytes + 1) / (aim->luminance_room + 1) - 1;
+    const double colour_miss = (colours.bytes + 1) / (colour_room + 1) - 1;
+    const bool is_exhausted = aim->colour_coarseness <= finest_colours && colour_miss < 0;
+    const double flaw = fabs(miss) + (is_exhausted ? 0
+                                                   : fabs(colours.bytes - colour_room) / room +
+                                                         (spare > (1 - least_fill) * room));
+    const bool is_last = aim->trials++ == MOST_TRIALS;
+    if (aim->trials > 1 &&
+        flaw <= (is_last ? worst_split_miss : split_tolerances[parameters->effort - 2]))
+        return false;
+    const double next = next_for_part(&aim->bracket, &aim->luminance_sizes, aim->coarseness, miss);
+    const double for_colours = next_for_part(&aim->colour_bracket, &aim->colour_sizes,
+                                             aim->colour_coarseness, colour_miss);
+    if (is_last || next <= 0) {
+        give_up(aim, budget, parameters);
+        return true;
+    }
+    set_coarseness(aim, budget, parameters, next);
+    aim->colour_coarseness = fmin(for_colours, aim->coarseness);
+    budget->colour_energy = aim->unit_energy * power_of_two(2 * aim->colour_coarseness);
+    aim->colour_price = price_in_steps * budget->colour_energy;
+    return true;
+}
+
 bool aim_correct(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
                  const tile_group *group, uint64_t file_size) {
     if (!has_cap(parameters) && !has_error_goal(parameters))
         return false;
     pass_budget_count_exact(budget, group);
-    const natural_size size = natural_size_of(aim, group, group_layer(group, group->layers - 1));
+    const uint8_t *sent = group_layer(group, group->layers - 1);
+    const natural_size size = natural_size_of(aim, group, sent, OF_ALL);
     const double cap = (double)pass_budget_cap(budget, parameters) + (double)budget->exact_bytes;
     const double spare = fmax(cap - (double)file_size, 0);
+    if (aim->luminance_room > 0)
+        return correct_split(aim, budget, parameters, group, spare);
     const double miss = (size.bytes + 1) / (size.sent + spare + 1) - 1;
     const double for_error = coarseness_for_error(aim, parameters);
     if (has_error_goal(parameters) && for_error >= corrected(aim, budget, parameters, miss))
@@ -274,6 +340,13 @@ bool aim_correct(search_aim *aim, pass_budget *budget, encode_parameters *parame
     const double tolerance = tolerances[parameters->effort - 2][is_large(parameters)];
     if (parameters->goal.component_cap != NO_CAP &&
         size.unsent > (fmax(miss, 0) + tolerances[0][0]) * size.bytes && miss < worst_miss) {
+        const natural_size luminance = natural_size_of(aim, group, sent, OF_LUMINANCE);
+        if (may_split(parameters) && luminance.unsent > size.unsent / 2 && luminance.sent > 0) {
+            aim->luminance_room = luminance.sent;
+            aim->trials = 0;
+            aim->bracket = (aim_bracket){0};
+            return correct_split(aim, budget, parameters, group, spare);
+        }
         give_up(aim, budget, parameters);
         return true;
     }

@@ -7,6 +7,9 @@
  * If that misses the cap, the coarseness moves and the image is searched again. PCRD then only adds
  * or takes the last bytes, and it alone makes the cap hold.
  *
+ * A cinema frame also has a cap on each component, which the luminance often reaches first. The aim
+ * then *splits*: the colours get a finer coarseness of their own, to use what the luminance leaves.
+ *
  * Where no coarseness suits, the aim gives up, and the image is coded as at effort 1. */
 #ifndef ENCODER_SEARCH_AIM_H
 #define ENCODER_SEARCH_AIM_H
@@ -21,15 +24,22 @@ typedef struct {
     double miss; /* the natural size over the room for it, less 1 */
 } aim_trial;
 
+typedef struct { /* a miss of 0 stands for none */
+    aim_trial too_fine, too_coarse;
+} aim_bracket;
+
 typedef struct {
     bool is_active;
     bool is_sampling; /* a large image is first measured on a quarter of its blocks */
     bool is_settled;  /* on the best of its trials for a cap */
     length_histogram luminance, colour; /* the first component and those like it; the others */
     double coarseness;
-    double price; /* of a bit, in the image's squared error */
+    double price;                           /* of a bit, in the image's squared error */
+    double colour_price, colour_coarseness; /* the same, until the aim splits */
+    double luminance_room;                  /* for its blocks' bytes; 0 until then */
+    size_forecast luminance_sizes, colour_sizes;
     uint32_t trials, samplings, followings;
-    aim_trial too_fine, too_coarse; /* a miss of 0 stands for none */
+    aim_bracket bracket, colour_bracket;
     double best_coarseness, best_flaw;
     pass_budget plain; /* what effort 1 would have done */
     double plain_octaves;

@@ -94,7 +94,10 @@ static search_part part_for(job_lister *lister, uint32_t index, float share_of_w
     part.inverse_step = block->inverse_step / scale;
     part.step = scale / block->inverse_step;
     part.limit = nearly_all * ldexpf(1, block->shape.magnitude_planes) / block->inverse_step;
-    part.price = (int32_t)(PRICE_ONE * fmin(lister->aim->price / weight / scale / scale, dearest));
+    const double price = is_of_luminance(lister->parameters, quantiser->number)
+                             ? lister->aim->price
+                             : lister->aim->colour_price;
+    part.price = (int32_t)(PRICE_ONE * fmin(price / weight / scale / scale, dearest));
     return part;
 }
 

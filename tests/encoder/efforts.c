@@ -185,7 +185,23 @@ Test(efforts, a_cap_with_room_for_every_pass_changes_nothing) {
     picture_free(&image);
 }
 
-Test(efforts, a_cap_on_components_that_binds_changes_nothing) {
+Test(efforts, with_fixed_steps_the_colours_use_what_a_capped_luminance_leaves) {
+    picture image = scene(2 * SIDE, 2 * SIDE, 3);
+    for (uint32_t at = 0; at < 4 * SIDE * SIDE; at++) /* paler, so that the luminance leads */
+        for (uint32_t c = 0; c < 3; c += 2) {
+            int32_t *sample = (int32_t *)image.planes[c].data + at;
+            *sample = (*sample + 3 * ((const int32_t *)image.planes[1].data)[at]) / 4;
+        }
+    gpuj2k_coding coding = capped(false, 4ULL * CAP);
+    fix_the_steps(&coding);
+    const double with_one_cap = measure(&image, coding, 2).psnr;
+    coding.component_bytes = 2ULL * CAP;
+    cr_assert_lt(measure(&image, coding, 2).psnr, with_one_cap - 0.2, "the cap does not bind");
+    expect_gains(&image, coding, 0.05);
+    picture_free(&image);
+}
+
+Test(efforts, with_scaled_steps_a_cap_on_components_that_binds_changes_nothing) {
     picture image = scene(SIDE, SIDE, 3);
     gpuj2k_coding coding = capped(false, CAP);
     coding.component_bytes = CAP / 3;
