@@ -75,7 +75,7 @@ byte_array case_encode(const test_case *plan, gpuj2k_codec *codec) {
 }
 
 static bool has_final_target(const test_case *plan) {
-    return plan->coding.quality || plan->coding.target_bytes ||
+    return plan->coding.quality || plan->coding.target_bytes || plan->coding.max_error ||
            ((plan->ratio > 0 || plan->psnr > 0) && !plan->ends_lossless);
 }
 
@@ -100,7 +100,8 @@ static void describe_number(phrase *text, const char *name, double value) {
 
 phrase case_describe(const test_case *plan) {
     static const char *const CONTENTS[] = {"scene", "noise", "extremes", "flat", "smooth"};
-    static const char *const FLAGS[] = {"ht", "boxed", "no-mct", "sop", "eph", "plt", "tlm"};
+    static const char *const FLAGS[] = {"ht",  "boxed", "no-mct",      "sop",           "eph",
+                                        "plt", "tlm",   "fixed-steps", "no-guard-bits", "ht-sets"};
     const case_image *image = &plan->image;
     const gpuj2k_coding *coding = &plan->coding;
     phrase text = phrase_of("%ux%ux%u %c%u%s %s %s", image->width, image->height, image->components,
@@ -126,6 +127,11 @@ phrase case_describe(const test_case *plan) {
     describe_number(&text, "profile", coding->profile);
     describe_number(&text, "layers", coding->layers);
     describe_number(&text, "quality", coding->quality);
+    describe_number(&text, "effort", coding->effort);
+    describe_number(&text, "tune", coding->tune);
+    describe_number(&text, "max-error", coding->max_error);
+    describe_number(&text, "xyz-from", coding->xyz_from);
+    describe_pair(&text, "raised", coding->raised_component, coding->raised_planes);
     describe_number(&text, "ratio", plan->ratio);
     describe_number(&text, "psnr", plan->psnr);
     describe_number(&text, "ends-lossless", plan->ends_lossless);

@@ -40,5 +40,8 @@ bool case_is_irreversible(const test_case *plan);
 phrase case_describe(const test_case *plan);
 /* Any legal combination of the encoder's options, for an image no larger than max_side. */
 test_case case_at_random(generator *source, uint32_t max_side);
+/* Likewise, and at times with a search, a tuning, a largest error, HT sets or X'Y'Z'. Such a case
+ * can be slow, and other decoders may not read it. */
+test_case case_of_any_kind(generator *source, uint32_t max_side);
 
 #endif

@@ -102,3 +102,26 @@ test_case case_at_random(generator *source, uint32_t max_side) {
             2 * random_between(source, 0, (1U << (plan.image.components - 1)) - 1);
     return plan;
 }
+
+static bool could_be_rgb(const case_image *image) {
+    return image->components == 3 && image->bits <= 16 && !image->is_signed &&
+           !image->has_mixed_depths && !image->x_subsampling && !image->exact_channels;
+}
+
+test_case case_of_any_kind(generator *source, uint32_t max_side) {
+    test_case plan = case_at_random(source, max_side);
+    gpuj2k_coding *coding = &plan.coding;
+    if (random_one_in(source, 5))
+        coding->effort = random_between(source, 2, 3);
+    if (coding->flags & GPUJ2K_HT && coding->layers > 1 && random_one_in(source, 2))
+        coding->flags |= GPUJ2K_HT_SETS;
+    if (plan.psnr > 0)
+        return plan;
+    if (plan.ratio == 0 && !coding->quality && random_one_in(source, 5))
+        coding->max_error = random_between(source, 1, 9);
+    else if (random_one_in(source, 4))
+        coding->tune = GPUJ2K_TUNE_VISUAL;
+    else if (could_be_rgb(&plan.image) && random_one_in(source, 2))
+        coding->xyz_from = random_between(source, GPUJ2K_RGB_REC709, GPUJ2K_RGB_SRGB);
+    return plan;
+}

@@ -176,7 +176,7 @@ bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *cod
     return conclude_streams(ours, reports, results, stream, why);
 }
 
-bool subject_transcode(subject *ours, byte_array stream, bool to_ht, byte_array *result,
+bool subject_transcode(subject *ours, byte_array stream, uint32_t flags, byte_array *result,
                        phrase *why) {
     gpuj2k_report reports[2] = {GPUJ2K_INIT(gpuj2k_report), GPUJ2K_INIT(gpuj2k_report)};
     byte_array results[2] = {0};
@@ -187,8 +187,8 @@ bool subject_transcode(subject *ours, byte_array stream, bool to_ht, byte_array 
         const gpuj2k_sink sink = {
             .struct_size = sizeof sink, .user = &results[i], .write_at = bytes_write_at};
         const gpuj2k_transcode_job job = {.struct_size = sizeof job,
-                                          .flags = (to_ht ? GPUJ2K_HT : 0U) |
-                                                   (stream_is_boxed(stream) ? GPUJ2K_BOXED : 0U),
+                                          .flags =
+                                              flags | (stream_is_boxed(stream) ? GPUJ2K_BOXED : 0U),
                                           .image = image,
                                           .to = &sink};
         gpuj2k_transcode(ours->codecs[i], &job, &reports[i]);
@@ -205,7 +205,7 @@ static bool is_ht(byte_array stream) {
 static bool swaps_coder(subject *ours, byte_array stream, const planar *expected,
                         byte_array *result, phrase *why) {
     const bool to_ht = !is_ht(stream);
-    return (subject_transcode(ours, stream, to_ht, result, why) &&
+    return (subject_transcode(ours, stream, to_ht ? GPUJ2K_HT : 0, result, why) &&
             (is_ht(*result) == to_ht || fail_because(why, "the block coder did not change")) &&
             subject_decodes_to(ours, *result, NULL, expected, 0, why)) ||
            fail_because(why, "to %s: %s", to_ht ? "HT" : "Part 1", why->chars);

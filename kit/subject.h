@@ -29,8 +29,8 @@ bool subject_decode(subject *ours, byte_array stream, const gpuj2k_view *view, p
                     phrase *why);
 bool subject_encode(subject *ours, const planar *image, const gpuj2k_coding *coding,
                     byte_array *stream, phrase *why);
-/* Keeps the stream boxed or bare as it is. */
-bool subject_transcode(subject *ours, byte_array stream, bool to_ht, byte_array *result,
+/* Takes a job's flags, but keeps the stream boxed or bare as it is. */
+bool subject_transcode(subject *ours, byte_array stream, uint32_t flags, byte_array *result,
                        phrase *why);
 bool subject_decodes_to(subject *ours, byte_array stream, const gpuj2k_view *view,
                         const planar *expected, uint32_t tolerance, phrase *why);

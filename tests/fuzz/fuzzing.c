@@ -27,7 +27,8 @@ gpuj2k_view view_of_control(control_bytes control, uint32_t *component) {
                          .components = control.component % 2 ? component : NULL,
                          .resize_width = control.resize_width,
                          .resize_height = control.resize_height,
-                         .filter = control.filter,
+                         .filter = control.filter % 32,
+                         .xyz_to = control.filter / 32,
                          .sign = control.meaning % 4,
                          .colour_space = control.meaning / 4};
 }

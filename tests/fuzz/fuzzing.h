@@ -8,7 +8,8 @@
 typedef struct {
     uint8_t flags, reduce, layers, component;
     uint8_t x, y, width, height;
-    uint8_t resize_width, resize_height, filter;
+    uint8_t resize_width, resize_height;
+    uint8_t filter;  /* in its low five bits, and the RGB for X'Y'Z' above them */
     uint8_t meaning; /* the sign in its low two bits, and the colour space above them */
 } control_bytes;
 

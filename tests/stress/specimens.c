@@ -109,7 +109,7 @@ specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side) {
     generator source = {seed};
     for (specimen *item = all; item < all + count; item++) {
         while (!item->stream.size) {
-            item->plan = case_at_random(&source, max_side);
+            item->plan = case_of_any_kind(&source, max_side);
             item->stream = case_encode(&item->plan, codec);
         }
         complete_specimen(item, codec);

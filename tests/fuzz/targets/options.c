@@ -27,6 +27,12 @@ static void set_option(test_case *plan, uint8_t name, uint8_t value) {
                                  &coding->tile_parts,
                                  &coding->profile,
                                  &coding->quality,
+                                 &coding->effort,
+                                 &coding->tune,
+                                 &coding->max_error,
+                                 &coding->xyz_from,
+                                 &coding->raised_component,
+                                 &coding->raised_planes,
                                  &coding->precinct_count,
                                  &coding->precinct_widths[0],
                                  &coding->precinct_heights[0],
@@ -45,6 +51,8 @@ static void set_option(test_case *plan, uint8_t name, uint8_t value) {
         PSNR,
         CAP,
         COMPONENT_CAP,
+        FLAG,
+        IMF_PROFILE,
         SAMPLES,
         COUNT
     };
@@ -61,6 +69,10 @@ static void set_option(test_case *plan, uint8_t name, uint8_t value) {
         coding->target_bytes = 8ULL * value;
     else if (name == COMPONENT_CAP)
         coding->component_bytes = 8ULL * value;
+    else if (name == FLAG)
+        coding->flags ^= 1U << value % 16;
+    else if (name == IMF_PROFILE)
+        coding->profile = GPUJ2K_PROFILE_IMF_2K + (value % 8U << 8) + value / 8U;
     else {
         plan->image.content = (texture)(value & 3);
         plan->image.is_signed = value & 4;
@@ -69,15 +81,34 @@ static void set_option(test_case *plan, uint8_t name, uint8_t value) {
     }
 }
 
+/* With unlike channels, the library weighs each one's errors by its own range. */
+static bool has_plain_psnr(const test_case *plan) {
+    return plan->psnr > 0 && !plan->ends_lossless && !plan->coding.target_bytes &&
+           !plan->coding.component_bytes && !plan->image.has_mixed_depths;
+}
+
+static void check_samples(const test_case *plan, const planar *decoded, const planar *image) {
+    phrase why = {0};
+    const bool is_lossless = case_is_lossless(plan) && !plan->coding.component_bytes;
+    const uint32_t most_error = plan->coding.max_error ? plan->coding.max_error : UINT32_MAX;
+    const bool is_near = planar_matches(decoded, image, is_lossless ? 0 : most_error, &why);
+    phrase_append(&why, " (%s)", case_describe(plan).chars);
+    require(is_near, "the samples are as near as promised", &why);
+    require(!has_plain_psnr(plan) || planar_psnr(image, decoded) >= plan->psnr,
+            "the PSNR is reached", &why);
+}
+
 static void check_stream(subject *ours, const test_case *plan, const planar *image,
                          byte_array stream) {
     phrase why = case_describe(plan);
     const uint64_t cap = case_cap(plan, image);
     require(!cap || stream.size <= cap, "the cap holds", &why);
-    const bool is_lossless = case_is_lossless(plan) && !plan->coding.component_bytes;
-    require(subject_decodes_to(ours, stream, NULL, image, is_lossless ? 0 : UINT32_MAX, &why) ||
-                ours->report.status == GPUJ2K_E_LIMIT,
-            "the stream decodes", &why);
+    planar decoded = {0};
+    if (!subject_decode(ours, stream, NULL, &decoded, &why))
+        require(ours->report.status == GPUJ2K_E_LIMIT, "the stream decodes", &why);
+    else if (!plan->coding.xyz_from)
+        check_samples(plan, &decoded, image);
+    planar_free(&decoded);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
