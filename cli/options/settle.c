@@ -121,6 +121,10 @@ static bool settle_layers(settings *asked) {
         return complain("the preset has %u quality layers, and OpenJPH reads HTJ2K with only one; "
                         "give --layers 1, or --layers %u to have them all the same",
                         coding->layers, coding->layers);
+    if (asked->has_preset && asked->coder == CODER_HT &&
+        coding->block_style & ~(uint32_t)GPUJ2K_CAUSAL)
+        return complain(
+            "the only block style of HTJ2K is causal; --block-style none undoes a preset's");
     const bool has_layers = coding->layers > 1 || (coding->flags & GPUJ2K_KEEP_LAYERS);
     return !(coding->flags & GPUJ2K_HT_SETS) || (asked->coder == CODER_HT && has_layers) ||
            complain("--ht-sets needs HTJ2K with several layers");

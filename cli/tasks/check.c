@@ -22,9 +22,13 @@ static bool compare_with_profile(task *self) {
                              (asked->preset.flags & GPUJ2K_PRESET_ALWAYS_BARE ? GPUJ2K_BOXED : 0U);
     if (asks_for_loss(asked)) {
         wanted.stated &= ~(uint32_t)STATES_LOSSLESS;
-        coding->wavelet =
-            asked->has_preset && !coding->wavelet ? GPUJ2K_WAVELET_97 : coding->wavelet;
+        /* A largest error may leave no room for loss, as beside NoData. */
+        if (asked->has_preset && !coding->wavelet && !coding->max_error)
+            coding->wavelet = GPUJ2K_WAVELET_97;
     }
+    if (asked->target == TARGET_PSNR || coding->max_error)
+        note_warning(&self->found->notes, "its %s is not checked; compare it with its source",
+                     coding->max_error ? "largest error" : "PSNR");
     /* An IMF profile leaves a choice of levels and tiles, which is held to its rules instead. */
     if (asks_for_imf(asked))
         wanted.stated &= ~(uint32_t)((coding->tile_width ? 0 : STATES_TILES) |

@@ -315,6 +315,10 @@ class Coding:
                 )
             fields["layers"] = len(self.targets)
         _check_ht_layers(fields, given, len(self.targets) > 1 and not self.has_preset_targets)
+        if preset and flags & HT and fields["block_style"] & ~_BLOCK_STYLES["causal"]:
+            raise ArgumentError(
+                "the only block style of HTJ2K is causal; block_style='none' undoes a preset's"
+            )
         # A higher effort chooses whatever is left open, which a stated default must not be.
         if self.wants_mct or self.needs & NEEDS["mct"]:
             fields["flags"] |= FIXED_COLOUR_TRANSFORM

@@ -206,6 +206,33 @@ class Presets(CheckTest):
         }.items():
             self.assertEqual(self.deviations("in.jp2", options), [expected])
 
+    def test_a_promise_that_takes_the_source_is_said_to_be_unchecked(self) -> None:
+        write("in.ppm", noise_pnm(32, 24))
+        self.call("encode in.ppm in.jp2 --max-error 9")
+        for options, warnings in {
+            "--max-error 2": ["its largest error is not checked; compare it with its source"],
+            "--psnr 60": ["its PSNR is not checked; compare it with its source"],
+            "--quality 50": [],
+        }.items():
+            self.assertEqual(self.verdicts(f"in.jp2 {options}", 0)["in.jp2"]["warnings"], warnings)
+
+    def test_a_largest_error_that_leaves_no_room_for_loss(self) -> None:
+        heights = numpy.arange(24 * 32, dtype=numpy.uint8).reshape(24, 32)
+        tifffile.imwrite("in.tif", heights, extratags=[(42113, "s", 0, "0")])
+        write("near.preset", b"max-error 1")
+        self.call("encode in.tif out.jp2 --preset near.preset")
+        self.assertEqual(self.json_of("info out.jp2")["wavelet"], "5/3")
+        self.call("check out.jp2 --preset near.preset")
+
+    def test_a_part_1_preset_is_adapted_to_ht_as_the_messages_say(self) -> None:
+        write("in.ppm", noise_pnm(32, 24))
+        options = "--preset archive"
+        for advice in ["--layers 6", "--block-style none"]:
+            self.refused(f"encode in.ppm out.jph {options}", advice, status=2)
+            options += f" {advice}"
+        self.call(f"encode in.ppm out.jph {options}")
+        self.call(f"check out.jph --ht {options}")
+
     def test_a_users_file_however_it_was_saved(self) -> None:
         write("in.ppm", noise_pnm(96, 64))
         self.call(

@@ -78,6 +78,11 @@ def test_what_cannot_be_stored_or_read_is_refused(zarr_format, tmp_path):
         create(tmp_path / "floats", zarr_format, np.ones((8, 8)), (8, 8))
     with pytest.raises(TypeError, match="did you mean 'ratio'"):
         create(tmp_path / "typo", zarr_format, picture(), (8, 8, 3), ration=3)
+    for colours in ("xyz", "p3"):
+        with pytest.raises(ValueError, match="would not give a chunk back"):
+            Gpuj2k(preset="cinema2k", xyz_from=colours)
+    with pytest.raises(ValueError, match="block_style='none'"):
+        Gpuj2k(preset="archive", ht=True, layers=6)
     array = create(tmp_path / "cut", zarr_format, picture(channels=1), (61, 83))
     chunk = tmp_path / "cut" / ("c/0/0" if zarr_format == 3 else "0.0")
     chunk.write_bytes(chunk.read_bytes()[:500])

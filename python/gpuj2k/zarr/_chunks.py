@@ -35,7 +35,8 @@ def checked_options(name: str, options: ChunkOptions) -> dict[str, Any]:
     given = {key: _arguments.listed(value) for key, value in options.items() if value is not None}
     given = with_preset_file(given)  # which readers of the array will not have
     _arguments.check_keywords(name, given, _KEYWORDS)
-    Recipe({"boxed": False, **given})
+    if Recipe({"boxed": False, **given}).coding.is_cinema:
+        raise ArgumentError("a cinema frame is 12-bit X'Y'Z', so it would not give a chunk back")
     plain: dict[str, Any] = json.loads(json.dumps(given))
     return plain
 
