@@ -70,9 +70,8 @@ static gpuj2k_status do_job(attempt *run) {
     gpuj2k_image *image = NULL;
     if (gpuj2k_open(run->codec, &source, &image, &run->report) != GPUJ2K_OK)
         return run->report.status;
-    const gpuj2k_transcode_job job = {
-        sizeof job, (run->item->coding.flags ^ GPUJ2K_HT) & (GPUJ2K_HT | GPUJ2K_BOXED),
-        .image = image, .to = &sink};
+    const gpuj2k_transcode_job job = {sizeof job, transcoding_flags(run->item), .image = image,
+                                      .to = &sink};
     const gpuj2k_status status = run->job == DECODING
                                      ? decode(run, image)
                                      : gpuj2k_transcode(run->codec, &job, &run->report);
@@ -154,7 +153,8 @@ void check_faults(const stress_options *options) {
     specimen *specimens = specimens_create(options->count, options->seed, options->max_side);
     uint64_t counts[LENGTH_OF(FAULTS)] = {0};
     for (const specimen *item = specimens; item < specimens + options->count; item++) {
-        attempt run = {item, .backend = options->backend, .capacity = 4 * item->stream.size + 4096};
+        attempt run = {item, .backend = options->backend,
+                       .capacity = 16 * item->stream.size + 4096};
         run.output.data = reallocate(NULL, run.capacity);
         request_create(&run.target, open_stream(item->stream, NULL), (gpuj2k_view){0});
         gpuj2k_close(run.target.image);

@@ -50,13 +50,6 @@ typedef struct { /* one job of a batch */
 
 typedef enum { DECODING, ENCODING, TRANSCODING } job_kind;
 
-/* The other block coder, and for two pictures in three a form of layers. */
-static uint32_t transcoding_flags(const known_case *known) {
-    static const uint32_t LAYERS[] = {0, GPUJ2K_KEEP_LAYERS, GPUJ2K_KEEP_LAYERS | GPUJ2K_HT_SETS};
-    const uint32_t flags = (known->origin->coding.flags ^ GPUJ2K_HT) & (GPUJ2K_HT | GPUJ2K_BOXED);
-    return flags | LAYERS[known->origin->plan.image.seed % (flags & GPUJ2K_HT ? 3 : 2)];
-}
-
 static void start_errand(caller *self, errand *job, job_kind kind) {
     *job = (errand){.known = &self->run->cases[random_between(&self->source, 0, CASES - 1)],
                     .sink = {sizeof job->sink, .user = &job->output, .write_at = bytes_write_at},
@@ -120,7 +113,7 @@ static gpuj2k_encode_job encoding_of(const errand *job) {
 }
 
 static gpuj2k_transcode_job transcoding_of(const known_case *known, const gpuj2k_sink *sink) {
-    return (gpuj2k_transcode_job){sizeof(gpuj2k_transcode_job), transcoding_flags(known),
+    return (gpuj2k_transcode_job){sizeof(gpuj2k_transcode_job), transcoding_flags(known->origin),
                                   .image = known->decoded.image, .to = sink};
 }
 

@@ -88,6 +88,12 @@ void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) 
     free(streams);
 }
 
+uint32_t transcoding_flags(const specimen *item) {
+    static const uint32_t LAYERS[] = {0, GPUJ2K_KEEP_LAYERS, GPUJ2K_KEEP_LAYERS | GPUJ2K_HT_SETS};
+    const uint32_t flags = (item->coding.flags ^ GPUJ2K_HT) & (GPUJ2K_HT | GPUJ2K_BOXED);
+    return flags | LAYERS[item->plan.image.seed % (flags & GPUJ2K_HT ? 3 : 2)];
+}
+
 static void complete_specimen(specimen *item, gpuj2k_codec *codec) {
     item->original = case_draw(&item->plan);
     item->input = planar_pack(&item->original);

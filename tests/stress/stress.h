@@ -29,6 +29,8 @@ typedef struct { /* a good stream, with all that went into it and must come out 
 /* Random cases, coded and decoded on the CPU. */
 specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side);
 void specimens_free(specimen *all, size_t count);
+/* The other block coder, and for some pictures a way to keep the layers. */
+uint32_t transcoding_flags(const specimen *item);
 /* A stream with some bytes changed, removed or cut off. */
 byte_array damaged_copy(generator *source, byte_array good);
 
