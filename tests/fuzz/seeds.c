@@ -54,7 +54,7 @@ static byte_array wide_stream(generator *source, const test_case *plan) {
 }
 
 static void write_stream(generator *source, const char *path) {
-    const test_case plan = case_at_random(source, MAX_SIDE);
+    const test_case plan = case_of_any_kind(source, MAX_SIDE);
     byte_array stream =
         random_one_in(source, 8) ? wide_stream(source, &plan) : case_encode(&plan, NULL);
     const control_bytes control = random_control(source, &plan.image);
@@ -127,10 +127,11 @@ static void write_text_pictures(const char *folder) {
 }
 
 static void write_options_list(generator *source, const char *path) {
-    uint8_t pairs[4];
-    for (size_t i = 0; i < sizeof pairs; i++)
+    uint8_t pairs[12];
+    const size_t size = (size_t)2 * random_between(source, 2, sizeof pairs / 2);
+    for (size_t i = 0; i < size; i++)
         pairs[i] = (uint8_t)random_between(source, 0, i % 2 ? 8 : 255);
-    bytes_write(path, (byte_array){pairs, sizeof pairs});
+    bytes_write(path, (byte_array){pairs, size});
 }
 
 static phrase fill_folder(const char *parent, const char *name, uint32_t count,

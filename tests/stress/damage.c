@@ -84,7 +84,7 @@ static void run_batch(campaign *run, uint64_t total) {
 
 void check_damage(const stress_options *options) {
     const size_t specimen_count = options->count < MOST_SPECIMENS ? options->count : MOST_SPECIMENS;
-    specimen *specimens = specimens_create(specimen_count, options->seed, options->max_side);
+    specimen *specimens = specimens_create(specimen_count, options);
     campaign run = {{options->seed},
                     specimens,
                     specimen_count,

@@ -70,7 +70,7 @@ static gpuj2k_status do_job(attempt *run) {
     gpuj2k_image *image = NULL;
     if (gpuj2k_open(run->codec, &source, &image, &run->report) != GPUJ2K_OK)
         return run->report.status;
-    const gpuj2k_transcode_job job = {sizeof job, transcoding_flags(run->item), .image = image,
+    const gpuj2k_transcode_job job = {sizeof job, run->item->transcoding_flags, .image = image,
                                       .to = &sink};
     const gpuj2k_status status = run->job == DECODING
                                      ? decode(run, image)
@@ -150,7 +150,7 @@ static void fail_each_call(attempt *run, uint64_t *counts) {
 }
 
 void check_faults(const stress_options *options) {
-    specimen *specimens = specimens_create(options->count, options->seed, options->max_side);
+    specimen *specimens = specimens_create(options->count, options);
     uint64_t counts[LENGTH_OF(FAULTS)] = {0};
     for (const specimen *item = specimens; item < specimens + options->count; item++) {
         attempt run = {item, .backend = options->backend,

@@ -16,7 +16,9 @@ static const char USAGE[] =
     "  --backend NAME   cpu or cuda (default: cuda if there is a GPU)\n"
     "  --count N        replaces the number above\n"
     "  --seed N         which random images (default 1)\n"
-    "  --max-side N     their largest width and height\n";
+    "  --max-side N     their largest width and height\n"
+    "  --any-kind       also efforts, visual tuning, a largest error, HT sets, kept layers and "
+    "X'Y'Z'\n";
 
 static const struct {
     const char *name;
@@ -35,10 +37,13 @@ static gpuj2k_backend backend_named(const char *name) {
 }
 
 static stress_options parse_arguments(int count, char **arguments) {
-    static const struct option known[] = {
-        {"backend", required_argument, NULL, 'b'}, {"count", required_argument, NULL, 'c'},
-        {"seed", required_argument, NULL, 's'},    {"max-side", required_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option known[] = {{"backend", required_argument, NULL, 'b'},
+                                          {"count", required_argument, NULL, 'c'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"max-side", required_argument, NULL, 'm'},
+                                          {"any-kind", no_argument, NULL, 'a'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     stress_options options = {.seed = 1};
     for (int key; (key = getopt_long(count, arguments, "h", known, NULL)) != -1;) {
         if (key == 'b')
@@ -49,6 +54,8 @@ static stress_options parse_arguments(int count, char **arguments) {
             options.seed = parse_count(optarg);
         else if (key == 'm')
             options.max_side = (uint32_t)parse_count(optarg);
+        else if (key == 'a')
+            options.has_any_kind = true;
         else
             exit_with_usage(USAGE, key == 'h');
     }

@@ -113,7 +113,7 @@ static gpuj2k_encode_job encoding_of(const errand *job) {
 }
 
 static gpuj2k_transcode_job transcoding_of(const known_case *known, const gpuj2k_sink *sink) {
-    return (gpuj2k_transcode_job){sizeof(gpuj2k_transcode_job), transcoding_flags(known->origin),
+    return (gpuj2k_transcode_job){sizeof(gpuj2k_transcode_job), known->origin->transcoding_flags,
                                   .image = known->decoded.image, .to = sink};
 }
 
@@ -278,10 +278,28 @@ static uint64_t learn_case(campaign *run, known_case *known, bool is_damaged) {
     return usage.peak_host_bytes;
 }
 
+/* On a GPU, each trial for a PSNR takes staging buffers, so no figure of the CPU's tells its need.
+ */
+static uint64_t most_bytes_for_a_psnr(const specimen *specimens) {
+    uint64_t most = 0;
+    for (const specimen *item = specimens; item < specimens + SPECIMENS; item++) {
+        if (item->plan.psnr == 0)
+            continue;
+        gpuj2k_codec *alone = stress_codec(GPUJ2K_CUDA, CODEC_THREADS);
+        encode_specimens(alone, item, 1);
+        gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
+        gpuj2k_codec_usage(alone, &usage);
+        gpuj2k_codec_destroy(alone);
+        most = usage.peak_host_bytes > most ? usage.peak_host_bytes : most;
+        most = usage.peak_device_bytes > most ? usage.peak_device_bytes : most;
+    }
+    return most;
+}
+
 void check_shared(const stress_options *options) {
     /* What a CUDA queue takes for its staging buffers, however small the job. */
     const uint64_t staging_bytes = 6 << 20;
-    specimen *specimens = specimens_create(SPECIMENS, options->seed, options->max_side);
+    specimen *specimens = specimens_create(SPECIMENS, options);
     campaign *run = allocate_zeroed(1, sizeof *run);
     run->options = options;
     run->source = (generator){options->seed};
@@ -293,7 +311,9 @@ void check_shared(const stress_options *options) {
     }
     /* Half of the run has memory for the largest job alone, so that neighbours get in the way. */
     const bool has_gpu = options->backend == GPUJ2K_CUDA;
-    const uint64_t tight = has_gpu ? 2 * most_bytes + staging_bytes : most_bytes;
+    const uint64_t usual = has_gpu ? 2 * most_bytes + staging_bytes : most_bytes;
+    const uint64_t for_trials = has_gpu ? most_bytes_for_a_psnr(specimens) : 0;
+    const uint64_t tight = for_trials > usual ? for_trials : usual;
     const uint32_t rounds = has_gpu ? 4 : 2;
     alarm(HANG_SECONDS);
     for (uint32_t round = 0; round < rounds; round++)

@@ -88,10 +88,11 @@ void encode_specimens(gpuj2k_codec *codec, const specimen *items, size_t count) 
     free(streams);
 }
 
-uint32_t transcoding_flags(const specimen *item) {
+/* To the other block coder. */
+static uint32_t transcoding_flags(const test_case *plan, bool may_keep_layers) {
     static const uint32_t LAYERS[] = {0, GPUJ2K_KEEP_LAYERS, GPUJ2K_KEEP_LAYERS | GPUJ2K_HT_SETS};
-    const uint32_t flags = (item->coding.flags ^ GPUJ2K_HT) & (GPUJ2K_HT | GPUJ2K_BOXED);
-    return flags | LAYERS[item->plan.image.seed % (flags & GPUJ2K_HT ? 3 : 2)];
+    const uint32_t flags = (plan->coding.flags ^ GPUJ2K_HT) & (GPUJ2K_HT | GPUJ2K_BOXED);
+    return flags | (may_keep_layers ? LAYERS[plan->image.seed % (flags & GPUJ2K_HT ? 3 : 2)] : 0);
 }
 
 static void complete_specimen(specimen *item, gpuj2k_codec *codec) {
@@ -109,16 +110,18 @@ static void complete_specimen(specimen *item, gpuj2k_codec *codec) {
     gpuj2k_close(whole.image);
 }
 
-specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side) {
+specimen *specimens_create(size_t count, const stress_options *options) {
     specimen *all = allocate_zeroed(count, sizeof *all);
     gpuj2k_codec *codec = stress_codec(GPUJ2K_CPU, 1);
-    generator source = {seed};
+    generator source = {options->seed};
     for (specimen *item = all; item < all + count; item++) {
         while (!item->stream.size) {
-            item->plan = case_of_any_kind(&source, max_side);
+            item->plan = (options->has_any_kind ? case_of_any_kind
+                                                : case_at_random)(&source, options->max_side);
             item->stream = case_encode(&item->plan, codec);
         }
         complete_specimen(item, codec);
+        item->transcoding_flags = transcoding_flags(&item->plan, options->has_any_kind);
     }
     gpuj2k_codec_destroy(codec);
     return all;

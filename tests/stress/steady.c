@@ -21,8 +21,7 @@ typedef struct {
 } caller;
 
 static collection collection_open(const stress_options *options) {
-    collection all = {options,
-                      .specimens = specimens_create(SPECIMENS, options->seed, options->max_side)};
+    collection all = {options, .specimens = specimens_create(SPECIMENS, options)};
     for (size_t i = 0; i < SPECIMENS; i++)
         all.images[i] = open_stream(all.specimens[i].stream, NULL);
     return all;
@@ -100,7 +99,7 @@ static footprint footprint_now(const gpuj2k_codec *codec) {
 }
 
 void check_soak(const stress_options *options) {
-    specimen *specimens = specimens_create(SPECIMENS, options->seed, options->max_side);
+    specimen *specimens = specimens_create(SPECIMENS, options);
     gpuj2k_codec *codec = stress_codec(options->backend, 0);
     footprint early = {0};
     for (uint64_t done = 0; done < options->count; done += GROUP) {

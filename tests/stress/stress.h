@@ -9,6 +9,7 @@ typedef struct {
     gpuj2k_backend backend;
     uint64_t count, seed;
     uint32_t max_side;
+    bool has_any_kind; /* of case, with the slow ones */
 } stress_options;
 
 void check_damage(const stress_options *options);
@@ -23,14 +24,13 @@ typedef struct { /* a good stream, with all that went into it and must come out 
     packed input;
     layer_targets targets;
     gpuj2k_coding coding;
+    uint32_t transcoding_flags;
     byte_array stream, samples;
 } specimen;
 
 /* Random cases, coded and decoded on the CPU. */
-specimen *specimens_create(size_t count, uint64_t seed, uint32_t max_side);
+specimen *specimens_create(size_t count, const stress_options *options);
 void specimens_free(specimen *all, size_t count);
-/* The other block coder, and for some pictures a way to keep the layers. */
-uint32_t transcoding_flags(const specimen *item);
 /* A stream with some bytes changed, removed or cut off. */
 byte_array damaged_copy(generator *source, byte_array good);
 
