@@ -36,7 +36,7 @@ static byte_array wide_stream(generator *source, const test_case *plan) {
     uint32_t samples[3 * MAX_SIDE * MAX_SIDE];
     const uint32_t rarity = random_between(source, 1, 40);
     for (size_t i = 0; i < LENGTH_OF(samples); i++)
-        samples[i] = random_bits(source) >> (random_one_in(source, rarity) ? 0 : 30);
+        samples[i] = (uint32_t)random_bits(source) >> (random_one_in(source, rarity) ? 0 : 30);
     gpuj2k_pixels pixels = GPUJ2K_INIT(gpuj2k_pixels);
     pixels.width = plan->image.width;
     pixels.height = plan->image.height;
@@ -44,7 +44,8 @@ static byte_array wide_stream(generator *source, const test_case *plan) {
     pixels.sample_type = TYPES[random_bits(source) % LENGTH_OF(TYPES)];
     pixels.data = samples;
     pixels.size = sizeof samples;
-    const gpuj2k_coding coding = {sizeof coding, plan->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED)};
+    const gpuj2k_coding coding = {sizeof coding,
+                                  .flags = plan->coding.flags & (GPUJ2K_HT | GPUJ2K_BOXED)};
     byte_array stream = {0};
     const gpuj2k_sink sink = {sizeof sink, .user = &stream, .write_at = bytes_write_at};
     const gpuj2k_encode_job job = {sizeof job, 0, &pixels, &coding, .to = &sink};
