@@ -35,7 +35,7 @@ typedef struct {
     double coding_error; /* the share of it that the coefficients may cause; 0 takes every pass */
     /* Passes of any slope are then given back for each of these in turn. */
     double spare_errors[SPARE_ERRORS];
-    bool is_capped;      /* set by PCRD: a cap left no room for the passes that the error needs */
+    bool is_capped; /* set by PCRD: a cap left no room for the passes that the error needs */
 } layer_goal;
 
 typedef struct {
