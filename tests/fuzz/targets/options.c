@@ -81,10 +81,14 @@ static void set_option(test_case *plan, uint8_t name, uint8_t value) {
     }
 }
 
-/* With unlike channels, the library weighs each one's errors by its own range. */
+/* Whether nothing outranks the PSNR. With unlike channels, each has its own range. */
 static bool has_plain_psnr(const test_case *plan) {
-    return plan->psnr > 0 && !plan->ends_lossless && !plan->coding.target_bytes &&
-           !plan->coding.component_bytes && !plan->image.has_mixed_depths;
+    const gpuj2k_coding *coding = &plan->coding;
+    const bool is_limited = coding->target_bytes || coding->component_bytes || coding->quality ||
+                            coding->profile ||
+                            coding->flags & (GPUJ2K_FIXED_STEPS | GPUJ2K_NO_GUARD_BITS) ||
+                            (coding->wavelet == GPUJ2K_WAVELET_97 && plan->image.bits > 16);
+    return plan->psnr > 0 && !plan->ends_lossless && !is_limited && !plan->image.has_mixed_depths;
 }
 
 static void check_samples(const test_case *plan, const planar *decoded, const planar *image) {
