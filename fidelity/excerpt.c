@@ -159,4 +159,4 @@ gpuj2k_source excerpt_source(excerpt *part) {
                            .read_at = read_bytes};
 }
 
-void excerpt_free(excerpt *part) { list_free(&part->ranges); }
+void excerpt_release(excerpt *part) { list_free(&part->ranges); }

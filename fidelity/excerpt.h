@@ -26,6 +26,6 @@ void excerpt_init(excerpt *part, draft *file, const output_file *output, uint64_
 void excerpt_start(excerpt *part, uint32_t y0);
 /* The codestream, in which the blocks that were not kept read as zeros. */
 gpuj2k_source excerpt_source(excerpt *part);
-void excerpt_free(excerpt *part);
+void excerpt_release(excerpt *part);
 
 #endif

@@ -169,7 +169,7 @@ static void run_rounds(psnr_rounds *rounds, bool *is_out_of_reach) {
         encoder_run(rounds->encoder);
     }
     encoder_close(rounds->encoder);
-    excerpt_free(&part);
+    excerpt_release(&part);
     rounds->part = NULL;
 }
 

@@ -281,7 +281,7 @@ SHARED_INLINE uint32_t propose_move(const repair_task *task, const cell_copy *co
         is_tabu(history, tabu_code(move, -direction)))
         return 0;
     const size_t place = place_in_task(task, move->x, move->y);
-    const int32_t change = (int32_t)task->changes[move->component][place];
+    const int8_t change = task->changes[move->component][place];
     const int32_t index = task->indices[move->component][place] + change;
     if (change * direction >= MOST_CHANGE)
         return 0;
