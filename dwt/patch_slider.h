@@ -1,6 +1,12 @@
-/* Slides down a patch two rows at a time, so memory is read and written once and the rest stays in
- * cache. Rows are lifted as two halves, low-pass and high-pass, with mirrored samples beside them.
- * Loops over working rows run on to whole vectors; what they make of the slack is never used. */
+/* What analysis and synthesis on the CPU's vector units share.
+ *
+ * Both slide down a patch two rows at a time, so memory is read and written once and the rest stays
+ * in cache. Rows are lifted as two halves, low-pass and high-pass, with mirrored samples beside
+ * them. Loops over working rows run on to whole vectors; what they make of the slack is never used.
+ */
+#ifndef DWT_PATCH_SLIDER_H
+#define DWT_PATCH_SLIDER_H
+
 #include "dwt/patch.h"
 #include "pixel/rows.h"
 #include "pixel/vectors.h"
@@ -20,6 +26,10 @@ typedef struct {
     const level_job *job;
     int32_t pairs;
     columns read, written;
+    struct { /* places in a split row. A patch may pass each edge by one column. */
+        int32_t to, from;
+    } mirrored[2 * (MAX_LIFTING_STEPS + 1)];
+    uint32_t mirrored_count;
 } slider;
 
 /* ---- Working memory ---- */
@@ -41,8 +51,8 @@ SHARED_INLINE uint32_t *history_of(const slider *at, uint32_t component) {
     return row_memory(at, component, 4);
 }
 
-SHARED_INLINE uint32_t *split_word(uint32_t *row, int32_t column) {
-    return row + (column & 1) * HALF_ROW_WORDS + (column >> 1);
+SHARED_INLINE int32_t split_place(int32_t column) {
+    return (column & 1) * HALF_ROW_WORDS + (column >> 1);
 }
 
 /* ---- Prefetching ---- */
@@ -72,7 +82,7 @@ SHARED_INLINE next_rows find_next_rows(const slider *at, wavelet filter, uint32_
     return next;
 }
 
-SHARED_INLINE void prefetch_pair(const next_rows *next, int32_t pair) {
+SHARED_INLINE void prefetch_pair(const next_rows *next, ptrdiff_t pair) {
     UNROLL
     for (uint32_t band = BAND_LL; band <= BAND_HH; band++)
         __builtin_prefetch((const void *)(next->band[band] +
@@ -114,70 +124,27 @@ SHARED_INLINE uint32_t *lift_down(wavelet filter, uint32_t *history, word_vector
     return history;
 }
 
-/* Between two ordered rows and two split ones, in the filter's direction. */
-SHARED_INLINE void lift_columns(const slider *at, wavelet filter, uint32_t component, int64_t y) {
-    const next_rows next = find_next_rows(at, filter, component, y);
-    uint32_t *history = history_of(at, component);
-    uint32_t *ordered = ordered_row(at, component, 0), *split = split_row(at, component, 0);
-    uint32_t *from = filter.is_inverse ? split : ordered, *to = filter.is_inverse ? ordered : split;
-    const int32_t halo = filter.is_inverse ? 0 : HALO / 2, end = at->pairs + halo;
-    for (int32_t pair = halo ? -VECTOR_SLOTS : 0; pair < end; pair += VECTOR_SLOTS) {
-        const int32_t in_order[2] = {2 * pair, 2 * pair + VECTOR_SLOTS};
-        const int32_t in_halves[2] = {pair, pair + HALF_ROW_WORDS};
-        const int32_t *source = filter.is_inverse ? in_halves : in_order;
-        const int32_t *target = filter.is_inverse ? in_order : in_halves;
-        prefetch_pair(&next, pair);
-        word_vector upper[2], lower[2];
-        UNROLL
-        for (uint32_t i = 0; i < 2; i++) {
-            upper[i] = load_words(from + source[i]);
-            lower[i] = load_words(from + source[i] + ROW_WORDS);
-            history = lift_down(filter, history, &upper[i], &lower[i]);
-        }
-        filter.is_inverse ? merge_pairs(upper) : split_pairs(upper);
-        filter.is_inverse ? merge_pairs(lower) : split_pairs(lower);
-        UNROLL
-        for (uint32_t i = 0; i < 2; i++) {
-            store_words(to + target[i], upper[i]);
-            store_words(to + target[i] + ROW_WORDS, lower[i]);
-        }
-    }
-}
-
-static void mirror_columns(const slider *at, uint32_t *row, columns outside) {
-    const level_axis *axis = &at->part->x;
-    const int64_t left = at->part->left;
-    for (int32_t column = outside.first; column < outside.end; column++) {
-        const int64_t source = (int64_t)read_index(axis, left + column) - axis->margin - left;
-        *split_word(row, column) = *split_word(row, (int32_t)source);
-    }
+SHARED_INLINE void mirror_ends(const slider *at, uint32_t *row) {
+    for (uint32_t i = 0; i < at->mirrored_count; i++)
+        row[at->mirrored[i].to] = row[at->mirrored[i].from];
 }
 
 #define ONE_EARLIER(n, slot) ((slot) + VECTOR_SLOTS - 1)
 
-/* All steps in one sweep, as lift_down takes them: what that finds in the row before is here in the
- * slot before. So the results lag behind what is loaded, and the loads start that far ahead. */
-SHARED_INLINE void lift_row(const slider *at, wavelet filter, uint32_t *row) {
-    const int32_t reach = (int32_t)lifting_steps(filter), lead = (int32_t)pair_lead(filter);
-    if (at->read.first > -reach)
-        mirror_columns(at, row, (columns){-reach, at->read.first});
-    if (at->read.end < 2 * at->pairs + reach)
-        mirror_columns(at, row, (columns){at->read.end, 2 * at->pairs + reach});
-    const uint32_t *first = split_word(row, lead), *second = split_word(row, lead + 1);
-    word_vector history[MAX_LIFTING_STEPS] = {{0}};
-    for (ptrdiff_t pair = -VECTOR_SLOTS, end = at->pairs; pair < end; pair += VECTOR_SLOTS) {
-        word_vector target = load_words(first + pair), after = load_words(second + pair);
-        word_vector latest = after;
-        UNROLL
-        for (uint32_t step = 0; step < lifting_steps(filter); step++) {
-            const word_vector before = SHUFFLE(history[step], after, ONE_EARLIER, 0);
-            history[step] = latest = after;
-            after = lift_vector(filter, step, target, before, after);
-            target = before;
-        }
-        store_words(row + pair, filter.is_inverse ? target : after);
-        store_words(row + HALF_ROW_WORDS + pair, filter.is_inverse ? after : latest);
+/* All steps along a row at once, as lift_down takes them: what that finds in the row before is here
+ * in the slot before. So the results lag pair_lead columns behind what is given. */
+SHARED_INLINE void lift_across(wavelet filter, word_vector history[MAX_LIFTING_STEPS],
+                               word_vector halves[2]) {
+    word_vector target = halves[0], after = halves[1], latest = after;
+    UNROLL
+    for (uint32_t step = 0; step < lifting_steps(filter); step++) {
+        const word_vector before = SHUFFLE(history[step], after, ONE_EARLIER, 0);
+        history[step] = latest = after;
+        after = lift_vector(filter, step, target, before, after);
+        target = before;
     }
+    halves[0] = filter.is_inverse ? target : after;
+    halves[1] = filter.is_inverse ? after : latest;
 }
 
 /* ---- Rows in memory ---- */
@@ -204,12 +171,16 @@ SHARED_INLINE void move_element(const element_run *run, wavelet filter, uint32_t
         write_element(run->elements, i, element, scaled);
 }
 
+SHARED_INLINE word_vector widen_details(word_vector details, float unit) {
+    return (word_vector)(__builtin_convertvector((int_vector)details, float_vector) * unit);
+}
+
 SHARED_INLINE void move_vector(const element_run *run, wavelet filter, uint32_t element,
                                bool widens, size_t i) {
     word_vector words =
         run->is_load ? load_elements(run->elements, i, element) : load_words(run->words + i);
     if (widens)
-        words = (word_vector)(__builtin_convertvector((int_vector)words, float_vector) * run->unit);
+        words = widen_details(words, run->unit);
     words = gain_vector(filter, run->parity, words);
     if (run->is_load)
         store_words(run->words + i, words);
@@ -249,15 +220,14 @@ SHARED_INLINE uint32_t index_of(const slider *at, int32_t column, bool is_load) 
 
 /* Between the bands and a split row. `y` is an index in their rectangle. */
 SHARED_INLINE void move_bands(const slider *at, wavelet filter, uint32_t component, uint32_t row,
-                              uint32_t y) {
+                              uint32_t y, columns range) {
     const bool is_load = filter.is_inverse;
-    const columns range = is_load ? at->read : at->written;
     UNROLL
     for (uint32_t parity = 0; parity < 2; parity++) {
         const int32_t first = range.first + ((range.first ^ (int32_t)parity) & 1);
         const uint32_t band = 2 * row + parity;
         const element_run run = {at->job->component[component].band[band],
-                                 split_word(split_row(at, component, row), first),
+                                 split_row(at, component, row) + split_place(first),
                                  (uint32_t)(range.end - first + 1) / 2,
                                  is_load,
                                  true,
@@ -295,62 +265,41 @@ SHARED_INLINE void move_samples(const slider *at, wavelet filter, uint32_t row, 
 
 /* ---- Sliding ---- */
 
-static columns columns_within(const patch *part, int64_t first, uint32_t length, int32_t halo) {
+SHARED_INLINE columns columns_within(const patch *part, int64_t first, uint32_t length,
+                                     int32_t halo) {
     const int64_t start = first - part->left, end = start + length;
     const int64_t limit = (int64_t)part->width + halo;
     return (columns){(int32_t)(start > -halo ? start : -halo),
                      (int32_t)(end < limit ? end : limit)};
 }
 
-static slider begin_patch(const patch *part) {
-    return (slider){part, part->job, (int32_t)part->width / 2,
-                    columns_within(part, -(int64_t)part->x.margin, part->x.read_length, HALO),
-                    columns_within(part, 0, part->x.written_length, 0)};
+SHARED_INLINE void add_mirrored(slider *at, columns outside) {
+    const level_axis *axis = &at->part->x;
+    const int64_t left = at->part->left;
+    for (int32_t column = outside.first; column < outside.end; column++) {
+        const int64_t source = (int64_t)read_index(axis, left + column) - axis->margin - left;
+        at->mirrored[at->mirrored_count].to = split_place(column);
+        at->mirrored[at->mirrored_count++].from = split_place((int32_t)source);
+    }
+}
+
+SHARED_INLINE slider begin_patch(const patch *part, wavelet filter) {
+    const int32_t reach = (int32_t)lifting_steps(filter);
+    slider at = {part, part->job, (int32_t)part->width / 2,
+                 .read = columns_within(part, -(int64_t)part->x.margin, part->x.read_length, HALO),
+                 .written = columns_within(part, 0, part->x.written_length, 0)};
+    add_mirrored(&at, (columns){-reach, at.read.first});
+    add_mirrored(&at, (columns){at.read.end, 2 * at.pairs + reach});
+    return at;
 }
 
 SHARED_INLINE bool is_wanted(const patch *part, int64_t y) {
     return y >= part->top && is_written(&part->y, y);
 }
 
-SHARED_INLINE void analyse_pair(const slider *at, wavelet filter, int64_t y) {
-    for (uint32_t row = 0; row < 2; row++)
-        move_samples(at, filter, row, read_index(&at->part->y, y + pair_lead(filter) + row));
-    for (uint32_t c = 0; c < at->job->components; c++) {
-        lift_columns(at, filter, c, y);
-        for (uint32_t row = 0; row < 2; row++)
-            if (is_wanted(at->part, y + row)) {
-                lift_row(at, filter, split_row(at, c, row));
-                move_bands(at, filter, c, row, (uint32_t)(y + row));
-            }
-    }
+/* The rows above the patch only fill the history. */
+SHARED_INLINE int64_t first_row_of(const patch *part, wavelet filter) {
+    return part->top - 2 * (int64_t)lifting_steps(filter);
 }
 
-SHARED_INLINE void synthesise_pair(const slider *at, wavelet filter, int64_t y) {
-    for (uint32_t c = 0; c < at->job->components; c++) {
-        for (uint32_t row = 0; row < 2; row++) {
-            move_bands(at, filter, c, row, read_index(&at->part->y, y + pair_lead(filter) + row));
-            lift_row(at, filter, split_row(at, c, row));
-        }
-        lift_columns(at, filter, c, y);
-    }
-    for (uint32_t row = 0; row < 2; row++)
-        if (is_wanted(at->part, y + row))
-            move_samples(at, filter, row, (uint32_t)(y + row));
-}
-
-SHARED_INLINE void slide_down(const patch *part, wavelet filter) {
-    const slider at = begin_patch(part);
-    const int64_t bottom = part->top + part->height;
-    for (int64_t y = part->top - 2 * (int64_t)lifting_steps(filter); y < bottom; y += 2)
-        filter.is_inverse ? synthesise_pair(&at, filter, y) : analyse_pair(&at, filter, y);
-}
-
-SHARED_INLINE void transform_patch(const patch *part, bool is_inverse) {
-    if (part->job->element == ELEMENT_FLOAT)
-        slide_down(part, (wavelet){true, is_inverse});
-    else
-        slide_down(part, (wavelet){false, is_inverse});
-}
-
-void VECTOR_NAME(analyse_patch)(const patch *part) { transform_patch(part, false); }
-void VECTOR_NAME(synthesise_patch)(const patch *part) { transform_patch(part, true); }
+#endif
