@@ -9,12 +9,12 @@ void ht_expand_cpu_decode_tables(cpu_decode_tables *tables) {
         uint32_t *patterns = memcpy(&tables->later_patterns[symbol << MEL_SYMBOL_SHIFT],
                                     common->patterns[true], sizeof *common->patterns);
         for (uint32_t bits = 0; bits < 1U << CONTEXT_SHIFT; bits++) /* of context 0 */
-            patterns[bits] = symbol * patterns[bits] | 1U << PATTERN_TAKES_SYMBOL_SHIFT;
+            patterns[bits] *= symbol;
     }
     for (uint32_t i = 0; i < COUNT_OF(tables->short_residuals); i++) {
         const uint32_t row = i >> 8;
-        const bit_string both = decode_residuals(common, true, NULL, row % 2 * PATTERN_HAS_RESIDUAL,
-                                                 row / 2 * PATTERN_HAS_RESIDUAL, i & 0xFF);
+        const bit_string both = decode_residuals(common, true, NULL, row / 2 * PATTERN_HAS_RESIDUAL,
+                                                 row % 2 * PATTERN_HAS_RESIDUAL, i & 0xFF);
         tables->short_residuals[i] = both.count > 8 ? RESIDUALS_ARE_LONG : both.bits | both.count;
     }
 }

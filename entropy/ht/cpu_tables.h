@@ -4,11 +4,7 @@
 
 #include "entropy/ht/tables.h"
 
-enum {
-    MEL_SYMBOL_SHIFT = CONTEXT_SHIFT + 3,
-    PATTERN_TAKES_SYMBOL_SHIFT = 31,
-    RESIDUALS_ARE_LONG = 0x80
-};
+enum { MEL_SYMBOL_SHIFT = CONTEXT_SHIFT + 3, RESIDUALS_ARE_LONG = 0x80 };
 
 typedef struct {
     decode_tables common;

@@ -6,10 +6,7 @@
 #include "entropy/ht/refinement.h"
 #include "quant/quantise.h"
 
-enum {
-    MAX_STRIPS = MAX_BLOCK_SIDE / 2,            /* of the tallest block, which has the most */
-    FILLER_BYTES = SLOTS * MAX_EXPONENT / 2 + 8 /* all that one vector of quads can read */
-};
+enum { MAX_STRIPS = MAX_BLOCK_SIDE / 2 }; /* of the tallest block, which has the most */
 
 typedef struct {
     slots significant[4]; /* masks */
@@ -26,31 +23,9 @@ static pattern_decoder begin_patterns(const decode_block *block, uint32_t suffix
     return (pattern_decoder){tables, mel_reader_for(block, suffix), {raw, 0, 0}, 0};
 }
 
-static magsgn_decoder begin_magsgn(const decode_block *block, uint32_t suffix, uint8_t *raw) {
-    const bit_reader magsgn = {.bytes = block->data,
-                               .length = min_u32(block->cleanup_length - suffix, MAX_MAGSGN_BYTES),
-                               .filler = 0xFF};
-    uint8_t *end = memset(unstuff(magsgn, raw), 0xFF, FILLER_BYTES);
-    return (magsgn_decoder){.raw = raw,
-                            .end = 8 * (uint32_t)(end - raw),
-                            .bound_limit = in_each_slot(cleanup_planes(&block->shape) + 1)};
-}
-
 static __attribute__((noinline)) void read_patterns(pattern_decoder decoder,
                                                     const block_shape *shape, quad_strip *words) {
     decode_patterns(&decoder, shape->width, shape->height, words);
-}
-
-static bool has_significant_padding(const block_shape *shape, const quad_strip *words) {
-    const uint32_t pitch = STRIP_PAIRS * strips_along(shape->width);
-    const uint32_t rows = quads_along(shape->height), last = quads_along(shape->width) - 1;
-    const uint32_t *pairs = (const uint32_t *)words;
-    uint32_t right = 0, bottom = 0;
-    for (uint32_t y = 0; shape->width % 2 && y < rows; y++)
-        right |= pairs[y * pitch + last / 2] >> 16 * (last % 2);
-    for (uint32_t x = 0; shape->height % 2 && x < pitch; x++)
-        bottom |= pairs[(rows - 1) * pitch + x];
-    return (quad_significant(right) & 0xC) || (quad_significant(bottom | bottom >> 16) & 0xA);
 }
 
 /* After damage the values are void, but every shift and address stays in range. */
@@ -183,12 +158,10 @@ SHARED_INLINE bool decode_rows(decode_block block, uint32_t element, bool is_bar
     return is_sound(&decoder, cleanup_planes(&block.shape));
 }
 
-static bool decode_any_block(const decode_block *block, pattern_decoder patterns,
-                             magsgn_decoder decoder, quad_strip *words) {
+bool VECTOR_NAME(ht_decode_samples)(const decode_block *block, const quad_strip *words) {
+    uint8_t raw[MAX_MAGSGN_BYTES + RAW_MARGIN + FILLER_BYTES];
     uint32_t groups[MAX_STRIPS / 2 * STRIP_PAIRS];
-    read_patterns(patterns, &block->shape, words);
-    if (has_significant_padding(&block->shape, words))
-        return false;
+    const magsgn_decoder decoder = begin_magsgn(block, raw, FILLER_BYTES);
     if (block->shape.passes > 1)
         decode_refinement_groups(block, words, groups);
     if (block->shape.passes > 1 || block->roi_shift || block->as_indices)
@@ -205,12 +178,12 @@ bool VECTOR_NAME(ht_decode_vector)(const decode_block *block, const cpu_decode_t
     if (!suffix)
         return false;
     quad_strip words[MAX_STRIPS];
-    uint8_t raw_vlc[MAX_SUFFIX_BYTES + RAW_MARGIN],
-        raw_magsgn[MAX_MAGSGN_BYTES + RAW_MARGIN + FILLER_BYTES];
+    uint8_t raw_vlc[MAX_SUFFIX_BYTES + RAW_MARGIN];
     const pattern_decoder patterns = begin_patterns(block, suffix, &tables->common, raw_vlc);
-    const magsgn_decoder magsgn = begin_magsgn(block, suffix, raw_magsgn);
-    if (!is_shallow_block(block))
-        return decode_any_block(block, patterns, magsgn, words);
-    return decode_shallow_block(block, tables, &patterns, &magsgn, words) &&
-           !has_significant_padding(&block->shape, words);
+    if (is_shallow_block(block) && block->shape.width % STRIP_WIDTH == 0)
+        return decode_shallow_block(block, tables, &patterns, words) &&
+               !has_significant_padding(&block->shape, words);
+    read_patterns(patterns, &block->shape, words);
+    return !has_significant_padding(&block->shape, words) &&
+           VECTOR_NAME(ht_decode_samples)(block, words);
 }

@@ -1,5 +1,4 @@
-/* The vector decoder for the blocks that most images consist of: a single pass, int16 elements, and
- * rows of whole strips.
+/* The vector decoder for a shallow block whose rows are whole strips.
  *
  * All values fit 16 bits, so a slot holds a row of its quad, with the left sample in the low half,
  * and every step serves two samples. The serial step takes a strip of the next row between two
@@ -16,13 +15,6 @@ typedef uint16_t half_slots __attribute__((vector_size(sizeof(slots))));
 typedef int16_t signed_halves __attribute__((vector_size(sizeof(slots))));
 typedef quad_word strip_words __attribute__((vector_size(sizeof(quad_strip)), may_alias));
 
-SHARED_INLINE bool is_shallow_block(const decode_block *block) {
-    const block_shape *shape = &block->shape;
-    return shape->passes == 1 && shape->element == ELEMENT_INT16 && shape->magnitude_planes < 16 &&
-           shape->width % STRIP_WIDTH == 0 && block->crop_width == shape->width &&
-           block->crop_height == shape->height && !block->roi_shift && !block->as_indices;
-}
-
 /* ---- MEL and VLC, after the first row ---- */
 
 /* What the row above adds to each quad's context. */
@@ -37,12 +29,20 @@ SHARED_INLINE strip_words contexts_from_above(const strip_words *above, bool is_
                                                                        << (CONTEXT_SHIFT + 1);
 }
 
+/* Each look-up waits for the one before, so the time goes by how few steps lie between the two.
+ * This keeps the compiler from moving the parts of an address that are known early into those. */
+SHARED_INLINE const uint32_t *settled(const uint32_t *address) {
+    __asm__("" : "+r"(address));
+    return address;
+}
+
 SHARED_INLINE uint32_t decode_later_pattern(pattern_decoder *decoder,
                                             const cpu_decode_tables *tables, uint32_t above) {
-    const uint32_t known = above | (uint32_t)(decoder->mel.symbols & 1) << MEL_SYMBOL_SHIFT;
-    const uint32_t pattern = tables->later_patterns[known | (decoder->left & PATTERN_CONTEXT) |
-                                                    (decoder->vlc.bits & 0x7F)];
-    decoder->mel.symbols >>= pattern >> PATTERN_TAKES_SYMBOL_SHIFT;
+    const uint32_t left = decoder->left & PATTERN_CONTEXT;
+    const uint32_t *by_left =
+        settled(tables->later_patterns + above + ((decoder->mel.symbols & 1) << MEL_SYMBOL_SHIFT));
+    const uint32_t pattern = settled(by_left + left)[decoder->vlc.bits & 0x7F];
+    decoder->mel.symbols >>= !(above | left);
     decoder->vlc.bits >>= pattern & 63;
     return decoder->left = pattern;
 }
@@ -53,8 +53,10 @@ SHARED_INLINE uint32_t decode_later_pair(pattern_decoder *decoder, const cpu_dec
     vlc_reader *vlc = &decoder->vlc;
     const uint32_t first = decode_later_pattern(decoder, tables, above[0]);
     const uint32_t second = decode_later_pattern(decoder, tables, above[1]);
-    const uint32_t row = (first & PATTERN_HAS_RESIDUAL) + 2 * (second & PATTERN_HAS_RESIDUAL);
-    uint32_t entry = tables->short_residuals[4 * row + (vlc->bits & 0xFF)];
+    const uint32_t *by_second =
+        settled(tables->short_residuals + (size_t)8 * (first & PATTERN_HAS_RESIDUAL));
+    uint32_t entry =
+        settled(by_second + (size_t)4 * (second & PATTERN_HAS_RESIDUAL))[vlc->bits & 0xFF];
     vlc->bit_count -= (first + second) & 63;
     if (UNLIKELY(entry & RESIDUALS_ARE_LONG)) {
         const bit_string both =
@@ -189,11 +191,10 @@ SHARED_INLINE void decode_vector_of_halves(magsgn_decoder *decoder, const quad_w
 static __attribute__((noinline)) bool decode_shallow_block(const decode_block *block,
                                                            const cpu_decode_tables *tables,
                                                            const pattern_decoder *fresh_patterns,
-                                                           const magsgn_decoder *fresh_magsgn,
                                                            quad_strip *words) {
-    pattern_decoder patterns =
-        *fresh_patterns; /* copies, which the compiler can keep in registers */
-    magsgn_decoder magsgn = *fresh_magsgn;
+    pattern_decoder patterns = *fresh_patterns; /* a copy, which can stay in registers */
+    uint8_t raw[MAX_MAGSGN_BYTES + RAW_MARGIN + FILLER_BYTES];
+    magsgn_decoder magsgn = begin_magsgn(block, raw, FILLER_BYTES);
     const uint32_t width = block->shape.width, height = block->shape.height,
                    strips = width / STRIP_WIDTH;
     const uint16_t unit = (uint16_t)(1U << block->shape.first_plane);

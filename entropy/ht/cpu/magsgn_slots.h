@@ -5,11 +5,24 @@
 #include "entropy/ht/cpu/raw_bits.h"
 #include "entropy/ht/cpu/vectors.h"
 
+enum { FILLER_BYTES = SLOTS * MAX_EXPONENT / 2 + 8 }; /* all that one vector of quads can read */
+
 typedef struct {
     const uint8_t *raw;
     uint32_t position, end; /* in bits; from the end onwards there are only ones */
     slots bound_limit, largest_bound, largest_value;
 } magsgn_decoder;
+
+/* `raw` has room for MAX_MAGSGN_BYTES, RAW_MARGIN and the bytes of ones that are to follow. */
+SHARED_INLINE magsgn_decoder begin_magsgn(const decode_block *block, uint8_t *raw,
+                                          size_t filler_bytes) {
+    const uint32_t length = min_u32(block->cleanup_length - suffix_length(block), MAX_MAGSGN_BYTES);
+    const bit_reader magsgn = {.bytes = block->data, .length = length, .filler = 0xFF};
+    uint8_t *end = memset(unstuff(magsgn, raw), 0xFF, filler_bytes);
+    return (magsgn_decoder){.raw = raw,
+                            .end = 8 * (uint32_t)(end - raw),
+                            .bound_limit = in_each_slot(cleanup_planes(&block->shape) + 1)};
+}
 
 SHARED_INLINE slots bits_at(const uint8_t *raw, slots positions) {
     slots bits = {0};

@@ -80,7 +80,7 @@ static const uint8_t *place_segments(queue *q, const decode_block *block, size_t
     return placed + before;
 }
 
-void run_decoder(queue *q, decode_case *cases, size_t count) {
+void run_decoding_stage(queue *q, block_decode_stage *stage, decode_case *cases, size_t count) {
     decode_block *blocks = guarded(count * sizeof *blocks);
     uint8_t **targets = (uint8_t **)guarded(count * sizeof *targets);
     for (size_t i = 0; i < count; i++) {
@@ -95,18 +95,26 @@ void run_decoder(queue *q, decode_case *cases, size_t count) {
             targets[i] + (size_t)test->offset * element_size(test->block.shape.element);
         blocks[i].fault = to_back_end(q, &test->fault, sizeof test->fault);
     }
-#ifdef GPUJ2K_HAS_KERNELS
-    if (!q->shares_host_memory)
-        ht_decode_cuda(q, blocks, count);
-#endif
-    if (q->shares_host_memory)
-        ht_decode_cpu(q, blocks, count);
+    stage(q, blocks, count);
     for (size_t i = 0; i < count; i++) {
         from_back_end(q, cases[i].target, targets[i], target_bytes(&cases[i]));
         from_back_end(q, &cases[i].fault, blocks[i].fault, sizeof cases[i].fault);
     }
     free((void *)targets);
     free(blocks);
+}
+
+void decode_on_back_end(queue *q, const decode_block *blocks, size_t count) {
+#ifdef GPUJ2K_HAS_KERNELS
+    if (!q->shares_host_memory)
+        ht_decode_cuda(q, blocks, count);
+#endif
+    if (q->shares_host_memory)
+        ht_decode_cpu(q, blocks, count);
+}
+
+void run_decoder(queue *q, decode_case *cases, size_t count) {
+    run_decoding_stage(q, decode_on_back_end, cases, count);
 }
 
 void free_encode_cases(encode_case *cases, size_t count) {

@@ -27,6 +27,8 @@ queue *queue_for_back_end(uint32_t index);
 
 void run_encoder(queue *q, encode_case *cases, size_t count);
 void run_decoder(queue *q, decode_case *cases, size_t count);
+block_decode_stage decode_on_back_end; /* the stage that run_decoder runs */
+void run_decoding_stage(queue *q, block_decode_stage *stage, decode_case *cases, size_t count);
 void free_encode_cases(encode_case *cases, size_t count);
 void free_decode_cases(decode_case *cases, size_t count);
 

@@ -2,6 +2,8 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
+#include "entropy/ht/cpu/slots.h"
 #include "tests/entropy/ht/harness.h"
 #include "tests/support/queues.h"
 
@@ -113,7 +115,8 @@ static void damage(generator *random, decode_block *block) {
 }
 
 /* Gives the number of blocks found damaged. */
-static uint32_t compare_decoders(generator *random, queue *plain, queue *q, bool is_damaged) {
+static uint32_t compare_decoders(generator *random, queue *plain, queue *q,
+                                 block_decode_stage *stage, bool is_damaged) {
     encode_case *coded = random_list(random);
     run_encoder(plain, coded, LIST_LENGTH);
     decode_case cases[LIST_LENGTH], copies[LIST_LENGTH];
@@ -126,7 +129,7 @@ static uint32_t compare_decoders(generator *random, queue *plain, queue *q, bool
         copies[i] = cases[i];
     }
     run_decoder(plain, cases, LIST_LENGTH);
-    run_decoder(q, copies, LIST_LENGTH);
+    run_decoding_stage(q, stage, copies, LIST_LENGTH);
     uint32_t faults = 0;
     for (size_t i = 0; i < LIST_LENGTH; i++) {
         const block_shape *shape = &cases[i].block.shape;
@@ -142,11 +145,11 @@ static uint32_t compare_decoders(generator *random, queue *plain, queue *q, bool
 }
 
 static void check_sound_blocks(generator *random, queue *plain, queue *q) {
-    cr_assert_eq(compare_decoders(random, plain, q, false), 0);
+    cr_assert_eq(compare_decoders(random, plain, q, decode_on_back_end, false), 0);
 }
 
 static void check_damaged_blocks(generator *random, queue *plain, queue *q) {
-    cr_assert_gt(compare_decoders(random, plain, q, true), 0);
+    cr_assert_gt(compare_decoders(random, plain, q, decode_on_back_end, true), 0);
 }
 
 /* GPUJ2K_TEST_ROUNDS makes the run longer. */
@@ -180,3 +183,46 @@ Test(ht_cuda, encodes_lone_cleanups_like_plain) { on_cuda(check_lone_cleanups); 
 Test(ht_cuda, overflows_like_plain) { on_cuda(check_overflows); }
 Test(ht_cuda, decodes_sound_blocks_like_plain) { on_cuda(check_sound_blocks); }
 Test(ht_cuda, decodes_damaged_blocks_like_plain) { on_cuda(check_damaged_blocks); }
+
+#ifdef __x86_64__
+static void decode_slot_group(queue *q, const ht_slot_group *group) {
+    decode_tables tables;
+    uint32_t damaged = 0;
+    ht_expand_decode_tables(&tables);
+    cr_assert(ht_decode_slots(group, &tables, &damaged));
+    for (; damaged; damaged &= damaged - 1) {
+        decode_block empty = *group->blocks[lowest_bit(damaged)];
+        empty.shape.passes = 0;
+        ht_decode_cpu(q, &empty, 1);
+        *empty.fault = FAULT_DAMAGED_BLOCK;
+    }
+}
+
+/* The stage itself groups only the blocks for which that pays. */
+static void decode_all_that_suit_in_slots(queue *q, const decode_block *blocks, size_t count) {
+    ht_slot_group group = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (suits_ht_slot(&blocks[i]))
+            group.blocks[group.count++] = &blocks[i];
+        else
+            ht_decode_cpu(q, &blocks[i], 1);
+        if (group.count == HT_SLOTS || (group.count && i + 1 == count)) {
+            decode_slot_group(q, &group);
+            group.count = 0;
+        }
+    }
+}
+
+static void check_slots(generator *random, queue *plain, queue *q) {
+    for (uint32_t list = 0; list < 8; list++) {
+        cr_assert_eq(compare_decoders(random, plain, q, decode_all_that_suit_in_slots, false), 0);
+        cr_assert_gt(compare_decoders(random, plain, q, decode_all_that_suit_in_slots, true), 0);
+    }
+}
+
+Test(ht_vector, decodes_a_block_in_each_slot_like_plain) {
+    if (cpu_level_for(GPUJ2K_CPU_BEST) != GPUJ2K_CPU_AVX512)
+        cr_skip_test("this processor has no AVX-512");
+    check_back_ends(CPU_LEVELS - 1, CPU_LEVELS - 1, check_slots);
+}
+#endif
