@@ -12,6 +12,8 @@ extern bool (*simt_call_fails)(void);
 size_t simt_live_allocations(void);
 /* Whether any call has needed the device's context, which takes a real GPU's time and memory. */
 bool simt_device_has_started(uint32_t device);
+/* Whether the host faults when it touches device memory. */
+bool simt_guards_device_memory(void);
 uint32_t simt_current_device(void);
 uint64_t simt_device_choices(void); /* calls of cudaSetDevice */
 

@@ -1,13 +1,13 @@
 #include "tests/simt/fibres.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 
-#include "tests/simt/runtime.h"
+#include "tests/simt/device_memory.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
@@ -54,15 +54,13 @@ struct warp {
     uint32_t running, waiting; /* lanes */
 };
 
-std::mutex one_launch_at_a_time;
 fibre fibres[MAX_THREADS];
 warp warps[MAX_THREADS / LANES];
 uint32_t current;
 void *scheduler, *shared_memory;
 const void *scheduler_stack;
 size_t scheduler_stack_bytes;
-void (*thread_body)(const void *);
-const void *thread_context;
+const std::function<void()> *thread_body;
 bool lanes_descend;
 
 [[noreturn]] void die(const char *reason) {
@@ -114,7 +112,7 @@ void finish_thread() {
 [[noreturn]] void fibre_main() {
     __sanitizer_finish_switch_fiber(nullptr, &scheduler_stack, &scheduler_stack_bytes);
     for (;;) {
-        thread_body(thread_context);
+        (*thread_body)();
         finish_thread();
         yield();
     }
@@ -186,29 +184,35 @@ void run_block(uint32_t threads) {
     }
 }
 
-} // namespace
-
-void run_grid(dim3 grid, dim3 threads, size_t shared_bytes, void (*thread)(const void *),
-              const void *context) {
-    const uint32_t thread_count = threads.x * threads.y * threads.z;
-    if (!accept_launch(grid.x && grid.y && grid.z && grid.x <= INT32_MAX && grid.y <= 65535 &&
-                       grid.z <= 65535 && thread_count && thread_count <= MAX_THREADS &&
-                       shared_bytes <= MAX_SHARED_BYTES))
-        return;
-    const std::lock_guard<std::mutex> guard(one_launch_at_a_time);
+void run_grid(dim3 grid, dim3 threads, size_t shared_bytes, const std::function<void()> &thread) {
     gridDim = grid;
     blockDim = threads;
-    thread_body = thread;
-    thread_context = context;
-    shared_memory = allocate_unwritten(shared_bytes);
+    thread_body = &thread;
+    shared_memory = memalign(256, shared_bytes);
+    if (!shared_memory)
+        die("no shared memory");
+    std::memset(shared_memory, UNWRITTEN_BYTE, shared_bytes);
     for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) {
                 /* Both orders come up, which exposes missing barriers. */
                 lanes_descend = !lanes_descend;
-                run_block(thread_count);
+                run_block(threads.x * threads.y * threads.z);
             }
     std::free(shared_memory);
+}
+
+} // namespace
+
+void launch_grid(cudaStream_t stream, dim3 grid, dim3 threads, size_t shared_bytes,
+                 std::function<void()> thread) {
+    const uint32_t thread_count = threads.x * threads.y * threads.z;
+    if (accept_stream(stream) &&
+        accept_launch(grid.x && grid.y && grid.z && grid.x <= INT32_MAX && grid.y <= 65535 &&
+                      grid.z <= 65535 && thread_count && thread_count <= MAX_THREADS &&
+                      shared_bytes <= MAX_SHARED_BYTES))
+        enqueue(stream,
+                [=, thread = std::move(thread)] { run_grid(grid, threads, shared_bytes, thread); });
 }
 
 void *dynamic_shared() { return shared_memory; }

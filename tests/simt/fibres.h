@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tests/simt/runtime.h"
+
 struct dim3 {
     uint32_t x, y, z;
     constexpr dim3(uint32_t across = 1, uint32_t down = 1, uint32_t deep = 1) noexcept
@@ -15,14 +17,15 @@ extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace simt {
 
-void run_grid(dim3 grid, dim3 threads, size_t shared_bytes, void (*thread)(const void *),
-              const void *context);
+/* Checks the shape now, and calls `thread` for each thread when the stream gets to it. */
+void launch_grid(cudaStream_t stream, dim3 grid, dim3 threads, size_t shared_bytes,
+                 std::function<void()> thread);
 
-template <typename Body>
-void launch(dim3 grid, dim3 threads, size_t shared_bytes, const Body &body) {
-    run_grid(
-        grid, threads, shared_bytes,
-        [](const void *context) { (*static_cast<const Body *>(context))(); }, &body);
+/* The arguments are copied at the launch. */
+template <typename... Parameters>
+void launch(cudaStream_t stream, dim3 grid, dim3 threads, size_t shared_bytes,
+            void (*kernel)(Parameters...), std::decay_t<Parameters>... arguments) {
+    launch_grid(stream, grid, threads, shared_bytes, [=] { kernel(arguments...); });
 }
 
 void *dynamic_shared();

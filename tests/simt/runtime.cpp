@@ -4,16 +4,20 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <malloc.h>
 #include <map>
 #include <mutex>
+#include <vector>
 
+#include "tests/simt/backlog.h"
 #include "tests/simt/controls.h"
+#include "tests/simt/device_memory.h"
 
 bool (*simt_call_fails)();
 
 struct simt_handle {
     int32_t device, priority;
+    std::shared_ptr<simt::backlog> work; /* of a stream */
+    simt::place_in_backlog recorded;     /* of an event */
 };
 
 namespace {
@@ -67,6 +71,27 @@ cudaError_t outcome_on_device(bool is_valid, cudaError_t error = cudaErrorInvali
 
 int32_t device_of(cudaStream_t stream) { return stream ? stream->device : current_device; }
 
+const std::shared_ptr<simt::backlog> &work_of(cudaStream_t stream) {
+    static const auto *const defaults =
+        new std::shared_ptr<simt::backlog>[DEVICES] { simt::make_backlog(), simt::make_backlog() };
+    return stream ? stream->work : defaults[current_device];
+}
+
+void finish(cudaStream_t stream) { simt::run_up_to(simt::end_of(work_of(stream))); }
+
+/* An event may be recorded again while another thread waits for it. */
+simt::place_in_backlog place_of(cudaEvent_t event) {
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    return event->recorded;
+}
+
+void copy_rows(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t row_bytes,
+               size_t rows) {
+    for (size_t y = 0; y < rows; y++)
+        std::memcpy(static_cast<uint8_t *>(to) + y * to_pitch,
+                    static_cast<const uint8_t *>(from) + y * from_pitch, row_bytes);
+}
+
 allocation allocation_at(const void *address) {
     constexpr allocation none = {0, cudaMemoryTypeUnregistered, -1};
     const std::lock_guard<std::mutex> guard(registry_lock);
@@ -88,23 +113,21 @@ bool lies_in(const void *address, bool is_device_memory, cudaStream_t stream) {
 cudaError_t create(simt_handle **handle, int32_t priority = 0) {
     if (const cudaError_t error = outcome_on_device(true))
         return error;
-    *handle = new simt_handle{current_device, priority};
+    *handle = new simt_handle{current_device, priority, simt::make_backlog(), {}};
     return cudaSuccess;
 }
 
 cudaError_t destroy(simt_handle *handle) {
     start_current_device();
+    finish(handle);
     delete handle;
     return cudaSuccess;
 }
 
 } // namespace
 
-void *simt::allocate_unwritten(size_t size) {
-    void *memory = memalign(256, size);
-    if (!memory)
-        std::abort();
-    return std::memset(memory, 0xCD, size);
+void simt::enqueue(cudaStream_t stream, std::function<void()> work) {
+    defer(*work_of(stream), std::move(work));
 }
 
 size_t simt_live_allocations() {
@@ -188,7 +211,7 @@ cudaError_t cudaMalloc(void **memory, size_t size) {
     if (const cudaError_t error =
             outcome_on_device(size <= DEVICE_BYTES && spares_capture(), cudaErrorMemoryAllocation))
         return error;
-    *memory = simt::allocate_unwritten(size);
+    *memory = simt::allocate_on_device(size);
     const std::lock_guard<std::mutex> guard(registry_lock);
     registry()[reinterpret_cast<uintptr_t>(*memory)] = {size, cudaMemoryTypeDevice, current_device};
     return cudaSuccess;
@@ -197,9 +220,10 @@ cudaError_t cudaMalloc(void **memory, size_t size) {
 cudaError_t cudaFree(void *memory) {
     (void)spares_capture();
     start_current_device();
+    simt::run_every_backlog();
     const std::lock_guard<std::mutex> guard(registry_lock);
-    registry().erase(reinterpret_cast<uintptr_t>(memory));
-    std::free(memory);
+    if (const auto entry = registry().extract(reinterpret_cast<uintptr_t>(memory)))
+        simt::free_on_device(memory, entry.mapped().size);
     return cudaSuccess;
 }
 
@@ -226,10 +250,11 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
 }
 
 cudaError_t cudaMemsetAsync(void *to, int32_t value, size_t size, cudaStream_t stream) {
-    const bool is_valid = size == 0 || lies_in(to, true, stream);
-    if (is_valid && size)
-        std::memset(to, value, size);
-    return outcome_on_device(is_valid);
+    if (const cudaError_t error = outcome_on_device(size == 0 || lies_in(to, true, stream)))
+        return error;
+    if (size)
+        simt::enqueue(stream, [=] { std::memset(to, value, size); });
+    return cudaSuccess;
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind kind,
@@ -245,10 +270,21 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
     const bool is_valid = lies_in(to, kind != cudaMemcpyDeviceToHost, stream) &&
                           lies_in(from, kind != cudaMemcpyHostToDevice, stream) &&
                           row_bytes <= to_pitch && row_bytes <= from_pitch;
-    for (size_t y = 0; is_valid && y < rows; y++)
-        std::memcpy(static_cast<uint8_t *>(to) + y * to_pitch,
-                    static_cast<const uint8_t *>(from) + y * from_pitch, row_bytes);
-    return outcome_on_device(is_valid);
+    if (const cudaError_t error = outcome_on_device(is_valid))
+        return error;
+    /* CUDA is done with pageable memory when the call returns. */
+    if (allocation_at(from).type == cudaMemoryTypeUnregistered) {
+        std::vector<uint8_t> kept(row_bytes * rows);
+        copy_rows(kept.data(), row_bytes, from, from_pitch, row_bytes, rows);
+        simt::enqueue(stream, [=, kept = std::move(kept)] {
+            copy_rows(to, to_pitch, kept.data(), row_bytes, row_bytes, rows);
+        });
+        return cudaSuccess;
+    }
+    simt::enqueue(stream, [=] { copy_rows(to, to_pitch, from, from_pitch, row_bytes, rows); });
+    if (allocation_at(to).type == cudaMemoryTypeUnregistered)
+        finish(stream);
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, uint32_t, int32_t priority) {
@@ -262,7 +298,10 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int32_t *priority) {
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
     (void)spares_capture();
-    return stream ? last_error = cudaErrorNotReady : cudaSuccess;
+    if (stream)
+        return last_error = cudaErrorNotReady;
+    finish(stream);
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status) {
@@ -289,15 +328,38 @@ cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t *graph) {
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return outcome_on_device(true); }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t event, uint32_t) {
-    return outcome_on_device(event);
-}
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, uint32_t) { return create(event); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return outcome_on_device(event && event->device == device_of(stream));
+
+/* A wait that fails has waited all the same, since a device that has faulted does no more. */
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    finish(stream);
+    return outcome_on_device(true);
 }
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, uint32_t) {
+    if (const cudaError_t error = outcome_on_device(event))
+        return error;
+    simt::enqueue(stream, [place = place_of(event)] { simt::run_up_to(place); });
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    if (const cudaError_t error = outcome_on_device(event && event->device == device_of(stream)))
+        return error;
+    const simt::place_in_backlog place = simt::end_of(work_of(stream));
+    const std::lock_guard<std::mutex> guard(registry_lock);
+    event->recorded = place;
+    return cudaSuccess;
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    simt::run_up_to(place_of(event));
+    return cudaSuccess;
+}
+
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    if (event)
+        simt::run_up_to(place_of(event));
     return outcome_on_device(event && spares_capture());
 }

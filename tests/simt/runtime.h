@@ -1,10 +1,11 @@
-/* The CUDA runtime calls that the project makes. Work runs at once, in the calling thread.
+/* The CUDA runtime calls that the project makes. Streams work late, as backlog.h says.
  * There are two devices, and neither reaches the other's memory. */
 #ifndef TESTS_SIMT_RUNTIME_H
 #define TESTS_SIMT_RUNTIME_H
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 constexpr int32_t CUDART_VERSION = 13000;
 
@@ -80,11 +81,10 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, uint32_t flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
-inline cudaError_t cudaEventQuery(cudaEvent_t /*event*/) { return cudaSuccess; }
+cudaError_t cudaEventQuery(cudaEvent_t event);
 
 namespace simt {
-/* Heap memory filled with a pattern, so that relying on zeros shows. */
-void *allocate_unwritten(size_t size);
+void enqueue(cudaStream_t stream, std::function<void()> work);
 /* Each sets the last error if the launch is not valid. */
 bool accept_stream(cudaStream_t stream);
 bool accept_launch(bool is_valid);

@@ -1,5 +1,5 @@
 /* Compiles CUDA sources as host C++ for tests. Each CUDA thread is a fibre; barriers, shuffles and
- * votes switch fibres; device memory is heap memory. It proves logic and bounds, not speed. */
+ * votes switch fibres. It proves logic and bounds, not speed. */
 #ifndef TESTS_SIMT_SIMT_H
 #define TESTS_SIMT_SIMT_H
 
@@ -20,9 +20,7 @@
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 #define LAUNCH_ON_STREAM(stream, kernel, grid, threads, shared_bytes, ...)                         \
-    (simt::accept_stream(stream)                                                                   \
-         ? simt::launch(grid, threads, shared_bytes, [&] { (kernel)(__VA_ARGS__); })               \
-         : void())
+    simt::launch(stream, grid, threads, shared_bytes, kernel, __VA_ARGS__)
 
 #define DYNAMIC_SHARED(type, name)                                                                 \
     type *const name = static_cast<type *>(simt::dynamic_shared()) /* NOLINT: a declaration */
