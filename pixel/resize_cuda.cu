@@ -177,7 +177,8 @@ struct texture_action : resize_action {
             }
             UNROLL
             for (uint32_t line = 0; line < LINES; line++)
-                write_filtered(&job, column(line), y, columns[line].blend(down));
+                if (const uint32_t at = x + line * size(task).x; at < rect_width(job.area))
+                    write_filtered(&job, at, y, columns[line].blend(down));
         }
     }
 };

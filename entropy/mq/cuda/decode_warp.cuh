@@ -136,6 +136,7 @@ DEVICE_INLINE uint32_t unstuff_segment(const warp_decoder &, const stuffed_segme
     for (uint32_t at = SECTOR_BYTES * lane_index(); at < segment.length;
          at += SECTOR_BYTES * WARP_SIZE)
         prefetch(segment.bytes + at);
+    __syncwarp(); /* every lane has done with the words of the segment before */
     word_packer packer = {words, 0, 0, 0};
     for (uint32_t at = 0; at < segment.length;)
         at = from_lane(unstuff_together(packer, segment, at), 0);
