@@ -9,6 +9,7 @@ project(gpuj2k VERSION ${version} LANGUAGES C
 
 option(GPUJ2K_CUDA "Build the CUDA back end if there is a toolkit" ON)
 option(GPUJ2K_SIMT "For tests: run the kernels on the host, through tests/simt" OFF)
+option(GPUJ2K_SIMT_RACES "With GPUJ2K_SIMT, gcc and no sanitizer: look for races in the kernels" OFF)
 option(GPUJ2K_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUJ2K_CLI "Build the gpuj2k command" ${PROJECT_IS_TOP_LEVEL})
 option(GPUJ2K_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -27,7 +27,7 @@
 
 #ifdef __CUDA_ARCH__
 #define UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
+#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define UNROLL
 #else
 #define UNROLL _Pragma("GCC unroll 16")

@@ -48,6 +48,7 @@ struct fibre {
     uint32_t mask, source_lane;
     uint64_t brought;
     meeting outcome;
+    bool orders_memory;
 };
 
 struct warp {
@@ -97,6 +98,8 @@ void try_to_release(uint32_t warp_index, uint32_t mask) {
         other.now = state::ready;
     }
     group.waiting &= ~present;
+    if (present && lanes[__builtin_ctz(present)].orders_memory)
+        SIMT_WATCH(pass_warp_barrier(warp_index, present));
 }
 
 void finish_thread() {
@@ -134,7 +137,9 @@ void resume(uint32_t thread) {
     threadIdx = next.index;
     void *fake_stack = nullptr;
     __sanitizer_start_switch_fiber(&fake_stack, next.stack, STACK_BYTES);
+    SIMT_WATCH(switch_to(thread, next.stack, STACK_BYTES));
     simt_switch(&scheduler, next.saved);
+    SIMT_WATCH(switch_to(thread, nullptr, 0));
     __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
 }
 
@@ -175,6 +180,7 @@ void run_block(uint32_t threads) {
     for (bool released = true; released;) {
         for (uint32_t step = 0; step < warp_count; step++)
             run_warp(in_order(step, warp_count));
+        SIMT_WATCH(pass_barrier());
         released = false;
         for (uint32_t thread = 0; thread < threads; thread++)
             if (fibres[thread].now == state::at_barrier) {
@@ -192,11 +198,13 @@ void run_grid(dim3 grid, dim3 threads, size_t shared_bytes, const std::function<
     if (!shared_memory)
         die("no shared memory");
     std::memset(shared_memory, UNWRITTEN_BYTE, shared_bytes);
+    SIMT_WATCH(begin_grid());
     for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
         for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++) {
                 /* Both orders come up, which exposes missing barriers. */
                 lanes_descend = !lanes_descend;
+                SIMT_WATCH(begin_block(shared_memory, shared_bytes));
                 run_block(threads.x * threads.y * threads.z);
             }
     std::free(shared_memory);
@@ -235,6 +243,13 @@ meeting meet(uint32_t mask, uint64_t value, uint32_t source_lane) {
     try_to_release(current / LANES, mask);
     yield();
     return self.outcome;
+}
+
+void warp_barrier(uint32_t mask) {
+    fibre &self = fibres[current];
+    self.orders_memory = true;
+    meet(mask, 0, 0);
+    self.orders_memory = false;
 }
 
 } // namespace simt

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "tests/simt/runtime.h"
+#include "tests/simt/watch.h"
 
 struct dim3 {
     uint32_t x, y, z;
@@ -21,11 +22,18 @@ namespace simt {
 void launch_grid(cudaStream_t stream, dim3 grid, dim3 threads, size_t shared_bytes,
                  std::function<void()> thread);
 
+template <typename... Parameters>
+void run_thread(void (*kernel)(Parameters...), std::decay_t<Parameters>... arguments) {
+    SIMT_WATCH(set_watching(true));
+    kernel(arguments...);
+    SIMT_WATCH(set_watching(false));
+}
+
 /* The arguments are copied at the launch. */
 template <typename... Parameters>
 void launch(cudaStream_t stream, dim3 grid, dim3 threads, size_t shared_bytes,
             void (*kernel)(Parameters...), std::decay_t<Parameters>... arguments) {
-    launch_grid(stream, grid, threads, shared_bytes, [=] { kernel(arguments...); });
+    launch_grid(stream, grid, threads, shared_bytes, [=] { run_thread(kernel, arguments...); });
 }
 
 void *dynamic_shared();
@@ -39,6 +47,8 @@ struct meeting {
 
 /* Waits for the running lanes of `mask`, which must all come with the same mask. */
 meeting meet(uint32_t mask, uint64_t value, uint32_t source_lane);
+/* The only meeting that CUDA lets order the lanes' accesses to memory. */
+void warp_barrier(uint32_t mask);
 
 } // namespace simt
 

@@ -21,7 +21,7 @@ using float4 = simt_quad<float>;
 /* NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own names */
 
 inline void __syncthreads() { simt::block_barrier(); }
-inline void __syncwarp(uint32_t mask = 0xFFFFFFFF) { simt::meet(mask, 0, 0); }
+inline void __syncwarp(uint32_t mask = 0xFFFFFFFF) { simt::warp_barrier(mask); }
 
 template <typename Value> Value simt_shuffle(uint32_t mask, Value value, uint32_t source_lane) {
     uint64_t bits = 0;
@@ -59,23 +59,22 @@ inline uint32_t __ballot_sync(uint32_t mask, bool vote) { return simt::meet(mask
 inline bool __any_sync(uint32_t mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
 inline bool __all_sync(uint32_t mask, bool vote) { return __ballot_sync(mask, !vote) == 0; }
 
-/* Fibres switch only at meetings and barriers, so plain updates are atomic. */
 template <typename Value, typename Other> Value atomicAdd(Value *at, Other value) {
-    return (*at += value) - value;
+    return __atomic_fetch_add(at, value, __ATOMIC_RELAXED);
 }
 
 template <typename Value, typename Other> Value atomicOr(Value *at, Other value) {
-    const Value old = *at;
-    *at |= value;
-    return old;
+    return __atomic_fetch_or(at, value, __ATOMIC_RELAXED);
 }
 
-template <typename Value> Value atomicXor(Value *at, Value value) { return (*at ^= value) ^ value; }
+template <typename Value> Value atomicXor(Value *at, Value value) {
+    return __atomic_fetch_xor(at, value, __ATOMIC_RELAXED);
+}
 
+/* Fibres switch only at meetings and barriers, so nothing comes between its two steps. */
 template <typename Value> Value atomicMax(Value *at, Value value) {
-    const Value old = *at;
-    *at = old > value ? old : value;
-    return old;
+    return __atomic_exchange_n(at, std::max(__atomic_load_n(at, __ATOMIC_RELAXED), value),
+                               __ATOMIC_RELAXED);
 }
 
 template <typename Value> Value __ldg(const Value *at) { return *at; }

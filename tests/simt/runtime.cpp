@@ -130,6 +130,10 @@ void simt::enqueue(cudaStream_t stream, std::function<void()> work) {
     defer(*work_of(stream), std::move(work));
 }
 
+bool simt::is_known_to_device(const void *address) {
+    return allocation_at(address).type != cudaMemoryTypeUnregistered;
+}
+
 size_t simt_live_allocations() {
     const std::lock_guard<std::mutex> guard(registry_lock);
     return registry().size();

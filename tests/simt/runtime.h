@@ -85,6 +85,8 @@ cudaError_t cudaEventQuery(cudaEvent_t event);
 
 namespace simt {
 void enqueue(cudaStream_t stream, std::function<void()> work);
+/* Whether it is device memory, or pinned. */
+bool is_known_to_device(const void *address);
 /* Each sets the last error if the launch is not valid. */
 bool accept_stream(cudaStream_t stream);
 bool accept_launch(bool is_valid);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tests/simt/runtime.h"
+#include "tests/simt/watch.h"
 
 enum cudaResourceType { cudaResourceTypePitch2D };
 enum cudaChannelFormatKind { cudaChannelFormatKindUnsigned };
@@ -65,7 +66,9 @@ inline float simt_texel(const simt_texture &rows, float x, float y) {
 
 /* Like the hardware, it blends with weights of eight fractional bits. */
 template <typename Value> Value tex2D(cudaTextureObject_t texture, float x, float y) {
-    const simt_texture &rows = *reinterpret_cast<simt_texture *>(texture);
+    SIMT_WATCH(set_watching(false)); /* the description is the host's */
+    const simt_texture rows = *reinterpret_cast<simt_texture *>(texture);
+    SIMT_WATCH(set_watching(true));
     const float left = std::floor(x - 0.5F), top = std::floor(y - 0.5F);
     const float right = std::round((x - 0.5F - left) * 256) / 256;
     const float lower = std::round((y - 0.5F - top) * 256) / 256;
