@@ -81,7 +81,8 @@ if(GPUJ2K_SANITIZE)
 endif()
 if(GPUJ2K_KERNELS STREQUAL "simt")
   target_compile_definitions(gpuj2k_flags INTERFACE GPUJ2K_SIMT)
-  # Kernels move data through vector types, which nvcc allows to alias.
+  # Kernels move data through vector types, which nvcc allows to alias. At -O3, GCC 12's vectoriser
+  # loses signs in the Part 1 encoder's kernel.
   target_compile_options(gpuj2k_flags INTERFACE
-    "$<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing;-Wno-unknown-pragmas>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing;-fno-tree-slp-vectorize;-Wno-unknown-pragmas>")
 endif()

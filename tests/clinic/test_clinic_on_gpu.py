@@ -40,6 +40,8 @@ def test_a_volume_of_luma_and_chroma(tmp_path):
 
 def test_pytorch_takes_a_volume_and_lends_its_memory(tmp_path):
     torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("PyTorch has no GPU")
     slices = series(tmp_path / "ct", range(3))
     tensor = torch.from_dlpack(gpuj2k.dicom.read_volume(tmp_path / "ct", device="cuda"))
     assert tensor.is_cuda and np.array_equal(tensor.cpu(), slices)
