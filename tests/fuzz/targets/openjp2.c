@@ -129,6 +129,22 @@ static void make_reading_calls(client *self, const uint8_t *calls, size_t count,
     free(origin.comps);
 }
 
+/* Floats and the deepest integers are for the library alone. The stream must be sound. */
+static bool has_wide_samples(byte_array stream, const gpuj2k_view *view, uint32_t components) {
+    enum { MOST_BITS = 28 };
+    const gpuj2k_source source = {sizeof source, .data = stream.data, .size = stream.size};
+    gpuj2k_image *image = NULL;
+    require(gpuj2k_open(NULL, &source, &image, NULL) >= 0, "a decoded stream opens", NULL);
+    bool has = false;
+    for (uint32_t c = 0; c < components; c++) {
+        gpuj2k_plane plane = GPUJ2K_INIT(gpuj2k_plane);
+        (void)gpuj2k_get_plane(image, view, c, &plane);
+        has |= plane.bits > MOST_BITS || plane.sample_type == GPUJ2K_F16;
+    }
+    gpuj2k_close(image);
+    return has;
+}
+
 static void decompress(const uint8_t *data, size_t size) {
     fuzz_input input = fuzz_input_split(data, size);
     const uint8_t *control = (const uint8_t *)&input.control;
@@ -149,7 +165,9 @@ static void decompress(const uint8_t *data, size_t size) {
     worked(&self, opj_decoder_set_strict_mode(self.codec, control[0] & 8));
     const bool is_open = library->report.status != GPUJ2K_E_LIMIT &&
                          worked(&self, opj_read_header(self.stream, self.codec, &self.image));
-    require(is_open || !whole.count || is_boxed, "a sound codestream opens", NULL);
+    require(!whole.count || is_boxed ||
+                is_open != has_wide_samples(input.stream, &view, whole.count),
+            "a sound codestream opens, unless its samples are wide", NULL);
     if (is_open && is_small(&self))
         make_reading_calls(&self, control + 2, sizeof input.control - 2, &whole);
     end_client(&self);
