@@ -86,9 +86,10 @@ static void run_row(session *run, task *job) {
                                         job->is_ht ? "ht" : "part1",
                                         job->is_lossy ? "lossy" : "lossless", job->threads),
                       .unit = "/s",
-                      .least = !job->is_ht         ? 1.2
-                               : job->threads == 1 ? 0.8
-                                                   : 3};
+                      .least = !job->is_ht        ? 1.2
+                               : job->threads > 1 ? 3
+                               : job->is_encoding ? 0.8
+                                                  : 1.8};
     if (!wants_row(run, row.name.chars))
         return;
     const phrase gpuj2k = find_program(run, "gpuj2k");
