@@ -29,8 +29,10 @@ uint64_t tiff_data_end(TIFF *tiff) {
     uint64_t end = 0;
     int is_missing = 0;
     for (uint32_t i = 0; i < count && !is_missing; i++) {
-        const uint64_t own =
-            TIFFGetStrileOffsetWithErr(tiff, i, &is_missing) + TIFFGetStrileByteCount(tiff, i);
+        uint64_t own;
+        if (__builtin_add_overflow(TIFFGetStrileOffsetWithErr(tiff, i, &is_missing),
+                                   TIFFGetStrileByteCount(tiff, i), &own))
+            return UINT64_MAX;
         end = own > end ? own : end;
     }
     return end;
@@ -167,7 +169,7 @@ static uint64_t count_files_after(const input_file *file, const tiff_directory *
         end = own > end ? own : end;
     }
     uint64_t count = 0;
-    for (uint64_t at = end; at + 1 < file->size; at++) {
+    for (uint64_t at = end; at < file->size - 1; at++) {
         const uint8_t *start = file->data + at;
         tiff_view view;
         tiff_directory other;

@@ -66,6 +66,16 @@ class Pages(PeerTest):
                 f"encode {write('in', whole + b'more')} out.jp2 --verify", "the data after"
             )
 
+    def test_a_strip_at_the_end_of_all_offsets(self) -> None:
+        tifffile.imwrite("in.tif", terrain(), bigtiff=True, compression="zlib", rowsperstrip=24)
+        with tifffile.TiffFile("in.tif") as file:
+            page = file.pages[0]
+            place, size = page.tags["StripOffsets"].valueoffset, page.databytecounts[0]
+        data = bytearray(read("in.tif"))
+        for end in [2**64 - 1, 2**64, 2**64 + 1]:
+            struct.pack_into("<Q", data, place, end - size)
+            self.refused(f"encode {write('bad.tif', bytes(data))} out.jp2", "truncated")
+
     def test_an_animation(self) -> None:
         frames = [pillow.fromarray(terrain() + step) for step in range(3)]
         frames[0].save("in.png", save_all=True, append_images=frames[1:])
