@@ -1,7 +1,6 @@
 #include "device/pieces.h"
 #include "fidelity/errors_vector.h"
-
-enum { ROWS_PER_PIECE = 32 };
+#include "pixel/pieces.h"
 
 static void add_up_row_plain(const error_task *task, uint32_t y, difference_totals *totals) {
     for (uint32_t x = 0; x < task->width; x++)
@@ -13,8 +12,9 @@ typedef struct {
     gpuj2k_cpu_level level;
 } error_work;
 
-static uint64_t count_pieces(const void *context, size_t index) {
-    return ceil_divide(((const error_work *)context)->tasks[index].height, ROWS_PER_PIECE);
+static uint64_t count_task_pieces(const void *context, size_t index) {
+    const error_task *task = &((const error_work *)context)->tasks[index];
+    return count_pieces(task->width, task->height);
 }
 
 static void add_up_piece(const void *context, size_t index, uint64_t piece, uint32_t worker) {
@@ -24,14 +24,14 @@ static void add_up_piece(const void *context, size_t index, uint64_t piece, uint
     row_adder *add = work->level == GPUJ2K_CPU_PLAIN || bytes_of_sample(task->source.type) > 2
                          ? add_up_row_plain
                          : VECTOR_SELECT(add_up_row, work->level);
-    const uint32_t top = (uint32_t)piece * ROWS_PER_PIECE;
+    const rect area = area_of_piece(task->width, task->height, piece);
     difference_totals totals = {0};
-    for (uint32_t y = top; y - top < min_u32(task->height - top, ROWS_PER_PIECE); y++)
+    for (uint32_t y = area.y0; y < area.y1; y++)
         add(task, y, &totals);
     share_differences(task->totals, &totals);
 }
 
 void add_up_errors_cpu(queue *q, const error_task *tasks, size_t count) {
     const error_work work = {tasks, q->cpu_level};
-    run_pieces(q, count, &(piece_work){&work, count_pieces, add_up_piece});
+    run_pieces(q, count, &(piece_work){&work, count_task_pieces, add_up_piece});
 }

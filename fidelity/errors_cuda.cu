@@ -1,7 +1,7 @@
 /* Each warp takes a rectangle of one task. A lane has several loads in flight. */
 #include "fidelity/errors.h"
-#include "fidelity/pieces.cuh"
 #include "pixel/difference.cuh"
+#include "pixel/pieces.cuh"
 
 namespace {
 

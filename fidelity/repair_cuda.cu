@@ -1,5 +1,5 @@
 /* A launch for each turn, and in it a warp for each cell, with its copy in shared memory. */
-#include "fidelity/pieces.cuh"
+#include "pixel/pieces.cuh"
 
 constexpr uint32_t LANES = WARP_SIZE;
 

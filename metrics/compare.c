@@ -8,6 +8,7 @@
 
 #include "base/checked.h"
 #include "base/sized.h"
+#include "device/split.h"
 #include "gpuj2k/metrics.h"
 #include "metrics/channels.h"
 #include "pixel/surface.h"
@@ -115,14 +116,6 @@ static channel_buffer *take_rows(queue *q, const channel_set *image, strip_numbe
     return rows;
 }
 
-static void run_stage(queue *q, const compare_task *tasks, size_t count) {
-#ifdef GPUJ2K_HAS_KERNELS
-    (q->backend == GPUJ2K_CUDA ? compare_cuda : compare_cpu)(q, tasks, count);
-#else
-    compare_cpu(q, tasks, count);
-#endif
-}
-
 /* Gives the strip's totals in back-end memory. */
 static const error_totals *queue_strip(queue *q, const compare_job *job, strip_number strip,
                                        surface_list *inputs, surface_list *outputs) {
@@ -147,7 +140,7 @@ static const error_totals *queue_strip(queue *q, const compare_job *job, strip_n
                            depth_of_channel(job, c)};
     }
     surfaces_upload(q, inputs);
-    run_stage(q, tasks, count);
+    STAGE_FOR(q, compare)(q, tasks, count);
     return totals;
 }
 

@@ -29,6 +29,8 @@ typedef enum {
 
 /* ---- Code-blocks ---- */
 
+enum { MAX_BLOCK_SIDE = 1024, MAX_BLOCK_AREA = 4096 }; /* T.800 table A.18 */
+
 enum {
     MAX_MAGNITUDE_PLANES = 31,
     MAX_BLOCK_PASSES = 3 * MAX_MAGNITUDE_PLANES - 2,

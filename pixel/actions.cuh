@@ -4,7 +4,6 @@
 #ifndef PIXEL_ACTIONS_CUH
 #define PIXEL_ACTIONS_CUH
 
-#include "device/queue_cuda.cuh"
 #include "pixel/pieces.cuh"
 
 constexpr uint32_t PIECE_WIDTH = 4 * WARP_SIZE;
@@ -35,13 +34,10 @@ template <typename Action>
 static void run_action(queue *q, const typename Action::job_type *jobs, size_t count) {
     if (!count)
         return;
-    const staged_list<uint32_t> starts = stage_list<uint32_t>(q, count);
-    piece_list list = {starts.device, static_cast<uint32_t>(count), 0};
-    for (size_t i = 0; starts.host && i < count; i++) {
-        const uint2 size = Action::size(jobs[i]);
-        starts.host[i] = list.pieces;
-        list.pieces += ceil_divide(size.x, PIECE_WIDTH) * ceil_divide(size.y, Action::PIECE_HEIGHT);
-    }
+    const piece_list list = list_pieces(q, jobs, count, [](const typename Action::job_type &job) {
+        const uint2 size = Action::size(job);
+        return ceil_divide(size.x, PIECE_WIDTH) * ceil_divide(size.y, Action::PIECE_HEIGHT);
+    });
     const auto *published = publish_list(q, jobs, count);
     if (list.pieces)
         LAUNCH(q, for_each_pixel<Action>, blocks_for(list), THREADS_PER_BLOCK, 0, published, list);

@@ -2,7 +2,7 @@
 #ifndef PIXEL_PIECES_CUH
 #define PIXEL_PIECES_CUH
 
-#include "device/simt.cuh"
+#include "device/queue_cuda.cuh"
 
 constexpr uint32_t WARPS_PER_BLOCK = 4;
 constexpr uint32_t THREADS_PER_BLOCK = WARPS_PER_BLOCK * WARP_SIZE;
@@ -15,6 +15,17 @@ struct piece_list {
 struct job_piece {
     uint32_t job, piece; /* the latter counts within the job */
 };
+
+template <typename Task, typename Counter>
+static piece_list list_pieces(queue *q, const Task *tasks, size_t count, Counter pieces_of) {
+    const staged_list<uint32_t> starts = stage_list<uint32_t>(q, count);
+    piece_list list = {starts.device, static_cast<uint32_t>(count), 0};
+    for (size_t i = 0; starts.host && i < count; i++) {
+        starts.host[i] = list.pieces;
+        list.pieces += pieces_of(tasks[i]);
+    }
+    return list;
+}
 
 static inline uint32_t blocks_for(const piece_list &list) {
     return ceil_divide(list.pieces, WARPS_PER_BLOCK);

@@ -1,6 +1,8 @@
 /* X'Y'Z' on the CPU: the stage, whose threads share out rows, and the calls of gpuj2k/cinema.h. */
 #include "device/pieces.h"
+#include "device/split.h"
 #include "gpuj2k/cinema.h"
+#include "pixel/pieces.h"
 #include "pixel/xyz.h"
 
 typedef struct {
@@ -13,38 +15,29 @@ static void convert_row_plainly(const xyz_job *job, uint32_t y) {
         xyz_convert_pixel(job, x, y);
 }
 
-static uint32_t rows_per_piece(const xyz_job *job) {
-    enum { PIXELS_PER_PIECE = 1 << 14 }; /* enough work to outweigh handing it to a thread */
-    return ceil_divide(PIXELS_PER_PIECE, job->width);
-}
-
-static uint64_t count_pieces(const void *work, size_t index) {
+static uint64_t count_job_pieces(const void *work, size_t index) {
     const xyz_job *job = &((const xyz_work *)work)->jobs[index];
-    return job->width ? ceil_divide(job->height, rows_per_piece(job)) : 0;
+    return count_pieces(job->width, job->height);
 }
 
 static void convert_piece(const void *context, size_t index, uint64_t piece, uint32_t worker) {
     (void)worker;
     const xyz_work *work = context;
     const xyz_job *job = &work->jobs[index];
-    const uint32_t top = (uint32_t)piece * rows_per_piece(job);
-    for (uint32_t row = 0; row < min_u32(rows_per_piece(job), job->height - top); row++)
-        work->convert(job, top + row);
+    const rect area = area_of_piece(job->width, job->height, piece);
+    for (uint32_t y = area.y0; y < area.y1; y++)
+        work->convert(job, y);
 }
 
 void pixel_xyz_cpu(queue *q, const xyz_job *jobs, size_t count) {
     const xyz_work work = {jobs, q->cpu_level == GPUJ2K_CPU_PLAIN
                                      ? convert_row_plainly
                                      : VECTOR_SELECT(xyz_convert_row, q->cpu_level)};
-    run_pieces(q, count, &(piece_work){&work, count_pieces, convert_piece});
+    run_pieces(q, count, &(piece_work){&work, count_job_pieces, convert_piece});
 }
 
 void pixel_xyz(queue *q, const xyz_job *jobs, size_t count) {
-#ifdef GPUJ2K_HAS_KERNELS
-    (q->backend == GPUJ2K_CUDA ? pixel_xyz_cuda : pixel_xyz_cpu)(q, jobs, count);
-#else
-    pixel_xyz_cpu(q, jobs, count);
-#endif
+    STAGE_FOR(q, pixel_xyz)(q, jobs, count);
 }
 
 static gpuj2k_status convert_in_place(xyz_conversion conversion_for(gpuj2k_rgb, uint32_t),

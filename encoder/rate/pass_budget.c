@@ -49,8 +49,7 @@ static bool aims_at_error(const encode_parameters *parameters) {
 }
 
 bool pass_budget_needs_forecast(const encode_parameters *parameters) {
-    return final_goal(parameters)->cap != NO_CAP || parameters->goal.component_cap != NO_CAP ||
-           aims_at_error(parameters);
+    return has_cap(parameters) || aims_at_error(parameters);
 }
 
 bool pass_budget_needs_survey(const encode_parameters *parameters) {

@@ -43,9 +43,8 @@ static uint32_t finer_octaves(const encode_parameters *parameters) {
         return 0;
     if (parameters->goal.layers[0].error > 0)
         return PSNR_FINER_OCTAVES;
-    const bool is_capped =
-        final_goal(parameters)->cap != NO_CAP || parameters->goal.component_cap != NO_CAP;
-    return is_capped && parameters->tune == GPUJ2K_TUNE_VISUAL ? VISUAL_COARSER_OCTAVES : 0;
+    return has_cap(parameters) && parameters->tune == GPUJ2K_TUNE_VISUAL ? VISUAL_COARSER_OCTAVES
+                                                                         : 0;
 }
 
 /* Under a largest error, only the outermost level is repaired, so the others leave it some room.

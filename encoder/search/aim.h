@@ -49,10 +49,6 @@ typedef struct {
         error_roots[COARSENESS_COUNT]; /* fourth roots of the forecast errors, for an error goal */
 } search_aim;
 
-static inline bool has_cap(const encode_parameters *parameters) {
-    return final_goal(parameters)->cap != NO_CAP || parameters->goal.component_cap != NO_CAP;
-}
-
 bool search_is_wanted(const encode_parameters *parameters);
 /* Before any step is scaled. With no cap and no error goal, this is all the aiming there is. */
 void aim_init(search_aim *aim, const encode_parameters *parameters);

@@ -6,8 +6,6 @@
 #include "model/work.h"
 
 enum {
-    MAX_BLOCK_SIDE = 1024,
-    MAX_BLOCK_AREA = 4096,
     MAX_QUADS = 1230, /* of a block of 5 x 819 */
     MAX_EXPONENT = MAX_MAGNITUDE_PLANES + 1,
     MAX_SUFFIX_BYTES = 4079, /* Scup: MEL and VLC together */

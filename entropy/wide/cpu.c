@@ -1,7 +1,6 @@
-/* Wide blocks on the CPU. Deep HT blocks take the plain coders. */
+/* Wide HT blocks on the CPU. Deep ones take the plain coders. */
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/sets.h"
-#include "entropy/mq/coders.h"
 #include "entropy/stages.h"
 
 #define TEAM_INLINE static inline
@@ -48,39 +47,4 @@ void run_wide_tasks_cpu(queue *q, wide_action action, const wide_task *tasks, si
     if (action == TASK_ENCODE_DEEP)
         ht_expand_encode_tables(&loop.to_encode);
     pool_for_runs(q->pool, count, TASKS_PER_RUN, run_one, &loop);
-}
-
-typedef struct {
-    gpuj2k_cpu_level level;
-    const decode_block *to_decode;
-    const encode_block *to_encode; /* one of the two is NULL */
-    mq_tables tables;
-} mq_loop;
-
-static void code_one(void *context, size_t index, uint32_t worker) {
-    (void)worker;
-    const mq_loop *loop = context;
-    if (loop->to_decode && loop->level == GPUJ2K_CPU_PLAIN)
-        mq_decode_plainly(&loop->to_decode[index]);
-    else if (loop->to_decode)
-        VECTOR_SELECT(mq_decode_wide_words, loop->level)(&loop->to_decode[index], &loop->tables);
-    else if (loop->level == GPUJ2K_CPU_PLAIN)
-        mq_encode_plainly(&loop->to_encode[index]);
-    else
-        VECTOR_SELECT(mq_encode_wide_words, loop->level)(&loop->to_encode[index], &loop->tables);
-}
-
-static void code_all(queue *q, mq_loop *loop, size_t count) {
-    if (!count || queue_failed(q))
-        return;
-    mq_fill_tables(&loop->tables);
-    pool_for_runs(q->pool, count, 1, code_one, loop);
-}
-
-void mq_decode_wide_cpu(queue *q, const decode_block *blocks, size_t count) {
-    code_all(q, &(mq_loop){q->cpu_level, .to_decode = blocks}, count);
-}
-
-void mq_encode_wide_cpu(queue *q, const encode_block *blocks, size_t count) {
-    code_all(q, &(mq_loop){q->cpu_level, .to_encode = blocks}, count);
 }

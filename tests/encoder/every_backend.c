@@ -61,6 +61,11 @@ byte_list file_of(outcome result) {
     return result.file;
 }
 
+byte_list must_encode_everywhere(const picture *image, gpuj2k_coding coding) {
+    const gpuj2k_pixels pixels = picture_pixels(image);
+    return file_of(encode_everywhere(&pixels, coding, (gpuj2k_metadata){0}));
+}
+
 void expect_refused(outcome result, gpuj2k_status status, const char *words) {
     cr_expect_eq(result.report.status, status, "%s: %s", words, result.report.message);
     cr_expect_not_null(strstr(result.report.message, words), "%s: %s", words,

@@ -19,6 +19,7 @@ outcome transcode_everywhere(const byte_list *file, uint32_t flags,
 
 /* Asserts success, with no warning. */
 byte_list file_of(outcome result);
+byte_list must_encode_everywhere(const picture *image, gpuj2k_coding coding);
 void expect_refused(outcome result, gpuj2k_status status, const char *words);
 
 #endif

@@ -10,16 +10,6 @@
 enum { ONE_SET = GPUJ2K_HT, SEVERAL_SETS = GPUJ2K_HT | GPUJ2K_HT_SETS };
 static const uint32_t forms[] = {ONE_SET, SEVERAL_SETS};
 
-static byte_list encode(const picture *image, gpuj2k_coding coding) {
-    const gpuj2k_pixels pixels = picture_pixels(image);
-    return file_of(encode_everywhere(&pixels, coding, (gpuj2k_metadata){0}));
-}
-
-static byte_list encode_on_cpu(const picture *image, gpuj2k_coding coding) {
-    coding.struct_size = sizeof coding;
-    return must_encode(NULL, image, &coding);
-}
-
 static picture decode_layers(const byte_list *file, uint32_t layers) {
     return must_decode(NULL, file,
                        &(gpuj2k_view){.struct_size = sizeof(gpuj2k_view), .layers = layers});
@@ -50,12 +40,6 @@ static size_t size_up_to(const byte_list *file, uint32_t layers) {
     return find_tile_part(file, layers) + 2;
 }
 
-static picture scene(uint32_t width, uint32_t height, uint32_t count, uint32_t bits) {
-    picture image = picture_of(width, height, count, bits, false);
-    picture_fill(&image, NULL, TEXTURE_SCENE, 1);
-    return image;
-}
-
 Test(ht_layers, the_last_one_has_what_a_single_layer_would) {
     for (uint64_t seed = 0; seed < 60; seed++) {
         gpuj2k_coding coding;
@@ -66,7 +50,7 @@ Test(ht_layers, the_last_one_has_what_a_single_layer_would) {
         byte_list single = encode_on_cpu(&image, coding);
         coding.flags |= forms[seed % 2];
         coding.layers = 2 + (uint32_t)seed % 5;
-        byte_list layered = (seed < 6 ? encode : encode_on_cpu)(&image, coding);
+        byte_list layered = (seed < 6 ? must_encode_everywhere : encode_on_cpu)(&image, coding);
         cr_expect(decode_alike(&single, &layered, 0), "seed %zu", (size_t)seed);
         cr_expect_eq(declares_several_sets(&layered), seed % 2);
         cr_expect(!declares_several_sets(&single));
@@ -77,7 +61,7 @@ Test(ht_layers, the_last_one_has_what_a_single_layer_would) {
 }
 
 Test(ht_layers, each_one_raises_the_quality) {
-    picture image = scene(200, 150, 3, 8);
+    picture image = scene_picture(200, 150, 3, 8);
     const gpuj2k_coding codings[] = {{.layers = 6},
                                      {.layers = 5, .target_bytes = 12000},
                                      {.layers = 4, .tile_width = 100, .quality = 60},
@@ -96,7 +80,7 @@ Test(ht_layers, each_one_raises_the_quality) {
 }
 
 Test(ht_layers, sizes_are_caps_that_are_filled) {
-    picture image = scene(256, 192, 3, 8);
+    picture image = scene_picture(256, 192, 3, 8);
     const uint64_t lossy[] = {4000, 9000, 20000}, ending_whole[] = {4000, 20000, 0};
     for (size_t i = 0; i < 4; i++) {
         const uint64_t *caps = i / 2 ? ending_whole : lossy;
@@ -121,7 +105,7 @@ Test(ht_layers, sizes_are_caps_that_are_filled) {
 
 /* The image is deep, so that the first layer lies many planes above the last. */
 Test(ht_layers, each_one_reaches_its_psnr) {
-    picture image = scene(256, 192, 1, 14);
+    picture image = scene_picture(256, 192, 1, 14);
     const double targets[] = {27, 40, 75};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         byte_list file = encode_on_cpu(&image, (gpuj2k_coding){.flags = forms[i],
@@ -138,7 +122,7 @@ Test(ht_layers, each_one_reaches_its_psnr) {
 }
 
 Test(ht_layers, one_set_costs_few_bytes_and_several_give_a_better_first_layer) {
-    picture image = scene(256, 192, 3, 8);
+    picture image = scene_picture(256, 192, 3, 8);
     const uint64_t caps[] = {6000, 0};
     gpuj2k_coding coding = {.flags = GPUJ2K_HT};
     byte_list single = encode_on_cpu(&image, coding);
@@ -157,7 +141,7 @@ Test(ht_layers, one_set_costs_few_bytes_and_several_give_a_better_first_layer) {
 
 /* The second budget is too small to retain the bytes. */
 Test(ht_layers, strips_and_back_ends_change_no_byte) {
-    picture image = scene(100, 540, 3, 8), small = scene(40, 40, 3, 8);
+    picture image = scene_picture(100, 540, 3, 8), small = scene_picture(40, 40, 3, 8);
     const gpuj2k_pixels pixels = picture_pixels(&image);
     const uint64_t budgets[] = {UINT64_MAX, 600 << 10};
     queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 2);
@@ -173,8 +157,8 @@ Test(ht_layers, strips_and_back_ends_change_no_byte) {
         list_free(&got);
     }
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        byte_list file =
-            encode(&small, (gpuj2k_coding){.flags = forms[i], .layers = 3, .target_bytes = 1500});
+        byte_list file = must_encode_everywhere(
+            &small, (gpuj2k_coding){.flags = forms[i], .layers = 3, .target_bytes = 1500});
         list_free(&file);
     }
     test_queue_destroy(q);
@@ -234,7 +218,7 @@ Test(ht_layers, transcoding_keeps_the_layers) {
 }
 
 Test(ht_layers, transcoding_to_one_set_keeps_the_shares_of_the_bytes) {
-    picture image = scene(256, 192, 3, 8);
+    picture image = scene_picture(256, 192, 3, 8);
     byte_list source =
         encode_on_cpu(&image, (gpuj2k_coding){.layers = 4, .block_width = 32, .block_height = 32});
     byte_list file = {0};

@@ -6,9 +6,8 @@
 #include "tests/support/queues.h"
 
 static byte_list encode(const picture *image, gpuj2k_coding coding, uint32_t effort) {
-    coding.struct_size = sizeof coding;
     coding.effort = effort;
-    return must_encode(NULL, image, &coding);
+    return encode_on_cpu(image, coding);
 }
 
 /* What the file says, and its size in target_bytes. */

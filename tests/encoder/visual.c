@@ -6,9 +6,8 @@
 enum { WIDTH = 256, HEIGHT = 128, MIDDLE = 128 };
 
 static byte_list coded(const picture *image, gpuj2k_coding coding, gpuj2k_tune tune) {
-    const gpuj2k_pixels pixels = picture_pixels(image);
     coding.tune = tune;
-    return file_of(encode_everywhere(&pixels, coding, (gpuj2k_metadata){0}));
+    return must_encode_everywhere(image, coding);
 }
 
 static double squared_error(const picture *image, const byte_list *file, uint32_t plane,

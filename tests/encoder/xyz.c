@@ -23,11 +23,6 @@ static picture converted(const picture *from, converter *convert, gpuj2k_rgb rgb
     return to;
 }
 
-static byte_list encode(const picture *image, gpuj2k_coding coding) {
-    const gpuj2k_pixels pixels = picture_pixels(image);
-    return file_of(encode_everywhere(&pixels, coding, (gpuj2k_metadata){0}));
-}
-
 static void expect_same_in_strips(const picture *image, gpuj2k_coding coding,
                                   const byte_list *whole) {
     queue *q = gpuj2k_device_count(NULL) ? test_cuda_queue() : test_cpu_queue(GPUJ2K_CPU_BEST, 2);
@@ -55,10 +50,10 @@ Test(xyz, rgb_gives_the_file_of_its_xyz) {
         picture rgb = smooth_picture(WIDTH, HEIGHT, 3, cases[i].bits);
         picture xyz = converted(&rgb, gpuj2k_rgb_to_xyz, coding.xyz_from);
         xyz.colour_space = GPUJ2K_COLOUR_CINEMA_XYZ;
-        byte_list file = encode(&rgb, coding);
+        byte_list file = must_encode_everywhere(&rgb, coding);
         expect_same_in_strips(&rgb, coding, &file);
         coding.xyz_from = GPUJ2K_RGB_NONE;
-        byte_list expected = encode(&xyz, coding);
+        byte_list expected = must_encode_everywhere(&xyz, coding);
         cr_expect(files_equal(&file, &expected), "case %zu", i);
         list_free(&file);
         list_free(&expected);
@@ -73,7 +68,7 @@ Test(xyz, a_view_gives_the_rgb_of_its_xyz) {
                                  {.x = 5, .y = 7, .width = 30, .reduce = 1},
                                  {.component_count = COUNT_OF(chosen), .components = chosen}};
     picture image = smooth_picture(WIDTH, HEIGHT, 3, 12);
-    byte_list file = encode(&image, (gpuj2k_coding){.tile_width = 32});
+    byte_list file = must_encode_everywhere(&image, (gpuj2k_coding){.tile_width = 32});
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         gpuj2k_view view = views[i], plain = views[i];
         view.xyz_to = GPUJ2K_RGB_P3_D65;
@@ -104,7 +99,7 @@ Test(xyz, other_images_are_refused) {
     *(uint32_t *)rgb.planes[1].data = 256;
     expect_refused(encode_everywhere(&pixels, coding, none), GPUJ2K_E_ARGUMENT, "does not fit");
 
-    byte_list file = encode(&grey, (gpuj2k_coding){0});
+    byte_list file = must_encode_everywhere(&grey, (gpuj2k_coding){0});
     gpuj2k_image *image = must_open(&file);
     const gpuj2k_view view = {sizeof view, .xyz_to = GPUJ2K_RGB_SRGB};
     cr_expect_eq(gpuj2k_get_shape(image, &view, &pixels, NULL), GPUJ2K_E_ARGUMENT);

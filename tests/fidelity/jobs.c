@@ -74,7 +74,7 @@ Test(jobs, a_writer_keeps_the_promise) {
     shape.sample_type = GPUJ2K_U32;
     shape.bits = 10;
     for (size_t i = 0; i < 2; i++) {
-        byte_list pushed = {0}, whole = encode_with(&image, codings[i]);
+        byte_list pushed = {0}, whole = encode_on_cpu(&image, codings[i]);
         const gpuj2k_sink sink = list_sink(&pushed);
         const gpuj2k_encode_job job = {
             .struct_size = sizeof job, .from = &shape, .coding = &codings[i], .to = &sink};
@@ -96,7 +96,7 @@ Test(jobs, a_sink_that_is_too_small_is_told_the_size) {
     picture image = scene_picture(80, 60, 1, 10);
     const gpuj2k_pixels pixels = picture_pixels(&image);
     for (size_t i = 0; i < 2; i++) {
-        byte_list file = encode_with(&image, codings[i]);
+        byte_list file = encode_on_cpu(&image, codings[i]);
         gpuj2k_sink sink = {.struct_size = sizeof sink, .data = file.items, .capacity = file.count};
         const gpuj2k_encode_job job = {
             .struct_size = sizeof job, .from = &pixels, .coding = &codings[i], .to = &sink};
@@ -136,7 +136,7 @@ Test(jobs, nothing_is_written_if_any_reading_fails) {
 Test(jobs, any_memory_limit_gives_the_same_bytes_or_says_so) {
     picture image = scene_picture(100, 400, 1, 10);
     for (size_t i = 0; i < 2; i++) {
-        byte_list whole = encode_with(&image, codings[i]);
+        byte_list whole = encode_on_cpu(&image, codings[i]);
         gpuj2k_status status = GPUJ2K_E_LIMIT;
         for (uint64_t limit = 30000; status == GPUJ2K_E_LIMIT; limit += limit / 2) {
             const gpuj2k_config config = {.struct_size = sizeof config,

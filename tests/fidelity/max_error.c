@@ -6,7 +6,7 @@
 
 static size_t lossless_size(const picture *image, gpuj2k_coding coding) {
     coding.max_error = coding.wavelet = 0;
-    byte_list file = encode_with(image, coding);
+    byte_list file = encode_on_cpu(image, coding);
     const size_t size = file.count;
     list_free(&file);
     return size;
@@ -14,7 +14,7 @@ static size_t lossless_size(const picture *image, gpuj2k_coding coding) {
 
 /* Gives the file's size. */
 static size_t expect_within(const picture *image, gpuj2k_coding coding) {
-    byte_list file = encode_with(image, coding);
+    byte_list file = encode_on_cpu(image, coding);
     const uint32_t error = max_error_of(image, &file);
     cr_expect_leq(error, coding.max_error, "%u for %u: %ux%u", error, coding.max_error,
                   image->width, image->height);
@@ -59,10 +59,7 @@ static void check_random_images(queue *q, uint64_t cases, uint32_t most_side) {
         coding.quality = coding.wavelet = 0;
         coding.max_error = 1U << random_between(&source, 0, 5);
         cr_expect_leq(expect_within(&image, coding), lossless_size(&image, coding));
-        const gpuj2k_pixels pixels = picture_pixels(&image);
-        const uint64_t rows = random_between(&source, 4, 2 * most_side);
-        expect_same_in_strips(q, &image, &pixels, coding, rows * image.width * image.count,
-                              UINT64_MAX);
+        expect_same_in_random_strips(q, &image, coding, &source, 2 * most_side);
         picture_free(&image);
     }
     test_queue_destroy(q);
@@ -116,9 +113,9 @@ Test(max_error, ranges_of_rows_give_the_whole_image) {
 }
 
 static bool is_lossless_file(const picture *image, gpuj2k_coding coding) {
-    byte_list file = encode_with(image, coding);
+    byte_list file = encode_on_cpu(image, coding);
     coding.max_error = coding.wavelet = 0;
-    byte_list lossless = encode_with(image, coding);
+    byte_list lossless = encode_on_cpu(image, coding);
     const bool is_same = files_equal(&file, &lossless);
     list_free(&file);
     list_free(&lossless);

@@ -5,17 +5,6 @@
 
 #include "fidelity/pipeline.h"
 
-picture scene_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits) {
-    picture image = picture_of(width, height, count, bits, false);
-    picture_fill(&image, NULL, TEXTURE_SCENE, 1);
-    return image;
-}
-
-byte_list encode_with(const picture *image, gpuj2k_coding coding) {
-    coding.struct_size = sizeof coding;
-    return must_encode(NULL, image, &coding);
-}
-
 static picture decode_layers(const byte_list *file, uint32_t layers) {
     const gpuj2k_view view = {
         .struct_size = sizeof view, .flags = GPUJ2K_RAW_COMPONENTS, .layers = layers};
@@ -77,7 +66,7 @@ gpuj2k_pixels streamed_pixels(row_source *source) {
 void expect_same_in_strips(queue *q, const picture *image, const gpuj2k_pixels *pixels,
                            gpuj2k_coding coding, uint64_t strip_samples, uint64_t host_bytes) {
     coding.struct_size = sizeof coding;
-    byte_list whole = encode_with(image, coding), got = {0};
+    byte_list whole = encode_on_cpu(image, coding), got = {0};
     const gpuj2k_sink sink = list_sink(&got);
     const gpuj2k_encode_job job = {
         .struct_size = sizeof job, .from = pixels, .coding = &coding, .to = &sink};
@@ -88,4 +77,12 @@ void expect_same_in_strips(queue *q, const picture *image, const gpuj2k_pixels *
               image->height, (size_t)strip_samples, got.count, whole.count);
     list_free(&whole);
     list_free(&got);
+}
+
+void expect_same_in_random_strips(queue *q, const picture *image, gpuj2k_coding coding,
+                                  generator *source, uint32_t most_rows) {
+    const gpuj2k_pixels pixels = picture_pixels(image);
+    const uint64_t rows = random_between(source, 4, most_rows);
+    expect_same_in_strips(q, image, &pixels, coding, rows * image->width * image->count,
+                          UINT64_MAX);
 }

@@ -4,9 +4,6 @@
 
 #include "tests/support/picture.h"
 
-picture scene_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits);
-/* The coding needs no struct_size. */
-byte_list encode_with(const picture *image, gpuj2k_coding coding);
 /* Of the first layers, or with 0 of all. Each channel's errors count against its own range. */
 double psnr_of(const picture *image, const byte_list *file, uint32_t layers);
 uint32_t max_error_of(const picture *image, const byte_list *file);
@@ -22,5 +19,7 @@ gpuj2k_pixels streamed_pixels(row_source *source);
 /* Requires the bytes of the whole picture on the CPU, from these pixels on this queue. */
 void expect_same_in_strips(queue *q, const picture *image, const gpuj2k_pixels *pixels,
                            gpuj2k_coding coding, uint64_t strip_samples, uint64_t host_bytes);
+void expect_same_in_random_strips(queue *q, const picture *image, gpuj2k_coding coding,
+                                  generator *source, uint32_t most_rows);
 
 #endif

@@ -8,7 +8,7 @@
 static const double tolerance = 0.1;
 
 static void expect_layers(const picture *image, gpuj2k_coding coding, double most_above) {
-    byte_list file = encode_with(image, coding);
+    byte_list file = encode_on_cpu(image, coding);
     for (uint32_t layer = 0; layer < max_u32(coding.layers, 1); layer++) {
         const double target = coding.layer_psnr[layer] > 0 ? coding.layer_psnr[layer] : INFINITY;
         const double psnr = psnr_of(image, &file, layer + 1);
@@ -96,7 +96,7 @@ Test(psnr, a_target_that_allows_no_wrong_sample_is_exact) {
     for (uint32_t bits = 4; bits <= 28; bits += 6) {
         picture image = scene_picture(64, 48, 3, bits);
         for (uint32_t flags = 0; flags <= GPUJ2K_HT; flags++) {
-            byte_list file = encode_with(
+            byte_list file = encode_on_cpu(
                 &image, (gpuj2k_coding){.flags = flags, .layer_psnr = (double[]){6.0 * bits + 50}});
             cr_expect_eq(max_error_of(&image, &file), 0, "%u bits", bits);
             list_free(&file);
@@ -133,11 +133,11 @@ Test(psnr, a_cap_outranks_it_and_a_roomy_one_leaves_it_alone) {
     picture image = scene_picture(200, 150, 3, 8);
     for (uint32_t flags = 0; flags <= GPUJ2K_HT; flags++) {
         gpuj2k_coding coding = {.flags = flags, .layer_psnr = (double[]){45}};
-        byte_list free_file = encode_with(&image, coding);
+        byte_list free_file = encode_on_cpu(&image, coding);
         coding.target_bytes = free_file.count + free_file.count / 50;
         expect_layers(&image, coding, tolerance);
         coding.target_bytes = free_file.count / 2;
-        byte_list capped = encode_with(&image, coding);
+        byte_list capped = encode_on_cpu(&image, coding);
         cr_expect(capped.count <= coding.target_bytes &&
                       capped.count >= coding.target_bytes * 99 / 100,
                   "%zu bytes of %zu", capped.count, (size_t)coding.target_bytes);
@@ -160,10 +160,7 @@ static void check_random_images(queue *q, uint64_t cases, uint32_t most_side) {
         coding.wavelet = random_between(&source, 0, GPUJ2K_WAVELET_53);
         coding.layer_psnr = targets;
         expect_layers(&image, coding, INFINITY);
-        const gpuj2k_pixels pixels = picture_pixels(&image);
-        const uint64_t rows = random_between(&source, 4, 2 * most_side);
-        expect_same_in_strips(q, &image, &pixels, coding, rows * image.width * image.count,
-                              UINT64_MAX);
+        expect_same_in_random_strips(q, &image, coding, &source, 2 * most_side);
         picture_free(&image);
     }
     test_queue_destroy(q);
@@ -198,7 +195,7 @@ Test(psnr, a_file_need_not_fit_in_memory) {
                                   .y_origin = 3,
                                   .tile_height = 5000,
                                   .layer_psnr = (double[]){80}};
-    byte_list file = encode_with(&image, coding);
+    byte_list file = encode_on_cpu(&image, coding);
     cr_expect_gt(file.count, MEMORY);
     expect_same_in_strips(q, &image, &pixels, coding, 30000, MEMORY);
     list_free(&file);

@@ -1,16 +1,11 @@
 /* Every fast pixel stage against the plain one, on lists of unlike jobs. */
 #include <criterion/criterion.h>
 
+#include "device/split.h"
 #include "pixel/stages.h"
 #include "tests/support/scene.h"
 
 enum { SEEDS = 3, JOBS = 60 };
-
-#ifdef GPUJ2K_HAS_KERNELS
-#define STAGE_FOR(q, name) ((q)->backend == GPUJ2K_CUDA ? name##_cuda : name##_cpu)
-#else
-#define STAGE_FOR(q, name) name##_cpu
-#endif
 
 static port_request random_wish(generator *random, bool is_read) {
     port_request wanted = {.is_read = is_read, .is_usual = random_one_in(random, 2)};

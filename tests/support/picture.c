@@ -36,6 +36,12 @@ void picture_fill(picture *image, const gpuj2k_coding *coding, texture kind, uin
     }
 }
 
+picture scene_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits) {
+    picture image = picture_of(width, height, count, bits, false);
+    picture_fill(&image, NULL, TEXTURE_SCENE, 1);
+    return image;
+}
+
 picture smooth_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits) {
     picture image = picture_of(width, height, count, bits, false);
     picture_fill(&image, NULL, TEXTURE_SMOOTH, 1);
@@ -190,6 +196,11 @@ gpuj2k_image *must_open(const byte_list *file) {
     gpuj2k_image *image = open_stream(bytes_of(file), &report);
     cr_assert_eq(report.status, GPUJ2K_OK, "%s", report.message);
     return image;
+}
+
+byte_list encode_on_cpu(const picture *image, gpuj2k_coding coding) {
+    coding.struct_size = sizeof coding;
+    return must_encode(NULL, image, &coding);
 }
 
 byte_list must_transcode(gpuj2k_codec *codec, const byte_list *file, uint32_t flags,

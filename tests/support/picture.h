@@ -22,6 +22,8 @@ picture picture_of(uint32_t width, uint32_t height, uint32_t count, uint32_t bit
 void picture_fill(picture *image, const gpuj2k_coding *coding, texture kind, uint64_t seed);
 /* A smooth unsigned picture at origin 0. */
 picture smooth_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits);
+/* The same with TEXTURE_SCENE. */
+picture scene_picture(uint32_t width, uint32_t height, uint32_t count, uint32_t bits);
 /* A filled picture and legal options with no rate target, for either coder and either wavelet. */
 picture random_picture(generator *source, uint32_t most_side, gpuj2k_coding *coding);
 void picture_free(picture *image);
@@ -38,6 +40,8 @@ gpuj2k_sink list_sink(byte_list *bytes);
 gpuj2k_report try_encode(gpuj2k_codec *codec, const picture *image, const gpuj2k_coding *coding,
                          byte_list *file);
 byte_list must_encode(gpuj2k_codec *codec, const picture *image, const gpuj2k_coding *coding);
+/* The coding needs no struct_size. */
+byte_list encode_on_cpu(const picture *image, gpuj2k_coding coding);
 byte_list must_transcode(gpuj2k_codec *codec, const byte_list *file, uint32_t flags,
                          uint32_t *warnings);
 gpuj2k_image *must_open(const byte_list *file);

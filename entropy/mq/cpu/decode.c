@@ -32,7 +32,7 @@ SHARED_INLINE void gather_word(const cpu_block *work, uint32_t stripe, uint32_t 
 }
 
 static void store_stripe(const decode_block *block, const cpu_block *work, uint32_t top) {
-    uint32_t samples[STRIPE_ROWS][WIDEST_BLOCK];
+    uint32_t samples[STRIPE_ROWS][MAX_BLOCK_SIDE];
     const uint32_t across = words_across(&block->shape);
     for (uint32_t column = 0; column < across; column++) {
         word_row rows[STRIPE_ROWS];

@@ -6,12 +6,12 @@
 #include "entropy/slopes.h"
 #include "quant/wide.h"
 
-enum { WIDEST_BLOCK = 1024, PLANES_AT_ONCE = 8 };
+enum { PLANES_AT_ONCE = 8 };
 
 typedef struct { /* the magnitudes are zeros where the block has no samples */
-    uint32_t aligned[STRIPE_ROWS * WIDEST_BLOCK];
-    uint32_t indices[STRIPE_ROWS * WIDEST_BLOCK];
-    uint32_t columns[WIDEST_BLOCK]; /* room for pick_bytes */
+    uint32_t aligned[STRIPE_ROWS * MAX_BLOCK_SIDE];
+    uint32_t indices[STRIPE_ROWS * MAX_BLOCK_SIDE];
+    uint32_t columns[MAX_BLOCK_SIDE]; /* room for pick_bytes */
 } stripe_samples;
 
 /* Returns the indices, ORed together. */
@@ -29,8 +29,8 @@ SHARED_INLINE uint32_t load_row(encode_block block, uint32_t y, uint32_t element
 static uint32_t load_stripe(const encode_block *block, uint32_t top, stripe_samples *samples) {
     uint32_t all = 0;
     for (uint32_t y = top; y < top + STRIPE_ROWS; y++) {
-        uint32_t *aligned = &samples->aligned[(y - top) * WIDEST_BLOCK],
-                 *indices = &samples->indices[(y - top) * WIDEST_BLOCK];
+        uint32_t *aligned = &samples->aligned[(y - top) * MAX_BLOCK_SIDE],
+                 *indices = &samples->indices[(y - top) * MAX_BLOCK_SIDE];
         const uint32_t element = block->shape.element;
         if (y < block->shape.height)
             all |= element == ELEMENT_FLOAT ? load_row(*block, y, ELEMENT_FLOAT, aligned, indices)
@@ -50,7 +50,7 @@ static void pick_bytes(const uint32_t *rows, uint32_t width, uint32_t skipped,
         uint32_t column = 0;
         UNROLL
         for (uint32_t row = 0; row < STRIPE_ROWS; row++)
-            column |= rows[row * WIDEST_BLOCK + x] << skipped >> 24 << 8 * row;
+            column |= rows[row * MAX_BLOCK_SIDE + x] << skipped >> 24 << 8 * row;
         columns[x] = column;
     }
 }
@@ -105,9 +105,9 @@ static uint64_t load_wide_stripe(const encode_block *block, uint32_t top, uint32
         for (uint32_t x = 0; x < block->shape.width; x++) {
             const int64_t value =
                 top + row < block->shape.height ? wide_coefficient(block, x, top + row) : 0;
-            samples->aligned[row * WIDEST_BLOCK + x] =
+            samples->aligned[row * MAX_BLOCK_SIDE + x] =
                 aligned_planes(&block->shape, wide_magnitude(value), skipped);
-            samples->indices[row * WIDEST_BLOCK + x] = (uint32_t)(value < 0) << 31;
+            samples->indices[row * MAX_BLOCK_SIDE + x] = (uint32_t)(value < 0) << 31;
             all |= wide_magnitude(value);
         }
     return all;

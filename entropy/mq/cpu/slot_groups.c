@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LARGEST_AREA = 4096 };
-
 /* Both times are in nanoseconds, fitted on an Ice Lake Xeon to within about a quarter. */
 static double time_alone(const decode_block *block) {
     const block_shape *shape = &block->shape;
@@ -38,7 +36,7 @@ static bool join(slot_group *group, const block_shape *shape) {
     const uint32_t width = max_u32(group->width, shape->width);
     const uint32_t height = max_u32(group->height, shape->height);
     if (!shape->passes || shape->style != group->blocks[0]->shape.style ||
-        width * height > LARGEST_AREA)
+        width * height > MAX_BLOCK_AREA)
         return false;
     *group = (slot_group){group->blocks, group->count + 1, width, height,
                           max_u32(group->passes, shape->passes)};

@@ -156,7 +156,7 @@ static void gather_row(const slot_decoder *decoder, uint32_t slot, uint32_t y,
 
 static void store_blocks(const slot_decoder *decoder, slot_set *signs) {
     const slot_group *group = decoder->group;
-    uint32_t samples[WIDEST_BLOCK];
+    uint32_t samples[MAX_BLOCK_SIDE];
     for (uint32_t y = 0; y < group->height; y++) {
         for (size_t x = 0; x < group->width; x++)
             signs[x] = decoder->blocks.samples[(size_t)y * (group->width + 2) + x].negative;

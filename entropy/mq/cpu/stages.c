@@ -7,8 +7,10 @@
 #include "entropy/mq/cpu/slot_groups.h"
 
 typedef struct {
-    gpuj2k_cpu_level level;
     const void *blocks;
+    mq_block_decoder *decode;
+    mq_block_encoder *encode;
+    bool is_plain; /* the reference takes their place */
     mq_tables tables;
 } block_loop;
 
@@ -16,28 +18,28 @@ static void decode_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const block_loop *loop = context;
     const decode_block *block = (const decode_block *)loop->blocks + index;
-    if (loop->level == GPUJ2K_CPU_PLAIN)
+    if (loop->is_plain)
         mq_decode_plainly(block);
     else
-        VECTOR_SELECT(mq_decode_words, loop->level)(block, &loop->tables);
+        loop->decode(block, &loop->tables);
 }
 
 static void encode_one(void *context, size_t index, uint32_t worker) {
     (void)worker;
     const block_loop *loop = context;
     const encode_block *block = (const encode_block *)loop->blocks + index;
-    if (loop->level == GPUJ2K_CPU_PLAIN)
+    if (loop->is_plain)
         mq_encode_plainly(block);
     else
-        VECTOR_SELECT(mq_encode_words, loop->level)(block, &loop->tables);
+        loop->encode(block, &loop->tables);
 }
 
-static void run_blocks(queue *q, const void *blocks, size_t count, pool_task *task) {
+static void run_blocks(queue *q, block_loop loop, size_t count) {
     if (!count || queue_failed(q))
         return;
-    block_loop loop = {.level = q->cpu_level, .blocks = blocks};
+    loop.is_plain = q->cpu_level == GPUJ2K_CPU_PLAIN;
     mq_fill_tables(&loop.tables);
-    pool_for_runs(q->pool, count, 1, task, &loop);
+    pool_for_runs(q->pool, count, 1, loop.decode ? decode_one : encode_one, &loop);
 }
 
 #ifdef __x86_64__
@@ -73,11 +75,23 @@ void mq_decode_cpu(queue *q, const decode_block *blocks, size_t count) {
         decode_in_groups(q, blocks, count))
         return;
 #endif
-    run_blocks(q, blocks, count, decode_one);
+    run_blocks(q, (block_loop){blocks, .decode = VECTOR_SELECT(mq_decode_words, q->cpu_level)},
+               count);
+}
+
+void mq_decode_wide_cpu(queue *q, const decode_block *blocks, size_t count) {
+    run_blocks(q, (block_loop){blocks, .decode = VECTOR_SELECT(mq_decode_wide_words, q->cpu_level)},
+               count);
 }
 
 void mq_encode_cpu(queue *q, const encode_block *blocks, size_t count) {
-    run_blocks(q, blocks, count, encode_one);
+    run_blocks(q, (block_loop){blocks, .encode = VECTOR_SELECT(mq_encode_words, q->cpu_level)},
+               count);
+}
+
+void mq_encode_wide_cpu(queue *q, const encode_block *blocks, size_t count) {
+    run_blocks(q, (block_loop){blocks, .encode = VECTOR_SELECT(mq_encode_wide_words, q->cpu_level)},
+               count);
 }
 
 /* A sample takes a decision in each plane, one for its sign and less than one for runs. The coder

@@ -4,8 +4,6 @@
 
 #include "quant/quantise.h"
 
-enum { WIDEST_BLOCK = 1024 };
-
 SHARED_INLINE void store_row(const decode_block *block, reconstruction rule,
                              const uint32_t *restrict samples, uint32_t y) {
     const size_t start = (size_t)(y - block->crop_y) * block->pitch, count = block->crop_width;

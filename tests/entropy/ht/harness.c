@@ -3,6 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
+#include "device/split.h"
 #include "tests/support/queues.h"
 
 queue *queue_for_back_end(uint32_t index) {
@@ -52,12 +53,7 @@ void run_encoder(queue *q, encode_case *cases, size_t count) {
         blocks[i].output = to_back_end(q, test->output, test->block.capacity + MARGIN);
         blocks[i].points = to_back_end(q, test->points, sizeof test->points);
     }
-#ifdef GPUJ2K_HAS_KERNELS
-    if (!q->shares_host_memory)
-        ht_encode_cuda(q, blocks, count);
-#endif
-    if (q->shares_host_memory)
-        ht_encode_cpu(q, blocks, count);
+    STAGE_FOR(q, ht_encode)(q, blocks, count);
     for (size_t i = 0; i < count; i++) {
         from_back_end(q, cases[i].output, blocks[i].output, blocks[i].capacity + MARGIN);
         from_back_end(q, cases[i].points, blocks[i].points, sizeof cases[i].points);
@@ -105,12 +101,7 @@ void run_decoding_stage(queue *q, block_decode_stage *stage, decode_case *cases,
 }
 
 void decode_on_back_end(queue *q, const decode_block *blocks, size_t count) {
-#ifdef GPUJ2K_HAS_KERNELS
-    if (!q->shares_host_memory)
-        ht_decode_cuda(q, blocks, count);
-#endif
-    if (q->shares_host_memory)
-        ht_decode_cpu(q, blocks, count);
+    STAGE_FOR(q, ht_decode)(q, blocks, count);
 }
 
 void run_decoder(queue *q, decode_case *cases, size_t count) {
