@@ -96,7 +96,7 @@ static void open_group(queue *q, encoding *image) {
     place_strip(image, image->y0);
     const uint32_t top = (image->y0 - size->tile_y0) / size->tile_height;
     const uint32_t bottom = (image->y1 - 1 - size->tile_y0) / size->tile_height;
-    if (!output_open_group(&image->file, NULL, top * size->tiles_across,
+    if (!output_open_group(&image->file, top * size->tiles_across,
                            (bottom - top + 1) * size->tiles_across, image->job->max_work_items))
         queue_adopt_shortage(q, &image->file.why);
     else if (pass_budget_needs_forecast(&image->job->parameters))

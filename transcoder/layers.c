@@ -19,7 +19,8 @@ bool kept_layers_init(kept_layers *kept, output_file *file, bool has_one_set) {
 }
 
 static uint64_t *source_bytes_of(const kept_layers *kept, uint32_t tile) {
-    return kept->source_bytes + (size_t)tile * kept->file->group.layers;
+    const tile_group *group = &kept->file->group;
+    return kept->source_bytes + (size_t)(tile - group->tiles[0].index) * group->layers;
 }
 
 void kept_layers_restart(const kept_layers *kept) {

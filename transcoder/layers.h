@@ -18,20 +18,20 @@ typedef struct {
     output_file *file; /* its passes_sent hold the depths until the layers are assigned */
     bool has_one_set;  /* the file is HT, with one set for each block */
     /* Only with one set. */
-    uint64_t *source_bytes; /* [tile][layer]: of the blocks, up to that layer */
+    uint64_t *source_bytes; /* [tile of the group][layer]: of the blocks, up to that layer */
     float *worth;           /* [block]: the distortion that it removes, in its tile's own unit */
 } kept_layers;
 
-/* For a file whose group is open. */
+/* For each group of the file, once it is open. */
 bool kept_layers_init(kept_layers *kept, output_file *file, bool has_one_set);
-/* For another sweep over the tiles, once the file is laid out. */
+/* For another sweep over the group, once it is laid out. */
 void kept_layers_restart(const kept_layers *kept);
 /* A tile whose packets have been read comes before any of its rows. */
 void kept_layers_add_tile(const kept_layers *kept, const tile_reader *tile);
 void kept_layers_add_rows(const kept_layers *kept, const band_region *rows, const coded_band *band);
 /* Adds the sets before an HT block's last one that the earlier layers need. */
 void kept_layers_add_sets(const kept_layers *kept, uint32_t place, block_shape *shape);
-/* Once all blocks are coded: turns the depths into the passes that are sent. Gives whether an HT
+/* Once the group is coded: turns the depths into the passes that are sent. Gives whether an HT
  * block would have several sets. */
 bool kept_layers_assign(const kept_layers *kept);
 

@@ -6,10 +6,10 @@
  *
  * The files of a chunk go through the stages together, and their new bytes stay in back-end memory
  * until they are delivered. A file that is too large for that comes alone. Blocks do not depend on
- * each other, so it goes band by band, in strips of some rows of blocks, and its new bytes are
- * retained on the host until the whole file can be laid out. If they would take over half of the
- * host budget, only their lengths are, and a second sweep codes them again straight to their
- * places. */
+ * each other, so it goes band by band, in strips of some rows of blocks. Its new bytes are retained
+ * on the host until a group of tiles can be laid out and written. If even one group's would take
+ * over half of the host budget, as in a huge untiled file, only their lengths are retained, and a
+ * second sweep codes them again straight to their places. */
 #include "transcoder/pipeline.h"
 
 #include "base/sized.h"
@@ -20,6 +20,14 @@
 #include "encoder/retained.h"
 #include "transcoder/blocks.h"
 #include "transcoder/plan.h"
+
+/* These bound memory, and change no byte. */
+enum {
+    LARGEST_GROUP_BYTES = 128 << 20, /* of the source */
+    /* Every HT set from a block's first to its last is retained, whether it is sent or not. Those
+     * of 16 planes are together about this many times as long as the last. */
+    GROWTH_BY_SETS = 8
+};
 
 typedef struct {
     job_state state;
@@ -62,9 +70,11 @@ typedef struct { /* one file on its way */
     arena memory; /* for the plan */
     file_plan plan;
     output_file file;
-    kept_layers layers;  /* has no file if there is one layer */
-    uint32_t tile;       /* the first that is not wholly listed */
-    tile_reader *reader; /* of that tile, once it has been read */
+    bool has_layers;               /* in any tile */
+    kept_layers layers;            /* of the open group, if so */
+    uint32_t first_tile, end_tile; /* of the open group */
+    uint32_t tile;                 /* the first that is not wholly listed */
+    tile_reader *reader;           /* of that tile, once it has been read */
     band_walk walk;
 } transcoding;
 
@@ -90,7 +100,7 @@ static uint64_t work_items_allowed(const gpuj2k_image *image) {
     return work_allowed(&image->stream->limits, image->source.size, tiles).items;
 }
 
-static void open_file(const chunk_transcoder *transcoder, size_t index) {
+static bool open_file(const chunk_transcoder *transcoder, size_t index) {
     const chunk *work = transcoder->work;
     transcode_job *job = (transcode_job *)work->jobs[index];
     const gpuj2k_image *image = job->asked.image;
@@ -102,15 +112,26 @@ static void open_file(const chunk_transcoder *transcoder, size_t index) {
     transcoder->strips[index].run = &transcoder->runs[index];
     transcoder->strips[index].kept_styles = kept_block_styles(&job->asked);
     transcoder->strips[index].source = &image->source;
-    const uint32_t tiles = tile_count(&image->stream->size);
-    const tile_coding **codings = arena_take(&own->memory, tiles * sizeof(void *), &file->why);
-    if (!codings ||
-        !plan_transcoded_file(&own->plan, codings, &job->asked, &own->memory, &file->why) ||
-        !output_open_group(file, codings, 0, tiles, work_items_allowed(image)))
-        return;
-    const bool has_one_set = (job->asked.flags & (GPUJ2K_HT | GPUJ2K_HT_SETS)) == GPUJ2K_HT;
-    if (file->group.layers > 1 && kept_layers_init(&own->layers, file, has_one_set))
-        transcoder->strips[index].layers = &own->layers;
+    if (!plan_transcoded_file(&own->plan, &job->asked, &own->memory, &file->why))
+        return false;
+    own->has_layers = plan_has_layers(&own->plan);
+    transcoder->strips[index].layers = own->has_layers ? &own->layers : NULL;
+    return true;
+}
+
+static uint32_t tiles_after_group(const transcoding *own) {
+    return tile_count(&own->plan.size) - own->end_tile;
+}
+
+static void open_next_group(transcoding *own, uint32_t most_tiles) {
+    const transcode_request *asked = &own->job->asked;
+    const uint32_t count = min_u32(most_tiles, tiles_after_group(own));
+    const bool has_one_set = (asked->flags & (GPUJ2K_HT | GPUJ2K_HT_SETS)) == GPUJ2K_HT;
+    own->tile = own->first_tile = own->end_tile;
+    own->end_tile += count;
+    if (output_open_group(&own->file, own->first_tile, count, work_items_allowed(asked->image)) &&
+        own->has_layers)
+        (void)kept_layers_init(&own->layers, &own->file, has_one_set);
 }
 
 /* Finds the packets as decoding does, because a faulty file can read differently without PLT. */
@@ -122,13 +143,13 @@ static void read_tile(const chunk *work, transcoding *own) {
     if (own->reader)
         read_tile_packets(&own->reader, stream, budget, &why);
     diagnosis_merge(&own->file.why, &why);
-    if (own->layers.file && !failed(&own->file.why))
+    if (own->has_layers && !failed(&own->file.why))
         kept_layers_add_tile(&own->layers, own->reader);
     own->walk = (band_walk){.tile = own->reader};
 }
 
 static bool has_tiles_left(queue *q, const transcoding *own) {
-    return is_going(q, own) && own->tile < own->file.group.tile_count;
+    return is_going(q, own) && own->tile < own->end_tile;
 }
 
 static void list_strip(const chunk *work, transcoding *own, block_strip *strip, uint64_t samples) {
@@ -137,7 +158,8 @@ static void list_strip(const chunk *work, transcoding *own, block_strip *strip, 
         if (!own->reader)
             read_tile(work, own);
         if (!failed(&own->file.why))
-            strip_add_rows(work->q, strip, &own->walk, &own->file.group.tiles[own->tile]);
+            strip_add_rows(work->q, strip, &own->walk,
+                           &own->file.group.tiles[own->tile - own->first_tile]);
         if (own->walk.is_over) {
             tile_reader_destroy(own->reader);
             own->reader = NULL;
@@ -148,8 +170,8 @@ static void list_strip(const chunk *work, transcoding *own, block_strip *strip, 
 }
 
 static bool lay_out(transcoding *own) {
-    if (own->layers.file)
-        own->plan.has_several_sets = kept_layers_assign(&own->layers);
+    if (own->has_layers)
+        own->plan.has_several_sets |= kept_layers_assign(&own->layers);
     else
         send_every_pass(&own->file);
     return !failed(&own->file.why) && output_lay_out(&own->file) &&
@@ -172,7 +194,7 @@ static void sweep_strips(const chunk_transcoder *transcoder, retained_blocks *ke
     queue *q = work->q;
     transcoding *own = transcoder->files;
     block_strip *strip = transcoder->strips;
-    for (own->tile = 0; has_tiles_left(q, own);) {
+    for (own->tile = own->first_tile; has_tiles_left(q, own);) {
         strip->fault = queue_take_cleared(q, sizeof *strip->fault);
         list_strip(work, own, strip, work->strip_samples);
         const bool is_recoded = is_going(q, own) && recode_strips(q, strip, 1);
@@ -185,30 +207,52 @@ static void sweep_strips(const chunk_transcoder *transcoder, retained_blocks *ke
     }
 }
 
+/* A sink that is full is still told the size of the whole file, so that is no reason to stop. */
+static void transcode_group(const chunk_transcoder *transcoder, retained_blocks *kept) {
+    queue *q = transcoder->work->q;
+    transcoding *own = transcoder->files;
+    sweep_strips(transcoder, kept, false);
+    if (!is_going(q, own) || !lay_out(own))
+        return;
+    if (!kept->has_data) {
+        retained_index_pieces(kept, &own->file);
+        if (own->has_layers)
+            kept_layers_restart(&own->layers);
+        sweep_strips(transcoder, kept, true);
+    }
+    deliver_rest(q, kept, &own->file);
+}
+
+/* Tiles differ, and new blocks may be longer, so a group is planned well below the limit. */
+static uint32_t tiles_in_group(const transcoding *own, uint64_t tile_bytes, uint64_t limit) {
+    const bool has_sets = own->has_layers && (own->job->asked.flags & GPUJ2K_HT_SETS);
+    const uint64_t bytes =
+        min_u64(limit / 4, LARGEST_GROUP_BYTES) / (has_sets ? GROWTH_BY_SETS : 1);
+    return (uint32_t)max_u64(bytes / tile_bytes, 1);
+}
+
 static void transcode_in_strips(const chunk_transcoder *transcoder) {
     const chunk *work = transcoder->work;
     transcoding *own = transcoder->files;
+    if (!open_file(transcoder, 0))
+        return;
     const uint64_t limit = work->host_budget->limit / 2;
+    const uint64_t tile_bytes = max_u64(own->job->state.coded_bytes / tiles_after_group(own), 1);
     retained_blocks kept;
     retained_init(&kept, work->host_budget, limit);
-    open_file(transcoder, 0);
-    retained_restart(&kept, own->job->state.coded_bytes <= limit);
-    sweep_strips(transcoder, &kept, false);
-    if (is_going(work->q, own) && lay_out(own)) {
-        if (!kept.has_data) {
-            retained_index_pieces(&kept, &own->file);
-            if (own->layers.file)
-                kept_layers_restart(&own->layers);
-            sweep_strips(transcoder, &kept, true);
-        }
-        deliver_rest(work->q, &kept, &own->file);
+    while (is_going(work->q, own) && tiles_after_group(own)) {
+        open_next_group(own, tiles_in_group(own, tile_bytes, limit));
+        retained_restart(&kept, tile_bytes <= limit);
+        transcode_group(transcoder, &kept);
     }
     retained_free(&kept);
 }
 
 static void list_whole_file(const chunk_transcoder *transcoder, size_t index) {
-    open_file(transcoder, index);
-    list_strip(transcoder->work, &transcoder->files[index], &transcoder->strips[index], UINT64_MAX);
+    transcoding *own = &transcoder->files[index];
+    if (open_file(transcoder, index))
+        open_next_group(own, UINT32_MAX);
+    list_strip(transcoder->work, own, &transcoder->strips[index], UINT64_MAX);
 }
 
 static void lay_out_whole_file(const chunk_transcoder *transcoder, size_t index) {

@@ -197,8 +197,9 @@ static uint64_t codestream_bytes(const gpuj2k_image *image) {
 
 /* The source's cinema profile holds if the file would meet it with Part 1 blocks, in the profile's
  * own tile-parts. A source that is itself over the cap has no profile to keep. */
-static bool cinema_holds(const gpuj2k_image *image, const file_plan *plan, const tile_coding *tile,
-                         arena *memory, diagnosis *why) {
+static bool cinema_holds(const gpuj2k_image *image, const file_plan *plan, arena *memory,
+                         diagnosis *why) {
+    const tile_coding *tile = planned_coding(plan, 0);
     file_plan part_1 = {
         .size = plan->size, .tile_parts = GPUJ2K_PARTS_BY_COMPONENT, .has_part_lengths = true};
     return tile == &plan->coding && tile->layers == 1 &&
@@ -210,12 +211,11 @@ static bool cinema_holds(const gpuj2k_image *image, const file_plan *plan, const
 /* Profiles 0 and 1 survive fewer layers and a plain block style. Those for broadcast and IMF have
  * caps that depend on a frame rate, which a codestream does not state. An HT file meets no profile,
  * but notes in CPF the one that it has again once it is transcoded back (T.814 A.6). */
-static bool plan_profile(file_plan *plan, const gpuj2k_image *image, const tile_coding *first_tile,
-                         arena *memory, diagnosis *why) {
+static bool plan_profile(file_plan *plan, const gpuj2k_image *image, arena *memory,
+                         diagnosis *why) {
     const uint32_t profile = profile_of(image->stream);
     const bool is_cinema = is_cinema_profile(profile);
-    if (is_cinema ? !cinema_holds(image, plan, first_tile, memory, why)
-                  : profile > HIGHEST_PLAIN_PROFILE)
+    if (is_cinema ? !cinema_holds(image, plan, memory, why) : profile > HIGHEST_PLAIN_PROFILE)
         return !failed(why);
     if (plan->size.capabilities & CAPABILITY_HT) {
         plan->source_profile = profile;
@@ -252,8 +252,15 @@ bool keeps_profile_caps(output_file *file, const gpuj2k_image *source) {
     return keeps;
 }
 
-bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
-                          const transcode_request *asked, arena *memory, diagnosis *why) {
+bool plan_has_layers(const file_plan *plan) {
+    for (uint32_t tile = 0; tile < tile_count(&plan->size); tile++)
+        if (planned_coding(plan, tile)->layers > 1)
+            return true;
+    return false;
+}
+
+bool plan_transcoded_file(file_plan *plan, const transcode_request *asked, arena *memory,
+                          diagnosis *why) {
     const gpuj2k_image *image = asked->image;
     const codestream *stream = image->stream;
     const bool is_ht = asked->flags & GPUJ2K_HT;
@@ -275,15 +282,17 @@ bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
     if (!plan_coding(&plan->coding, &stream->coding, asked, memory, why))
         return false;
     plan->ht_capabilities = ht_capabilities_with(0, &plan->size, &plan->coding, false);
+    plan->tile_codings = arena_take(memory, tile_count(&plan->size) * sizeof(void *), why);
     for (uint32_t tile = 0; tile < tile_count(&plan->size); tile++)
-        if (!(codings[tile] = plan_tile(plan, asked, tile, memory, why)))
+        if (!plan->tile_codings ||
+            !(plan->tile_codings[tile] = plan_tile(plan, asked, tile, memory, why)))
             return false;
     if (asked->reorganises) {
         plan->tile_parts = wanted->tile_parts;
         plan->has_packet_lengths = wanted->flags & GPUJ2K_PLT;
         plan->has_part_lengths = wanted->flags & GPUJ2K_TLM;
     }
-    return (asked->reorganises || plan_profile(plan, image, codings[0], memory, why)) &&
+    return (asked->reorganises || plan_profile(plan, image, memory, why)) &&
            (!asked->replaces_metadata ||
             plan_keep_comments(plan, NULL, &asked->metadata, memory, why)) &&
            plan_boxes(plan, asked, memory, why);

@@ -15,9 +15,10 @@ typedef struct {
 } transcode_request;
 
 uint8_t kept_block_styles(const transcode_request *asked); /* gpuj2k_block_style bits */
-/* `codings` receives each tile's own, which is the plan's where the tile has none. */
-bool plan_transcoded_file(file_plan *plan, const tile_coding **codings,
-                          const transcode_request *asked, arena *memory, diagnosis *why);
+bool plan_transcoded_file(file_plan *plan, const transcode_request *asked, arena *memory,
+                          diagnosis *why);
+/* Whether any tile has more than one layer. */
+bool plan_has_layers(const file_plan *plan);
 /* For a file that has been laid out. */
 bool keeps_profile_caps(output_file *file, const gpuj2k_image *source);
 

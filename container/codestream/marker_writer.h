@@ -11,7 +11,8 @@ typedef struct {          /* all that a file says before its packets */
     size_t box_bytes;
     image_size size;
     tile_coding coding;
-    uint32_t tile_parts; /* gpuj2k_tile_parts */
+    const tile_coding **tile_codings; /* each tile's, or NULL if all have the main header's */
+    uint32_t tile_parts;              /* gpuj2k_tile_parts */
     bool has_packet_lengths, has_part_lengths;
     uint32_t ht_capabilities; /* Ccap15, if the size's capabilities call for CAP */
     bool has_several_sets;    /* for one HT block, which Ccap15 then declares too */
@@ -20,6 +21,10 @@ typedef struct {          /* all that a file says before its packets */
     size_t comment_count;
     kept_segment registration;
 } file_plan;
+
+static inline const tile_coding *planned_coding(const file_plan *plan, uint32_t tile) {
+    return plan->tile_codings ? plan->tile_codings[tile] : &plan->coding;
+}
 
 typedef struct {
     uint32_t tile, length;

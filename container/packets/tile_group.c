@@ -48,8 +48,8 @@ bool group_init(tile_group *group, const image_size *size, const tile_coding *ma
     for (uint32_t i = 0; group->tiles && i < tile_count; i++) {
         coded_tile *tile = &group->tiles[i];
         tile->index = first_tile + i;
-        if (!partition_init(&tile->partition, size, codings ? codings[i] : main, tile->index,
-                            allowed, memory, why) ||
+        if (!partition_init(&tile->partition, size, codings ? codings[tile->index] : main,
+                            tile->index, allowed, memory, why) ||
             !add_tile(tile, &group->block_count, memory, why))
             return false;
         group->layers = max_u32(group->layers, tile->partition.coding->layers);

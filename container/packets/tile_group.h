@@ -29,7 +29,7 @@ typedef struct {
     uint8_t *passes_sent; /* [layer][block]: how many passes that layer and the earlier ones hold */
 } tile_group;
 
-/* `codings` gives each tile's own, or is NULL. All blocks start out empty. */
+/* `codings` gives that of each tile of the image, or is NULL. All blocks start out empty. */
 bool group_init(tile_group *group, const image_size *size, const tile_coding *main,
                 const tile_coding *const *codings, uint32_t first_tile, uint32_t tile_count,
                 uint64_t max_work_items, arena *memory, diagnosis *why);

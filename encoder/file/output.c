@@ -83,11 +83,13 @@ void output_init(output_file *file, const file_plan *plan, const gpuj2k_sink *si
         .plan = plan, .sink = sink, .memory = {.supplier = &heap_supplier, .budget = budget}};
 }
 
-bool output_open_group(output_file *file, const tile_coding *const *codings, uint32_t first_tile,
-                       uint32_t tile_count, uint64_t max_work_items) {
+bool output_open_group(output_file *file, uint32_t first_tile, uint32_t tile_count,
+                       uint64_t max_work_items) {
+    const file_plan *plan = file->plan;
     arena_reset(&file->memory);
+    file->max_work_items = max_work_items;
     file->layout.pieces.count = file->layout.headers.bytes.count = 0;
-    return group_init(&file->group, &file->plan->size, &file->plan->coding, codings, first_tile,
+    return group_init(&file->group, &plan->size, &plan->coding, plan->tile_codings, first_tile,
                       tile_count, max_work_items, &file->memory, &file->why) &&
            packet_writer_init(&file->packets, &file->group, &file->memory, &file->why);
 }
@@ -96,13 +98,14 @@ static uint32_t count_all_parts(output_file *file) {
     const file_plan *plan = file->plan;
     if (plan->tile_parts == GPUJ2K_PARTS_NONE)
         return tile_count(&plan->size);
-    const work_allowance anything = {UINT64_MAX, UINT64_MAX};
+    const work_allowance allowed = {file->max_work_items, file->max_work_items};
     arena memory = {.supplier = &heap_supplier};
     uint32_t total = 0, count;
     tile_partition tile;
     for (uint32_t i = 0; i < tile_count(&plan->size); i++, total += count) {
         arena_reset(&memory);
-        if (!partition_init(&tile, &plan->size, &plan->coding, i, anything, &memory, &file->why) ||
+        if (!partition_init(&tile, &plan->size, planned_coding(plan, i), i, allowed, &memory,
+                            &file->why) ||
             !count_tile_parts(plan, &tile, &count, &file->why))
             break;
     }

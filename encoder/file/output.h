@@ -17,6 +17,7 @@ typedef struct {
     diagnosis why;
     uint64_t size; /* up to the end of the groups that are laid out */
     part_length_list parts;
+    uint64_t max_work_items; /* for each tile */
     /* The open group. */
     arena memory;
     tile_group group;
@@ -37,8 +38,8 @@ bool plan_keep_comments(file_plan *plan, const char *text, const gpuj2k_metadata
 
 void output_init(output_file *file, const file_plan *plan, const gpuj2k_sink *sink,
                  memory_budget *budget);
-bool output_open_group(output_file *file, const tile_coding *const *codings, uint32_t first_tile,
-                       uint32_t tile_count, uint64_t max_work_items);
+bool output_open_group(output_file *file, uint32_t first_tile, uint32_t tile_count,
+                       uint64_t max_work_items);
 /* The size of all that is not packets or their PLT entries, for a file of one group. */
 uint64_t output_overhead(output_file *file, uint32_t *part_count);
 /* Lays out the open group's layers. False if there is nothing to write, as when the sink is full.

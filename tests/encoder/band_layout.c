@@ -51,7 +51,7 @@ static void check_encoder(queue *q) {
                             &(job_rules){.limits = limits_of(&(gpuj2k_config){0})}, &memory);
     output_file file;
     output_init(&file, &job.parameters.file, &job.sink, NULL);
-    cr_assert(output_open_group(&file, NULL, 0, 1, job.max_work_items));
+    cr_assert(output_open_group(&file, 0, 1, job.max_work_items));
     block_run run;
     transform_strips(&(chunk){.q = q},
                      &(encode_strip){.job = &job, .file = &file, .y1 = HEIGHT, .run = &run}, 1);

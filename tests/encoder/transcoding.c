@@ -1,6 +1,9 @@
 /* A transcoded file has the same bytes alone, beside others in a chunk, and in strips. */
 #include <criterion/criterion.h>
+#include <stdatomic.h>
+#include <stdio.h>
 
+#include "tests/support/edits.h"
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
 #include "transcoder/pipeline.h"
@@ -81,11 +84,11 @@ static void check_strips(queue *q, uint64_t count) {
 Test(transcoding, strips_change_no_byte) { check_strips(test_cpu_queue(GPUJ2K_CPU_BEST, 2), 60); }
 Test(transcoding, strips_change_no_byte_on_cuda) { check_strips(test_cuda_queue(), 6); }
 
-/* The file is larger than the host budget, so it cannot have been retained. */
+/* The file is one tile, and larger than the host budget, so it cannot have been retained. */
 static void check_second_sweep(queue *q, uint32_t side) {
     const uint32_t ht = GPUJ2K_HT, layers = GPUJ2K_KEEP_LAYERS;
     const uint32_t flags[] = {0, layers, ht, ht | layers, ht | layers | GPUJ2K_HT_SETS};
-    const gpuj2k_coding coding = {sizeof coding, .layers = 3, .tile_width = side / 2};
+    const gpuj2k_coding coding = {sizeof coding, .layers = 3};
     picture noise = picture_of(side, side, 1, 16, false);
     picture_fill(&noise, &coding, TEXTURE_NOISE, 1);
     byte_list source = must_encode(NULL, &noise, &coding);
@@ -106,6 +109,91 @@ static void check_second_sweep(queue *q, uint32_t side) {
     test_queue_destroy(q);
 }
 
-Test(transcoding, a_file_over_the_budget_takes_a_second_sweep) {
+Test(transcoding, a_tile_over_the_budget_takes_a_second_sweep) {
     check_second_sweep(test_cpu_queue(GPUJ2K_CPU_BEST, 2), 512);
+}
+
+/* Gives the last tile of a bare codestream the coding and the packets that it has in another. */
+static void replace_last_tile(byte_list *file, const byte_list *other, uint32_t tile) {
+    enum { PSOT_OFFSET = 6, MARKER_BYTES = 2 };
+    const size_t start = find_tile_part(file, tile), theirs = find_tile_part(other, tile);
+    const uint8_t *coding = other->items + find_marker(other, MARKER_COD);
+    const size_t coding_bytes = MARKER_BYTES + load_big_endian(coding + MARKER_BYTES, 2);
+    replace_bytes(file, start, file->count - start, other->items + theirs, other->count - theirs);
+    replace_bytes(file, start + SOT_BYTES, 0, coding, coding_bytes);
+    add_to_length(file, start + PSOT_OFFSET, (int64_t)coding_bytes);
+}
+
+/* Eight tiles of noise in three layers, but for the last, which has one. */
+static byte_list unlike_tiles(uint32_t tile_side) {
+    gpuj2k_coding coding = {.layers = 3, .tile_width = tile_side, .tile_height = tile_side};
+    picture noise = picture_of(4 * tile_side, 2 * tile_side, 1, 16, false);
+    picture_fill(&noise, NULL, TEXTURE_NOISE, 1);
+    byte_list file = encode_on_cpu(&noise, coding);
+    coding.layers = 1;
+    byte_list other = encode_on_cpu(&noise, coding);
+    replace_last_tile(&file, &other, 7);
+    picture decoded = must_decode(NULL, &file, NULL);
+    cr_assert(pictures_equal(&noise, &decoded));
+    picture_free(&decoded);
+    picture_free(&noise);
+    list_free(&other);
+    return file;
+}
+
+typedef struct {
+    const byte_list *file;
+    _Atomic uint64_t bytes_read;
+} counted_file;
+
+static int read_and_count(void *user, uint64_t offset, void *to, size_t size) {
+    counted_file *counted = user;
+    counted->bytes_read += size;
+    memcpy(to, counted->file->items + offset, size);
+    return 0;
+}
+
+/* With no limit, the file is one group and one sweep. Half of the budget then holds the new blocks
+ * of a tile, but not those of the file. Several sets make them about eight times as long. */
+static void check_groups(queue *q, uint32_t flags, const gpuj2k_coding *organisation) {
+    byte_list file = unlike_tiles(192), wanted = {0}, got = {0};
+    const uint64_t budget = file.count * (flags & GPUJ2K_HT_SETS ? 8 : 1);
+    counted_file counted = {.file = &file};
+    const gpuj2k_source source = {sizeof source, .size = file.count, .user = &counted,
+                                  .read_at = read_and_count};
+    gpuj2k_image *image;
+    cr_assert_eq(gpuj2k_open(NULL, &source, &image, NULL), GPUJ2K_OK);
+    gpuj2k_sink sink = list_sink(&wanted);
+    const gpuj2k_transcode_job job = {sizeof job, flags, image, &sink,
+                                      .organisation = organisation};
+    diagnosis why = run_in_strips(q, &transcode_pipeline, &job, 20000, UINT64_MAX);
+    cr_assert(!failed(&why), "%s", why.message);
+    const uint64_t read_in_one_sweep = atomic_exchange(&counted.bytes_read, 0);
+
+    sink = list_sink(&got);
+    why = run_in_strips(q, &transcode_pipeline, &job, 20000, budget);
+    cr_expect(!failed(&why) && files_equal(&wanted, &got), "%u: %s", flags, why.message);
+    cr_expect_leq(counted.bytes_read, read_in_one_sweep, "%u", flags);
+
+    sink = (gpuj2k_sink){sizeof sink, .data = got.items, .capacity = wanted.count / 2};
+    why = run_in_strips(q, &transcode_pipeline, &job, 20000, budget);
+    char size[32];
+    (void)snprintf(size, sizeof size, "needs %zu bytes", wanted.count);
+    cr_expect(why.status == GPUJ2K_E_CAPACITY && strstr(why.message, size), "%s", why.message);
+    gpuj2k_close(image);
+    list_free(&file);
+    list_free(&wanted);
+    list_free(&got);
+}
+
+Test(transcoding, tiles_over_the_budget_are_read_once_and_change_no_byte) {
+    const uint32_t ht = GPUJ2K_HT, layers = GPUJ2K_KEEP_LAYERS;
+    const uint32_t flags[] = {0, layers, ht | GPUJ2K_BOXED, ht | layers,
+                              ht | layers | GPUJ2K_HT_SETS};
+    const gpuj2k_coding by_layer = {sizeof by_layer, GPUJ2K_TLM | GPUJ2K_PLT,
+                                    .tile_parts = GPUJ2K_PARTS_BY_LAYER};
+    queue *q = test_cpu_queue(GPUJ2K_CPU_BEST, 2);
+    for (size_t i = 0; i < 2 * COUNT_OF(flags); i++)
+        check_groups(q, flags[i / 2], i % 2 ? &by_layer : NULL);
+    test_queue_destroy(q);
 }
