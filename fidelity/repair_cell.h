@@ -1,8 +1,4 @@
-/* The repair of one cell, for every back end. Whoever includes this first defines how many lanes
- * work on a cell together, and how they meet:
- *
- *     LANES, own_lane(), sum_of_lanes(value), largest_of_lanes(value), await_lanes(),
- *     and KEEP_AS_LOOP, which comes before a loop that should be vectorised and not unrolled
+/* The repair of one cell, for every back end. The lanes of device/lanes.h work on it together.
  *
  * The cell is copied with an *apron* as wide as a change reaches, and with zeros outside the tile.
  * Each move takes the worst sample, and weighs the changes beside it by a penalty on the errors
@@ -11,6 +7,7 @@
 #ifndef FIDELITY_REPAIR_CELL_H
 #define FIDELITY_REPAIR_CELL_H
 
+#include "device/lanes.h"
 #include "dwt/lifting.h"
 #include "fidelity/repair.h"
 
@@ -58,7 +55,7 @@ typedef struct {
 } index_move;
 
 /* What a coefficient of 1 gives the sample at an offset: the synthesis filters of T.800 F.3.8. */
-SHARED_INLINE int16_t synthesis_tap(bool is_high, int32_t offset) {
+LANES_INLINE int16_t synthesis_tap(bool is_high, int32_t offset) {
     const int32_t distance = __builtin_abs(offset);
     return (int16_t)((distance == 0) * (is_high ? 9879 : 18270) +
                      (distance == 1) * (is_high ? -4372 : 9687) +
@@ -68,8 +65,8 @@ SHARED_INLINE int16_t synthesis_tap(bool is_high, int32_t offset) {
 }
 
 /* The same in a signal from `start` to `end`, at whose edges the coefficient has mirror images. */
-SHARED_INLINE int16_t tap_near_edge(int64_t coefficient, int64_t sample, uint32_t start,
-                                    uint32_t end) {
+LANES_INLINE int16_t tap_near_edge(int64_t coefficient, int64_t sample, uint32_t start,
+                                   uint32_t end) {
     const bool is_high = coefficient & 1;
     if (sample < start || sample >= end || sample < coefficient - TAP_REACH ||
         sample > coefficient + TAP_REACH)
@@ -84,7 +81,7 @@ SHARED_INLINE int16_t tap_near_edge(int64_t coefficient, int64_t sample, uint32_
 }
 
 /* What the inverse ICT gives a channel of a component. */
-SHARED_INLINE int32_t colour_weight(uint32_t component, uint32_t channel) {
+LANES_INLINE int32_t colour_weight(uint32_t component, uint32_t channel) {
     const float unit = 1 << WEIGHT_BITS;
     const int32_t of_cb = (int32_t)(channel == 1 ? ICT_GREEN(0, unit, 0) : ICT_BLUE(0, unit, 0));
     const int32_t of_cr = (int32_t)(channel == 1 ? ICT_GREEN(0, 0, unit) : ICT_RED(0, 0, unit));
@@ -92,13 +89,20 @@ SHARED_INLINE int32_t colour_weight(uint32_t component, uint32_t channel) {
            ((component == 2) & (channel != 2)) * of_cr;
 }
 
-SHARED_INLINE size_t place_in_task(const repair_task *task, uint32_t x, uint32_t y) {
+LANES_INLINE size_t place_in_task(const repair_task *task, uint32_t x, uint32_t y) {
     return (size_t)(y - task->area.y0) * task->pitch + (x - task->area.x0);
 }
 
-SHARED_INLINE bool task_holds(const repair_task *task, int64_t x, int64_t y) {
+LANES_INLINE bool task_holds(const repair_task *task, int64_t x, int64_t y) {
     return x >= task->area.x0 && x < task->area.x1 && y >= task->area.y0 && y < task->area.y1;
 }
+
+/* Comes before a loop that the CPU should vectorise, and not unroll. */
+#ifdef __cplusplus
+#define KEEP_AS_LOOP
+#else
+#define KEEP_AS_LOOP _Pragma("GCC unroll 1")
+#endif
 
 /* Lanes share the places of rows of 16. Sums and maxima are kept for each of a lane's own columns,
  * in 16 bits, so that a single lane's inner loop is one vector. */
@@ -110,10 +114,10 @@ SHARED_INLINE bool task_holds(const repair_task *task, int64_t x, int64_t y) {
 
 enum { OWN_COLUMNS = (VIEW_COLUMNS - 1) / LANES + 1 };
 
-SHARED_INLINE uint16_t size_of(int16_t error) { return (uint16_t)(error < 0 ? -error : error); }
-SHARED_INLINE uint16_t larger_of(uint16_t a, uint16_t b) { return a > b ? a : b; }
+LANES_INLINE uint16_t size_of(int16_t error) { return (uint16_t)(error < 0 ? -error : error); }
+LANES_INLINE uint16_t larger_of(uint16_t a, uint16_t b) { return a > b ? a : b; }
 
-SHARED_INLINE uint32_t largest_error(const repair_task *task, rect cell, uint32_t width) {
+LANES_INLINE uint32_t largest_error(const repair_task *task, rect cell, uint32_t width) {
     uint16_t largest[OWN_COLUMNS] = {0}, overall = 0;
     for (uint32_t c = 0; c < task->components; c++)
         FOR_ROWS (y, rect_height(cell)) {
@@ -126,14 +130,14 @@ SHARED_INLINE uint32_t largest_error(const repair_task *task, rect cell, uint32_
     return overall;
 }
 
-SHARED_INLINE bool has_excess(const repair_task *task, rect cell) {
+LANES_INLINE bool has_excess(const repair_task *task, rect cell) {
     return largest_of_lanes(rect_width(cell) == CELL_SIDE
                                 ? largest_error(task, cell, CELL_SIDE)
                                 : largest_error(task, cell, rect_width(cell))) > ERROR_LIMIT;
 }
 
 /* The copy's corner lies an apron before that of `cell`. */
-SHARED_INLINE void exchange_copy(const repair_task *task, rect cell, cell_copy *copy, bool stores) {
+LANES_INLINE void exchange_copy(const repair_task *task, rect cell, cell_copy *copy, bool stores) {
     const uint32_t left = min_u32(cell.x0 - task->area.x0, APRON);
     const uint32_t top = min_u32(cell.y0 - task->area.y0, APRON);
     const uint32_t width = left + rect_width(cell) + min_u32(task->area.x1 - cell.x1, APRON);
@@ -148,7 +152,7 @@ SHARED_INLINE void exchange_copy(const repair_task *task, rect cell, cell_copy *
         }
 }
 
-SHARED_INLINE void clear_copy(cell_copy *copy, uint32_t components) {
+LANES_INLINE void clear_copy(cell_copy *copy, uint32_t components) {
     for (uint32_t c = 0; c < components; c++)
         for (uint32_t y = 0; y < COPY_ROWS; y++)
             for (uint32_t x = own_lane(); x < COPY_COLUMNS; x += LANES)
@@ -158,7 +162,7 @@ SHARED_INLINE void clear_copy(cell_copy *copy, uint32_t components) {
 enum { PLACE_BITS = 2 * CELL_SHIFT + 2 };
 
 /* Gives the largest error, above its channel, row and column in the cell. */
-SHARED_INLINE uint32_t find_worst(const cell_copy *copy, rect cell, uint32_t components) {
+LANES_INLINE uint32_t find_worst(const cell_copy *copy, rect cell, uint32_t components) {
     uint32_t keys[OWN_COLUMNS] = {0}, worst = 0;
     for (uint32_t c = 0; c < components; c++)
         FOR_ROWS (y, rect_height(cell)) {
@@ -174,8 +178,8 @@ SHARED_INLINE uint32_t find_worst(const cell_copy *copy, rect cell, uint32_t com
 }
 
 /* `row` is that of cell_copy.taps for the coefficient at this position. */
-SHARED_INLINE void set_row_of_taps(int16_t *row, int64_t coefficient, uint32_t centre,
-                                   uint32_t start, uint32_t end) {
+LANES_INLINE void set_row_of_taps(int16_t *row, int64_t coefficient, uint32_t centre,
+                                  uint32_t start, uint32_t end) {
     const int32_t own_place = APRON + (int32_t)(coefficient - centre);
     const bool is_inside = coefficient - TAP_REACH > start && coefficient + TAP_REACH + 1 < end;
     if (is_inside) {
@@ -187,7 +191,7 @@ SHARED_INLINE void set_row_of_taps(int16_t *row, int64_t coefficient, uint32_t c
     }
 }
 
-SHARED_INLINE void set_taps(const repair_task *task, cell_copy *copy, uint32_t x, uint32_t y) {
+LANES_INLINE void set_taps(const repair_task *task, cell_copy *copy, uint32_t x, uint32_t y) {
     const rect extent = task->extent;
     FOR_ROWS (i, 2 * 3) {
         const bool is_vertical = i >= 3;
@@ -198,30 +202,30 @@ SHARED_INLINE void set_taps(const repair_task *task, cell_copy *copy, uint32_t x
 }
 
 /* It is capped, so that a column's penalties add up in 16 bits. */
-SHARED_INLINE uint16_t penalty_of(int16_t error) {
+LANES_INLINE uint16_t penalty_of(int16_t error) {
     const uint16_t size = size_of(error);
     const uint16_t capped = size < 2 * ERROR_LIMIT ? size : (uint16_t)(2 * ERROR_LIMIT);
     const uint16_t more = size > ERROR_LIMIT ? (uint16_t)EXCESS_PENALTY : 0;
     return (uint16_t)(larger_of(capped, PENALTY_FREE) - PENALTY_FREE + more);
 }
 
-SHARED_INLINE int32_t amount_in(const index_move *move, uint32_t channel) {
+LANES_INLINE int32_t amount_in(const index_move *move, uint32_t channel) {
     return move->amount * colour_weight(move->component, channel) >> WEIGHT_BITS;
 }
 
 /* Twice what such an amount gives the middle of a row of the view. */
-SHARED_INLINE int16_t doubled_in_row(int32_t amount, int16_t tap) {
+LANES_INLINE int16_t doubled_in_row(int32_t amount, int16_t tap) {
     return (int16_t)(((amount * tap >> (TAP_BITS - 2)) + 1) >> 1);
 }
 
 /* In the form of the rounding multiplication that vector units have. */
-SHARED_INLINE int16_t times_tap(int16_t doubled, int16_t tap, int16_t direction) {
+LANES_INLINE int16_t times_tap(int16_t doubled, int16_t tap, int16_t direction) {
     return (int16_t)((int16_t)(((doubled * tap >> TAP_BITS) + 1) >> 1) * direction);
 }
 
 /* Gives the penalty that a move would leave in the view at (left, top). */
-SHARED_INLINE uint32_t weigh_move(const cell_copy *copy, uint32_t components, uint32_t left,
-                                  uint32_t top, const index_move *move) {
+LANES_INLINE uint32_t weigh_move(const cell_copy *copy, uint32_t components, uint32_t left,
+                                 uint32_t top, const index_move *move) {
     const int16_t *across = copy->taps[0][move->column];
     uint16_t sums[OWN_COLUMNS] = {0};
     for (uint32_t c = 0; c < components; c++)
@@ -238,8 +242,8 @@ SHARED_INLINE uint32_t weigh_move(const cell_copy *copy, uint32_t components, ui
     return sum_of_lanes(penalty);
 }
 
-SHARED_INLINE void make_move(cell_copy *copy, uint32_t components, uint32_t left, uint32_t top,
-                             const index_move *move) {
+LANES_INLINE void make_move(cell_copy *copy, uint32_t components, uint32_t left, uint32_t top,
+                            const index_move *move) {
     int16_t across[OWN_COLUMNS];
     FOR_COLUMNS (x, VIEW_COLUMNS)
         across[x / LANES] = copy->taps[0][move->column][x];
@@ -256,12 +260,12 @@ SHARED_INLINE void make_move(cell_copy *copy, uint32_t components, uint32_t left
 }
 
 /* The history has these 16 bits for each of the cell's last moves. */
-SHARED_INLINE uint32_t tabu_code(const index_move *move, int32_t direction) {
+LANES_INLINE uint32_t tabu_code(const index_move *move, int32_t direction) {
     return (move->component + 1) << 14 | (move->y & 63) << 7 | (move->x & 63) << 1 |
            (direction > 0);
 }
 
-SHARED_INLINE bool is_tabu(uint64_t history, uint32_t code) {
+LANES_INLINE bool is_tabu(uint64_t history, uint32_t code) {
     bool is = false;
     for (int32_t i = 0; i < TABU_MOVES; i++)
         is |= (history >> 16 * i & UINT16_MAX) == code;
@@ -270,9 +274,8 @@ SHARED_INLINE bool is_tabu(uint64_t history, uint32_t code) {
 
 /* Fills in the move that works against a sample's error, and gives what its bits are thought to
  * cost. Its direction is 0 if there is none. */
-SHARED_INLINE uint32_t propose_move(const repair_task *task, const cell_copy *copy,
-                                    uint32_t channel, int32_t error, uint64_t history,
-                                    index_move *move) {
+LANES_INLINE uint32_t propose_move(const repair_task *task, const cell_copy *copy, uint32_t channel,
+                                   int32_t error, uint64_t history, index_move *move) {
     const int32_t step = task->steps[move->component][(move->y & 1) << 1 | (move->x & 1)];
     const int32_t tap = copy->taps[0][move->column][APRON] * copy->taps[1][move->row][APRON];
     const int32_t weight = colour_weight(move->component, channel);
@@ -292,15 +295,15 @@ SHARED_INLINE uint32_t propose_move(const repair_task *task, const cell_copy *co
 }
 
 /* Two rounds of Fibonacci hashing. */
-SHARED_INLINE uint32_t noise_of(uint64_t history, uint32_t turn, uint32_t candidate) {
+LANES_INLINE uint32_t noise_of(uint64_t history, uint32_t turn, uint32_t candidate) {
     const uint32_t hash = ((uint32_t)history + (turn << 5 | candidate)) * 0x9E3779B9U;
     return ((hash ^ hash >> 15) * 0x9E3779B9U >> 24) * NOISE_PER_ROUND * (turn / CELL_COLOURS) >> 8;
 }
 
 /* For the sample that find_worst has given. */
-SHARED_INLINE index_move choose_move(const repair_task *task, rect cell, cell_copy *copy,
-                                     uint32_t components, uint32_t worst, uint64_t history,
-                                     uint32_t turn) {
+LANES_INLINE index_move choose_move(const repair_task *task, rect cell, cell_copy *copy,
+                                    uint32_t components, uint32_t worst, uint64_t history,
+                                    uint32_t turn) {
     const uint32_t left = worst % CELL_SIDE, top = worst / CELL_SIDE % CELL_SIDE;
     const uint32_t channel = worst % (1 << PLACE_BITS) / (CELL_SIDE * CELL_SIDE);
     const int32_t error = copy->errors[channel][APRON + top][APRON + left];
@@ -327,8 +330,8 @@ SHARED_INLINE index_move choose_move(const repair_task *task, rect cell, cell_co
     return best;
 }
 
-SHARED_INLINE void repair_copy(const repair_task *task, rect cell, cell_copy *copy,
-                               uint32_t components, uint32_t turn) {
+LANES_INLINE void repair_copy(const repair_task *task, rect cell, cell_copy *copy,
+                              uint32_t components, uint32_t turn) {
     uint64_t history = 0;
     for (int32_t moves = 0; moves < (turn < REPAIR_TURNS / 2 ? EARLY_MOVES : LATE_MOVES); moves++) {
         const uint32_t worst = find_worst(copy, cell, components);
@@ -348,14 +351,14 @@ SHARED_INLINE void repair_copy(const repair_task *task, rect cell, cell_copy *co
     }
 }
 
-SHARED_INLINE uint32_t cell_start(uint32_t index, uint32_t turn) {
+LANES_INLINE uint32_t cell_start(uint32_t index, uint32_t turn) {
     const uint64_t moved = (uint64_t)index << CELL_SHIFT;
     return (uint32_t)min_u64(moved - min_u64(moved, grid_offset(turn)), UINT32_MAX);
 }
 
 /* (x, y) is one of cells_in_turn. */
-SHARED_INLINE void visit_cell(const repair_task *task, uint32_t turn, uint32_t x, uint32_t y,
-                              cell_copy *copy) {
+LANES_INLINE void visit_cell(const repair_task *task, uint32_t turn, uint32_t x, uint32_t y,
+                             cell_copy *copy) {
     if (turn == REPAIR_TURNS) {
         if (has_excess(task, rect_of_cell(x, y, CELL_SHIFT, CELL_SHIFT, task->checked)) &&
             own_lane() == 0)

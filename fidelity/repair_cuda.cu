@@ -1,24 +1,6 @@
 /* A launch for each turn, and in it a warp for each cell, with its copy in shared memory. */
-#include "pixel/pieces.cuh"
-
-constexpr uint32_t LANES = WARP_SIZE;
-
-#define KEEP_AS_LOOP
-
-/* The steps that use these are compiled for the host as well, where only the emulator runs them. */
-#if defined(__CUDA_ARCH__) || defined(GPUJ2K_SIMT)
-SHARED_INLINE uint32_t own_lane() { return lane_index(); }
-SHARED_INLINE uint32_t sum_of_lanes(uint32_t value) { return warp_sum(value); }
-SHARED_INLINE uint32_t largest_of_lanes(uint32_t value) { return warp_max(value); }
-SHARED_INLINE void await_lanes() { __syncwarp(); }
-#else
-SHARED_INLINE uint32_t own_lane() { return 0; }
-SHARED_INLINE uint32_t sum_of_lanes(uint32_t value) { return value; }
-SHARED_INLINE uint32_t largest_of_lanes(uint32_t value) { return value; }
-SHARED_INLINE void await_lanes() {}
-#endif
-
 #include "fidelity/repair_cell.h"
+#include "pixel/pieces.cuh"
 
 static __global__ __launch_bounds__(THREADS_PER_BLOCK) void repair_kernel(const repair_task *tasks,
                                                                           piece_list list,

@@ -3,16 +3,6 @@
 #define FIDELITY_REPAIR_ROW_H
 
 #include "base/cpu.h"
-
-enum { LANES = 1 };
-
-#define KEEP_AS_LOOP _Pragma("GCC unroll 1")
-
-SHARED_INLINE uint32_t own_lane(void) { return 0; }
-SHARED_INLINE uint32_t sum_of_lanes(uint32_t value) { return value; }
-SHARED_INLINE uint32_t largest_of_lanes(uint32_t value) { return value; }
-SHARED_INLINE void await_lanes(void) {}
-
 #include "fidelity/repair_cell.h"
 
 SHARED_INLINE void visit_row(const repair_task *task, uint32_t turn, uint32_t y) {

@@ -2,14 +2,6 @@
 #include "entropy/ht/block_coders.h"
 #include "entropy/ht/sets.h"
 #include "entropy/stages.h"
-
-#define TEAM_INLINE static inline
-enum { TEAM_SIZE = 1 };
-
-static inline uint32_t team_member(void) { return 0; }
-static inline void team_meet(void) {}
-static inline uint32_t team_max(uint32_t value) { return value; }
-
 #include "entropy/wide/copies.h"
 
 typedef struct {

@@ -1,16 +1,8 @@
 /* Wide blocks on CUDA: a warp to a block. The deep coders' warps end at once for any other. */
 #include "device/queue_cuda.cuh"
+#include "entropy/wide/copies.h"
 #include "entropy/wide/decode_deep.cuh"
 #include "entropy/wide/encode_deep.cuh"
-
-#define TEAM_INLINE DEVICE_INLINE
-constexpr uint32_t TEAM_SIZE = WARP_SIZE;
-
-DEVICE_INLINE uint32_t team_member() { return lane_index(); }
-DEVICE_INLINE void team_meet() { __syncwarp(); }
-DEVICE_INLINE uint32_t team_max(uint32_t value) { return warp_max(value); }
-
-#include "entropy/wide/copies.h"
 
 template <wide_action action>
 static __global__ void __launch_bounds__(WARP_SIZE) copy_wide_blocks(const wide_task *tasks) {
