@@ -13,6 +13,7 @@
 enum {
     AIMED_HT_SETS = 2,   /* when the step is scaled so that a cleanup pass ends at the cap */
     WIDE_HT_SETS = 3,    /* when the target may fall anywhere between two planes */
+    MOST_HT_SETS = 4,    /* once the forecast has missed */
     PASSES_AFTER_AIM = 2 /* the next plane's first two, in case the forecast was high */
 };
 
@@ -236,7 +237,9 @@ static bool correct_lean(pass_budget *budget, encode_parameters *parameters,
     return true;
 }
 
-/* The coarseness moves one way only, so this ends. */
+/* The coarseness never rises once it has fallen, so this ends. One plane can hold most of a file,
+ * as when it is that of the noise, and a move may then overshoot. So a rise can be taken back, and
+ * a fall adds an HT set, which leaves PCRD the choices that it had. */
 bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group) {
     if (!pass_budget_needs_forecast(parameters))
@@ -245,14 +248,17 @@ bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
     const allocation_summary sum = summarise(group);
     if (budget->is_lean)
         return correct_lean(budget, parameters, group, &sum);
-    if (budget->coarseness && budget->correction <= 0 &&
-        (sum.sends_all || sum.exhausted > sum.sent / 2))
+    const bool is_too_fine = parameters->is_ht && sum.first_points > sum.sent &&
+                             may_coarsen(budget, parameters, sum.first_points);
+    const bool runs_out = budget->coarseness && (sum.sends_all || sum.exhausted > sum.sent / 2);
+    if (runs_out && !(is_too_fine && budget->correction > 0)) {
         budget->correction = -1;
-    else if (parameters->is_ht && sum.first_points > sum.sent &&
-             may_coarsen(budget, parameters, sum.first_points))
+        budget->ht_sets = min_u32(budget->ht_sets + 1, MOST_HT_SETS);
+    } else if (is_too_fine) {
         budget->correction = 1;
-    else
+    } else {
         return false;
+    }
     budget->coarseness += (uint32_t)budget->correction;
     return true;
 }

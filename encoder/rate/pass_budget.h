@@ -37,7 +37,7 @@ typedef struct {
     double colour_energy; /* the same for the components after the luminance */
     bool is_lean;
     bool is_measuring;  /* one HT cleanup pass, only to learn its size */
-    int32_t correction; /* the way that the coarseness has been moved since the forecast */
+    int32_t correction; /* the way that the coarseness was last moved since the forecast */
 } pass_budget;
 
 typedef struct { /* three arrays, side by side */

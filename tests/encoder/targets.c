@@ -30,6 +30,24 @@ Test(targets, a_cap_is_hard_and_nearly_filled) {
     picture_free(&image);
 }
 
+/* Nearly all of such a file is in one bit-plane, so a plane too coarse leaves next to nothing. */
+Test(targets, a_cap_is_filled_by_noise_too) {
+    for (uint32_t i = 0; i < 4; i++) {
+        picture image = picture_of(256, 192, 1, 8, false);
+        picture_fill(&image, NULL, i / 2 ? TEXTURE_EXTREMES : TEXTURE_NOISE, 1);
+        for (uint64_t cap = 800; cap < 6000; cap += cap / 8) {
+            byte_list file = encode_on_cpu(&image, (gpuj2k_coding){.flags = i % 2 ? GPUJ2K_HT : 0,
+                                                                   .block_width = 16,
+                                                                   .block_height = 16,
+                                                                   .target_bytes = cap});
+            cr_expect(file.count <= cap && file.count * 100 >= cap * 99, "case %u: %zu of %zu", i,
+                      file.count, (size_t)cap);
+            list_free(&file);
+        }
+        picture_free(&image);
+    }
+}
+
 Test(targets, a_cap_holds_with_any_options_or_is_refused_for_its_headers) {
     for (uint64_t seed = 0; seed < 150; seed++) {
         generator source = {seed};
