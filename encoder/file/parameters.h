@@ -1,6 +1,6 @@
 /* All that decides how an image is coded: a job's options, checked and worked out in full by
- * encoder/options.c. Only rate control changes them afterwards, by scaling the steps and setting
- * the layers' coding errors. */
+ * encoder/options.c. Only rate control changes them afterwards, by scaling the steps, setting
+ * the layers' coding errors and lowering an effort that does not pay. */
 #ifndef ENCODER_FILE_PARAMETERS_H
 #define ENCODER_FILE_PARAMETERS_H
 

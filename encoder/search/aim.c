@@ -252,6 +252,21 @@ static double next_within(aim_bracket *bracket, aim_trial latest, double by_fore
     return fine.coarseness + (coarse.coarseness - fine.coarseness) * over / (over - under);
 }
 
+/* A large image is not coded at the lower efforts as well (fidelity/contest.h). So where effort 3
+ * aims worse than effort 2 may, which would undo its gain, effort 2 starts afresh. */
+static bool step_down(search_aim *aim, pass_budget *budget, encode_parameters *parameters) {
+    if (parameters->effort < MOST_EFFORT || !is_large(parameters) || has_error_goal(parameters) ||
+        aim->best_flaw <= tolerances[0][true])
+        return false;
+    give_up(aim, budget, parameters);
+    parameters->effort--;
+    aim->is_active = true;
+    aim->trials = aim->samplings = 0;
+    aim->bracket = (aim_bracket){0};
+    aim_start(aim, budget, parameters);
+    return true;
+}
+
 /* After a trial that is not good enough. */
 static bool try_again(search_aim *aim, pass_budget *budget, encode_parameters *parameters,
                       double miss, double flaw) {
@@ -266,6 +281,8 @@ static bool try_again(search_aim *aim, pass_budget *budget, encode_parameters *p
         set_coarseness(aim, budget, parameters, next);
         return true;
     }
+    if (step_down(aim, budget, parameters))
+        return true;
     if (aim->best_flaw > worst_miss) {
         give_up(aim, budget, parameters);
         return true;

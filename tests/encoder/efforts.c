@@ -352,3 +352,12 @@ Test(efforts, a_large_drawing_is_never_worse_than_at_a_lower_one) {
     cr_expect_leq(searched.bytes, coding.target_bytes);
     picture_free(&image);
 }
+
+/* Its size leaps with the coarseness, which makes effort 3 miss its aim. */
+Test(efforts, large_noise_is_never_worse_than_at_a_lower_one) {
+    picture image = picture_of(2000, 1000, 3, 8, false);
+    picture_fill(&image, NULL, TEXTURE_NOISE, 1);
+    const gpuj2k_coding coding = capped(false, 2000 * 1000 * 3 / 80);
+    cr_expect_geq(measure(&image, coding, 3).psnr, measure(&image, coding, 2).psnr - 0.02);
+    picture_free(&image);
+}
