@@ -91,7 +91,9 @@ static bool make_move(form_search *search, const form_move *move) {
         return usual->open_choices & OPEN_COLOUR_TRANSFORM;
     case MOVE_STYLE:
         form->block_style |= (uint8_t)move->value;
-        return (usual->open_choices & OPEN_BLOCKS) && !usual->is_ht;
+        /* OpenJPEG misreads the bypass in a raised component. */
+        return (usual->open_choices & OPEN_BLOCKS) && !usual->is_ht &&
+               !(usual->raised_planes && move->value == GPUJ2K_BYPASS);
     case MOVE_BLOCK_WIDTH:
         form->block_x_shift = (uint8_t)lowest_bit(move->value);
         form->block_y_shift = (uint8_t)(BLOCK_AREA_SHIFT - form->block_x_shift);

@@ -71,6 +71,8 @@ Test(lossless_search, each_image_gets_what_suits_it) {
     cr_expect(chosen.resolutions == 1 && (chosen.flags & GPUJ2K_NO_COLOUR_TRANSFORM));
     cr_expect_lt(chosen.target_bytes, chosen_for(&dots, open, 1).target_bytes / 2);
     cr_expect(chosen_for(&noise, open, 2).block_style & GPUJ2K_BYPASS);
+    const gpuj2k_coding raised = {.raised_planes = 3}; /* which OpenJPEG would then misread */
+    cr_expect(!(chosen_for(&noise, raised, 3).block_style & GPUJ2K_BYPASS));
     cr_expect_gt(chosen_for(&smooth, open, 3).resolutions, 2);
     picture_free(&dots);
     picture_free(&noise);
