@@ -54,9 +54,10 @@ static inline uint16_t tiff_short_field(TIFF *tiff, uint32_t tag, uint16_t other
     return TIFFGetField(tiff, tag, &value) ? value : otherwise;
 }
 
-/* pages.c. The first leaves libtiff at the first directory, and finds that of a mask, or 0. */
+/* pages.c. The first leaves libtiff at the first directory, and finds that of a mask, or 0.
+ * A thumbnail is a further image that only looks like one. */
 bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_directory,
-                          remarks *notes);
+                          bool *has_thumbnail, remarks *notes);
 uint64_t tiff_data_end(TIFF *tiff); /* of the present directory's strips or tiles */
 
 /* channels.c */

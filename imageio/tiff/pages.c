@@ -9,6 +9,7 @@
 #define SPLITTING "--out-dir writes a numbered file for each"
 
 enum { SMALLEST_DIRECTORY_BYTES = 64, MAX_NESTING = 4, METAMORPH_PLANES_TAG = 33629 };
+enum { THUMBNAIL_SHRINKAGE = 3 }; /* at least */
 
 typedef struct {
     TIFF *tiff;
@@ -85,9 +86,10 @@ static void classify_directory(page_count *pages) {
     const uint32_t width = long_field(tiff, TIFFTAG_IMAGEWIDTH),
                    height = long_field(tiff, TIFFTAG_IMAGELENGTH);
     const bool is_full_size = width == pages->width && height == pages->height;
-    /* A page that differs by a few pixels is another scan, not a thumbnail. */
+    /* Paper sizes share their aspect, so a second one, or one that is not tiny, is a page. */
     const bool is_thumbnail =
-        !(type & (FILETYPE_PAGE | FILETYPE_MASK)) && width <= pages->width / 4 * 3 &&
+        !(type & (FILETYPE_PAGE | FILETYPE_MASK)) && !pages->has_thumbnail &&
+        width <= pages->width / THUMBNAIL_SHRINKAGE &&
         tiff_short_field(tiff, TIFFTAG_BITSPERSAMPLE, 1) <= pages->thumbnail_bits;
     if (type & FILETYPE_MASK && is_full_size && !pages->mask_directory)
         pages->mask_directory = TIFFCurrentDirOffset(tiff);
@@ -188,7 +190,7 @@ static uint64_t count_files_after(const input_file *file, const tiff_directory *
 }
 
 bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_directory,
-                          remarks *notes) {
+                          bool *has_thumbnail, remarks *notes) {
     tiff_view view;
     tiff_directory first;
     if (long_field(tiff, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE)
@@ -206,16 +208,15 @@ bool tiff_check_one_image(TIFF *tiff, const input_file *file, uint64_t *mask_dir
         return refuse(notes, "a later directory of the TIFF file is damaged");
     notes->has_pages = slices <= 1 && (pages.images > 1 || planes > 1);
     if (pages.images > 1)
-        return refuse_several(pages.images, "a multi-page TIFF", SPLITTING, notes);
+        return refuse_several(pages.images + pages.has_thumbnail, "a multi-page TIFF", SPLITTING,
+                              notes);
     if (planes > 1 || slices > 1)
         return refuse_several(planes > 1 ? planes : slices, "a stack behind one TIFF directory",
                               notes->has_pages ? SPLITTING : NULL, notes);
     const uint64_t further = count_files_after(file, &first, pages.data_end);
     if (further)
         return refuse_several(further + 1, "one file after another", NULL, notes);
-    if (pages.has_thumbnail)
-        note_warning(notes,
-                     "a smaller image in the TIFF file is taken for a thumbnail, and left out");
+    *has_thumbnail = pages.has_thumbnail;
     *mask_directory = pages.mask_directory;
     return TIFFCurrentDirOffset(tiff) == start || TIFFSetDirectory(tiff, 0);
 }

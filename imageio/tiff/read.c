@@ -263,12 +263,16 @@ bool start_tiff_reader(picture_reader *reader, description *described) {
     const picture_page *page = reader->options.page;
     TIFF *tiff = open_tiff(reader, page ? page->directory : 0);
     reader->mask_directory = page ? page->mask_directory : 0;
+    bool has_thumbnail = false;
     if (!tiff ||
-        !(page || tiff_check_one_image(tiff, reader->file, &reader->mask_directory, notes)) ||
+        !(page || tiff_check_one_image(tiff, reader->file, &reader->mask_directory, &has_thumbnail,
+                                       notes)) ||
         !take_shape(reader, tiff) || !describe_shape(reader, described) ||
         !tiff_describe_channels(tiff, described, notes) || !start_samples(reader, described))
         return refuse(notes, "its TIFF directory is damaged");
-    if (!tiff_read_metadata(tiff, reader->file, described, notes))
+    if (!tiff_read_metadata(tiff, reader->file, described, notes) ||
+        (has_thumbnail && !attach_unread(described, ATTACHED_UNREAD, notes,
+                                         "a small image that is taken for a thumbnail")))
         return false;
     if (!page || !page->plane)
         return !page || exif_set_shape_aside(described, notes);

@@ -30,11 +30,22 @@ class Pages(PeerTest):
             self.refused("encode in.tif out.jp2", "2 images")
             self.write_with(terrain(47, 63), below)
             self.refused("encode in.tif out.jp2", "2 images")
-            for kind in [0, 1]:
-                self.write_with(terrain(13, 17), below, subfiletype=kind)
-                said = self.said("encode in.tif out.jp2 --verify --overwrite")
-                self.assertEqual("thumbnail" in said, kind == 0)
-                self.assert_same(shown("out.jp2", "L"), terrain())
+            self.write_with(terrain(34, 45), below)  # as A5 is to A4
+            self.refused("encode in.tif out.jp2", "2 images")
+            self.write_with(terrain(13, 17), below, subfiletype=1)
+            self.assertEqual(self.said("encode in.tif out.jp2 --verify --overwrite"), "")
+            self.write_with(terrain(13, 17), below)
+            self.assertIn("thumbnail", self.said("encode in.tif out.jp2 --overwrite"))
+            self.assert_same(shown("out.jp2", "L"), terrain())
+            self.refused("encode in.tif sure.jp2 --verify", "--strip accepts")
+
+    def test_several_small_images_are_pages(self) -> None:
+        with tifffile.TiffWriter("in.tif") as file:
+            for page in [terrain(), terrain(12, 16), terrain(12, 16)]:
+                file.write(page, metadata=None)
+        self.refused("encode in.tif out.jp2", "3 images")
+        self.call("encode in.tif --out-dir pages --verify")
+        self.assert_same(shown("pages/in_0003.jp2", "L"), terrain(12, 16))
 
     def test_overviews_are_no_loss(self) -> None:
         data = write_gdal("in.tif", terrain(301, 211))
