@@ -191,8 +191,9 @@ static bool await_samples(task *self, uint64_t bytes, task_step *then) {
     const encoding_goal goal = goal_of(self->asked);
     const picture_shape shape = description_shape(&self->loaded.described);
     const gpuj2k_pixels stored = pixels_of_shape(&shape);
-    if ((self->file->first_frame.width &&
-         !check_frame_is_like(&shape, &self->file->first_frame, &self->notes)) ||
+    if ((self->file->first_frame.shape.width &&
+         !check_film_frame(&self->loaded.described, self->file->first_frame, goal.is_cinema,
+                           &self->notes)) ||
         !prepare_encoding(&self->loaded.described, &goal, &self->notes) || !embed_xml(self) ||
         (!needs_survey(self) && !plan(self, &(survey){0})))
         return false;

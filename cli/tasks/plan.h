@@ -3,12 +3,13 @@
 #define CLI_TASKS_PLAN_H
 
 #include "cli/options/settings.h"
+#include "imageio/sequences/frames.h"
 
 typedef struct {
     char *input, *output;
     uint64_t size;                        /* of the input, or 1 if that is not known */
     bool input_is_alone, output_is_alone; /* its folder is known to hold no sidecar */
-    picture_shape first_frame;            /* of its sequence, which it must be like; or zeros */
+    frame_form first_frame;               /* of its sequence, which it must be like; or zeros */
 } planned_file;
 
 typedef struct {

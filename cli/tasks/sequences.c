@@ -2,7 +2,6 @@
  */
 #include "cli/messages/text.h"
 #include "cli/tasks/plan.h"
-#include "imageio/sequences/frames.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +27,9 @@ bool plan_check_sequences(const settings *asked, run_plan *plan) {
             return complain("%s; nothing was done, and --files-from takes any list as it is",
                             notes.error);
         if (is_film && !asked->raw_layout)
-            file->first_frame = before->first_frame.width ? before->first_frame
-                                                          : peek_at_frame(before->input, &options);
+            file->first_frame = before->first_frame.shape.width
+                                    ? before->first_frame
+                                    : peek_at_frame(before->input, &options);
     }
     return true;
 }

@@ -1,6 +1,6 @@
 #include "imageio/sequences/frames.h"
 #include "imageio/drivers.h"
-#include "imageio/jpeg2000/coded.h"
+#include "imageio/jpeg2000/boxes.h"
 
 #include <ctype.h>
 
@@ -23,24 +23,32 @@ bool check_frame_is_like(const picture_shape *own, const picture_shape *first, r
                   kind_of(own), first->bits, kind_of(first));
 }
 
-picture_shape peek_at_frame(const char *path, const read_options *options) {
+frame_form peek_at_frame(const char *path, const read_options *options) {
     remarks ignored = {0};
     coded_file coded = {0};
     description described = {0};
-    gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
     if (!input_open(path, options->max_bytes, &coded.file, &ignored))
-        return (picture_shape){0};
+        return (frame_form){0};
     if (coded_open(&coded, NULL, &ignored))
-        (void)gpuj2k_get_info(coded.image, &info);
+        (void)coded_describe(&coded, &GPUJ2K_INIT(gpuj2k_view), options, &described, NULL,
+                             &ignored);
     else
         reader_close(reader_open(&coded.file, options, &described, &(remarks){0}));
-    const picture_shape shape =
-        coded.image ? (picture_shape){info.width, info.height, .components = info.components}
-                    : (picture_shape){described.width, described.height,
-                                      .components = described.channel_count};
+    const frame_form form = {described.channels ? description_shape(&described)
+                                                : (picture_shape){0},
+                             described.is_subsampled};
     description_free(&described);
     coded_close(&coded);
-    return shape;
+    return form;
+}
+
+bool check_film_frame(const description *own, frame_form first, bool is_cinema, remarks *notes) {
+    const picture_shape shape = description_shape(own);
+    first.shape.bits = is_cinema ? 0 : first.shape.bits;
+    return check_frame_is_like(&shape, &first.shape, notes) &&
+           (own->is_subsampled == first.is_subsampled ||
+            refuse(notes, "its colours are %ssubsampled, unlike the first frame's",
+                   own->is_subsampled ? "" : "not "));
 }
 
 static bool refuse_end(const frame_stream *frames, remarks *notes) {

@@ -19,8 +19,16 @@ bool frame_stream_read(frame_stream *frames, recycler *buffers, input_file *next
 
 /* Depths of 0 are not compared. */
 bool check_frame_is_like(const picture_shape *own, const picture_shape *first, remarks *notes);
-/* The size and channels of a picture or a JPEG 2000 file, with no depth; zeros if it is neither. */
-picture_shape peek_at_frame(const char *path, const read_options *options);
+
+typedef struct {
+    picture_shape shape;
+    bool is_subsampled;
+} frame_form;
+
+/* Of a picture or a JPEG 2000 file; zeros if it is neither. */
+frame_form peek_at_frame(const char *path, const read_options *options);
+/* Cinema frames may differ in depth, since they all become 12 bits. */
+bool check_film_frame(const description *own, frame_form first, bool is_cinema, remarks *notes);
 
 /* Whether the names differ in nothing but the last number before their extensions. */
 bool frames_are_of_one_sequence(const char *a, const char *b);

@@ -33,6 +33,21 @@ class Imf(CommandTest):
     def deviations(self, words: str) -> str:
         return "\n".join(self.json_of(f"check {words}", status=1)["deviations"])
 
+    def test_frames_must_have_one_depth_and_subsampling(self) -> None:
+        write("deep_1.ppm", noise_pnm(200, 130, bits=10))
+        write("deep_2.ppm", noise_pnm(200, 130, bits=12))
+        write("full.raw", bytes(3 * 64 * 32))
+        write("halved.raw", bytes(2 * 64 * 32))
+        self.call("encode full.raw planes_1.j2k --raw 64x32x3:u8")
+        self.call("encode halved.raw planes_2.j2k --raw 64x32x3:u8,u8/2x1")
+        for names, cause in [
+            ("deep_1.ppm deep_2.ppm", "deep_2.ppm: it has 12 unsigned bits"),
+            ("planes_1.j2k planes_2.j2k", "planes_2.j2k: its colours are subsampled"),
+        ]:
+            said = self.said(f"encode {names} --out-dir out --preset imf2k --fps 24", status=1)
+            self.assertIn(cause, said)
+            self.assertIn("1 done", said)
+
     def test_headers_are_openjpegs_and_valid(self) -> None:
         write("hd.ppm", noise_pnm(1920, 40))
         for preset, theirs, source, options in [
