@@ -65,6 +65,14 @@ static bool is_whole_and_of_kind(const coded_file *coded, uint32_t flags, bool i
            !((coding.flags ^ flags) & (GPUJ2K_HT | GPUJ2K_BOXED));
 }
 
+static bool has_stated_organisation(const coded_file *coded, const settings *asked) {
+    gpuj2k_coding own = GPUJ2K_INIT(gpuj2k_coding);
+    (void)gpuj2k_get_coding(coded->image, &own);
+    const uint32_t wanted = asked->coding.flags & MARKER_FLAGS;
+    return (!(asked->stated & STATES_ORDER) || own.order == asked->coding.order) &&
+           (own.flags & (wanted | asked->unwanted_flags) & MARKER_FLAGS) == wanted;
+}
+
 bool check_existing_coded(task *self, const gpuj2k_pixels *components, bool is_lossless) {
     if (!is_in_the_way(self))
         return check_sidecars(self);
@@ -73,7 +81,8 @@ bool check_existing_coded(task *self, const gpuj2k_pixels *components, bool is_l
     const bool fits =
         input_open(self->file->output, self->asked->memory_limit, &old.file, &ignored) &&
         coded_open(&old, self->codec, &ignored) && coded_has_components(&old, components) &&
-        is_whole_and_of_kind(&old, self->asked->coding.flags, is_lossless);
+        is_whole_and_of_kind(&old, self->asked->coding.flags, is_lossless) &&
+        (!self->asked->verify || has_stated_organisation(&old, self->asked));
     coded_close(&old);
     return judge(self, fits);
 }

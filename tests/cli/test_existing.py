@@ -126,6 +126,16 @@ class Resuming(CommandTest):
         write("a.tif", read("a.tif")[:-20])
         self.refused("decode in.jp2 a.tif --skip-existing", "exists")
 
+    def test_a_verified_file_has_the_order_and_markers_asked_for(self) -> None:
+        self.encode(noise(), options="--sop")
+        for verb in ["encode", "transcode"]:
+            for options in ["--order RPCL", "--plt", "--no-sop"]:
+                self.call(f"{verb} in.jp2 out.jp2 --sop --overwrite")
+                words = f"{verb} in.jp2 out.jp2 {options} --verify --skip-existing"
+                self.refused(words, "exists")
+                self.assertEqual(self.json_of(f"{words} --overwrite")["status"], "ok")
+                self.assertEqual(self.json_of(words)["status"], "skipped")
+
     def test_a_lossy_file_is_no_lossless_one(self) -> None:
         write("a.ppm", noise().pnm())
         self.call("encode a.ppm --out-dir out --ratio 2 --wavelet 5/3")
