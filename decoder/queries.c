@@ -138,7 +138,8 @@ gpuj2k_status gpuj2k_get_info(const gpuj2k_image *image, gpuj2k_info *info) {
                         .max_reduce = MAX_LEVELS,
                         .palette_entries = image->header.palette_entries,
                         .enumerated_colour_space = image->header.metadata.enumerated_colour_space,
-                        .warnings = image->warnings};
+                        .warnings = image->warnings,
+                        .source_profile = stream->source_profile};
     memcpy(ours.brand, image->header.brand, sizeof ours.brand);
     for (uint32_t c = 0; c < ours.components; c++) {
         const component_coding *coding = &stream->coding.components[c];

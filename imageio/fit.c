@@ -1,6 +1,7 @@
 /* From what a picture is to what a format can hold: first what can be said in another way without
  * loss, then the format's hard limits, then the decision on each feature, and last the depths. */
 #include "imageio/drivers.h"
+#include "imageio/metadata/icc.h"
 #include "imageio/operations/operations.h"
 
 const format_driver *driver_of(file_format format) {
@@ -31,6 +32,20 @@ static bool comments_become_text(description *described, remarks *notes) {
             return false;
     }
     detach(described, ATTACHED_COMMENT);
+    return true;
+}
+
+/* The trade pipes X'Y'Z' through formats that have no profile, so those are not refused. */
+static bool mark_cinema_colours(description *described, const format_driver *format,
+                                const write_options *options, remarks *notes) {
+    if (!has_cinema_colours(described))
+        return true;
+    if (format->holds(described) & FEATURE_PROFILE)
+        return described->blocks[BLOCK_ICC].size || icc_describe_cinema(described, notes);
+    if (!options->samples_only)
+        note_warning(notes, "%s cannot say that its colours are X'Y'Z'; --srgb converts them",
+                     format->name);
+    described->blocks[BLOCK_ICC] = (blob){0};
     return true;
 }
 
@@ -98,7 +113,8 @@ bool fit_to_format(description *described, conversion *rows, const write_options
     const format_driver *format = driver_of(options->format);
     if (!format)
         return refuse(notes, "the output's format is not one for pictures");
-    if (!restate(described, rows, format, notes))
+    if (!restate(described, rows, format, notes) ||
+        !mark_cinema_colours(described, format, options, notes))
         return false;
     const picture_shape shape = description_shape(described);
     const format_capacity capacity = {.name = format->name,

@@ -292,8 +292,13 @@ bool plan_transcoded_file(file_plan *plan, const transcode_request *asked, arena
         plan->has_packet_lengths = wanted->flags & GPUJ2K_PLT;
         plan->has_part_lengths = wanted->flags & GPUJ2K_TLM;
     }
-    return (asked->reorganises || plan_profile(plan, image, memory, why)) &&
-           (!asked->replaces_metadata ||
+    if (!asked->reorganises && !plan_profile(plan, image, memory, why))
+        return false;
+    /* In a bare codestream, only the profile says that the colours are X'Y'Z'. */
+    if (is_cinema_profile(profile_of(stream)) && !(asked->flags & GPUJ2K_BOXED) &&
+        !plan->source_profile && !is_cinema_profile(plan->size.capabilities))
+        why->warnings |= GPUJ2K_W_METADATA_DROPPED;
+    return (!asked->replaces_metadata ||
             plan_keep_comments(plan, NULL, &asked->metadata, memory, why)) &&
            plan_boxes(plan, asked, memory, why);
 }

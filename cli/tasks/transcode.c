@@ -5,7 +5,10 @@
 
 static bool keep_transcoded(task *self) {
     self->output_bytes = self->report.bytes;
-    self->notes.has_loss |= (self->report.warnings & GPUJ2K_W_METADATA_DROPPED) != 0;
+    const bool may_lose_meaning =
+        self->asked->output_form.samples_only && !(self->asked->coding.flags & GPUJ2K_BOXED);
+    self->notes.has_loss |=
+        (self->report.warnings & GPUJ2K_W_METADATA_DROPPED) && !may_lose_meaning;
     return self->asked->verify ? check_nothing_is_lost(self) && begin_verify_transcoding(self)
                                : keep_output(self);
 }
@@ -35,7 +38,7 @@ bool start_transcoding(task *self) {
 static bool plan_metadata(task *self) {
     const read_options options = input_options(self);
     encoding_goal goal = goal_of(self->asked);
-    goal.is_cinema = true; /* if the input is */
+    goal.is_cinema = claims_cinema_profile(self->coded.image) && !asks_to_reorganise(self->asked);
     description *described = &self->loaded.described;
     bool has_sidecar = false;
     if (!coded_describe(&self->coded, &GPUJ2K_INIT(gpuj2k_view), &options, described, &has_sidecar,

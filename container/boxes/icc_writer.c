@@ -1,5 +1,6 @@
 #include "container/boxes/icc_writer.h"
 
+#include "gpuj2k/cinema.h"
 #include "model/geometry.h"
 
 /* Places in the header (ICC.1 7.2). The tag table follows it: a count, and then entries. */
@@ -143,4 +144,14 @@ void write_cinema_profile(field_writer *out) {
         "\0\0\0\0\0\0\0\0\x02\x20\0\0scnrRGB XYZ \x07\xEA\0\1\0\1\0\0\0\0\0\0acsp";
     memcpy(header + AT_ILLUMINANT, xyz_tag("", numbers[4], d50).data + XYZ_NUMBERS_START, 12);
     write_profile(out, header, tags, COUNT_OF(tags));
+}
+
+size_t gpuj2k_get_xyz_profile(void *to, size_t capacity) {
+    field_writer profile = {0};
+    write_cinema_profile(&profile);
+    const size_t size = profile.failed ? 0 : profile.bytes.count;
+    if (to && size && size <= capacity)
+        memcpy(to, profile.bytes.items, size);
+    list_free(&profile.bytes);
+    return size;
 }

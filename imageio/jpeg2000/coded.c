@@ -87,6 +87,15 @@ bool note_view_refusal(const gpuj2k_image *image, const gpuj2k_view *view, remar
     return note_report(notes, &report) && refuse(notes, "it has no channel to give");
 }
 
+bool claims_cinema_profile(const gpuj2k_image *image) {
+    enum { PROFILE_BITS = 0x3FFF }; /* the higher ones of Rsiz say which parts it needs */
+    gpuj2k_info info = GPUJ2K_INIT(gpuj2k_info);
+    (void)gpuj2k_get_info(image, &info);
+    const uint32_t profile =
+        info.source_profile ? info.source_profile : info.capabilities & PROFILE_BITS;
+    return profile == GPUJ2K_PROFILE_CINEMA_2K || profile == GPUJ2K_PROFILE_CINEMA_4K;
+}
+
 void coded_close(coded_file *coded) {
     if (coded->image)
         gpuj2k_close(coded->image);

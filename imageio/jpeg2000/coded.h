@@ -16,6 +16,8 @@ bool coded_open(coded_file *coded, const gpuj2k_codec *codec, remarks *notes);
 bool coded_check_one_image(const coded_file *coded, remarks *notes);
 /* Whether its codestream's components have the sizes, depths and signs of these channels. */
 bool coded_has_components(const coded_file *coded, const gpuj2k_pixels *wanted);
+/* Whether it claims a cinema profile or, if it is HT, did so as Part 1. */
+bool claims_cinema_profile(const gpuj2k_image *image);
 void coded_close(coded_file *coded);
 
 /* Passes on a report's warnings and error, and says whether the work was done. */

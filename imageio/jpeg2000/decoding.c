@@ -3,6 +3,7 @@
  * first be joined with a mask. Then it gives all of the region, and the conversion does the rest.
  */
 #include "imageio/jpeg2000/plans.h"
+#include "imageio/metadata/icc.h"
 #include "imageio/operations/features.h"
 
 static bool has_masks(const description *described) {
@@ -117,13 +118,29 @@ static bool divide_work(decoding_plan *plan, host_work *host, const gpuj2k_view 
     return true;
 }
 
-/* The codec converts X'Y'Z' as it decodes, unless some of the channels are to be picked first. */
-static bool leave_colours_to_codec(decoding_plan *plan, const gpuj2k_view *asked,
-                                   const meaning_options *meaning, remarks *notes) {
-    if (!meaning->wants_srgb || !has_cinema_colours(&plan->described) || asked->component_count)
+static bool leave_colours_to_codec(decoding_plan *plan, const meaning_options *meaning,
+                                   remarks *notes) {
+    if (!meaning->wants_srgb || !has_cinema_colours(&plan->described))
         return true;
     plan->view.xyz_to = GPUJ2K_RGB_SRGB;
     return convert_from_cinema(&plan->described, NULL, notes);
+}
+
+/* The host applies a profile after the channels have been picked. */
+static bool check_colours_are_picked(const description *described, const gpuj2k_view *asked,
+                                     const meaning_options *meaning, remarks *notes) {
+    const blob *profile = &described->blocks[BLOCK_ICC];
+    if (!meaning->wants_srgb || !asked->component_count ||
+        (profile->size ? icc_is_like_srgb(profile) : described->colour <= COLOUR_REC709))
+        return true;
+    const uint32_t colours = described->colour == COLOUR_GREY   ? 1
+                             : described->colour == COLOUR_CMYK ? 4
+                                                                : 3;
+    for (uint32_t c = 0; c < colours; c++)
+        if (c == asked->component_count || asked->components[c] != c)
+            return refuse(notes,
+                          "--srgb needs all of its colours first in --components, in their order");
+    return true;
 }
 
 static bool start_rows(decoding_plan *plan, const coded_file *coded, const read_options *reading,
@@ -191,7 +208,8 @@ bool plan_decoding(decoding_plan *plan, const coded_file *coded, const gpuj2k_vi
     return coded_describe(coded, &plan->view, reading, described, NULL, notes) &&
            relabel(described, &left, notes) &&
            check_layers(coded, asked, described, meaning, notes) &&
-           leave_colours_to_codec(plan, asked, meaning, notes) &&
+           leave_colours_to_codec(plan, meaning, notes) &&
+           check_colours_are_picked(described, asked, meaning, notes) &&
            divide_work(plan, &host, asked, meaning, form->format, notes) &&
            start_rows(plan, coded, reading, notes) && find_grid(&grid, coded, asked, notes) &&
            do_host_work(plan, &host, asked, &grid, meaning, notes) &&

@@ -25,10 +25,7 @@ static bool describe_channels(const gpuj2k_image *image, const gpuj2k_view *view
         return note_view_refusal(image, view, notes);
     if (!description_start(described, &shape, notes))
         return false;
-    const uint32_t profile =
-        info.capabilities & 0x3FFF; /* the high bits say which parts it needs */
-    described->is_cinema = shape.components == 3 && (profile == GPUJ2K_PROFILE_CINEMA_2K ||
-                                                     profile == GPUJ2K_PROFILE_CINEMA_4K);
+    described->is_cinema = shape.components == 3 && claims_cinema_profile(image);
     for (uint32_t c = 0; c < shape.components; c++) {
         (void)gpuj2k_get_plane(image, view, c, &plane);
         described->channels[c] =

@@ -84,6 +84,11 @@ static bool carry_into_coded(description *described, const encoding_goal *goal, 
         return refuse(notes,
                       "a bare codestream's subsampled RGB would be taken for sYCC; write .jp2 "
                       "or .jph, or give --samples-only if a container will say it");
+    if (has_cinema_colours(described) && !goal->is_cinema && !goal->samples_only)
+        return refuse(notes,
+                      "a bare codestream with no cinema profile cannot say that its colours "
+                      "are X'Y'Z'; write .jp2 or .jph, or give --samples-only if a container "
+                      "will say it");
     /* The profile of a cinema frame only repeats what its Rsiz says. */
     if (described->is_cinema && goal->is_cinema)
         described->blocks[BLOCK_ICC] = (blob){0};

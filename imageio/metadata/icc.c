@@ -1,4 +1,5 @@
 #include "imageio/metadata/icc.h"
+#include "gpuj2k/cinema.h"
 #include "imageio/metadata/exif.h"
 
 #include <endian.h>
@@ -161,6 +162,22 @@ colour_model icc_colour_model(const blob *profile) {
                                        : COLOUR_UNSTATED;
 }
 
+enum { CINEMA_PROFILE_ROOM = 1024 };
+
+static bool is_cinema_profile(const void *data, size_t size) {
+    uint8_t own[CINEMA_PROFILE_ROOM];
+    return size <= sizeof own && gpuj2k_get_xyz_profile(own, sizeof own) == size &&
+           !memcmp(data, own, size);
+}
+
+bool icc_describe_cinema(description *picture, remarks *notes) {
+    uint8_t own[CINEMA_PROFILE_ROOM];
+    const size_t size = gpuj2k_get_xyz_profile(own, sizeof own);
+    picture->colour = COLOUR_RGB;
+    return size && size <= sizeof own ? set_block(picture, BLOCK_ICC, own, size, notes)
+                                      : refuse_memory(notes);
+}
+
 bool icc_take(description *picture, const void *data, size_t size, remarks *notes) {
     /* Some writers pad it, which readers that compare its own length with the box's reject. */
     uint32_t stated = 0;
@@ -169,8 +186,10 @@ bool icc_take(description *picture, const void *data, size_t size, remarks *note
         return attach_unread(picture, ATTACHED_UNREAD, notes, "a damaged ICC profile");
     size = be32toh(stated);
     const colour_model model = icc_colour_model(&(blob){(uint8_t *)data, size});
-    if (model == picture->colour && model != COLOUR_UNSTATED)
+    if (model == picture->colour && model != COLOUR_UNSTATED) {
+        picture->is_cinema |= is_cinema_profile(data, size);
         return set_block(picture, BLOCK_ICC, data, size, notes);
+    }
     /* With inks, it may be the only thing that says what they look like. */
     return attach_unread(picture,
                          picture->colour == COLOUR_INKS ? ATTACHED_UNREAD_NEEDED : ATTACHED_UNREAD,

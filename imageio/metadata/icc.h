@@ -27,8 +27,11 @@ bool icc_describe_code_points(description *picture, const uint8_t points[4], rem
 
 /* COLOUR_UNSTATED if it is no profile of grey, RGB, CMYK or Lab. */
 colour_model icc_colour_model(const blob *profile);
-/* Sets the profile, or notes it as unread if it is not one for the picture's colours. */
+/* Sets the profile, or notes it as unread if it is not one for the picture's colours. That of
+ * X'Y'Z' makes the picture a cinema frame. */
 bool icc_take(description *picture, const void *data, size_t size, remarks *notes);
+/* Sets the profile that marks X'Y'Z'. */
+bool icc_describe_cinema(description *picture, remarks *notes);
 /* Drops the profile, and every other statement of what the colours look like. */
 bool icc_forget(description *picture, remarks *notes);
 /* Whether leaving it out would change no colour visibly. */

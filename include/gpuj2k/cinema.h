@@ -17,6 +17,10 @@ GPUJ2K_API gpuj2k_status gpuj2k_rgb_to_xyz(gpuj2k_rgb rgb, uint32_t bits, uint16
 GPUJ2K_API gpuj2k_status gpuj2k_xyz_to_rgb(gpuj2k_rgb rgb, uint32_t bits, uint16_t *pixels,
                                            uint32_t count);
 
+/* The ICC profile that marks X'Y'Z' in a file with boxes. Gives its size, or 0 when out of memory,
+ * and copies it if it fits. */
+GPUJ2K_API size_t gpuj2k_get_xyz_profile(void *to, size_t capacity);
+
 /* The parts of an IMF profile's number, in gpuj2k_coding.profile and gpuj2k_info.capabilities. */
 #define GPUJ2K_IMF_PROFILE(number) ((number) & ~0xFFU)
 #define GPUJ2K_IMF_MAIN_LEVEL(number) ((number) % 16U)

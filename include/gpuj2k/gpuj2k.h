@@ -575,8 +575,9 @@ typedef struct gpuj2k_info { /* what the headers say, beyond gpuj2k_coding */
     uint32_t palette_entries;
     uint32_t enumerated_colour_space; /* EnumCS, or 0 */
     uint32_t comment_count;
-    uint32_t warnings; /* gpuj2k_warning bits */
-    char brand[4];     /* zeros for a bare codestream */
+    uint32_t warnings;       /* gpuj2k_warning bits */
+    char brand[4];           /* zeros for a bare codestream */
+    uint32_t source_profile; /* HT: the Rsiz of the Part 1 file that it was, from CPF; or 0 */
 } gpuj2k_info;
 
 typedef enum gpuj2k_inspection_depth {

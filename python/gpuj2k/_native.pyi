@@ -224,6 +224,7 @@ def plan_metadata(
     strips: bool,
     samples_only: bool,
     ignores_nodata: bool,
+    reorganises: bool,
     documents: list[bytes],
 ) -> tuple[NativeMetadata, list[str], bool]: ...
 def check_xml(xml: bytes) -> None: ...

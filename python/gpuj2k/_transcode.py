@@ -122,9 +122,10 @@ def transcode(
             _native.check_one_image(handle)
             if documents and not has_boxes:
                 raise ArgumentError("xml needs a file with boxes")
-            if strip or ignores_nodata or documents or (image.boxed and not has_boxes):
+            may_lose_meaning = not has_boxes and (image.boxed or given)
+            if strip or ignores_nodata or documents or may_lose_meaning:
                 metadata, dropped, has_loss = _native.plan_metadata(
-                    handle, has_boxes, strip, samples_only, ignores_nodata, documents
+                    handle, has_boxes, strip, samples_only, ignores_nodata, bool(given), documents
                 )
                 if verify and has_loss:
                     raise UnsupportedError(f"verification failed: {'; '.join(dropped)}")

@@ -76,6 +76,7 @@ cdef extern from "imageio/jpeg2000/plans.h" nogil:
     c_bool survey_rows(survey *, const void *, uint32_t, uint32_t)
     void survey_free(survey *)
 
+    c_bool claims_cinema_profile(const gpuj2k_image *)
     c_bool coded_check_one_image(const coded_file *, remarks *)
     c_bool coded_describe(const coded_file *, gpuj2k_view *, const read_options *, description *,
                           c_bool *, remarks *)

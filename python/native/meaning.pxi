@@ -267,7 +267,7 @@ def has_metadata(Handle copy not None, Handle original not None, NativeMetadata 
 
 
 def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint samples_only,
-                  bint ignores_nodata, list documents not None):
+                  bint ignores_nodata, bint reorganises, list documents not None):
     """The metadata of a transcoded copy that is not to have just the input's; its warnings; and
     whether it loses something that the user has not given up."""
     cdef CodedFile file = CodedFile(handle)
@@ -284,7 +284,7 @@ def plan_metadata(Handle handle not None, bint is_boxed, bint strips, bint sampl
     memset(&notes, 0, sizeof(notes))
     meaning.strips, meaning.known.ignores_nodata = strips, ignores_nodata
     goal.meaning, goal.is_boxed, goal.samples_only = &meaning, is_boxed, samples_only
-    goal.is_cinema = True  # if the input is
+    goal.is_cinema = claims_cinema_profile(file.coded.image) and not reorganises
     try:
         with nogil:
             worked = (

@@ -276,3 +276,47 @@ class CinemaColours(PeerTest):
         self.call(f"encode {next(Path('p3').iterdir())} boxed.jp2 --preset cinema2k")
         self.refused("encode boxed.jp2 twice.j2c --preset cinema2k --xyz-from p3", "already")
         self.refused("encode boxed.jp2 plain.jp2 --xyz-from p3", "cinema", status=2)
+
+    def make_frame(self) -> Any:
+        """Writes frame.j2c, and gives it in sRGB."""
+        write("in.ppm", ppm(terrain(bands=3), 255))
+        self.call("encode in.ppm frame.j2c --preset cinema2k --xyz-from srgb")
+        return self.in_srgb("frame.j2c")
+
+    def in_srgb(self, name: str, options: str = "") -> Any:
+        self.call(f"decode {name} shown.tif --overwrite --srgb {options}")
+        return tifffile.imread("shown.tif")
+
+    def test_every_copy_of_a_frame_has_its_colours(self) -> None:
+        wanted = self.make_frame()
+        self.assert_same(wanted * (255 / 4095), terrain(bands=3), 8)
+        self.assert_same(self.in_srgb("frame.j2c", "--components 2,1,0"), wanted[:, :, ::-1])
+        self.call("decode frame.j2c frame.tif")
+        self.call("decode frame.j2c frame.png")
+        for words in [
+            "transcode frame.j2c bare.jhc",
+            "transcode frame.j2c boxed.jph",
+            "transcode frame.j2c other.jp2 --order RPCL",
+            "transcode boxed.jph back.j2c --classic",
+            "encode frame.j2c again.jp2",
+            "encode frame.tif from_tiff.jp2",
+            "encode frame.png from_png.jp2",
+        ]:
+            self.assertEqual(self.said(f"{words} --verify"), "", words)
+            self.assert_same(self.in_srgb(words.split()[2]), wanted)
+        self.assertEqual(self.json_of("info back.j2c")["profile"], "cinema2k")
+        for source in ["again.jp2", "frame.tif"]:
+            self.call(f"encode {source} new.j2c --preset cinema2k --overwrite")
+            self.assert_same(self.in_srgb("new.j2c"), wanted, 8 * 16)
+
+    def test_no_copy_passes_for_rgb_unasked(self) -> None:
+        self.make_frame()
+        for words in ["encode frame.j2c out.j2k", "transcode frame.j2c out.j2k --classic --plt"]:
+            self.refused(words, "X'Y'Z'")
+            self.call(f"{words} --samples-only --verify")
+            os.remove("out.j2k")
+        self.assertIn("X'Y'Z'", self.said("decode frame.j2c out.ppm"))
+        self.assertEqual(self.said("decode frame.j2c out.pam --samples-only"), "")
+        self.call("encode out.ppm off.j2c --precincts none")
+        off_profile = write("off.j2c", read("off.j2c")[:6] + b"\0\3" + read("off.j2c")[8:])
+        self.refused(f"transcode {off_profile} out.jhc --verify", "verification failed")

@@ -171,8 +171,10 @@ Test(cinema, transcoding_drops_a_false_claim) {
     byte_list file = file_of(encode(&image, coding));
     store_big_endian(file.items + find_marker(&file, MARKER_SIZ) + RSIZ_OFFSET,
                      GPUJ2K_PROFILE_CINEMA_2K, 2);
-    byte_list transcoded = file_of(transcode_everywhere(&file, 0, NULL));
+    uint32_t warnings;
+    byte_list transcoded = must_transcode(NULL, &file, 0, &warnings);
     cr_expect_eq(rsiz_of(&transcoded), 0);
+    cr_expect_eq(warnings, GPUJ2K_W_METADATA_DROPPED); /* nothing else says X'Y'Z' */
     picture_free(&image);
     list_free(&file);
     list_free(&transcoded);

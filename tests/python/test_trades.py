@@ -187,6 +187,17 @@ def test_imf(tmp_path, options, profile):
     assert gpuj2k.open(gpuj2k.encode(RGB)).profile is None
 
 
+def test_a_transcoded_cinema_frame_keeps_its_colours():
+    data = gpuj2k.encode(picture(dtype="uint16"), preset="cinema2k", xyz_from="p3")
+    wanted = gpuj2k.decode(data, srgb=True)
+    boxed = gpuj2k.transcode(data, ht=True, boxed=True)
+    back = gpuj2k.transcode(boxed, ht=False, boxed=False)
+    for copy in [gpuj2k.transcode(data, ht=True), boxed, back]:
+        assert_same(gpuj2k.decode(copy, srgb=True), wanted)
+    with pytest.raises(gpuj2k.Error, match="X'Y'Z'"):
+        gpuj2k.transcode(data, order="RPCL")
+
+
 @everywhere
 def test_xyz_there_and_back(tmp_path, device):
     frame = picture(dtype="uint16")
