@@ -146,6 +146,8 @@ static const char *way_out(const description *picture, const format_capacity *fo
                                 : "write TIFF, or give --nodata none";
     if (format->is_coded)
         return "write .jp2 or .jph, or give --samples-only if a container will say it";
+    if (bit == FEATURE_ALPHA)
+        return "write TIFF, or choose the other channels with --components";
     if (bit == FEATURE_BANDS)
         return "write TIFF, choose with --components, or give --alpha if the last one is alpha";
     if (bit == FEATURE_COLOUR_MODEL && picture->colour == COLOUR_OTHER)

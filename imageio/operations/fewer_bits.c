@@ -72,8 +72,12 @@ bool scale_to_fewer_bits(description *picture, conversion *rows, uint32_t bits) 
         channel->stored_bits = 0;
         channel->padding = goes_back ? PADDING_REPEATED : channel->padding;
         is_needed |= channel->bits > bits;
-        if (channel->bits > bits && channel->has_nodata && !nodata_is_sample(channel) && goes_back)
-            return refuse(rows->notes, "--bits cannot scale its NoData value; give --nodata none");
+        /* The depth of such samples follows from their values, so like pictures would differ. */
+        if (channel->bits > bits &&
+            (goes_back || (channel->bits > DEEPEST_CODED_BITS && channel->has_nodata)))
+            return refuse(rows->notes,
+                          "--bits scales a whole range, and its wide integers are measurements "
+                          "that do not fill theirs; scale them first");
     }
     if (!is_needed)
         return true;

@@ -189,6 +189,35 @@ class Colours(PeerTest):
             self.assertEqual(self.said("decode in.jp2 out.png --overwrite --bits 8"), "")
             self.assert_same(shown("out.png", "L"), samples * 255 / top, 0.5)
 
+    def test_wide_integers_are_scaled_only_if_they_fill_their_range(self) -> None:
+        heights = terrain(top=1000).astype("uint32")
+        tifffile.imwrite("in.tif", heights)
+        self.assert_same(tifffile.imread(self.round_trip("in.tif", "", "--bits 16")), heights)
+        self.refused("encode in.tif few.jp2 --bits 8", "whole range")
+        data = write_gdal("in.tif", numpy.where(lake(), 2**32 - 1, heights).astype("uint32"))
+        data.GetRasterBand(1).SetNoDataValue(2**32 - 1)
+        del data
+        self.call("encode in.tif holes.jp2")
+        self.refused("decode holes.jp2 few.tif --bits 8", "whole range")
+        tifffile.imwrite("full.tif", heights << 22)
+        scaled = tifffile.imread(self.round_trip("full.tif", "--bits 8"))
+        self.assert_same(scaled, heights * (255 * 2**22 / (2**32 - 1)), 0.5)
+
+    def test_srgb_needs_the_colours_that_a_profile_is_for(self) -> None:
+        write_wide_gamut("in.tif", PHOTO)
+        self.call("encode in.tif in.jp2")
+        for picked in ["2,1,0", "0,1"]:
+            self.refused(f"decode in.jp2 out.tif --srgb --components {picked}", "in their order")
+        self.call("decode in.jp2 all.tif --srgb")
+        self.call("decode in.jp2 picked.tif --srgb --components 0,1,2")
+        self.assert_same(tifffile.imread("picked.tif"), tifffile.imread("all.tif"))
+
+    def test_jpeg_says_how_to_leave_alpha_out(self) -> None:
+        pillow.fromarray(terrain(bands=4)).save("in.png")
+        self.call("encode in.png in.jp2")
+        self.refused("decode in.jp2 out.jpg", "--components")
+        self.call("decode in.jp2 out.jpg --components 0,1,2")
+
     def test_fewer_bits_keep_nodata_and_what_samples_stand_for(self) -> None:
         heights = numpy.where(lake(), 0, terrain(top=60000)).astype("uint16")
         heights[20, 3] = 1
