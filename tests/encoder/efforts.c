@@ -357,7 +357,7 @@ Test(efforts, a_large_drawing_is_never_worse_than_at_a_lower_one) {
 Test(efforts, large_noise_is_never_worse_than_at_a_lower_one) {
     picture image = picture_of(2000, 1000, 3, 8, false);
     picture_fill(&image, NULL, TEXTURE_NOISE, 1);
-    const gpuj2k_coding coding = capped(false, 2000 * 1000 * 3 / 80);
+    const gpuj2k_coding coding = capped(true, 2000 * 1000 * 3 / 74);
     cr_expect_geq(measure(&image, coding, 3).psnr, measure(&image, coding, 2).psnr - 0.02);
     picture_free(&image);
 }
