@@ -217,6 +217,17 @@ def test_ome_fluorescence(axes, tmp_path):
         gpuj2k.slide.open(path, focal_plane=2)
 
 
+def test_channels_in_pages_need_ome(tmp_path):
+    stack = picture((96, 128, 2), 16).transpose(2, 0, 1)
+    options = {"tile": (48, 64), "compression": "JPEG2000", "photometric": "minisblack"}
+    metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "CY3"]}}
+    for name in ("a.ome.tif", "a.tif"):
+        tifffile.imwrite(tmp_path / name, stack, metadata=metadata, **options)
+    assert gpuj2k.slide.open(tmp_path / "a.ome.tif").channel_names == ("DAPI", "CY3")
+    with pytest.raises(gpuj2k.UnsupportedError, match="OME-TIFF"):
+        gpuj2k.slide.open(tmp_path / "a.tif")
+
+
 def test_channels_may_lack_different_tiles(tmp_path):
     planes = LEVELS[0].transpose(2, 0, 1)
     streams = [lossless(tile) for plane in planes for tile in tiles_of(plane)]
@@ -318,10 +329,61 @@ def test_dicom_optical_paths_and_focal_planes(tmp_path):
     )
     path = save(with_streams(ds, map(lossless, tiles)), tmp_path / "a.dcm")
     assert_holds(gpuj2k.slide.open(path, focal_plane=2), [stack[2]], background=0)
+    assert gpuj2k.slide.open(path).channel_names == ("DAPI", "CY3")
+
+
+def flat_level(side, value, name="1", **attributes):
+    paths = [item(OpticalPathIdentifier=name)]
+    image = np.full((side, side), value, np.uint8)
+    return wsi_level(image, lossless, "MONOCHROME2", OpticalPathSequence=paths, **attributes)
+
+
+def corner_of(slide, level, x=0):
+    return slide.read_regions([(x, 0)], level, (1, 1)).ravel().tolist()
+
+
+def test_channels_do_not_follow_the_names_of_files(tmp_path):
+    for file, (side, name) in enumerate([(128, "10"), (128, "2"), (64, "2"), (64, "10")]):
+        save(flat_level(side, int(name), name), tmp_path / f"{file}.dcm")
+    slide = gpuj2k.slide.open(tmp_path)
+    assert slide.channel_names == ("2", "10")
+    assert corner_of(slide, 0) == corner_of(slide, 1) == [2, 10]
+    save(flat_level(64, 3, "3"), tmp_path / "3.dcm")
+    with pytest.raises(gpuj2k.UnsupportedError, match="64x64 level has the optical paths"):
+        gpuj2k.slide.open(tmp_path)
+
+
+def test_a_missing_part_of_a_sparse_level_is_not_background(tmp_path):
+    for number in (1, 2):
+        part = {"InConcatenationNumber": number, "InConcatenationTotalNumber": 2}
+        ds = flat_level(128, 9, order=[number - 1], ConcatenationUID="1.2.3", **part)
+        save(ds, tmp_path / f"{number}.dcm")
+    assert corner_of(gpuj2k.slide.open(tmp_path), 0, TILE[0]) == [9]
+    (tmp_path / "2.dcm").unlink()
+    with pytest.raises(gpuj2k.CorruptError, match="1 of its 2 files"):
+        gpuj2k.slide.open(tmp_path)
+
+
+def test_focal_planes_may_follow_the_tissue_and_be_in_one_level(tmp_path):
+    for plane in (0, 1):
+        ds = flat_level(128, 10 + plane, order=[0, 1])
+        for frame in ds.PerFrameFunctionalGroupsSequence:
+            frame.PlanePositionSlideSequence[0].ZOffsetInSlideCoordinateSystem += plane
+        save(ds, tmp_path / f"{plane}.dcm")
+    save(flat_level(64, 5), tmp_path / "overview.dcm")
+    slide = gpuj2k.slide.open(tmp_path, focal_plane=1)
+    assert corner_of(slide, 0) == corner_of(slide, 0, TILE[0]) == [11]
+    assert corner_of(slide, 1) == [5]
+    with pytest.raises(gpuj2k.ArgumentError, match="128x128 level has 2"):
+        gpuj2k.slide.open(tmp_path, focal_plane=2)
+    save(flat_level(128, 10, order=[0, 1, 2]), tmp_path / "0.dcm")
+    with pytest.raises(gpuj2k.UnsupportedError, match="ambiguous"):
+        gpuj2k.slide.open(tmp_path)
 
 
 def test_two_dicom_slides_in_one_folder(tmp_path):
     path = write_wsi(tmp_path, LEVELS, lossless)
+    (tmp_path / "scanner.log").touch()
     save(wsi_level(tissue(500, 100), lossless, SeriesInstanceUID="1.2.3"), tmp_path / "other.dcm")
     assert_holds(gpuj2k.slide.open(path), LEVELS)
     with pytest.raises(gpuj2k.ArgumentError, match="several slides"):
@@ -360,6 +422,15 @@ def test_a_damaged_tile_is_named(tmp_path):
     slide.read_regions([(0, 0)], 0, TILE)
     with pytest.raises(gpuj2k.Error, match=r"a\.svs.*tile at \(64, 48\)"):
         slide.read_regions([(0, 0)], 0, (200, 200))
+
+
+def test_a_file_that_is_cut_between_its_levels(tmp_path):
+    path = write_svs(tmp_path / "a.svs", LEVELS, lossless)
+    with tifffile.TiffFile(path) as tiff:
+        end = tiff.pages[2].offset
+    path.write_bytes(path.read_bytes()[:end])
+    with pytest.raises(gpuj2k.CorruptError, match="page 3 is missing"):
+        gpuj2k.slide.open(path)
 
 
 def test_a_cut_file_never_gives_background(tmp_path):

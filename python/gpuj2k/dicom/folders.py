@@ -12,11 +12,14 @@ Found = tuple[str, BinaryIO, Header]
 
 
 def may_be_lost_image(path: str) -> bool:
-    """Of a file that is not DICOM: it is named as one, is empty, or is a bare data set."""
+    """Of a file that is not DICOM: it is named as one, is a bare data set, or is empty and not
+    named as something else."""
     with Reading(path), open(path, "rb") as file:
         first_group = file.read(2)
     is_named_so = path.lower().endswith((".dcm", ".dicom", ".ima"))
-    return is_named_so or first_group in (b"", b"\2\0", b"\x08\0")
+    is_named_otherwise = os.path.splitext(path)[1][1:].isalpha()
+    is_lost = not first_group and not is_named_otherwise
+    return is_named_so or is_lost or first_group in (b"\2\0", b"\x08\0")
 
 
 def header_of(path: str, reader: HeaderReader) -> Iterator[Found]:

@@ -52,6 +52,7 @@ class Pyramid:
     objective_power: float | None = None
     icc_profile: bytes | None = None
     properties: dict[str, str] = field(default_factory=dict)
+    channel_names: tuple[str, ...] | None = None
 
 
 def positive_number(text: object) -> float | None:

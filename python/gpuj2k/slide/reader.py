@@ -83,6 +83,8 @@ class Slide:
         self.level_tile_sizes = tuple((level.tile_width, level.tile_height) for level in levels)
         self.dimensions = self.level_dimensions[0]
         self.channels, self.dtype = base.channels, base.dtype
+        self.channel_names = self._pyramid.channel_names
+        """Of fluorescence channels or optical paths, or None."""
         self.mpp = self._pyramid.mpp
         """Microns per pixel of level 0, across and down, or None if the file does not say."""
         self.objective_power = self._pyramid.objective_power

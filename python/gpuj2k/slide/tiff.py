@@ -64,11 +64,19 @@ class _Tiles:
 def read_tiff(path: str, series: int, focal_plane: int) -> Pyramid:
     try:
         with TiffFile(path) as tiff:
+            _check_last_page(tiff)
             return (_read_ome if tiff.is_ome else _read_pages)(tiff, series, focal_plane)
     except gpuj2k.Error:
         raise
     except (ElementTree.ParseError, LookupError, RuntimeError, ValueError, struct.error) as error:
         raise CorruptError(f"it is not a whole TIFF file: {error}") from error
+
+
+def _check_last_page(tiff: TiffFile) -> None:
+    """tifffile only logs a link to a page that is not there, and a level would be lost."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if struct.unpack(tiff.tiff.offsetformat, tiff.filehandle.read(tiff.tiff.offsetsize))[0]:
+        raise CorruptError(f"it is not a whole TIFF file: page {len(tiff.pages) + 1} is missing")
 
 
 def _choose(items: Sequence[Any], index: int, what: str) -> Any:
@@ -80,6 +88,12 @@ def _choose(items: Sequence[Any], index: int, what: str) -> Any:
 def _read_pages(tiff: TiffFile, series: int, focal_plane: int) -> Pyramid:
     """Levels follow the first page, or hang below it. Labels and thumbnails are none."""
     base = _choose([tiff.pages.first], series, "series")
+    if (
+        (tiff.is_shaped or tiff.is_imagej)
+        and "C" in tiff.series[0].axes
+        and len(tiff.series[0]) > 1
+    ):
+        raise UnsupportedError("its channels are separate pages, which are read only from OME-TIFF")
     pages = [page.aspage() for page in (*tiff.pages, *(base.pages or ()))]
     is_aperio = base.description.startswith("Aperio")
     pages = [base, *(page for page in pages[1:] if _is_level_of(base, page, is_aperio))]
@@ -135,14 +149,18 @@ def _read_ome(tiff: TiffFile, series: int, focal_plane: int) -> Pyramid:
             raise CorruptError("a channel's page, or the file that holds it, is missing")
         levels.append(_level(pages, is_aperio=False))
     base = image.keyframe
-    mpp, power = _ome_scale(tiff.ome_metadata or "", series)
-    is_rgb = base.photometric in _COLOUR and levels[0].channels == base.samplesperpixel
-    return Pyramid("ome-tiff", levels, is_rgb, mpp, power, base.iccprofile)
-
-
-def _ome_scale(xml: str, series: int) -> tuple[tuple[float, float] | None, float | None]:
-    root = ElementTree.fromstring(xml)
+    root = ElementTree.fromstring(tiff.ome_metadata or "")
     pixels = root.findall("{*}Image/{*}Pixels")[series]
+    mpp, power = _ome_scale(root, pixels)
+    is_rgb = base.photometric in _COLOUR and levels[0].channels == base.samplesperpixel
+    names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
+    named = names if len(names) == levels[0].channels > 1 and all(names) else None
+    return Pyramid("ome-tiff", levels, is_rgb, mpp, power, base.iccprofile, channel_names=named)
+
+
+def _ome_scale(
+    root: ElementTree.Element, pixels: ElementTree.Element
+) -> tuple[tuple[float, float] | None, float | None]:
     x, y = (
         (positive_number(pixels.get(f"PhysicalSize{axis}")) or 0)
         * _MICRONS.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)

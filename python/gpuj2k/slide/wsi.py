@@ -29,7 +29,7 @@ class _Place(NamedTuple):
 
     rows: NDArray[np.int64]
     columns: NDArray[np.int64]
-    depths: NDArray[np.float64]
+    depths: NDArray[Any]
     optical_paths: NDArray[np.str_]
 
 
@@ -75,7 +75,14 @@ def _read_series(path: str, focal_plane: int) -> Pyramid:
     if not by_size:
         raise UnsupportedError("it has no DICOM whole-slide image of the kind VOLUME")
     sizes = sorted(by_size, reverse=True)
-    levels = [_level(*size, by_size[size], focal_plane) for size in sizes]
+    places = {size: _places(*size, by_size[size]) for size in sizes}
+    names = _order_of_paths(by_size[sizes[0]], places[sizes[0]])
+    # Scanners often keep a stack only at the largest level.
+    is_flat = {size: size != sizes[0] and not places[size].depths.any() for size in sizes}
+    levels = [
+        _level(*size, by_size[size], places[size], names, 0 if is_flat[size] else focal_plane)
+        for size in sizes
+    ]
     header = by_size[sizes[0]][0].header
     spacing = frame_numbers(header, 0, "PixelMeasuresSequence", "PixelSpacing", 2)
     optical_path = (header.get("OpticalPathSequence") or [{}])[0]
@@ -83,6 +90,7 @@ def _read_series(path: str, focal_plane: int) -> Pyramid:
         "dicom",
         levels,
         is_rgb=[plane.channels for plane in levels[0].planes] == [3],
+        channel_names=tuple(names) if levels[0].channels == len(names) > 1 else None,
         mpp=(spacing[1] * 1000, spacing[0] * 1000) if spacing and all(spacing) else None,
         objective_power=positive_number(optical_path.get("ObjectiveLensPower")),
         icc_profile=optical_path.get("ICCProfile"),
@@ -117,27 +125,97 @@ def _is_slide(header: Header) -> bool:
     return bool(header.get("SOPClassUID") == VLWholeSlideMicroscopyImageStorage)
 
 
-def _level(width: int, height: int, instances: list[Instance], focal_plane: int) -> Level:
-    layout = instances[0].layout
-    if any(instance.layout != layout for instance in instances):
+def _grid(width: int, height: int, instance: Instance) -> tuple[int, int]:
+    return -(-height // instance.layout.rows), -(-width // instance.layout.columns)
+
+
+def _check_concatenations(instances: list[Instance]) -> None:
+    """A missing part of a sparse level would otherwise pass for bare glass."""
+    parts: dict[str, list[Header]] = defaultdict(list)
+    for instance in instances:
+        if uid := instance.header.get("ConcatenationUID"):
+            parts[uid].append(instance.header)
+    for headers in parts.values():
+        keywords = "InConcatenationTotalNumber", "InConcatenationNumber"
+        total = max(int(header.get(keyword) or 0) for header in headers for keyword in keywords)
+        if len(headers) < total:
+            raise CorruptError(f"a level has {len(headers)} of its {total} files")
+
+
+def _places(width: int, height: int, instances: list[Instance]) -> _Place:
+    """Of all frames of a level. Their depths are the numbers of their focal planes."""
+    if any(instance.layout != instances[0].layout for instance in instances):
         raise UnsupportedError(f"the files of its {width}x{height} level have unlike tiles")
-    grid = (-(-height // layout.rows), -(-width // layout.columns))
+    _check_concatenations(instances)
+    grid = _grid(width, height, instances[0])
     places = [_place(instance, grid) for instance in instances]
-    rows, columns, depths, optical_paths = map(np.concatenate, zip(*places, strict=True))
-    # Where no two tiles share a place, their depths only follow the surface of the tissue.
-    if len(set(zip(rows.tolist(), columns.tolist(), optical_paths.tolist(), strict=True))) == len(
-        rows
-    ):
-        depths[:] = 0
-    focal_planes = np.unique(depths)
-    if not 0 <= focal_plane < len(focal_planes):
-        raise ArgumentError(f"there is no focal plane {focal_plane}: it has {len(focal_planes)}")
+    found = _Place(*map(np.concatenate, zip(*places, strict=True)))
+    stated = max(int(i.header.get("TotalPixelMatrixFocalPlanes") or 1) for i in instances)
+    return found._replace(depths=_focal_planes(found, stated))
+
+
+def _ranks(values: NDArray[Any]) -> NDArray[Any]:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _focal_planes(found: _Place, stated: int) -> NDArray[Any]:
+    """Depths may follow the surface of the tissue, so they are compared place by place if every
+    place has as many."""
+    places = np.zeros(len(found.rows), np.int64)
+    for axis in (found.rows, found.columns, found.optical_paths):
+        places = _ranks(places * len(places) + _ranks(axis))
+    depths = _ranks(found.depths)
+    tiles, tile_of_frame = np.unique(places * len(places) + depths, return_inverse=True)
+    counts = np.bincount(tiles // len(places))
+    if counts.min() == counts.max():
+        return np.asarray(tile_of_frame % counts[0])
+    if depths.max() >= max(counts.max(), stated):
+        raise UnsupportedError("its focal planes are uneven and lack tiles, so they are ambiguous")
+    return depths
+
+
+def _listed_paths(header: Header) -> list[str]:
+    paths = header.get("OpticalPathSequence") or [{}]
+    return [str(path.get("OpticalPathIdentifier")) for path in paths]
+
+
+def _order_of_paths(instances: list[Instance], found: _Place) -> list[str]:
+    """As a file lists them all, or else by name: the order of files and frames means nothing."""
+    names = set(found.optical_paths.tolist())
+    lists = sorted(_listed_paths(instance.header) for instance in instances)
+    by_name = sorted(names, key=lambda name: (len(name) * name.isdigit(), name))
+    order = next((listed for listed in lists if names <= set(listed)), by_name)
+    return [name for name in dict.fromkeys(order) if name in names]
+
+
+def _level(
+    width: int,
+    height: int,
+    instances: list[Instance],
+    found: _Place,
+    names: list[str],
+    focal_plane: int,
+) -> Level:
+    layout, grid = instances[0].layout, _grid(width, height, instances[0])
+    rows, columns, depths, optical_paths = found
+    own_names = set(optical_paths.tolist())
+    if len(own_names) == len(names) == 1:
+        names = list(own_names)
+    if own_names != set(names):
+        raise UnsupportedError(
+            f"its {width}x{height} level has the optical paths {sorted(own_names)}, and not {names}"
+        )
+    if not 0 <= focal_plane <= depths.max():
+        raise ArgumentError(
+            f"there is no focal plane {focal_plane}: its {width}x{height} level has"
+            f" {depths.max() + 1}"
+        )
     is_inside = (rows >= 0) & (rows < grid[0]) & (columns >= 0) & (columns < grid[1])
     frames = _Frames(instances, [0, *accumulate(i.frame_count for i in instances[:-1])])
     planes = []
-    for optical_path in dict.fromkeys(optical_paths.tolist()):
+    for optical_path in names:
         chosen = np.flatnonzero(
-            is_inside & (depths == focal_planes[focal_plane]) & (optical_paths == optical_path)
+            is_inside & (depths == focal_plane) & (optical_paths == optical_path)
         )
         numbers = np.full(grid, MISSING, np.int64)
         numbers[rows[chosen], columns[chosen]] = chosen
@@ -162,9 +240,7 @@ def _is_sparse(instance: Instance) -> bool:
 
 def _place(instance: Instance, grid: tuple[int, int]) -> _Place:
     header, layout, frames = instance.header, instance.layout, range(instance.frame_count)
-    names = [
-        str(path.get("OpticalPathIdentifier")) for path in header.get("OpticalPathSequence") or [{}]
-    ]
+    names = _listed_paths(header)
     if not _is_sparse(instance):
         # Along the rows, down the columns, through the focal planes, then the paths (C.7.6.17.3).
         numbers = np.array(frames) + int(header.get("ConcatenationFrameOffsetNumber") or 0)
