@@ -151,6 +151,24 @@ def test_an_output_whose_source_has_since_been_edited_is_not_skipped(run):
     assert run("in --out-dir out --skip-existing", 1)["001.dcm"]["status"] == "failed"
 
 
+@pytest.mark.parametrize("loss", ["", "--ratio 4"])
+@pytest.mark.parametrize("keyword", ["DerivationDescription", "PhotometricInterpretation", "tail"])
+def test_nor_is_it_if_the_element_is_one_that_converting_might_change(keyword, loss, run):
+    path = "in/study/ct/001.dcm"
+    ds = dcmread(path)
+    ds.DerivationDescription = "for a patient"
+    ds.private_block(0x7FE1, "after the pixels", create=True).add_new(1, "LO", "a name")
+    ds.save_as(path)
+    run(f"in --out-dir out {loss}")
+    assert run(f"in --out-dir out --skip-existing {loss}")["001.dcm"]["status"] == "skipped"
+    if keyword == "PhotometricInterpretation":
+        ds.PhotometricInterpretation = "MONOCHROME1"
+    else:
+        del ds[0x7FE11001 if keyword == "tail" else keyword]
+    ds.save_as(path)
+    assert run(f"in --out-dir out --skip-existing {loss}", 1)["001.dcm"]["status"] == "failed"
+
+
 def test_verify_finds_an_output_with_other_samples(run):
     run("in --out-dir out")
     data = bytearray(Path("out/study/ct/001.dcm").read_bytes())

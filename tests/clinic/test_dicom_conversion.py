@@ -142,6 +142,29 @@ def test_indices_and_labels_get_no_loss(kind):
     assert "LossyImageCompression" not in after
 
 
+def test_loss_takes_the_padding_value_away():
+    before = dataset(FRAMES, 12)
+    before.add_new("PixelPaddingValue", "US", 0)
+    before.add_new("PixelPaddingRangeLimit", "US", 3)
+    assert transcode(before).PixelPaddingRangeLimit == 3
+    with pytest.warns(gpuj2k.ImageWarning, match="Pixel Padding Value"):
+        after = transcode(before, ratio=10)
+    assert "PixelPaddingValue" not in after and "PixelPaddingRangeLimit" not in after
+
+
+@pytest.mark.parametrize("character_set", ["ISO_IR 13", "ISO_IR 192"])
+def test_an_earlier_description_keeps_its_bytes(character_set):
+    text = b"\xd4\xcf\xc0\xde"  # katakana in the first, and no text at all in the second
+    before = dataset(FRAMES, 12, SpecificCharacterSet=character_set, DerivationDescription=text)
+    after = transcode(before, ratio=10)
+    assert after.get_item("DerivationDescription").value.startswith(text + b"; Lossy")
+
+
+def test_a_path_is_no_data_set():
+    with pytest.raises(TypeError, match="use convert"):
+        transcode("slice.dcm")
+
+
 @pytest.mark.parametrize(("frames", "bits"), [(FRAMES, 12), ([picture((96, 128, 3), 8)], 8)])
 def test_a_largest_error_is_loss_unless_it_is_0(frames, bits):
     before = dataset(frames, bits)

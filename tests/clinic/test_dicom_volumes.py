@@ -62,11 +62,14 @@ def test_a_modality_table(tmp_path):
         assert np.array_equal(read_volume(source, rescale=True)[0], expected)
 
 
-def test_a_dose_grid():
+def test_a_dose_grid(tmp_path):
     path = sample_files()["rtdose.dcm"]
     volume, ds = read_volume(path, rescale=True), dcmread(path)
     assert volume.spacing == (5, 10, 10)
     assert np.allclose(volume, ds.pixel_array * ds.DoseGridScaling)
+    ds.RescaleSlope, ds.RescaleIntercept = 1, 0
+    ds.save_as(tmp_path / "sloped.dcm")
+    assert np.array_equal(read_volume(tmp_path / "sloped.dcm", rescale=True), volume)
 
 
 def test_an_enhanced_file(tmp_path):

@@ -47,6 +47,8 @@ def transcode(
     """
     target, codec = choose_target(syntax, **options), codec or gpuj2k.default_codec()
     sources = [dataset] if isinstance(dataset, Dataset) else list(dataset)
+    if not all(isinstance(source, Dataset) for source in sources):
+        raise TypeError("transcode takes pydicom's data sets; for files, use convert")
     names = [None if isinstance(dataset, Dataset) else f"item {i}" for i in range(len(sources))]
     reader = HeaderReader()
     trailers: dict[Job, Elements] = {}

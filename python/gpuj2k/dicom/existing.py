@@ -2,26 +2,36 @@
 
 import os
 from enum import Enum, auto
+from typing import Any
 
 from pydicom.datadict import keyword_dict
 
 from gpuj2k.dicom import explicit, icons
 from gpuj2k.dicom.fragments import SEQUENCE_DELIMITER
-from gpuj2k.dicom.header import Header, HeaderReader, Reading
+from gpuj2k.dicom.header import Elements, Header, HeaderReader, Reading
 from gpuj2k.dicom.instance import Instance, find_instance
+from gpuj2k.dicom.rewrite import trailer_of
 from gpuj2k.dicom.targets import Target
 from gpuj2k.errors import Error
 
+
+def _tags(keywords: str) -> frozenset[int]:
+    return frozenset(keyword_dict[keyword] for keyword in keywords.split())
+
+
 # What converting may change, but for icons and group lengths.
-_CHANGEABLE = frozenset(
-    keyword_dict[keyword]
-    for keyword in """
-        BitsStored ConcatenationUID DerivationCodeSequence DerivationDescription
-        EncapsulatedPixelDataValueTotalLength ExtendedOffsetTable ExtendedOffsetTableLengths HighBit
-        ImageType LargestImagePixelValue LossyImageCompression LossyImageCompressionMethod
-        LossyImageCompressionRatio PhotometricInterpretation PlanarConfiguration SOPInstanceUID
-        SOPInstanceUIDOfConcatenationSource SmallestImagePixelValue SourceImageSequence
-    """.split()
+_OF_FRAMES = _tags(
+    "EncapsulatedPixelDataValueTotalLength ExtendedOffsetTable ExtendedOffsetTableLengths"
+)
+_OF_COLOUR = _tags("PhotometricInterpretation PlanarConfiguration")
+_OF_UNPACKING = _tags("BitsStored HighBit")
+_OF_OLD_LOSS = _tags("LossyImageCompression LossyImageCompressionMethod LossyImageCompressionRatio")
+_OF_NEW_LOSS = _OF_OLD_LOSS | _tags(
+    """
+    ConcatenationUID DerivationCodeSequence DerivationDescription ImageType LargestImagePixelValue
+    PixelPaddingRangeLimit PixelPaddingValue SOPInstanceUID SOPInstanceUIDOfConcatenationSource
+    SmallestImagePixelValue SourceImageSequence
+    """
 )
 
 
@@ -32,7 +42,9 @@ class Finding(Enum):
     SOMETHING_ELSE = auto()
 
 
-def examine(path: str, source: Instance, target: Target, reader: HeaderReader) -> Finding:
+def examine(
+    path: str, source: Instance, trailer: Elements, target: Target, reader: HeaderReader
+) -> Finding:
     if not os.path.isfile(path):
         return Finding.SOMETHING_ELSE
     try:
@@ -43,7 +55,10 @@ def examine(path: str, source: Instance, target: Target, reader: HeaderReader) -
             old = find_instance(file, header, path)
             file.seek(max(old.end - len(SEQUENCE_DELIMITER), 0))
             is_whole = not old.is_coded or file.read(len(SEQUENCE_DELIMITER)) == SEQUENCE_DELIMITER
-            if _shape(old) != _shape(source) or not _have_same_elements(old, source):
+            old_elements = _encoded(old, trailer_of(old, file))
+            if _shape(old) != _shape(source) or not _are_alike(
+                old_elements, _encoded(source, trailer), _changeable(old, source)
+            ):
                 return Finding.SOMETHING_ELSE
             if header.get("SOPInstanceUID") == source.header.get("SOPInstanceUID"):
                 is_as_asked = not target.adds_loss
@@ -61,17 +76,46 @@ def _shape(instance: Instance) -> object:
     return instance.frame_count, instance.layout.shape, instance.layout.dtype
 
 
-def _have_same_elements(old: Instance, source: Instance) -> bool:
-    a, b = (explicit.encode_all(i.header.elements, i.layout.is_signed) for i in (old, source))
-    different = {tag for tag, _ in a.items() ^ b.items() if tag & 0xFFFF} - _CHANGEABLE
-    return not different or different <= set(icons.holders_of_icons(b))
+def _encoded(instance: Instance, trailer: Elements) -> explicit.Encoded:
+    is_signed = instance.layout.is_signed
+    before = explicit.encode_all(instance.header.elements, is_signed)
+    return before | explicit.encode_all(trailer, is_signed)
+
+
+def _changeable(old: Instance, source: Instance) -> frozenset[int]:
+    """What the conversion that made the old file can have changed."""
+    tags = _OF_FRAMES
+    if source.layout.samples_per_pixel > 1:
+        tags |= _OF_COLOUR
+    if source.is_coded and not old.is_coded:
+        tags |= _OF_UNPACKING
+    if source.is_coded and source.header.get("LossyImageCompression") != "01":
+        tags |= _OF_OLD_LOSS
+    if old.header.get("SOPInstanceUID") != source.header.get("SOPInstanceUID"):
+        tags |= _OF_NEW_LOSS
+    return tags
+
+
+def _are_alike(old: explicit.Encoded, source: explicit.Encoded, changeable: frozenset[int]) -> bool:
+    different = {tag for tag, _ in old.items() ^ source.items() if tag & 0xFFFF} - changeable
+    return not different or different <= set(icons.holders_of_icons(source))
+
+
+def _items(header: Header, keyword: str) -> list[Any]:
+    return list(header.get(keyword) or [])
 
 
 def _is_derived(header: Header, source: Header, target: Target) -> bool:
-    references = header.get("SourceImageSequence")
+    """Adding loss appends to these elements, so what comes before must be the source's."""
+    references = _items(header, "SourceImageSequence")
+    descriptions = filter(None, (source.get("DerivationDescription"), target.description_of_loss))
     return bool(
         target.adds_loss
         and references
         and references[-1].get("ReferencedSOPInstanceUID") == source.get("SOPInstanceUID")
-        and str(header.get("DerivationDescription")).endswith(target.description_of_loss)
+        and header.get("DerivationDescription") == "; ".join(descriptions)
+        and all(
+            _items(header, keyword)[:-1] == _items(source, keyword)
+            for keyword in ("SourceImageSequence", "DerivationCodeSequence")
+        )
     )

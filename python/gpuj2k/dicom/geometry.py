@@ -72,8 +72,9 @@ def slices_of(name: str, instance: Instance) -> list[Slice]:
         )
         if instance.frame_count > 1 and not groups:
             position = _position_in_grid(header, frame, position, orientation)
-        scale = slope[0] if slope else float(header.get("DoseGridScaling") or 1)
-        offset = intercept[0] if intercept else 0.0
+        scale, offset = slope[0] if slope else 1.0, intercept[0] if intercept else 0.0
+        if dose_scale := header.get("DoseGridScaling"):  # some writers add a slope of 1 beside it
+            scale, offset = float(dose_scale), 0.0
         slices.append(Slice(name, instance, frame, position, orientation, spacing, scale, offset))
     return slices
 

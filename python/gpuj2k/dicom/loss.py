@@ -12,6 +12,8 @@ from gpuj2k.dicom.recode import Job
 from gpuj2k.dicom.targets import Target, lossy_method
 
 _MAX_DESCRIPTION = 1024  # characters, as its VR is ST
+# Loss blurs the padding into the image's own values, so these no longer mark it (C.7.5.1.1.2).
+PADDING = ("PixelPaddingValue", "PixelPaddingRangeLimit")
 
 
 def _values(dataset: Dataset, keyword: str) -> list[Any]:
@@ -58,9 +60,10 @@ def record_new_loss(dataset: Dataset, job: Job, target: Target) -> list[str]:
         changes["LossyImageCompressionRatio"] = [*ratios, _ratio(job, sum(job.frame_sizes))]
     if len(methods) >= len(ratios):
         changes["LossyImageCompressionMethod"] = [*methods, lossy_method(target.lossy_syntax)]
-    description = "; ".join(
-        [*_values(dataset, "DerivationDescription"), target.description_of_loss]
-    )
+    # The old text keeps its bytes, since not all of them survive decoding and encoding.
+    old = dataset.get_item("DerivationDescription")
+    description = ((old and old.value) or b"").rstrip(b" ")
+    description += (b"; " if description else b"") + target.description_of_loss.encode()
     if len(description) <= _MAX_DESCRIPTION:
         changes["DerivationDescription"] = description
     if (image_type := _values(dataset, "ImageType")) and not _is_enhanced(dataset):

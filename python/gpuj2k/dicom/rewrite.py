@@ -107,6 +107,8 @@ def _describe_loss(
     if adds_loss:
         changed += loss.record_new_loss(dataset, job, target)
         _set(meta, "MediaStorageSOPInstanceUID", dataset.SOPInstanceUID)
+        if any([elements.pop(keyword_dict[keyword], None) for keyword in loss.PADDING]):
+            job.warnings.append("its Pixel Padding Value is removed, as loss changes those pixels")
     for keyword in changed:
         element = dataset[keyword]
         elements[int(element.tag)] = explicit.write(element, dataset.get("SpecificCharacterSet"))

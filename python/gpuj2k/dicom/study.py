@@ -143,7 +143,9 @@ class Conversion:
                 instance = find_instance(file, header, store)
                 task.trailer = trailer_of(instance, file)
                 if entry.has_output:
-                    found = examine(entry.output, instance, self.target, output_reader)
+                    found = examine(
+                        entry.output, instance, task.trailer, self.target, output_reader
+                    )
                     if found is Finding.CONVERTED and self.skip_existing and not self.verify:
                         return partial(setattr, task.outcome, "status", "skipped")
                     if found is Finding.SOMETHING_ELSE and not self.overwrite:
