@@ -10,6 +10,7 @@
 enum {
     MARKER_SOC = 0xFF4F,
     MARKER_TLM = 0xFF55,
+    MARKER_QCD = 0xFF5C,
     MARKER_POC = 0xFF5F,
     MARKER_PPM = 0xFF60,
     MARKER_COM = 0xFF64,

@@ -96,6 +96,8 @@ static bool make_main_header(encoder *self) {
     tile_job *probe = tile_job_create(&self->plan, (rect){0, 0, 1, 1}, self->base.threads);
     for (uint32_t c = 0; probe && c < self->plan.component_count; c++)
         probe->planes[c].data = (void *)&black;
+    if (probe && self->plan.goals.has_psnr) /* which makes the steps finer */
+        probe->coding.layer_psnr = self->plan.goals.psnr;
     const bool is_coded =
         !probe || !tile_job_start(probe)
             ? fail_memory(&self->base.say)
@@ -212,6 +214,14 @@ static bool check_samples(const encoder *self) {
     return true;
 }
 
+/* As in OpenJPEG, rows are no longer than the grid makes them. opj_compress relies on that, since
+ * it gives subsampled components of raw input the full width. */
+static size_t row_length(const encoder *self, uint32_t c) {
+    const rect area = self->plan.tiling.area;
+    return SMALLER(self->taken[c].w,
+                   (area.x1 - area.x0 - 1) / self->plan.planes[c].x_subsampling + 1);
+}
+
 static void point_into_image(const encoder *self, tile_job *job) {
     for (uint32_t c = 0; c < self->plan.component_count; c++) {
         const opj_image_comp_t *component = &self->taken[c];
@@ -219,12 +229,13 @@ static void point_into_image(const encoder *self, tile_job *job) {
         const uint32_t dx = plane->x_subsampling, dy = plane->y_subsampling;
         const rect whole = samples_in(self->plan.tiling.area, dx, dy, 0);
         const rect own = samples_in(job->area, dx, dy, 0);
+        const size_t pitch = row_length(self, c);
         const size_t first =
-            rect_count(own) ? (size_t)(own.y0 - whole.y0) * component->w + own.x0 - whole.x0 : 0;
+            rect_count(own) ? (size_t)(own.y0 - whole.y0) * pitch + own.x0 - whole.x0 : 0;
         plane->sample_type = GPUJ2K_S32;
         plane->data = component->data + first;
         plane->size = ((size_t)component->w * component->h - first) * sizeof *component->data;
-        plane->y_stride = (int64_t)component->w * (int64_t)sizeof *component->data;
+        plane->y_stride = (int64_t)(pitch * sizeof *component->data);
     }
 }
 

@@ -63,6 +63,17 @@ static bool read_matrix(encode_plan *plan, const int *matrix, const messages *sa
     return true;
 }
 
+/* The goals have been made to rise, so the last is the best. */
+static void merge_layers(encode_plan *plan, const messages *say) {
+    layer_goals *goals = &plan->goals;
+    warn(say, "HTJ2K is written with one layer, which takes the best of the targets");
+    goals->bytes[0] = goals->bytes[plan->coding.layers - 1];
+    goals->psnr[0] = goals->psnr[plan->coding.layers - 1];
+    goals->has_bytes = goals->bytes[0] > 0;
+    goals->has_psnr = goals->psnr[0] > 0;
+    plan->coding.layers = 1;
+}
+
 /* OpenJPEG's step for the 9/7 is one level of the samples, whatever their depth. */
 static uint32_t quality_of_unit_step(uint32_t bits) {
     const uint32_t octaves = LARGER(bits, 8);
@@ -74,18 +85,16 @@ bool layers_read(encode_plan *plan, const opj_cparameters_t *asked, const messag
         return fail(say, "there are at most %d layers", MOST_LAYERS);
     gpuj2k_coding *coding = &plan->coding;
     coding->layers = (uint32_t)LARGER(asked->tcp_numlayers, 1);
-    const uint32_t skipped = coding->flags & GPUJ2K_HT ? coding->layers - 1 : 0;
-    if (skipped)
-        warn(say, "HTJ2K is written with one layer, which takes the target of the last");
-    coding->layers -= skipped;
     plan->goals.file_bytes = (uint64_t)LARGER(asked->max_cs_size, 0);
     plan->goals.component_bytes = (uint64_t)LARGER(asked->max_comp_size, 0);
     if (asked->cp_fixed_quality)
-        read_psnrs(plan, asked->tcp_distoratio + skipped, say);
+        read_psnrs(plan, asked->tcp_distoratio, say);
     else if (asked->tcp_numlayers && !asked->cp_fixed_alloc)
-        read_ratios(plan, asked->tcp_rates + skipped, say);
+        read_ratios(plan, asked->tcp_rates, say);
     else if (asked->tcp_numlayers && !read_matrix(plan, asked->cp_matrice, say))
         return false;
+    if (coding->flags & GPUJ2K_HT && coding->layers > 1)
+        merge_layers(plan, say);
     const bool ends_at_psnr = plan->goals.psnr[coding->layers - 1] > 0;
     const double last_bytes = plan->goals.bytes[coding->layers - 1];
     if (asked->max_cs_size > 0 && !ends_at_psnr &&
@@ -126,6 +135,8 @@ static uint64_t count_parts(const encode_plan *plan, uint64_t packets) {
     if (split == GPUJ2K_PARTS_BY_RESOLUTION && (order == GPUJ2K_RLCP || order == GPUJ2K_RPCL) &&
         sweeps == 1)
         return coding->resolutions;
+    if (split == GPUJ2K_PARTS_BY_RESOLUTION && order == GPUJ2K_LRCP && sweeps == 1)
+        return SMALLER(coding->resolutions * coding->layers, MOST_PARTS);
     if (split == GPUJ2K_PARTS_BY_LAYER && order == GPUJ2K_LRCP && sweeps == 1)
         return coding->layers;
     if (split == GPUJ2K_PARTS_BY_COMPONENT && order == GPUJ2K_CPRL && !plan->progression_count)
@@ -167,12 +178,19 @@ bool layers_reserve(overheads *outside, const encode_plan *plan, const messages 
                 (uintmax_t)(outside->of_file - plan->boxes.size));
 }
 
-/* Each tile gets room for its headers, and its share of what all the headers leave. A ratio that
- * leaves nothing gives empty tiles, as it does in OpenJPEG. */
+/* Each tile gets room for its headers, and its share of what all the headers leave. */
 static uint64_t cap_of_tile(double file_bytes, double share, uint64_t least, overheads outside) {
     const double spare = LARGER(file_bytes - (double)outside.of_file, 0);
     return outside.of_tile_job + least +
            (uint64_t)SMALLER(share * spare, (double)endless_bytes / 2);
+}
+
+/* An empty tile would be mid-grey. So, as in OpenJPEG, a ratio is passed rather than leave a tiny
+ * tile no room for its mean colour. */
+static uint64_t bytes_for_mean(const encode_plan *plan) {
+    enum { PART_1_BLOCK_BYTES = 7, HT_BLOCK_BYTES = 10 }; /* of one sample, with its header */
+    return (uint64_t)plan->component_count *
+           (plan->coding.flags & GPUJ2K_HT ? HT_BLOCK_BYTES : PART_1_BLOCK_BYTES);
 }
 
 void layers_aim(gpuj2k_coding *coding, uint64_t caps[MOST_LAYERS], const encode_plan *plan,
@@ -183,8 +201,10 @@ void layers_aim(gpuj2k_coding *coding, uint64_t caps[MOST_LAYERS], const encode_
     const uint64_t least = has_caps(goals) ? measure_empty_tile(plan, tile).in_job : 0;
     for (uint32_t i = 0; goals->has_bytes && i < coding->layers; i++) {
         const uint64_t everything = i + 1 < coding->layers ? endless_bytes : 0;
-        caps[i] =
-            goals->bytes[i] > 0 ? cap_of_tile(goals->bytes[i], share, least, outside) : everything;
+        const uint64_t cap = cap_of_tile(goals->bytes[i], share, least, outside);
+        caps[i] = goals->bytes[i] > 0
+                      ? LARGER(cap, outside.of_tile_job + least + bytes_for_mean(plan))
+                      : everything;
     }
     coding->layer_bytes = goals->has_bytes ? caps : NULL;
     coding->layer_psnr = goals->has_psnr ? goals->psnr : NULL;

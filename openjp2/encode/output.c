@@ -110,6 +110,13 @@ static size_t move_progressions(uint8_t *codestream) {
     return first - size;
 }
 
+static bool has_steps_of_header(const output *self, const uint8_t *codestream) {
+    const size_t at = find_segment(codestream, MARKER_QCD);
+    const size_t size = segment_size(codestream + at);
+    return at + size <= self->main_header.size &&
+           !memcmp(self->main_header.data + at, codestream + at, size);
+}
+
 static void number_parts(output *self, uint32_t tile, uint8_t *parts, size_t size) {
     for (uint8_t *sot = parts; sot < parts + size; sot += part_size(sot)) {
         store_number(sot + SOT_TILE, tile, 2);
@@ -147,6 +154,8 @@ bool output_add(output *self, stream *to, uint32_t tile, uint8_t *codestream, si
     uint8_t *parts = empty;
     if (codestream && tiles == 1) /* whose steps may have been tuned to its cap */
         take_main_header(self, codestream);
+    if (codestream && !self->main_header.has_failed && !has_steps_of_header(self, codestream))
+        return fail(say, "tile %u was quantised unlike the main header", tile);
     if (codestream)
         parts = codestream +
                 (tiles == 1 ? find_segment(codestream, MARKER_SOT) : move_progressions(codestream));

@@ -89,7 +89,42 @@ def test_lossy_options_give_about_the_same_size_and_quality(options: str) -> Non
         assert len(ours) <= scene().size / int(options.split("-r ")[1].split()[0].split(",")[-1])
 
 
-def test_a_ratio_that_leaves_no_room_gives_empty_tiles() -> None:
+@pytest.mark.parametrize("is_ht", ["0", "1"])
+@pytest.mark.parametrize("target", [30, 62])
+def test_tiles_reach_a_psnr_with_the_steps_of_the_main_header(target: int, is_ht: str) -> None:
+    samples = scene()[:129, :129]
+    write_picture("in.ppm", samples)
+    run(OURS, f"opj_compress -i in.ppm -o out.j2k -t 64,64 -I -q {target}", GPUJ2K_HT=is_ht)
+    assert psnr(np.dstack(components(OURS, "out.j2k", "")), samples) >= target
+    assert psnr(decoded("out.j2k"), samples) >= target - 0.1
+
+
+@pytest.mark.parametrize("options", ["", "-t 64,64"])
+def test_subsampled_raw_input_is_exact(options: str) -> None:
+    planes = [scene()[..., 0], scene()[::2, ::2, 1], scene()[::2, ::2, 2]]
+    write("in.raw", b"".join(plane.astype("u1").tobytes() for plane in planes))
+    compress_on_both(f"-F 200,150,3,8,u@1x1:2x2:2x2 {options}", "in.raw")
+    for real, ours in zip(*(components(REAL, f"{n}.j2k", "") for n in (REAL, OURS)), strict=True):
+        assert largest_error(ours, real) == 0
+
+
+@pytest.mark.parametrize("is_ht", ["0", "1"])
+@pytest.mark.parametrize("wavelet", ["", "-I"])
+def test_a_tiny_tile_keeps_its_colour_under_a_ratio(wavelet: str, is_ht: str) -> None:
+    samples = scene()[:130, :130]
+    samples[128:, 128:] = (250, 10, 30)
+    write_picture("in.ppm", samples)
+    run(OURS, f"opj_compress -i in.ppm -o out.j2k -t 128,128 -r 20 {wavelet}", GPUJ2K_HT=is_ht)
+    assert largest_error(decoded("out.j2k")[128:, 128:], samples[128:, 128:]) < 8
+
+
+def test_tile_parts_take_no_more_of_a_ratio_than_they_need() -> None:
+    write_picture("in.ppm", scene())
+    run(OURS, "opj_compress -i in.ppm -o out.j2k -r 15 -t 64,64 -n 4 -TP R -TLM -PLT")
+    assert 0.95 < len(read("out.j2k")) / (scene().size / 15) <= 1
+
+
+def test_a_ratio_may_leave_no_room_even_for_the_headers() -> None:
     write_picture("in.ppm", scene())
     run(OURS, "opj_compress -i in.ppm -o out.j2k -r 9000,5000 -t 33,33 -TP R -PLT -SOP -EPH")
     assert decoded("out.j2k").shape == scene().shape
@@ -134,6 +169,12 @@ def writes(library: str, samples: Any, name: str, settings: str, **options: Any)
     write("in.raw", samples.transpose(2, 0, 1).astype(np.int32).tobytes())
     shape = f"width={width} height={height} components={count}"
     return run(library, f"openjp2-writes in.raw {name} {shape} {settings}", **options)
+
+
+def test_htj2k_takes_the_best_of_layers_that_are_out_of_order() -> None:
+    write_picture("in.ppm", scene())
+    run(OURS, "opj_compress -i in.ppm -o out.j2k -r 1,20", GPUJ2K_HT="1")
+    assert largest_error(decoded("out.j2k"), scene()) == 0
 
 
 def test_fixed_layers_hold_the_same_bit_planes() -> None:
