@@ -17,6 +17,7 @@ encoding_goal goal_of(const settings *asked) {
                            .is_boxed = asked->coding.flags & GPUJ2K_BOXED,
                            .is_lossy = asks_for_loss(asked),
                            .is_cinema = asks_for_cinema(asked),
+                           .is_imf = asks_for_imf(asked),
                            .samples_only = asked->output_form.samples_only,
                            .is_for_maps = asked->preset.flags & GPUJ2K_PRESET_FOR_MAPS};
 }
@@ -61,6 +62,7 @@ static bool plan(task *self, const survey *found) {
             auxiliary_of(described, &self->auxiliary, &self->notes)) &&
            choose_coding(self, found,
                          goal.codec_makes_xyz ? goal.meaning->xyz_from : GPUJ2K_RGB_NONE) &&
+           check_film_frame(described, &self->file->first_frame, &self->notes) &&
            check_nothing_is_lost(self) && check_existing(self, !goal.is_lossy);
 }
 
@@ -191,10 +193,7 @@ static bool await_samples(task *self, uint64_t bytes, task_step *then) {
     const encoding_goal goal = goal_of(self->asked);
     const picture_shape shape = description_shape(&self->loaded.described);
     const gpuj2k_pixels stored = pixels_of_shape(&shape);
-    if ((self->file->first_frame.shape.width &&
-         !check_film_frame(&self->loaded.described, self->file->first_frame, goal.is_cinema,
-                           &self->notes)) ||
-        !prepare_encoding(&self->loaded.described, &goal, &self->notes) || !embed_xml(self) ||
+    if (!prepare_encoding(&self->loaded.described, &goal, &self->notes) || !embed_xml(self) ||
         (!needs_survey(self) && !plan(self, &(survey){0})))
         return false;
     return is_done(self) || await_memory(self, &stored, bytes, then);
@@ -215,9 +214,17 @@ static bool read_and_encode(task *self) {
 static bool split_into_pages(task *self) {
     self->notes = (remarks){0};
     self->pages = series_of_pages(self->meter->plan, self->file, &self->loaded.file, &self->notes);
-    if (self->pages)
-        progress_expect_more(self->meter, self->pages->page_count - 1);
-    return self->is_void = self->pages != NULL;
+    if (!self->pages)
+        return false;
+    const settings *asked = self->asked;
+    read_options options = input_options(self);
+    options.page = self->pages->pages;
+    self->pages->first_frame = asked->coding.profile
+                                   ? peek_at_frame(self->file->input, &options,
+                                                   asks_for_cinema(asked), asked->meaning.most_bits)
+                                   : (frame_form){0};
+    progress_expect_more(self->meter, self->pages->page_count - 1);
+    return self->is_void = true;
 }
 
 static bool begin_with_picture(task *self, const read_options *options) {

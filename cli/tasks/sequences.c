@@ -29,7 +29,8 @@ bool plan_check_sequences(const settings *asked, run_plan *plan) {
         if (is_film && !asked->raw_layout)
             file->first_frame = before->first_frame.shape.width
                                     ? before->first_frame
-                                    : peek_at_frame(before->input, &options);
+                                    : peek_at_frame(before->input, &options, asks_for_cinema(asked),
+                                                    asked->meaning.most_bits);
     }
     return true;
 }

@@ -74,6 +74,7 @@ static bool take_page(series *self, series_member *member) {
     if (self->given == self->page_count)
         return false;
     member->page = &self->pages[self->given];
+    member->file.first_frame = self->first_frame;
     member->contents = (input_file){self->file.data, .size = self->file.size};
     member->file.size = self->whole->size / self->page_count + 1;
     member->file.input_is_alone |= self->given > 0; /* as in GDAL, sidecars are the first page's */

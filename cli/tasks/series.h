@@ -16,7 +16,8 @@ typedef struct series {
     size_t given;
     bool has_failed;
 
-    input_file file; /* which all the pages are read from */
+    input_file file;        /* which all the pages are read from */
+    frame_form first_frame; /* of pages that are a film */
     picture_page *pages;
     size_t page_count;
     uint64_t resident_bytes;

@@ -84,13 +84,14 @@ static bool carry_into_coded(description *described, const encoding_goal *goal, 
         return refuse(notes,
                       "a bare codestream's subsampled RGB would be taken for sYCC; write .jp2 "
                       "or .jph, or give --samples-only if a container will say it");
-    if (has_cinema_colours(described) && !goal->is_cinema && !goal->samples_only)
+    const bool may_be_xyz = goal->is_cinema || goal->is_imf;
+    if (has_cinema_colours(described) && !may_be_xyz && !goal->samples_only)
         return refuse(notes,
                       "a bare codestream with no cinema profile cannot say that its colours "
                       "are X'Y'Z'; write .jp2 or .jph, or give --samples-only if a container "
                       "will say it");
-    /* The profile of a cinema frame only repeats what its Rsiz says. */
-    if (described->is_cinema && goal->is_cinema)
+    /* The ICC profile of X'Y'Z' only repeats what Rsiz or MXF says. */
+    if (described->is_cinema && may_be_xyz)
         described->blocks[BLOCK_ICC] = (blob){0};
     mask_becomes_alpha(described);
     capacity.name = "a bare codestream";
@@ -107,7 +108,7 @@ static bool check_depths(const description *described, const encoding_goal *goal
         if (described->channels[c].bits > DEEPEST_CODED_BITS)
             return refuse(notes,
                           "its values need more than the %d bits that can be coded with loss; "
-                          "leave out the rate, quality or error, or give --bits",
+                          "leave out the rate, quality or error",
                           DEEPEST_CODED_BITS);
     }
     return true;

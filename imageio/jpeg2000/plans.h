@@ -49,6 +49,7 @@ void decoding_plan_free(decoding_plan *plan);
 typedef struct {
     const meaning_options *meaning;
     bool is_boxed, is_lossy, is_cinema;
+    bool is_imf;       /* so MXF will say what the colours are */
     bool samples_only; /* as in write_options */
     bool is_for_maps;  /* the position is stated as GMLJP2 too */
     /* The codec is given gpuj2k_coding.xyz_from, so the plan leaves RGB at its own depth. */

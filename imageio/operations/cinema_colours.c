@@ -67,7 +67,7 @@ bool has_cinema_colours(const description *picture) {
 
 bool convert_to_cinema(description *picture, conversion *rows, gpuj2k_rgb source, remarks *notes) {
     const uint32_t bits = picture->channels->bits, white = picture->channels->maximum;
-    if (picture->is_cinema)
+    if (has_cinema_colours(picture))
         return refuse(notes, "it is X'Y'Z' already");
     const mixing how = {gpuj2k_rgb_to_xyz, source, white ? DEEPEST_SOURCE : bits, .white = white};
     picture->is_cinema = true;

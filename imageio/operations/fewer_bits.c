@@ -73,11 +73,9 @@ bool scale_to_fewer_bits(description *picture, conversion *rows, uint32_t bits) 
         channel->padding = goes_back ? PADDING_REPEATED : channel->padding;
         is_needed |= channel->bits > bits;
         /* The depth of such samples follows from their values, so like pictures would differ. */
-        if (channel->bits > bits &&
-            (goes_back || (channel->bits > DEEPEST_CODED_BITS && channel->has_nodata)))
-            return refuse(rows->notes,
-                          "--bits scales a whole range, and its wide integers are measurements "
-                          "that do not fill theirs; scale them first");
+        if (channel->bits > bits && (goes_back || channel->bits > DEEPEST_CODED_BITS))
+            return refuse(rows->notes, "--bits scales a whole range, and its wide integers are "
+                                       "measurements that seldom fill theirs; scale them first");
     }
     if (!is_needed)
         return true;

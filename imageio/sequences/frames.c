@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum { MOST_HEADER_BYTES = 4096 };
+enum { MOST_HEADER_BYTES = 4096, MOST_FILM_COMPONENTS = 3 };
 
 static const char *kind_of(const picture_shape *shape) {
     return shape->is_float ? "floating-point" : shape->is_signed ? "signed" : "unsigned";
@@ -23,7 +23,12 @@ bool check_frame_is_like(const picture_shape *own, const picture_shape *first, r
                   kind_of(own), first->bits, kind_of(first));
 }
 
-frame_form peek_at_frame(const char *path, const read_options *options) {
+static frame_form form_of(const description *described) {
+    return (frame_form){described->channels ? description_shape(described) : (picture_shape){0},
+                        described->is_subsampled};
+}
+
+static frame_form form_in_header(const char *path, const read_options *options) {
     remarks ignored = {0};
     coded_file coded = {0};
     description described = {0};
@@ -34,21 +39,38 @@ frame_form peek_at_frame(const char *path, const read_options *options) {
                              &ignored);
     else
         reader_close(reader_open(&coded.file, options, &described, &(remarks){0}));
-    const frame_form form = {described.channels ? description_shape(&described)
-                                                : (picture_shape){0},
-                             described.is_subsampled};
+    const frame_form form = form_of(&described);
     description_free(&described);
     coded_close(&coded);
     return form;
 }
 
-bool check_film_frame(const description *own, frame_form first, bool is_cinema, remarks *notes) {
-    const picture_shape shape = description_shape(own);
-    first.shape.bits = is_cinema ? 0 : first.shape.bits;
-    return check_frame_is_like(&shape, &first.shape, notes) &&
-           (own->is_subsampled == first.is_subsampled ||
-            refuse(notes, "its colours are %ssubsampled, unlike the first frame's",
-                   own->is_subsampled ? "" : "not "));
+/* Only the samples show whether a picture is coded at the depth that its header claims. */
+frame_form peek_at_frame(const char *path, const read_options *options, bool is_cinema,
+                         uint32_t most_bits) {
+    frame_form form = form_in_header(path, options);
+    picture loaded;
+    if (is_cinema) {
+        form.shape = (picture_shape){form.shape.width, form.shape.height,
+                                     .components = MOST_FILM_COMPONENTS};
+    } else if (picture_load(path, options, &loaded, &(remarks){0})) {
+        form = form_of(&loaded.described);
+        picture_free(&loaded);
+    }
+    if (form.shape.components > MOST_FILM_COMPONENTS) /* as CMYK has before --srgb */
+        form.shape.components = MOST_FILM_COMPONENTS;
+    if (most_bits && form.shape.bits > most_bits)
+        form.shape.bits = most_bits;
+    return form;
+}
+
+bool check_film_frame(const description *planned, const frame_form *first, remarks *notes) {
+    const frame_form own = form_of(planned);
+    return !first->shape.width ||
+           (check_frame_is_like(&own.shape, &first->shape, notes) &&
+            (own.is_subsampled == first->is_subsampled ||
+             refuse(notes, "its colours are %ssubsampled, unlike the first frame's",
+                    own.is_subsampled ? "" : "not ")));
 }
 
 static bool refuse_end(const frame_stream *frames, remarks *notes) {

@@ -25,10 +25,12 @@ typedef struct {
     bool is_subsampled;
 } frame_form;
 
-/* Of a picture or a JPEG 2000 file; zeros if it is neither. */
-frame_form peek_at_frame(const char *path, const read_options *options);
-/* Cinema frames may differ in depth, since they all become 12 bits. */
-bool check_film_frame(const description *own, frame_form first, bool is_cinema, remarks *notes);
+/* As a picture or a JPEG 2000 file will be coded, with no width if it is neither. A cinema frame's
+ * has no depth, since there is only one. `most_bits` may be 0. */
+frame_form peek_at_frame(const char *path, const read_options *options, bool is_cinema,
+                         uint32_t most_bits);
+/* For a frame whose encoding has been planned. A first one with no width asks nothing. */
+bool check_film_frame(const description *planned, const frame_form *first, remarks *notes);
 
 /* Whether the names differ in nothing but the last number before their extensions. */
 bool frames_are_of_one_sequence(const char *a, const char *b);

@@ -216,10 +216,8 @@ static bool check_samples(const encoder *self) {
 
 /* As in OpenJPEG, rows are no longer than the grid makes them. opj_compress relies on that, since
  * it gives subsampled components of raw input the full width. */
-static size_t row_length(const encoder *self, uint32_t c) {
-    const rect area = self->plan.tiling.area;
-    return SMALLER(self->taken[c].w,
-                   (area.x1 - area.x0 - 1) / self->plan.planes[c].x_subsampling + 1);
+static size_t row_length(const opj_image_comp_t *component, rect image, uint32_t subsampling) {
+    return SMALLER(component->w, (image.x1 - image.x0 - 1) / subsampling + 1);
 }
 
 static void point_into_image(const encoder *self, tile_job *job) {
@@ -229,7 +227,7 @@ static void point_into_image(const encoder *self, tile_job *job) {
         const uint32_t dx = plane->x_subsampling, dy = plane->y_subsampling;
         const rect whole = samples_in(self->plan.tiling.area, dx, dy, 0);
         const rect own = samples_in(job->area, dx, dy, 0);
-        const size_t pitch = row_length(self, c);
+        const size_t pitch = row_length(component, self->plan.tiling.area, dx);
         const size_t first =
             rect_count(own) ? (size_t)(own.y0 - whole.y0) * pitch + own.x0 - whole.x0 : 0;
         plane->sample_type = GPUJ2K_S32;

@@ -189,7 +189,7 @@ class Colours(PeerTest):
             self.assertEqual(self.said("decode in.jp2 out.png --overwrite --bits 8"), "")
             self.assert_same(shown("out.png", "L"), samples * 255 / top, 0.5)
 
-    def test_wide_integers_are_scaled_only_if_they_fill_their_range(self) -> None:
+    def test_wide_integers_keep_their_values_or_are_refused(self) -> None:
         heights = terrain(top=1000).astype("uint32")
         tifffile.imwrite("in.tif", heights)
         self.assert_same(tifffile.imread(self.round_trip("in.tif", "", "--bits 16")), heights)
@@ -200,8 +200,7 @@ class Colours(PeerTest):
         self.call("encode in.tif holes.jp2")
         self.refused("decode holes.jp2 few.tif --bits 8", "whole range")
         tifffile.imwrite("full.tif", heights << 22)
-        scaled = tifffile.imread(self.round_trip("full.tif", "--bits 8"))
-        self.assert_same(scaled, heights * (255 * 2**22 / (2**32 - 1)), 0.5)
+        self.refused("encode full.tif few.jp2 --bits 8", "whole range")
 
     def test_srgb_needs_the_colours_that_a_profile_is_for(self) -> None:
         write_wide_gamut("in.tif", PHOTO)

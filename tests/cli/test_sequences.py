@@ -205,6 +205,24 @@ class Streams(PeerTest):
         self.assertEqual(done.stdout, good * 2)
         self.assertIn(b"the first frame is 37x21", done.stderr)
 
+    def test_imf_frames_are_compared_as_they_are_coded(self) -> None:
+        words = "--preset imf2k-r --fps 24 --strip --overwrite"
+        deep = terrain(bands=3, top=4095)
+        write("f_1.ppm", ppm(deep, 4095))
+        self.call("encode f_1.ppm f.jp2")
+        self.call("decode f.jp2 f_1.tif")  # which stores its 12 bits in 16
+        self.call("decode f.jp2 f_2.tif --tiff packed")
+        tifffile.imwrite("f_3.tif", deep << 4, photometric="rgb")
+        said = self.said(f"encode f_1.tif f_2.tif f_3.tif --out-dir out {words}", status=1)
+        self.assertIn("f_3.tif: it has 16 unsigned bits, but the first frame has 12", said)
+        self.assertEqual(names_in("out"), ["f_1.j2c", "f_2.j2c"])
+        self.call(f"encode f_2.tif f_3.tif --out-dir out --bits 10 {words}")
+        with tifffile.TiffWriter("reel.tif") as file:
+            for page in [deep, deep, terrain(bands=3)]:
+                file.write(page, photometric="rgb", metadata=None)
+        self.assertIn("8 unsigned", self.said(f"encode reel.tif --out-dir pages {words}", status=1))
+        self.assertEqual(names_in("pages"), ["reel_0001.j2c", "reel_0002.j2c"])
+
     def test_a_reel_with_a_missing_or_unlike_frame(self) -> None:
         for number in [8, 9, 11]:
             write(f"reel/r1_{number}.ppm", noise(bits=12).pnm())
@@ -316,6 +334,9 @@ class CinemaColours(PeerTest):
             self.call(f"{words} --samples-only --verify")
             os.remove("out.j2k")
         self.assertIn("X'Y'Z'", self.said("decode frame.j2c out.ppm"))
+        self.call("decode frame.j2c frame.tif")
+        self.assertEqual(self.said("encode frame.tif imf.j2c --preset imf2k --fps 24"), "")
+        self.call("encode frame.tif rgb.j2c --preset cinema2k --colour-space srgb --xyz-from srgb")
         self.assertEqual(self.said("decode frame.j2c out.pam --samples-only"), "")
         self.call("encode out.ppm off.j2c --precincts none")
         off_profile = write("off.j2c", read("off.j2c")[:6] + b"\0\3" + read("off.j2c")[8:])
