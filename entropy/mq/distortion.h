@@ -4,6 +4,7 @@
 #define ENTROPY_MQ_DISTORTION_H
 
 #include "entropy/mq/words.h"
+#include "entropy/slopes.h"
 #include "model/passes.h"
 #include "quant/quantise.h"
 
@@ -70,6 +71,23 @@ SHARED_INLINE float error_saved(const block_shape *shape, uint32_t pass, pass_ta
                                        : 3 * below + (3 * rest + 12) * count;
     const float unit = float_from_bits(float_bits(0.25F) + (plane << 23)); /* 2^plane / 4 */
     return (float)sixteenths * unit * unit;
+}
+
+/* Where a block's samples are all alike, as in the LL band of a dark image, they may all lie near a
+ * plane's midpoint. The error then rises again in the next plane, and what three bits misjudge of
+ * that can outweigh all later savings, so that the hull would end there. Three bits cannot show an
+ * error of less than about a twelfth of such a rise, so that much is taken to be left. */
+SHARED_INLINE void mark_hull_of_estimates(coding_point *points, double *saved, uint32_t count,
+                                          float weight) {
+    const double least_share = 1.0 / 12;
+    double most_left = 0;
+    for (int32_t pass = (int32_t)count - 2; pass >= 0; pass--) {
+        const double left = saved[count - 1] - saved[pass], least_left = least_share * most_left;
+        if (most_left > 0 && left < least_left)
+            saved[pass] = saved[count - 1] - least_left;
+        most_left = left > most_left ? left : most_left;
+    }
+    mark_convex_hull(points, saved, count, weight);
 }
 
 #endif

@@ -245,7 +245,7 @@ OPJ_BOOL opj_encode(opj_codec_t *p_codec, opj_stream_t *p_stream) {
     if (self->started_tiles)
         return fail(&self->base.say, "tiles have been written already");
     bool works = check_samples(self);
-    while (works && self->started_tiles < tile_count(&self->plan.tiling)) {
+    while (works && self->taken) { /* the last tile drops the samples */
         tile_job *job = next_job(self);
         if (job)
             point_into_image(self, job);

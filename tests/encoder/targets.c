@@ -48,6 +48,31 @@ Test(targets, a_cap_is_filled_by_noise_too) {
     }
 }
 
+/* The samples of its LL band are all alike, and some steps put them near a high plane's midpoint.
+ */
+Test(targets, a_larger_cap_gives_a_better_dark_image) {
+    picture image = picture_of(256, 256, 1, 16, false);
+    picture_fill(&image, NULL, TEXTURE_FLAT, 1);
+    generator source = {1};
+    for (uint32_t i = 0; i < 256 * 256; i++)
+        ((int32_t *)image.planes[0].data)[i] =
+            (int32_t)(1000 + i / 256 + random_between(&source, 0, 99));
+    for (uint32_t i = 0; i < 3; i++) {
+        gpuj2k_coding coding = {.flags = i == 2 ? GPUJ2K_HT : 0,
+                                .wavelet = i == 1 ? GPUJ2K_WAVELET_53 : GPUJ2K_WAVELET_97};
+        double previous = 0;
+        for (coding.target_bytes = 2000; coding.target_bytes <= 40000;
+             coding.target_bytes += 2000) {
+            byte_list file = encode_on_cpu(&image, coding);
+            const double psnr = psnr_of(&image, &file, 0);
+            cr_expect_gt(psnr, previous, "case %u: %.1f dB in %zu bytes", i, psnr, file.count);
+            previous = psnr;
+            list_free(&file);
+        }
+    }
+    picture_free(&image);
+}
+
 Test(targets, a_cap_holds_with_any_options_or_is_refused_for_its_headers) {
     for (uint64_t seed = 0; seed < 150; seed++) {
         generator source = {seed};

@@ -3,7 +3,6 @@
 
 #include "entropy/mq/coders.h"
 #include "entropy/mq/cpu/passes.h"
-#include "entropy/slopes.h"
 #include "quant/wide.h"
 
 enum { PLANES_AT_ONCE = 8 };
@@ -151,7 +150,7 @@ SHARED_INLINE void encode_words(const encode_block *block, const mq_tables *tabl
         saved[pass] = total += error_saved(&block->shape, pass, work.tally);
     }
     if (stuff_block(block, &work.coder.writer, marks, fits) && work.wants_tally)
-        mark_convex_hull(block->points, saved, block->shape.passes, block->weight);
+        mark_hull_of_estimates(block->points, saved, block->shape.passes, block->weight);
 }
 
 void VECTOR_NAME(mq_encode_words)(const encode_block *block, const mq_tables *tables) {

@@ -6,7 +6,6 @@
 
 #include "entropy/mq/cuda/encode_memory.cuh"
 #include "entropy/mq/stuffing.h"
-#include "entropy/slopes.h"
 
 constexpr uint32_t STUFFING_WARPS = 4, STUFFING_THREADS = STUFFING_WARPS * WARP_SIZE;
 constexpr uint32_t HULL_THREADS = 2 * WARP_SIZE, STEP_BYTES = 4 * WARP_SIZE;
@@ -112,8 +111,8 @@ static __global__ void __launch_bounds__(HULL_THREADS)
         return;
     const encode_block block = schedule.blocks[schedule.seats[seat].block];
     if (block.weight != 0 && block.points[0].length != LENGTH_OVERFLOW)
-        mark_convex_hull(block.points, memory_of(schedule, seat, block).saved, block.shape.passes,
-                         block.weight);
+        mark_hull_of_estimates(block.points, memory_of(schedule, seat, block).saved,
+                               block.shape.passes, block.weight);
 }
 
 #endif

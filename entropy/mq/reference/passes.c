@@ -5,7 +5,6 @@
 #include "entropy/mq/distortion.h"
 #include "entropy/mq/reference/decisions.h"
 #include "entropy/mq/segments.h"
-#include "entropy/slopes.h"
 #include "quant/wide.h"
 
 enum { STRIPE = 4, MOST_BORDERED_SAMPLES = (1024 + 2) * (4 + 2) };
@@ -232,5 +231,5 @@ void mq_encode_plainly(const encode_block *block) {
         saved[pass] = total += error_saved(&block->shape, pass, work.tally);
     }
     if (stuff_block(block, &work.coder.writer, marks, fits) && block->weight != 0)
-        mark_convex_hull(block->points, saved, block->shape.passes, block->weight);
+        mark_hull_of_estimates(block->points, saved, block->shape.passes, block->weight);
 }
