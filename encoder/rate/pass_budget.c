@@ -251,7 +251,10 @@ bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
     const bool is_too_fine = parameters->is_ht && sum.first_points > sum.sent &&
                              may_coarsen(budget, parameters, sum.first_points);
     const bool runs_out = budget->coarseness && (sum.sends_all || sum.exhausted > sum.sent / 2);
-    if (runs_out && !(is_too_fine && budget->correction > 0)) {
+    /* The few blocks that are sent may run out only because a long one did not fit. */
+    const bool must_rise =
+        is_too_fine && (budget->correction > 0 || sum.longest_dropped > LONGEST_DROPPED_BLOCK);
+    if (runs_out && !must_rise) {
         budget->correction = -1;
         budget->ht_sets = min_u32(budget->ht_sets + 1, MOST_HT_SETS);
     } else if (is_too_fine) {

@@ -50,13 +50,18 @@ Test(targets, a_cap_is_filled_by_noise_too) {
 
 /* The samples of its LL band are all alike, and some steps put them near a high plane's midpoint.
  */
-Test(targets, a_larger_cap_gives_a_better_dark_image) {
+static picture dark_picture(void) {
     picture image = picture_of(256, 256, 1, 16, false);
     picture_fill(&image, NULL, TEXTURE_FLAT, 1);
     generator source = {1};
     for (uint32_t i = 0; i < 256 * 256; i++)
         ((int32_t *)image.planes[0].data)[i] =
             (int32_t)(1000 + i / 256 + random_between(&source, 0, 99));
+    return image;
+}
+
+Test(targets, a_larger_cap_gives_a_better_dark_image) {
+    picture image = dark_picture();
     for (uint32_t i = 0; i < 3; i++) {
         gpuj2k_coding coding = {.flags = i == 2 ? GPUJ2K_HT : 0,
                                 .wavelet = i == 1 ? GPUJ2K_WAVELET_53 : GPUJ2K_WAVELET_97};
@@ -69,6 +74,19 @@ Test(targets, a_larger_cap_gives_a_better_dark_image) {
             previous = psnr;
             list_free(&file);
         }
+    }
+    picture_free(&image);
+}
+
+/* With two levels the LL band is one block, which takes most of the cap. Without it, all is grey.
+ */
+Test(targets, a_long_ht_block_is_made_coarser_and_not_left_out) {
+    picture image = dark_picture();
+    gpuj2k_coding coding = {.flags = GPUJ2K_HT, .resolutions = 3};
+    for (coding.target_bytes = 5000; coding.target_bytes < 7500; coding.target_bytes += 50) {
+        byte_list file = encode_on_cpu(&image, coding);
+        cr_expect_gt(psnr_of(&image, &file, 0), 45, "%zu bytes", file.count);
+        list_free(&file);
     }
     picture_free(&image);
 }
