@@ -171,13 +171,14 @@ Test(cinema, transcoding_drops_a_false_claim) {
     byte_list file = file_of(encode(&image, coding));
     store_big_endian(file.items + find_marker(&file, MARKER_SIZ) + RSIZ_OFFSET,
                      GPUJ2K_PROFILE_CINEMA_2K, 2);
-    uint32_t warnings;
-    byte_list transcoded = must_transcode(NULL, &file, 0, &warnings);
-    cr_expect_eq(rsiz_of(&transcoded), 0);
-    cr_expect_eq(warnings, GPUJ2K_W_METADATA_DROPPED); /* nothing else says X'Y'Z' */
+    outcome transcoded = transcode_everywhere(&file, 0, NULL);
+    cr_assert_eq(transcoded.report.status, GPUJ2K_OK, "%s", transcoded.report.message);
+    cr_expect_eq(rsiz_of(&transcoded.file), 0);
+    /* Nothing else says X'Y'Z'. */
+    cr_expect_eq(transcoded.report.warnings, GPUJ2K_W_METADATA_DROPPED);
     picture_free(&image);
     list_free(&file);
-    list_free(&transcoded);
+    list_free(&transcoded.file);
 }
 
 Test(cinema, a_boxed_frame_is_labelled_with_a_profile_of_xyz) {
