@@ -48,15 +48,17 @@ static frame_form form_in_header(const char *path, const read_options *options) 
 /* Only the samples show whether a picture is coded at the depth that its header claims. */
 frame_form peek_at_frame(const char *path, const read_options *options, bool is_cinema,
                          uint32_t most_bits) {
-    frame_form form = form_in_header(path, options);
+    frame_form form;
     picture loaded;
-    if (is_cinema) {
-        form.shape = (picture_shape){form.shape.width, form.shape.height,
-                                     .components = MOST_FILM_COMPONENTS};
-    } else if (picture_load(path, options, &loaded, &(remarks){0})) {
+    if (!is_cinema && picture_load(path, options, &loaded, &(remarks){0})) {
         form = form_of(&loaded.described);
         picture_free(&loaded);
+    } else {
+        form = form_in_header(path, options);
     }
+    if (is_cinema)
+        form.shape = (picture_shape){form.shape.width, form.shape.height,
+                                     .components = MOST_FILM_COMPONENTS};
     if (form.shape.components > MOST_FILM_COMPONENTS) /* as CMYK has before --srgb */
         form.shape.components = MOST_FILM_COMPONENTS;
     if (most_bits && form.shape.bits > most_bits)
