@@ -164,7 +164,7 @@ colour_model icc_colour_model(const blob *profile) {
 
 enum { CINEMA_PROFILE_ROOM = 1024 };
 
-static bool is_cinema_profile(const void *data, size_t size) {
+static bool is_xyz_profile(const void *data, size_t size) {
     uint8_t own[CINEMA_PROFILE_ROOM];
     return size <= sizeof own && gpuj2k_get_xyz_profile(own, sizeof own) == size &&
            !memcmp(data, own, size);
@@ -187,7 +187,7 @@ bool icc_take(description *picture, const void *data, size_t size, remarks *note
     size = be32toh(stated);
     const colour_model model = icc_colour_model(&(blob){(uint8_t *)data, size});
     if (model == picture->colour && model != COLOUR_UNSTATED) {
-        picture->is_cinema |= is_cinema_profile(data, size);
+        picture->is_cinema |= is_xyz_profile(data, size);
         return set_block(picture, BLOCK_ICC, data, size, notes);
     }
     /* With inks, it may be the only thing that says what they look like. */
