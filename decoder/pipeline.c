@@ -181,7 +181,7 @@ static void run_stages(strip_group *group) {
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_before);
     const item_span mq = gather_spans(q, plans, mq_blocks, sizeof(decode_block));
     const item_span spare = gather_spans(q, plans, low_bands, sizeof(spare_memory));
-    stages->decode_mq_in_spare(q, mq.items, mq.count, (spare_list){spare.items, spare.count});
+    stages->decode_mq(q, mq.items, mq.count, (spare_list){spare.items, spare.count});
     RUN_GATHERED(q, stages->decode_ht, decode_block, plans, ht_blocks);
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_after);
 

@@ -10,8 +10,8 @@
 
 typedef struct {
     copy_stage *copy;
-    block_decode_stage *decode_mq, *decode_ht; /* Tier-1 */
-    spare_decode_stage *decode_mq_in_spare;
+    spare_decode_stage *decode_mq; /* these two are Tier-1 */
+    block_decode_stage *decode_ht;
     level_stage *synthesise;
     pixel_stage *store;
     render_stage *render;

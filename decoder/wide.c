@@ -59,9 +59,8 @@ static void mq_decode_any_in_spare(queue *q, const decode_block *blocks, size_t 
 
 decode_stages wide_decode_stages(const queue *q) {
     decode_stages stages = *decode_stages_of(q);
-    stages.decode_mq = mq_decode_any;
+    stages.decode_mq = mq_decode_any_in_spare;
     stages.decode_ht = ht_decode_any;
-    stages.decode_mq_in_spare = mq_decode_any_in_spare;
     stages.synthesise = dwt_synthesise_any;
     stages.store = pixel_store_any;
     return stages;

@@ -131,6 +131,15 @@ static encode_block last_set_of(const decode_block *block, uint8_t kept_styles) 
     return set;
 }
 
+/* The new HT blocks' room is taken early, so that the Part 1 decoder can work in it. */
+static void take_output(queue *q, block_strip *strip) {
+    block_run *run = strip->run;
+    for (uint32_t i = 0; i < run->count; i++)
+        run->output_room += ht_capacity(&run->blocks[i].shape);
+    run->output = queue_take(q, run->output_room);
+    strip->spare = (spare_memory){run->output, run->output_room};
+}
+
 /* The run has the MQ blocks first. A file that has failed does none of its work. */
 void strip_start_run(queue *q, block_strip *strip) {
     block_run *run = strip->run;
@@ -150,6 +159,8 @@ void strip_start_run(queue *q, block_strip *strip) {
                 kept_layers_add_sets(strip->layers, place, &block->shape);
             run->origins[run->count++] = (block_origin){.place = place};
         }
+    if (run->is_ht)
+        take_output(q, strip);
 }
 
 /* A Part 1 block that stays one, in the same style, keeps its very bytes. Coded again, a block that
@@ -193,6 +204,11 @@ static item_span mq_blocks(const void *record) {
     return (item_span){strip->blocks[0].items, strip->blocks[0].count};
 }
 
+static item_span spare_of(const void *record) {
+    const block_strip *strip = record;
+    return (item_span){&strip->spare, strip->spare.data != NULL};
+}
+
 static item_span ht_blocks(const void *record) {
     const block_strip *strip = record;
     return (item_span){strip->blocks[1].items, strip->blocks[1].count};
@@ -201,7 +217,9 @@ static item_span ht_blocks(const void *record) {
 bool recode_strips(queue *q, block_strip *strips, size_t count) {
     const decode_stages *stages = decode_stages_of(q);
     RUN_GATHERED(q, stages->copy, byte_copy, RECORDS(strips, count), joins);
-    RUN_GATHERED(q, stages->decode_mq, decode_block, RECORDS(strips, count), mq_blocks);
+    const item_span mq = gather_spans(q, RECORDS(strips, count), mq_blocks, sizeof(decode_block));
+    const item_span spare = gather_spans(q, RECORDS(strips, count), spare_of, sizeof(spare_memory));
+    stages->decode_mq(q, mq.items, mq.count, (spare_list){spare.items, spare.count});
     RUN_GATHERED(q, stages->decode_ht, decode_block, RECORDS(strips, count), ht_blocks);
     if (!survey_runs(q, strips[0].run, count))
         return false;
@@ -268,4 +286,5 @@ void strip_clear(block_strip *strip) {
         list_free(&strip->places[was_ht]);
     }
     list_free(&strip->joins);
+    strip->spare = (spare_memory){0};
 }

@@ -7,6 +7,7 @@
 
 #include "decoder/block_list.h"
 #include "encoder/tier1.h"
+#include "entropy/stages.h"
 #include "transcoder/layers.h"
 
 typedef struct { /* a way through a tile, band by band and in whole rows of blocks */
@@ -25,6 +26,7 @@ typedef struct {    /* the blocks of one file that go through the stages togethe
     LIST_OF(decode_block) blocks[2]; /* MQ, and HT: only those that have passes */
     LIST_OF(uint32_t) places[2];
     copy_list joins;
+    spare_memory spare; /* for decoding, before the new bytes fill it */
 } block_strip;
 
 /* Adds rows of a tile whose packets have been read, until the walk is over or the strip is full. */

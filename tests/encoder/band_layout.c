@@ -84,7 +84,7 @@ static void check_decoder(queue *q) {
     tile_plan plan = {.strip = &strip};
     plan_tile(&(chunk){.q = q, .host_budget = &(memory_budget){.limit = UINT64_MAX}}, &plan);
     cr_assert_eq(plan.blocks.mq_count, 4);
-    decode_stages_of(q)->decode_mq(q, plan.blocks.blocks, plan.blocks.mq_count);
+    decode_stages_of(q)->decode_mq(q, plan.blocks.blocks, plan.blocks.mq_count, (spare_list){0});
     expect_bands(q, plan.levels[0].component[0].band[BAND_LL]);
     tile_plan_free(&plan);
     arena_release(&memory);
