@@ -70,8 +70,9 @@ typedef struct { /* any of the pointers may be NULL */
     memory_budget *host_budget, *device_budget;
     gpuj2k_cpu_level cpu_level;
     uint32_t device;
-    void *context;    /* see cuda_place */
-    int32_t priority; /* of the stream */
+    void *context;          /* see cuda_place */
+    int32_t priority;       /* of the stream */
+    int32_t brief_priority; /* of its brief kernels: see LAUNCH */
     bus_turns *bus;
 } queue_setup;
 

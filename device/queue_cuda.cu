@@ -12,6 +12,10 @@ cudaStream_t cuda_queue_stream(const queue *q) {
     return reinterpret_cast<const cuda_queue *>(q)->stream;
 }
 
+launch_order cuda_queue_brief_order(const queue *q) {
+    return {cuda_queue_stream(q), &reinterpret_cast<const cuda_queue *>(q)->brief_priority};
+}
+
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action) {
     if (result == cudaSuccess)
         return true;
@@ -192,6 +196,7 @@ queue *cuda_queue_create(const queue_setup *setup, diagnosis *why) {
     q->transfers.supplier = &pinned_supplier;
     cuda->place = {setup->device, setup->context};
     cuda->bus = setup->bus;
+    cuda->brief_priority = setup->brief_priority;
     if (create_handles(cuda, setup->priority, why))
         return q;
     queue_destroy(q);

@@ -11,6 +11,7 @@ bool cuda_queue_prepare(queue *q);
 /* queue_publish for a work list, which needs no margins and does not wait for a turn on the bus. */
 const void *cuda_publish_list(queue *q, const void *items, size_t size);
 cudaStream_t cuda_queue_stream(const queue *q);
+launch_order cuda_queue_brief_order(const queue *q);
 /* A texture over rows of unsigned 8- or 16-bit samples, which lasts as long as the queue's memory.
  * Fetches blend bilinearly, clamp at the edges, and give fractions of the type's largest value. */
 cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
@@ -18,15 +19,19 @@ cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2
 /* Records a failed call as the queue's fault. */
 bool cuda_queue_check(queue *q, cudaError_t result, const char *action);
 
-/* Does nothing on a failed queue, so the arguments may come from allocations that gave NULL. */
-#define LAUNCH(q, kernel, grid, threads, shared_bytes, ...)                                        \
+/* The kernel may be a parenthesised template name or a pointer. Nothing is launched on a failed
+ * queue, so the arguments may come from allocations that gave NULL. */
+#define LAUNCH_IN_ORDER(q, order, kernel, ...)                                                     \
     do {                                                                                           \
-        if (cuda_queue_prepare(q)) {                                                               \
-            LAUNCH_ON_STREAM(cuda_queue_stream(q), kernel, grid, threads, shared_bytes,            \
-                             __VA_ARGS__);                                                         \
-            cuda_queue_check(q, cudaGetLastError(), "launching " #kernel);                         \
-        }                                                                                          \
+        if (cuda_queue_prepare(q))                                                                 \
+            cuda_queue_check(q, launch_kernel(order, kernel, __VA_ARGS__), "launching " #kernel);  \
     } while (0)
+
+/* Each takes the kernel, its thread blocks, threads and shared bytes, and then its arguments. A
+ * block coder's main kernel can fill the device for milliseconds. The brief kernels of other chunks
+ * go ahead of it, or their workers would all wait together, and then all parse together. */
+#define LAUNCH(q, ...) LAUNCH_IN_ORDER(q, cuda_queue_brief_order(q), __VA_ARGS__)
+#define LAUNCH_LONG(q, ...) LAUNCH_IN_ORDER(q, {cuda_queue_stream(q)}, __VA_ARGS__)
 
 /* A list for a kernel: the host fills `host`, which is NULL on failure, and kernels read `device`.
  */

@@ -16,6 +16,7 @@ struct cuda_queue {
     queue base;
     cuda_place place;
     cudaStream_t stream;
+    int32_t brief_priority;
     cudaEvent_t idle, pixels_done, turn_over[2];
     bus_turns *bus;
     bool is_busy;

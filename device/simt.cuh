@@ -17,10 +17,6 @@ constexpr bool IS_EMULATED = true;
 
 constexpr bool IS_EMULATED = false;
 
-/* The kernel may be a parenthesised template name or a pointer. */
-#define LAUNCH_ON_STREAM(stream, kernel, grid, threads, shared_bytes, ...)                         \
-    (kernel)<<<grid, threads, shared_bytes, stream>>>(__VA_ARGS__)
-
 #define DYNAMIC_SHARED(type, name)                                                                 \
     extern __shared__ __align__(16) uint8_t dynamic_shared_bytes[];                                \
     type *const name = reinterpret_cast<type *>(dynamic_shared_bytes)
@@ -62,38 +58,36 @@ DEVICE_INLINE void await_earlier_kernels() {
 #endif
 }
 
+struct launch_order { /* where a kernel runs, and how soon */
+    cudaStream_t stream;
+    const int32_t *priority = nullptr; /* in place of the stream's */
+    bool may_overlap = false;          /* granted only if the kernel was built to wait, as above */
+};
+
 /* Gives the launch's own outcome. The thread's last error may be one that its owner has yet to see.
  */
 template <typename... Parameters, typename... Arguments>
-static cudaError_t launch_for_caller(cudaStream_t stream, void (*kernel)(Parameters...),
-                                     dim3 blocks, uint32_t threads, const Arguments &...arguments) {
+static cudaError_t launch_kernel(const launch_order &order, void (*kernel)(Parameters...),
+                                 dim3 blocks, uint32_t threads, size_t shared_bytes,
+                                 const Arguments &...arguments) {
 #ifdef GPUJ2K_SIMT
     const cudaError_t pending = cudaGetLastError();
-    LAUNCH_ON_STREAM(stream, kernel, blocks, threads, 0, arguments...);
+    simt::launch(order.stream, blocks, threads, shared_bytes, kernel, arguments...);
     return simt::keep_error_unless_failed(pending);
 #else
-    const cudaLaunchConfig_t config = {blocks, threads, 0, stream, nullptr, 0};
-    return cudaLaunchKernelEx(&config, kernel, arguments...);
-#endif
-}
-
-/* Launches such a kernel. The overlap is granted only if its code was built to wait. */
-template <typename... Parameters>
-static cudaError_t launch_overlapping(cudaStream_t stream, void (*kernel)(Parameters...),
-                                      uint32_t blocks, uint32_t threads, bool may_overlap,
-                                      const Parameters &...arguments) {
-#ifdef GPUJ2K_SIMT
-    (void)may_overlap;
-    return launch_for_caller(stream, kernel, blocks, threads, arguments...);
-#else
+    cudaLaunchAttribute extras[2] = {};
+    cudaLaunchConfig_t config = {blocks, threads, shared_bytes, order.stream, extras, 0};
+    if (order.priority) {
+        extras[config.numAttrs].id = cudaLaunchAttributePriority;
+        extras[config.numAttrs++].val.priority = *order.priority;
+    }
     cudaFuncAttributes built;
-    cudaLaunchAttribute overlap = {};
-    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    overlap.val.programmaticStreamSerializationAllowed = 1;
-    const bool overlaps = may_overlap && cudaFuncGetAttributes(&built, kernel) == cudaSuccess &&
-                          built.ptxVersion >= 90;
-    const cudaLaunchConfig_t shape = {blocks, threads, 0, stream, &overlap, overlaps ? 1U : 0U};
-    return cudaLaunchKernelEx(&shape, kernel, arguments...);
+    if (order.may_overlap && cudaFuncGetAttributes(&built, kernel) == cudaSuccess &&
+        built.ptxVersion >= 90) {
+        extras[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        extras[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
 #endif
 }
 

@@ -111,9 +111,9 @@ uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multipro
         min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_PATCH_ROWS), most));
 }
 
-cudaError_t launch_patches(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
-                           const patch_launch &launch, bool follows_another) {
-    return launch_overlapping(stream, is_inverse ? variant.synthesise : variant.analyse,
-                              blocks_for(launch.list.patches), THREADS_PER_BLOCK, follows_another,
-                              launch.list, launch.only);
+cudaError_t launch_patches(const launch_order &order, const kernel_variant &variant,
+                           bool is_inverse, const patch_launch &launch) {
+    return launch_kernel(order, is_inverse ? variant.synthesise : variant.analyse,
+                         blocks_for(launch.list.patches), THREADS_PER_BLOCK, 0, launch.list,
+                         launch.only);
 }

@@ -18,8 +18,8 @@ struct patch_launch {
     patch_job only; /* the job, if the list has no jobs */
 };
 
-/* `follows_another` says that the last thing on the stream is a launch by this function. */
-cudaError_t launch_patches(cudaStream_t stream, const kernel_variant &variant, bool is_inverse,
-                           const patch_launch &launch, bool follows_another);
+/* It may overlap if the last thing on the stream is a launch by this function. */
+cudaError_t launch_patches(const launch_order &order, const kernel_variant &variant,
+                           bool is_inverse, const patch_launch &launch);
 
 #endif

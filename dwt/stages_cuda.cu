@@ -78,13 +78,15 @@ void run_levels(queue *q, const level_job *jobs, size_t count, bool is_inverse) 
     launch_plan plan = {};
     plan.is_inverse = is_inverse;
     bool works = count && fill_plan(q, plan, jobs, count) && cuda_queue_prepare(q);
-    for (uint32_t key = 0, launches = 0; works && key < GROUPS; key++)
-        if (plan.groups[key].list.patches.pieces)
-            works =
-                cuda_queue_check(q,
-                                 launch_patches(cuda_queue_stream(q), variant_of(key), is_inverse,
-                                                {plan.groups[key].list, {}}, launches++ > 0),
-                                 "launching the wavelet");
+    launch_order order = cuda_queue_brief_order(q);
+    for (uint32_t key = 0; works && key < GROUPS; key++) {
+        if (!plan.groups[key].list.patches.pieces)
+            continue;
+        works = cuda_queue_check(
+            q, launch_patches(order, variant_of(key), is_inverse, {plan.groups[key].list, {}}),
+            "launching the wavelet");
+        order.may_overlap = true;
+    }
 }
 
 } // namespace

@@ -24,21 +24,20 @@ static patch_launch launch_of(const level_job &job, bool is_inverse, const kerne
 }
 
 /* Launches the step, and the next with it if that is faster. Gives the last that it took. */
-static const transform_step *launch_step(cudaStream_t stream, const transform_plan *plan,
+static const transform_step *launch_step(const launch_order &order, const transform_plan *plan,
                                          const transform_step *step, uint32_t multiprocessors,
-                                         bool follows_launch, cudaError_t *result) {
+                                         cudaError_t *result) {
     const bool is_inverse = plan->is_inverse;
     if (step + 1 < plan->steps + plan->count) {
         const level_job &outer = step[is_inverse].job, &inner = step[!is_inverse].job;
         if (outer.level == 1 && suits_two_levels(outer, multiprocessors)) {
-            *result = launch_two_levels(stream, outer, inner, is_inverse, follows_launch);
+            *result = launch_two_levels(order, outer, inner, is_inverse);
             return step + 1;
         }
     }
     const kernel_variant &variant = kernel_variant_at(choose_variant(step->job, is_inverse));
-    *result =
-        launch_patches(stream, variant, is_inverse,
-                       launch_of(step->job, is_inverse, variant, multiprocessors), follows_launch);
+    *result = launch_patches(order, variant, is_inverse,
+                             launch_of(step->job, is_inverse, variant, multiprocessors));
     return step;
 }
 
@@ -50,15 +49,15 @@ void transform_on_device(const transform_plan *plan, void *stream, diagnosis *wh
                  cuda_check_memory(plan->out, "the output", why) &&
                  (!plan->scratch || cuda_check_memory(plan->scratch, "scratch", why)) &&
                  copy_on(on, plan->out, plan->in, plan->count ? 0 : plan->bytes, why);
-    bool follows_launch = false;
+    launch_order order = {on};
     for (const transform_step *step = plan->steps; works && step < plan->steps + plan->count;
          step++) {
         if (rect_is_empty(step->job.samples))
             continue;
         cudaError_t result = cudaSuccess;
-        step = launch_step(on, plan, step, multiprocessors, follows_launch, &result);
+        step = launch_step(order, plan, step, multiprocessors, &result);
         works = cuda_check(why, result, "launching the wavelet") &&
                 copy_on(on, plan->in, plan->out, step->bytes_back, why);
-        follows_launch = !step->bytes_back;
+        order.may_overlap = !step->bytes_back;
     }
 }

@@ -258,13 +258,13 @@ bool suits_two_levels(const level_job &outer, uint32_t multiprocessors) {
            rect_area(area) >= LEAST_SAMPLES_PER_MULTIPROCESSOR * multiprocessors;
 }
 
-cudaError_t launch_two_levels(cudaStream_t stream, const level_job &outer, const level_job &inner,
-                              bool is_inverse, bool follows_another) {
+cudaError_t launch_two_levels(const launch_order &order, const level_job &outer,
+                              const level_job &inner, bool is_inverse) {
     static void (*const kernels[2][2])(level_pair) = {
         {transform_two_levels<false, false>, transform_two_levels<false, true>},
         {transform_two_levels<true, false>, transform_two_levels<true, true>}};
     const level_pair job = pair_of(outer, inner);
-    return launch_overlapping(stream, kernels[outer.element == ELEMENT_FLOAT][is_inverse],
-                              ceil_divide(job.patches_across * job.patches_down, WARPS_PER_BLOCK),
-                              THREADS_PER_BLOCK, follows_another, job);
+    return launch_kernel(order, kernels[outer.element == ELEMENT_FLOAT][is_inverse],
+                         ceil_divide(job.patches_across * job.patches_down, WARPS_PER_BLOCK),
+                         THREADS_PER_BLOCK, 0, job);
 }

@@ -7,7 +7,7 @@
 /* The jobs are of whole planes of 32-bit elements. */
 bool suits_two_levels(const level_job &outer, uint32_t multiprocessors);
 /* The LL band between the two is neither read nor written. Otherwise like launch_patches. */
-cudaError_t launch_two_levels(cudaStream_t stream, const level_job &outer, const level_job &inner,
-                              bool is_inverse, bool follows_another);
+cudaError_t launch_two_levels(const launch_order &order, const level_job &outer,
+                              const level_job &inner, bool is_inverse);
 
 #endif

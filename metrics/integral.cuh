@@ -228,14 +228,14 @@ static cudaError_t launch_integral(cudaStream_t stream, const Terms &terms, cons
     const dim3 blocks(ceil_divide(grid.across * grid.down, WARPS_PER_BLOCK), Terms::TABLES);
     const dim3 scans(ceil_divide(grid.width + grid.across + grid.height, THREADS_PER_BLOCK),
                      Terms::TABLES);
-    cudaError_t result = launch_for_caller(stream, reduce_blocks<Terms, COLUMNS>, blocks,
-                                           THREADS_PER_BLOCK, terms, grid, scratch);
+    cudaError_t result = launch_kernel({stream}, reduce_blocks<Terms, COLUMNS>, blocks,
+                                       THREADS_PER_BLOCK, 0, terms, grid, scratch);
     result = result ? result
-                    : launch_for_caller(stream, scan_between_blocks, scans, THREADS_PER_BLOCK, grid,
-                                        scratch);
+                    : launch_kernel({stream}, scan_between_blocks, scans, THREADS_PER_BLOCK, 0,
+                                    grid, scratch);
     return result ? result
-                  : launch_for_caller(stream, scan_blocks<Terms, COLUMNS>, blocks,
-                                      THREADS_PER_BLOCK, terms, grid, scratch, tables);
+                  : launch_kernel({stream}, scan_blocks<Terms, COLUMNS>, blocks, THREADS_PER_BLOCK,
+                                  0, terms, grid, scratch, tables);
 }
 
 #endif

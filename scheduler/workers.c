@@ -261,8 +261,9 @@ bool workers_add_cuda(worker_set *set, uint64_t device_bytes, diagnosis *why) {
     set->memory.device.limit = device_bytes;
     for (uint32_t i = 0; i < CUDA_WORKERS; i++) {
         queue_setup setup = set->setup;
+        setup.brief_priority = max_i32(setup.priority, INT32_MIN + 1) - 1;
         if (i >= CUDA_BULK_WORKERS) { /* a turn on the bus would be behind the large chunks */
-            setup.priority = max_i32(setup.priority, INT32_MIN + 1) - 1;
+            setup.priority = setup.brief_priority;
             setup.bus = NULL;
         }
         if (!add_worker(set, &set->cuda, cuda_queue_create(&setup, why), why))

@@ -37,14 +37,14 @@ static void launch_search(queue *q, const search_job *jobs, uint32_t count,
                           const search_tables *tables, uint32_t cells, search_result *results) {
     const uint32_t bytes = team_bytes(cells);
     if (bytes <= MOST_SHARED_BYTES) {
-        LAUNCH(q, (search_kernel<IS_HT, true>), count, TEAM_SIZE, bytes, jobs, count, tables,
-               static_cast<uint8_t *>(nullptr), cells, results);
+        LAUNCH_LONG(q, (search_kernel<IS_HT, true>), count, TEAM_SIZE, bytes, jobs, count, tables,
+                    static_cast<uint8_t *>(nullptr), cells, results);
         return;
     }
     const uint32_t teams = min_u32(count, q->multiprocessors * TEAMS_PER_MULTIPROCESSOR);
     auto *spare = static_cast<uint8_t *>(queue_take(q, uint64_t{bytes} * teams));
-    LAUNCH(q, (search_kernel<IS_HT, false>), teams, TEAM_SIZE, 0, jobs, count, tables, spare, cells,
-           results);
+    LAUNCH_LONG(q, (search_kernel<IS_HT, false>), teams, TEAM_SIZE, 0, jobs, count, tables, spare,
+                cells, results);
 }
 
 void search_blocks_cuda(queue *q, const search_job *jobs, size_t count, search_result *results) {

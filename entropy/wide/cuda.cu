@@ -46,13 +46,13 @@ void run_wide_tasks_cuda(queue *q, wide_action action, const wide_task *tasks, s
             return;
         ht_expand_encode_tables(&tables.host->codes);
         tables.host->mel = lay_mel_line();
-        LAUNCH(q, encode_deep_blocks, warps, WARP_SIZE, 0, list, tables.device);
+        LAUNCH_LONG(q, encode_deep_blocks, warps, WARP_SIZE, 0, list, tables.device);
     } else if (action == TASK_DECODE_DEEP) {
         const auto tables = stage_list<decode_tables>(q, 1);
         if (!tables.host)
             return;
         ht_expand_decode_tables(tables.host);
-        LAUNCH(q, decode_deep_blocks, warps, WARP_SIZE, 0, list, tables.device);
+        LAUNCH_LONG(q, decode_deep_blocks, warps, WARP_SIZE, 0, list, tables.device);
     } else {
         const auto copy = action == TASK_MEASURE  ? copy_wide_blocks<TASK_MEASURE>
                           : action == TASK_NARROW ? copy_wide_blocks<TASK_NARROW>

@@ -145,7 +145,7 @@ typedef struct gpuj2k_config { /* limits are checked before allocating; UINT64_M
     uint64_t max_device_bytes;   /* likewise; default: half of what is free on the device */
     uint64_t max_metadata_bytes; /* per image */
     /* Of the codec's CUDA streams, as for cudaStreamCreateWithPriority: lower is more urgent. Small
-     * jobs may run one step more urgently, to get past the codec's own large ones. */
+     * jobs and brief kernels run one step more urgently, to get past the codec's own large ones. */
     int32_t stream_priority;
     uint32_t reserved_too;
 } gpuj2k_config;

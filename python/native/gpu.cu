@@ -148,12 +148,13 @@ int32_t gpuj2k_gpu_copy(gpu_stream stream, const strided_copy *copy) {
                                                  : copy_items<uint64_t>;
     return run_to_end(stream, [&](cudaStream_t own) {
         const uint32_t blocks = blocks_for((count + THREADS - 1) / THREADS);
-        return blocks ? launch_for_caller(own, kernel, blocks, THREADS, *copy, count) : cudaSuccess;
+        return blocks ? launch_kernel({own}, kernel, blocks, THREADS, 0, *copy, count)
+                      : cudaSuccess;
     });
 }
 
 int32_t gpuj2k_gpu_copy_rectangles(gpu_stream stream, const rectangle_copy *copy) {
     return run_to_end(stream, [&](cudaStream_t own) {
-        return launch_for_caller(own, copy_rectangles, blocks_for(copy->count), THREADS, *copy);
+        return launch_kernel({own}, copy_rectangles, blocks_for(copy->count), THREADS, 0, *copy);
     });
 }

@@ -19,9 +19,6 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-#define LAUNCH_ON_STREAM(stream, kernel, grid, threads, shared_bytes, ...)                         \
-    simt::launch(stream, grid, threads, shared_bytes, kernel, __VA_ARGS__)
-
 #define DYNAMIC_SHARED(type, name)                                                                 \
     type *const name = static_cast<type *>(simt::dynamic_shared()) /* NOLINT: a declaration */
 

@@ -87,5 +87,5 @@ void ht_encode_cuda(queue *q, const encode_block *blocks, size_t count) {
     for (size_t i = 0; only_cleanups && i < count; i++)
         only_cleanups = is_one_cleanup(blocks[i]);
     const auto kernel = only_cleanups ? ht_encode_blocks<true> : ht_encode_blocks<false>;
-    LAUNCH(q, kernel, static_cast<uint32_t>(count), WARP_SIZE, 0, list, tables.device);
+    LAUNCH_LONG(q, kernel, static_cast<uint32_t>(count), WARP_SIZE, 0, list, tables.device);
 }

@@ -40,8 +40,8 @@ static void decode_blocks(queue *q, const decode_block *blocks, size_t count, sp
     const decode_schedule schedule = mq_schedule_decoding(q, blocks, count, spare, has_whole_warps);
     const mq_tables *tables = publish_tables(q);
     if (schedule.warp_count)
-        LAUNCH(q, decode_planes, ceil_divide(schedule.warp_count, CODER_WARPS), CODER_THREADS, 0,
-               list, schedule, tables);
+        LAUNCH_LONG(q, decode_planes, ceil_divide(schedule.warp_count, CODER_WARPS), CODER_THREADS,
+                    0, list, schedule, tables);
     LAUNCH(q, gather, ceil_divide(schedule.block_count, GATHER_WARPS), GATHER_THREADS, 0, list,
            schedule);
 }

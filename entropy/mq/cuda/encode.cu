@@ -51,9 +51,9 @@ static void encode_blocks(queue *q, const encode_block *blocks, size_t count,
         active += plan.with_planes[planes];
         if (!active)
             continue;
-        LAUNCH(q, write_symbols, ceil_divide(active, SYMBOL_WARPS), SYMBOL_THREADS,
-               SYMBOL_WARPS * shared_bytes_of_warp(plan.most_cells), plan.schedule, active,
-               planes - 1, plan.most_cells);
+        LAUNCH_LONG(q, write_symbols, ceil_divide(active, SYMBOL_WARPS), SYMBOL_THREADS,
+                    SYMBOL_WARPS * shared_bytes_of_warp(plan.most_cells), plan.schedule, active,
+                    planes - 1, plan.most_cells);
         LAUNCH(q, code_symbols, ceil_divide(active, DIGIT_THREADS), DIGIT_THREADS, 0, plan.schedule,
                active, planes - 1, tables);
     }
