@@ -128,11 +128,6 @@ static item_span mq_blocks(const void *record) {
     return span_of(plan, plan->blocks.blocks, plan->blocks.mq_count);
 }
 
-static item_span low_bands(const void *record) {
-    const tile_plan *plan = record;
-    return span_of(plan, &plan->low_bands, 1);
-}
-
 static item_span ht_blocks(const void *record) {
     const block_list *list = &((const tile_plan *)record)->blocks;
     return span_of(record, list->ht_count ? list->blocks + list->capacity - list->ht_count : NULL,
@@ -171,6 +166,21 @@ static decode_stages stages_for(const strip_group *group) {
     return *decode_stages_of(group->work->q);
 }
 
+/* The wavelet has yet to fill the inner LL bands and the stand-ins for host pixels. */
+static spare_list list_spare_memory(const strip_group *group) {
+    const surface_list *surfaces = &group->surfaces;
+    spare_memory *items =
+        queue_take_host(group->work->q, (group->plan_count + surfaces->count) * sizeof *items);
+    size_t count = 0;
+    for (size_t i = 0; items && i < group->plan_count; i++)
+        items[count++] = group->plans[i].low_bands;
+    for (size_t i = 0; items && i < surfaces->count; i++) {
+        const transfer *rows = &surfaces->items[i].rows;
+        items[count++] = (spare_memory){rows->backend, rows->row_bytes * rows->rows};
+    }
+    return (spare_list){items, count};
+}
+
 /* Step 3. */
 static void run_stages(strip_group *group) {
     queue *q = group->work->q;
@@ -180,8 +190,7 @@ static void run_stages(strip_group *group) {
     /* Tier-1 (T.800 annexes C and D, T.814), with dequantisation (annex E). */
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_before);
     const item_span mq = gather_spans(q, plans, mq_blocks, sizeof(decode_block));
-    const item_span spare = gather_spans(q, plans, low_bands, sizeof(spare_memory));
-    stages->decode_mq(q, mq.items, mq.count, (spare_list){spare.items, spare.count});
+    stages->decode_mq(q, mq.items, mq.count, list_spare_memory(group));
     RUN_GATHERED(q, stages->decode_ht, decode_block, plans, ht_blocks);
     RUN_GATHERED(q, stages->copy, byte_copy, plans, copies_after);
 
