@@ -2,7 +2,11 @@
  * A set of slots is a mask, and so are the decisions that they make.
  *
  * A context's state is a byte: its row of table C.2, under the more probable symbol in bit 7. So a
- * register holds two contexts of every slot, and the table itself fits in four more. */
+ * register holds two contexts of every slot, and the table itself fits in four more.
+ *
+ * Each decision waits for the one before, and an operation on 16-bit slots takes three cycles with
+ * a mask and one without. So the coders do without masks. A slot idles by deciding with a Qe of 0,
+ * which changes nothing, and choices are made by logic on slots of all ones or all zeros. */
 #ifndef ENTROPY_MQ_CPU_SLOT_DECISIONS_H
 #define ENTROPY_MQ_CPU_SLOT_DECISIONS_H
 
@@ -32,9 +36,35 @@ SHARED_INLINE __m512i every_slot(int32_t value) {
     return slots;
 }
 
+SHARED_INLINE __m512i every_byte(int32_t value) { return every_slot(value << 8 | value); }
+
 SHARED_INLINE __m512i look_up(const uint16_t table[SLOT_TABLE_SIZE], __m512i index) {
     return _mm512_permutex2var_epi16(_mm512_load_si512(table), index,
                                      _mm512_load_si512(table + MQ_SLOTS));
+}
+
+SHARED_INLINE __m512i look_up_bytes(const uint8_t table[SHUFFLE_BYTES], __m512i index) {
+    return _mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_load_si128((const __m128i *)table)),
+                               index);
+}
+
+/* Each byte becomes the low or the high one of its slot, as bit 0 of its `is_high` says. */
+SHARED_INLINE __m512i pick_bytes(__m512i slots, __m512i is_high) {
+    const __m512i low_bytes = _mm512_set4_epi32(0x0E0E0C0C, 0x0A0A0808, 0x06060404, 0x02020000);
+    return _mm512_shuffle_epi8(slots, low_bytes | (is_high & every_byte(1)));
+}
+
+SHARED_INLINE __m512i spread_top_bit(__m512i slots) {
+    return _mm512_srai_epi16(slots, SLOT_BITS - 1);
+}
+
+/* Any logic of three vectors, as a formula of these names. GCC finds few such by itself. */
+enum { FIRST = 0xF0, SECOND = 0xCC, THIRD = 0xAA };
+#define LOGIC(formula, first, second, third)                                                       \
+    _mm512_ternarylogic_epi32(first, second, third, 0xFF & (formula))
+
+SHARED_INLINE __m512i choose(__m512i where, __m512i chosen, __m512i otherwise) {
+    return LOGIC((FIRST & SECOND) | (~FIRST & THIRD), where, chosen, otherwise);
 }
 
 SHARED_INLINE __m512i join_halves(__m512i even, __m512i odd) {
@@ -77,64 +107,61 @@ SHARED_INLINE void shift_codes(slot_codewords *words, slot_registers *live, __m5
         fetch_bits(words, live);
 }
 
-/* Gives the slots that find the less probable symbol. `shifts` is 0 where none is needed. */
-SHARED_INLINE slot_set split_intervals(slot_codewords *words, slot_registers *live, slot_set slots,
-                                       __m512i estimate, __m512i *shifts) {
+/* Sets the top bit of the slots that find the less probable symbol. Qe is below 2^15, so a number
+ * is less than Qe where the difference has its top bit and the number has not. */
+SHARED_INLINE __m512i split_intervals(slot_codewords *words, slot_registers *live,
+                                      __m512i estimate) {
     const __m512i upper = _mm512_sub_epi16(live->interval, estimate);
-    const slot_set above = _mm512_mask_cmpge_epu16_mask(slots, live->code, estimate);
-    const slot_set in_order = _mm512_mask_cmpge_epu16_mask(slots, upper, estimate);
-    const __m512i part =
-        _mm512_mask_mov_epi16(_mm512_mask_mov_epi16(live->interval, slots, estimate), above, upper);
+    const __m512i code_in_upper = _mm512_sub_epi16(live->code, estimate);
+    const __m512i is_lower = spread_top_bit(code_in_upper & ~live->code);
+    const __m512i part = choose(is_lower, estimate, upper);
     /* Leading zeros are counted only in 32 bits. No part is 0, so the lower half never counts. */
-    *shifts = join_halves(_mm512_lzcnt_epi32(_mm512_slli_epi32(part, SLOT_BITS)),
-                          _mm512_lzcnt_epi32(part));
-    live->interval = _mm512_sllv_epi16(part, *shifts);
-    live->code = _mm512_mask_sub_epi16(live->code, above, live->code, estimate);
-    shift_codes(words, live, *shifts);
-    return above ^ in_order;
+    const __m512i shifts = join_halves(_mm512_lzcnt_epi32(_mm512_slli_epi32(part, SLOT_BITS)),
+                                       _mm512_lzcnt_epi32(part));
+    live->interval = _mm512_sllv_epi16(part, shifts);
+    live->code = choose(is_lower, live->code, code_in_upper);
+    shift_codes(words, live, shifts);
+    /* The two parts are exchanged where the upper one is the smaller. */
+    return LOGIC(FIRST ^ (SECOND & ~THIRD), is_lower, _mm512_sub_epi16(upper, estimate), upper);
 }
 
-/* Decides by the state in each slot's low byte, and gives the bits in which that state changes. */
-SHARED_INLINE slot_set decide_by(const slot_tables *tables, slot_codewords *words,
-                                 slot_registers *live, slot_set slots, __m512i state,
-                                 __m512i *change) {
-    __m512i shifts;
-    const slot_set less_probable =
-        split_intervals(words, live, slots, look_up(tables->estimates, state), &shifts);
-    const __m512i changes = look_up(tables->changes, state);
-    const __m512i after_more = _mm512_maskz_mov_epi16(_mm512_test_epi16_mask(shifts, shifts),
-                                                      _mm512_and_si512(changes, every_slot(0xFF)));
-    *change = _mm512_mask_srli_epi16(after_more, less_probable, changes, 8);
-    return less_probable ^
-           _mm512_mask_test_epi16_mask(slots, state, every_slot(SLOT_MORE_PROBABLE));
+/* Gives each slot's decision in its top bit. The state is in both bytes of a slot, and so is the
+ * `change` that it is to be XORed with. */
+SHARED_INLINE __m512i decide_by(const slot_tables *tables, slot_codewords *words,
+                                slot_registers *live, __m512i state, __m512i *change) {
+    const __m512i estimate = look_up(tables->estimates, state);
+    const __m512i stays_large = spread_top_bit(_mm512_sub_epi16(live->interval, estimate));
+    /* The more probable symbol changes a state only if it renormalises. */
+    const __m512i changes = LOGIC(FIRST & ~(SECOND & THIRD), look_up(tables->changes, state),
+                                  stays_large, every_slot(0xFF));
+    const __m512i less_probable = split_intervals(words, live, estimate);
+    *change = pick_bytes(changes, spread_top_bit(less_probable));
+    return less_probable ^ state;
 }
 
-/* Each slot takes one of the contexts in `count` pairs, which its `choice` names (see slot_choice).
- */
-SHARED_INLINE slot_set decide_among(const slot_tables *tables, slot_codewords *words,
-                                    slot_registers *live, slot_set slots, __m512i *pairs,
-                                    uint32_t count, __m512i choice) {
-    slot_set takers[SIGNIFICANCE_PAIRS];
-    __m512i pair = pairs[0], change;
+/* Likewise, with one of the contexts in `count` pairs. The slot_choice is in both bytes. */
+SHARED_INLINE __m512i decide_among(const slot_tables *tables, slot_codewords *words,
+                                   slot_registers *live, __m512i *pairs, uint32_t count,
+                                   __m512i choice) {
+    /* Only the byte that holds the chosen context then names the first choice of its pair. */
+    const __m512i as_first_of_pair = choice ^ every_slot(1 << 8);
+    __m512i taken[SIGNIFICANCE_PAIRS], pair = _mm512_setzero_si512(), change;
     UNROLL
     for (uint32_t i = 0; i < count; i++) {
-        takers[i] = _mm512_test_epi16_mask(choice, every_slot((int32_t)slot_choice(2 * i)));
-        pair = _mm512_mask_mov_epi16(pair, takers[i], pairs[i]);
+        taken[i] = look_up_bytes(tables->takes_pair[i], as_first_of_pair);
+        pair = choose(taken[i], pairs[i], pair);
     }
-    const __m512i place = _mm512_and_si512(choice, every_slot(SLOT_HIGH_BYTE));
-    const slot_set ones =
-        decide_by(tables, words, live, slots, _mm512_srlv_epi16(pair, place), &change);
-    pair = _mm512_xor_si512(pair, _mm512_sllv_epi16(change, place));
+    const __m512i decisions = decide_by(tables, words, live, pick_bytes(pair, choice), &change);
     UNROLL
     for (uint32_t i = 0; i < count; i++)
-        pairs[i] = _mm512_mask_mov_epi16(pairs[i], takers[i], pair);
-    return ones;
+        pairs[i] ^= change & taken[i];
+    return decisions;
 }
 
 SHARED_INLINE slot_set decide_uniformly(slot_codewords *words, slot_registers *live,
                                         slot_set slots) {
-    __m512i shifts;
-    return split_intervals(words, live, slots, every_slot(UNIFORM_ESTIMATE), &shifts);
+    return _mm512_movepi16_mask(
+        split_intervals(words, live, _mm512_maskz_mov_epi16(slots, every_slot(UNIFORM_ESTIMATE))));
 }
 
 SHARED_INLINE slot_set take_raw_bits(slot_codewords *words, slot_registers *live, slot_set slots) {

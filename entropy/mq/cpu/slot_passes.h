@@ -17,16 +17,16 @@ typedef struct {
 
 typedef struct {
     slot_registers registers;
-    __m512i significance[SIGNIFICANCE_PAIRS], sign[SIGN_PAIRS];
-    __m512i refinement[3], run; /* one context to a register */
+    __m512i significance[SIGNIFICANCE_PAIRS], sign[SIGN_PAIRS], refinement[REFINEMENT_PAIRS];
+    __m512i run; /* in both bytes */
 } slot_coders;
 
 typedef struct {
     slot_tables tables;
     slot_coders coders;
     slot_codewords words;
-    __m512i horizontal_key, vertical_key, table_shift; /* from each slot's orientation */
-    uint32_t width, height;                            /* the height is whole stripes */
+    __m512i horizontal_key, vertical_key, first_corner_key, is_hh; /* from each slot's band */
+    uint32_t width, height;                                        /* the height is whole stripes */
     slot_set sees_below; /* past the end of a stripe: all slots, or none in the causal style */
     const slot_set *columns, *rows; /* the slots whose blocks have each */
     slot_sample *samples;           /* the first, with a pitch of width + 2 */
@@ -54,8 +54,31 @@ SHARED_INLINE slot_set with_neighbours(const slot_walk *walk, const slot_sample 
            (three_across(at + walk->pitch) & below);
 }
 
+SHARED_INLINE __m512i only_in(slot_set slots, __m512i values) {
+    return values & _mm512_movm_epi16(slots);
+}
+
 SHARED_INLINE __m512i add_in(__m512i sum, slot_set slots, __m512i term) {
     return _mm512_mask_add_epi16(sum, slots, sum, term);
+}
+
+SHARED_INLINE __m512i significance_choice(const slot_walk *walk, const slot_sample *at,
+                                          slot_set below) {
+    const slot_blocks *blocks = walk->blocks;
+    const slot_sample *up = at - walk->pitch, *down = at + walk->pitch;
+    const __m512i one = every_byte(1);
+    __m512i corners = add_in(blocks->first_corner_key, up[-1].significant, one);
+    corners = add_in(corners, up[1].significant, one);
+    corners = add_in(corners, down[-1].significant & below, one);
+    corners = add_in(corners, down[1].significant & below, one);
+    __m512i sides = _mm512_maskz_mov_epi16(at[-1].significant, blocks->horizontal_key);
+    sides = add_in(sides, at[1].significant, blocks->horizontal_key);
+    sides = add_in(sides, down->significant & below, blocks->vertical_key);
+    sides = add_in(sides, up->significant, blocks->vertical_key); /* last, as it was decided last */
+    const __m512i major = choose(blocks->is_hh, corners, sides);
+    const __m512i minor = choose(blocks->is_hh, sides, corners);
+    return _mm512_min_epu8(_mm512_add_epi8(look_up_bytes(blocks->tables.least, major), minor),
+                           look_up_bytes(blocks->tables.most, major));
 }
 
 SHARED_INLINE slot_set decide_significance(slot_walk *walk, const slot_sample *at, slot_set below,
@@ -63,26 +86,21 @@ SHARED_INLINE slot_set decide_significance(slot_walk *walk, const slot_sample *a
     slot_blocks *blocks = walk->blocks;
     if (walk->is_raw)
         return take_raw_bits(&blocks->words, &walk->coders.registers, slots);
-    const slot_sample *up = at - walk->pitch, *down = at + walk->pitch;
-    const __m512i diagonal = every_slot(KEY_DIAGONAL);
-    __m512i key = _mm512_maskz_mov_epi16(up[-1].significant, diagonal);
-    key = add_in(key, up[1].significant, diagonal);
-    key = add_in(key, down[-1].significant & below, diagonal);
-    key = add_in(key, down[1].significant & below, diagonal);
-    key = add_in(key, at[-1].significant, blocks->horizontal_key);
-    key = add_in(key, at[1].significant, blocks->horizontal_key);
-    key = add_in(key, down->significant & below, blocks->vertical_key);
-    key = add_in(key, up->significant, blocks->vertical_key); /* last, as it was decided last */
-    const __m512i choice =
-        _mm512_srlv_epi16(look_up(blocks->tables.significance, key), blocks->table_shift);
-    return decide_among(&blocks->tables, &blocks->words, &walk->coders.registers, slots,
-                        walk->coders.significance, SIGNIFICANCE_PAIRS, choice);
+    const __m512i choice = only_in(slots, significance_choice(walk, at, below));
+    return _mm512_movepi16_mask(decide_among(&blocks->tables, &blocks->words,
+                                             &walk->coders.registers, walk->coders.significance,
+                                             SIGNIFICANCE_PAIRS, choice));
 }
 
-SHARED_INLINE __m512i add_sign(__m512i key, const slot_sample *neighbour, slot_set seen,
-                               int32_t weight) {
-    return add_in(add_in(key, neighbour->significant & seen, every_slot(weight)),
-                  neighbour->negative & seen, every_slot(-2 * weight));
+/* Adds 1, 0 or -1 times the weight: how two opposite neighbours lean (table D.2). */
+SHARED_INLINE __m512i add_signs(__m512i key, const slot_sample *first, const slot_sample *second,
+                                slot_set sees_second, int32_t weight) {
+    const slot_set negative = first->negative | (second->negative & sees_second);
+    const slot_set positive = (first->significant ^ first->negative) |
+                              ((second->significant ^ second->negative) & sees_second);
+    const __m512i term = every_byte(weight);
+    key = add_in(key, positive, term);
+    return _mm512_mask_sub_epi16(key, negative, key, term);
 }
 
 SHARED_INLINE slot_set decide_sign(slot_walk *walk, const slot_sample *at, slot_set below,
@@ -90,15 +108,14 @@ SHARED_INLINE slot_set decide_sign(slot_walk *walk, const slot_sample *at, slot_
     slot_blocks *blocks = walk->blocks;
     if (walk->is_raw)
         return take_raw_bits(&blocks->words, &walk->coders.registers, slots);
-    __m512i key = every_slot(SIGN_KEY_MIDDLE);
-    key = add_sign(key, at - 1, UINT32_MAX, SIGN_KEY_HORIZONTAL);
-    key = add_sign(key, at + 1, UINT32_MAX, SIGN_KEY_HORIZONTAL);
-    key = add_sign(key, at + walk->pitch, below, SIGN_KEY_VERTICAL);
-    key = add_sign(key, at - walk->pitch, UINT32_MAX, SIGN_KEY_VERTICAL);
-    const __m512i choice = _mm512_permutexvar_epi16(key, _mm512_load_si512(blocks->tables.sign));
-    return decide_among(&blocks->tables, &blocks->words, &walk->coders.registers, slots,
-                        walk->coders.sign, SIGN_PAIRS, choice) ^
-           _mm512_mask_test_epi16_mask(slots, choice, every_slot(SLOT_FLIPS_SIGN));
+    __m512i key = every_byte(SIGN_KEY_MIDDLE);
+    key = add_signs(key, at - 1, at + 1, UINT32_MAX, SIGN_KEY_HORIZONTAL);
+    key = add_signs(key, at - walk->pitch, at + walk->pitch, below, SIGN_KEY_VERTICAL);
+    const __m512i choice = look_up_bytes(blocks->tables.sign, only_in(slots, key));
+    const __m512i flips = _mm512_add_epi16(choice, choice); /* in the top bit */
+    return _mm512_movepi16_mask(flips ^ decide_among(&blocks->tables, &blocks->words,
+                                                     &walk->coders.registers, walk->coders.sign,
+                                                     SIGN_PAIRS, choice));
 }
 
 /* `asked` decide whether the sample becomes significant, and `known` know that it does. */
@@ -127,16 +144,12 @@ SHARED_INLINE slot_set decide_refinement(slot_walk *walk, slot_set slots, slot_s
     slot_blocks *blocks = walk->blocks;
     if (walk->is_raw)
         return take_raw_bits(&blocks->words, &walk->coders.registers, slots);
-    __m512i *contexts = walk->coders.refinement, change;
-    __m512i state = _mm512_mask_mov_epi16(_mm512_mask_mov_epi16(contexts[0], beside, contexts[1]),
-                                          again, contexts[2]);
-    const slot_set ones =
-        decide_by(&blocks->tables, &blocks->words, &walk->coders.registers, slots, state, &change);
-    state = _mm512_xor_si512(state, change);
-    contexts[0] = _mm512_mask_mov_epi16(state, beside | again, contexts[0]);
-    contexts[1] = _mm512_mask_mov_epi16(contexts[1], beside & ~again, state);
-    contexts[2] = _mm512_mask_mov_epi16(contexts[2], again, state);
-    return ones;
+    const __m512i next = every_byte(1);
+    __m512i choice = _mm512_maskz_mov_epi16(slots, every_byte(slot_choice(0)));
+    choice = add_in(add_in(choice, slots & (beside | again), next), slots & again, next);
+    return _mm512_movepi16_mask(decide_among(&blocks->tables, &blocks->words,
+                                             &walk->coders.registers, walk->coders.refinement,
+                                             REFINEMENT_PAIRS, choice));
 }
 
 SHARED_INLINE void refine_column(slot_walk *walk, slot_sample *at, slot_set slots) {
@@ -163,9 +176,9 @@ SHARED_INLINE void clean_column(slot_walk *walk, slot_sample *at, const slot_set
     slot_set broken = 0, high = 0, low = 0; /* the runs with a one, and its row's two bits */
     if (in_run) {
         __m512i change;
-        broken =
-            decide_by(&blocks->tables, &blocks->words, live, in_run, walk->coders.run, &change);
-        walk->coders.run = _mm512_xor_si512(walk->coders.run, change);
+        broken = _mm512_movepi16_mask(decide_by(&blocks->tables, &blocks->words, live,
+                                                only_in(in_run, walk->coders.run), &change));
+        walk->coders.run ^= change;
     }
     if (broken) {
         high = decide_uniformly(&blocks->words, live, broken);

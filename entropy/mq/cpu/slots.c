@@ -31,20 +31,30 @@ static void describe_blocks(slot_blocks *blocks, const slot_group *group, slot_s
         columns[x - 1] |= columns[x];
     for (uint32_t y = blocks->height - 1; y > 0; y--)
         rows[y - 1] |= rows[y];
-    const __m512i along = every_slot(KEY_ALONG), across = every_slot(KEY_ACROSS);
-    blocks->horizontal_key = _mm512_mask_mov_epi16(along, of_band[BAND_HL], across);
+    const __m512i along = every_byte(KEY_ALONG), across = every_byte(KEY_ACROSS);
+    blocks->horizontal_key =
+        _mm512_mask_mov_epi16(along, of_band[BAND_HL] | of_band[BAND_HH], across);
     blocks->vertical_key = _mm512_mask_mov_epi16(across, of_band[BAND_HL], along);
-    blocks->table_shift = _mm512_maskz_mov_epi16(of_band[BAND_HH], every_slot(8));
+    blocks->first_corner_key = only_in(of_band[BAND_HH], every_byte(FIRST_HH_KEY));
+    blocks->is_hh = _mm512_movm_epi16(of_band[BAND_HH]);
     blocks->sees_below = group->blocks[0]->shape.style & GPUJ2K_CAUSAL ? 0 : UINT32_MAX;
     blocks->columns = columns;
     blocks->rows = rows;
 }
 
-/* Of the contexts that share a register, only the very first does not start in state 0. */
+static __m512i initial_pair(uint32_t low_context, uint32_t high_context) {
+    return every_slot((int32_t)(slot_state(initial_state(low_context)) |
+                                slot_state(initial_state(high_context)) << 8));
+}
+
 static void reset_contexts(slot_coders *coders) {
-    *coders = (slot_coders){.registers = coders->registers,
-                            .significance[0] = every_slot((int32_t)initial_state(0)),
-                            .run = every_slot((int32_t)initial_state(CONTEXT_RUN))};
+    for (uint32_t i = 0; i < SIGNIFICANCE_PAIRS; i++)
+        coders->significance[i] = initial_pair(2 * i, 2 * i + 1);
+    for (uint32_t i = 0; i < SIGN_PAIRS; i++)
+        coders->sign[i] = initial_pair(CONTEXT_SIGN + 2 * i, CONTEXT_SIGN + 2 * i + 1);
+    coders->refinement[0] = initial_pair(CONTEXT_REFINE_ALONE, CONTEXT_REFINE_BESIDE);
+    coders->refinement[1] = initial_pair(CONTEXT_REFINE_AGAIN, CONTEXT_REFINE_AGAIN);
+    coders->run = initial_pair(CONTEXT_RUN, CONTEXT_RUN);
 }
 
 /* The other slots have ended, and read word 0, which is no slot's. */

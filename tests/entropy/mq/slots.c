@@ -61,6 +61,24 @@ Test(slots, every_style_and_shape_decodes_like_plain) {
     test_queue_destroy(plain);
 }
 
+static uint32_t choice_by_keys(const slot_tables *tables, uint32_t major, uint32_t minor) {
+    return min_u32(tables->least[major] + minor, tables->most[major]);
+}
+
+Test(slots, two_keys_give_every_significance_context) {
+    slot_tables tables = {0};
+    fill_slot_tables(&tables);
+    for (uint32_t along = 0; along <= 2; along++)
+        for (uint32_t across = 0; across <= 2; across++)
+            for (uint32_t corners = 0; corners <= MOST_CORNERS; corners++) {
+                cr_expect_eq(
+                    choice_by_keys(&tables, KEY_ALONG * along + KEY_ACROSS * across, corners),
+                    slot_choice(significance_context(BAND_LH, along, across, corners)));
+                cr_expect_eq(choice_by_keys(&tables, FIRST_HH_KEY + corners, along + across),
+                             slot_choice(significance_context(BAND_HH, along, across, corners)));
+            }
+}
+
 enum { LISTED = 100 };
 
 /* Checks the groups of a list in which every fourth block is odd, and gives the size of the first.
