@@ -1,8 +1,9 @@
 /* A chunk takes thousands of buffers that all end together, and the next chunk takes much the
  * same ones. Asking malloc or CUDA for each would be slow.
  *
- * An arena is a list of large *slabs*, each filled from its start. A piece is cut from the first
- * slab that has room. A reset only marks the slabs as empty, so steady work soon stops
+ * An arena is a list of large *slabs*, each filled from its start. A piece is cut from the
+ * smallest slab that has room, so that it spoils none which a large piece needs, in whatever order
+ * threads ask. A reset only marks the slabs as empty, so steady work soon stops
  * allocating. The records of the slabs are on the heap, because the host cannot write to a slab
  * of device memory. The budget counts whole slabs. */
 #include "base/arena.h"
@@ -103,19 +104,26 @@ static void release_slab(arena *memory, arena_slab **link) {
 
 /* A slab that is empty when a larger one is needed was made for smaller chunks than these, and
  * keeping them all would double the memory. Small ones stay, since CUDA frees only when it is idle.
- * Returns the end of the list. */
-static arena_slab **release_outgrown(arena *memory) {
+ */
+static void release_outgrown(arena *memory) {
     arena_slab **link = &memory->slabs;
     while (*link)
         if (!(*link)->used && (*link)->size >= SMALLEST_OUTGROWN_SLAB)
             release_slab(memory, link);
         else
             link = &(*link)->next;
-    return link;
+}
+
+static void insert_by_size(arena *memory, arena_slab *slab) {
+    arena_slab **link = &memory->slabs;
+    while (*link && (*link)->size <= slab->size)
+        link = &(*link)->next;
+    slab->next = *link;
+    *link = slab;
 }
 
 static arena_slab *add_slab(arena *memory, size_t needed, diagnosis *why) {
-    arena_slab **end = release_outgrown(memory);
+    release_outgrown(memory);
     size_t size = generous_size(memory, needed);
     if (!budget_claim(memory->budget, size)) {
         size = needed;
@@ -135,7 +143,7 @@ static arena_slab *add_slab(arena *memory, size_t needed, diagnosis *why) {
         ASAN_POISON_MEMORY_REGION(base, size);
     *slab = (arena_slab){.base = base, .size = size};
     memory->held += size;
-    *end = slab;
+    insert_by_size(memory, slab);
     return slab;
 }
 

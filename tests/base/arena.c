@@ -37,3 +37,19 @@ Test(arena, what_is_held_outlives_resets) {
     cr_assert_eq(arena_take(&memory, 100, &why), outer);
     arena_release(&memory);
 }
+
+Test(arena, the_same_pieces_in_another_order_take_no_new_slab) {
+    const uint64_t megabyte = 1 << 20, orders[][3] = {{60, 10, 60}, {10, 60, 60}, {60, 60, 10}};
+    memory_budget budget = {.limit = UINT64_MAX};
+    arena memory = {.supplier = &heap_supplier, .budget = &budget};
+    diagnosis why = {0};
+    uint64_t held = 0;
+    for (size_t round = 0; round < COUNT_OF(orders); round++) {
+        for (size_t i = 0; i < COUNT_OF(*orders); i++)
+            cr_assert(arena_take(&memory, orders[round][i] * megabyte, &why));
+        arena_reset(&memory);
+        held = round ? held : budget.held;
+        cr_assert_eq(budget.peak, held);
+    }
+    arena_release(&memory);
+}
