@@ -28,6 +28,13 @@ static uint32_t cpu_workers_for(const worker_set *set, const gpuj2k_batch *batch
     return suits_express(batch, GPUJ2K_CPU) ? set->cpu.most : set->cpu.bulk;
 }
 
+static uint32_t cuda_workers_for(const worker_set *set, const gpuj2k_batch *batch) {
+    const job_state *next = batch_next_job(batch)->job;
+    const pipeline steps = pipeline_sized_for(batch->steps, next);
+    return batch_size_class(batch) == LARGE ? cuda_bulk_workers(&steps, &set->memory, next)
+                                            : CUDA_MAIN_WORKERS;
+}
+
 /* Half of the budget is for the chunks that run, and half for what idle workers keep. */
 static uint64_t cpu_bytes_left(const worker_set *set) {
     return set->memory.host.limit / 2 - min_u64(set->cpu_bytes, set->memory.host.limit / 2);
@@ -61,11 +68,18 @@ worker *worker_for(const worker_set *set, const gpuj2k_batch *batch, gpuj2k_back
     if (backend == GPUJ2K_CPU)
         return first_free(&set->cpu, 0, cpu_workers_for(set, batch));
     const team *crew = &set->cuda;
-    worker *bulk = first_free(crew, 0, crew->bulk);
+    worker *bulk = first_free(crew, 0, cuda_workers_for(set, batch));
     worker *express =
         suits_express(batch, GPUJ2K_CUDA) ? first_free(crew, crew->bulk, crew->most) : NULL;
     /* Beside large chunks, a small one needs an express worker's stream to get onto the GPU. */
     return express && (!bulk || set->model.cuda.chunks[LARGE]) ? express : bulk;
+}
+
+static bool may_take(const worker *self, const gpuj2k_batch *batch) {
+    if (self->is_express)
+        return suits_express(batch, self->q->backend);
+    return self->q->backend == GPUJ2K_CPU ||
+           self < self->set->cuda.members + cuda_workers_for(self->set, batch);
 }
 
 gpuj2k_batch *batch_for(const worker *self) {
@@ -73,8 +87,7 @@ gpuj2k_batch *batch_for(const worker *self) {
     gpuj2k_batch *heads[SIZE_CLASSES];
     const size_t count = backlog_heads(&self->set->waiting, heads);
     for (size_t i = 0; i < count; i++)
-        if ((!self->is_express || suits_express(heads[i], backend)) &&
-            backend_for(self->set, heads[i]) == backend)
+        if (may_take(self, heads[i]) && backend_for(self->set, heads[i]) == backend)
             return heads[i];
     return NULL;
 }
@@ -106,15 +119,16 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
         const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
         const bool decodes_part1 =
             head->steps == &decode_pipeline && head->count > 1 && !batch_next_job(head)->job->is_ht;
+        const uint32_t workers = cuda_workers_for(set, head);
         backlog_take(&set->waiting, head,
-                     (decodes_part1 ? part1_decoding_room : chunk_room)(&work, &steps, shared),
+                     decodes_part1 ? part1_decoding_room(&work, &steps, shared)
+                                   : cuda_chunk_room(&work, &steps, shared, workers),
                      taken);
         const uint64_t others = pending / checked_add(taken->work.samples, 1);
-        self->q->company = 1 + (uint32_t)min_u64(others, CUDA_BULK_WORKERS - 1);
+        self->q->company = 1 + (uint32_t)min_u64(others, workers - 1);
         work.queue_bit = 1U << (self - set->cuda.members);
     } else { /* beside a GPU, each job's place is a choice of its own */
-        const uint64_t room =
-            set->cuda_state == CUDA_READY ? 0 : chunk_room(&work, &steps, waiting);
+        const uint64_t room = set->cuda_state == CUDA_READY ? 0 : cpu_chunk_room(&work, waiting);
         backlog_take(&set->waiting, head,
                      min_u64(room, cpu_bytes_left(set) / steps.bytes_per_sample), taken);
     }

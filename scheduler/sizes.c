@@ -19,9 +19,6 @@ uint32_t cpu_bulk_workers(uint32_t threads) {
 pipeline pipeline_sized_for(const pipeline *steps, const job_state *first) {
     pipeline sized = *steps;
     sized.bytes_per_sample += first->extra_bytes_per_sample;
-    if (first->extra_bytes_per_sample)
-        sized.most_joined_samples =
-            steps->most_joined_samples * steps->bytes_per_sample / sized.bytes_per_sample;
     return sized;
 }
 
@@ -30,10 +27,30 @@ static uint64_t most_cpu_samples(const pipeline *steps, const budgets *memory) {
     return max_u64(min_u64(affordable, LARGEST_CPU_CHUNK), 1);
 }
 
+static uint64_t affordable_on_cuda(const pipeline *steps, const budgets *memory) {
+    return min_u64(memory->device.limit / steps->bytes_per_sample,
+                   memory->host.limit / PINNED_BYTES_PER_SAMPLE);
+}
+
 static uint64_t most_cuda_samples(const pipeline *steps, const budgets *memory) {
-    const uint64_t affordable = min_u64(memory->device.limit / steps->bytes_per_sample,
-                                        memory->host.limit / PINNED_BYTES_PER_SAMPLE);
-    return max_u64(min_u64(affordable / CUDA_BULK_WORKERS, LARGEST_CUDA_CHUNK), 1);
+    const uint64_t affordable = affordable_on_cuda(steps, memory);
+    return max_u64(min_u64(affordable / CUDA_MAIN_WORKERS, LARGEST_CUDA_CHUNK), 1);
+}
+
+static uint64_t most_joined_by(const pipeline *steps, uint32_t workers) {
+    const uint64_t most =
+        steps->most_joined_samples ? steps->most_joined_samples : LARGEST_CUDA_CHUNK;
+    return most * CUDA_MAIN_WORKERS / workers;
+}
+
+/* HT's kernels are brief, so its streams lose little by sharing hardware queues, and its workers
+ * spend most of their time on the host. Twice the workers then take chunks of half the size. There
+ * must be memory for those, while the main workers keep what whole chunks took. */
+uint32_t cuda_bulk_workers(const pipeline *steps, const budgets *memory, const job_state *job) {
+    const uint64_t needed = (uint64_t)LARGEST_CUDA_CHUNK * CUDA_MAIN_WORKERS * 3 / 2;
+    const bool takes_all = job->is_ht && job->samples <= most_joined_by(steps, CUDA_BULK_WORKERS) &&
+                           affordable_on_cuda(steps, memory) >= needed;
+    return takes_all ? CUDA_BULK_WORKERS : CUDA_MAIN_WORKERS;
 }
 
 chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory) {
@@ -48,23 +65,25 @@ chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory) {
     return work;
 }
 
-uint64_t chunk_room(const chunk *work, const pipeline *steps, uint64_t samples_to_share) {
-    if (work->q->backend != GPUJ2K_CUDA)
-        return min_u64(
-            min_u64(samples_to_share / pool_threads(work->q->pool), CPU_STRIP_PER_THREAD),
-            work->strip_samples);
-    const uint64_t share = max_u64(samples_to_share / CUDA_BULK_WORKERS + 1, SMALLEST_CUDA_CHUNK);
-    const uint64_t most = steps->most_joined_samples ? steps->most_joined_samples : UINT64_MAX;
-    return min_u64(min_u64(share, most), work->strip_samples);
+uint64_t cpu_chunk_room(const chunk *work, uint64_t samples_to_share) {
+    const uint64_t share = samples_to_share / pool_threads(work->q->pool);
+    return min_u64(min_u64(share, CPU_STRIP_PER_THREAD), work->strip_samples);
+}
+
+uint64_t cuda_chunk_room(const chunk *work, const pipeline *steps, uint64_t samples_to_share,
+                         uint32_t workers) {
+    const uint64_t share = max_u64(samples_to_share / workers + 1, SMALLEST_CUDA_CHUNK);
+    return min_u64(min_u64(share, most_joined_by(steps, workers)), work->strip_samples);
 }
 
 /* Such a chunk lasts as long as its heaviest block, and eight small ones leave the GPU short of
  * blocks. So a modest batch takes only half the workers, and the next batch runs beside it. On an
  * H100, that made batches of 512 CT slices a third faster. */
 uint64_t part1_decoding_room(const chunk *work, const pipeline *steps, uint64_t batch_samples) {
-    const uint64_t worthwhile = (uint64_t)CUDA_BULK_WORKERS * 32 * MEGASAMPLE;
-    return chunk_room(work, steps,
-                      max_u64(batch_samples, 2 * min_u64(batch_samples, worthwhile / 2)));
+    const uint64_t worthwhile = (uint64_t)CUDA_MAIN_WORKERS * 32 * MEGASAMPLE;
+    return cuda_chunk_room(work, steps,
+                           max_u64(batch_samples, 2 * min_u64(batch_samples, worthwhile / 2)),
+                           CUDA_MAIN_WORKERS);
 }
 
 uint64_t cpu_chunk_bytes(const pipeline *steps, const budgets *memory, uint64_t samples) {
