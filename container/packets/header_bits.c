@@ -47,3 +47,10 @@ void header_finish_reading(header_reader *in) {
     else if (in->were_ff & 1)
         in->ran_out = true;
 }
+
+void header_put_words(header_writer *writer, const uint32_t *words, size_t count) {
+    header_writer own = *writer; /* which stays in registers */
+    for (size_t i = 0; i < count; i++)
+        put_bits(&own, words[i], 32);
+    *writer = own;
+}

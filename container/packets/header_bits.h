@@ -92,4 +92,44 @@ static inline void header_finish_writing(header_writer *writer) {
     header_flush_bytes(writer);
 }
 
+enum { PACKED_WORDS = 64 };
+
+/* Joins short fields into words for a header_writer, with no branch that depends on them. */
+typedef struct {
+    header_writer *writer;
+    uint32_t *words; /* room for PACKED_WORDS */
+    size_t count;
+    uint64_t pending;
+    uint32_t pending_bits;
+} bit_packer;
+
+void header_put_words(header_writer *writer, const uint32_t *words, size_t count);
+
+/* `count` is at most 32. A word that is not full yet is written too, and later again. */
+SHARED_INLINE void pack_bits(bit_packer *packer, uint32_t value, uint32_t count) {
+    const uint32_t bits = packer->pending_bits + count;
+    packer->pending = packer->pending << count | value;
+    packer->pending_bits = bits % 32;
+    packer->words[packer->count] = (uint32_t)(packer->pending >> packer->pending_bits);
+    packer->count += bits / 32;
+    if (UNLIKELY(packer->count == PACKED_WORDS)) {
+        header_put_words(packer->writer, packer->words, PACKED_WORDS);
+        packer->count = 0;
+    }
+}
+
+SHARED_INLINE void pack_after_zeros(bit_packer *packer, uint32_t zeros, uint32_t bit) {
+    for (; UNLIKELY(zeros >= 32); zeros -= 32)
+        pack_bits(packer, 0, 32);
+    pack_bits(packer, bit, zeros + 1);
+}
+
+/* Also finishes the header. */
+SHARED_INLINE void packer_finish(const bit_packer *packer) {
+    const uint32_t bits = packer->pending_bits;
+    header_put_words(packer->writer, packer->words, packer->count);
+    put_bits(packer->writer, (uint32_t)packer->pending & ((1U << bits) - 1), bits);
+    header_finish_writing(packer->writer);
+}
+
 #endif

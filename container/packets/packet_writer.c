@@ -1,10 +1,23 @@
+/* Rate control measures every header several times, so the loop over a row of blocks is most of
+ * the encoder's time on the host. What it needs is therefore copied into locals, which no store
+ * can alias, and its steps are inlined.
+ *
+ * The two tag trees of a band (container/packets/tag_tree.h) have the same shape, and a node's zero
+ * planes are told in the packet that first includes it. So one node_state serves both. */
 #include "container/packets/packet_writer.h"
 
 #include "container/packets/header_bits.h"
 #include "container/packets/tag_tree.h"
 #include "model/passes.h"
 
-enum { FIRST_LENGTH_BITS = 3, NO_PLANES = 255, MOST_BANDS = 3, MOST_ZEROS = 31 };
+enum { NO_PLANES = 255, MOST_BANDS = 3 };
+
+typedef enum { NODE_LEFT_OUT, NODE_INCLUDED, NODE_TOLD = 3 /* also the first Lblock */ } node_stage;
+
+struct node_state {
+    uint16_t first_layer; /* that includes it, or the earliest that still may */
+    uint16_t stage;       /* a node_stage. Once a leaf is told, this is its block's Lblock */
+};
 
 typedef struct { /* what one packet holds of a block */
     uint32_t first_pass, end_pass;
@@ -13,12 +26,13 @@ typedef struct { /* what one packet holds of a block */
 } contribution;
 
 typedef struct {
-    packet_writer *writer;
-    header_writer bits;
+    const coded_block *blocks;
     const uint8_t *before, *after; /* the passes sent */
     uint32_t layer, style;
+    bool has_layers;
+    bit_packer bits;
     uint64_t body_bytes;
-    file_layout *layout;
+    file_piece *next_piece; /* NULL: only measure */
 } packet;
 
 /* The last cleanup among so many passes of an HT block. */
@@ -38,15 +52,15 @@ static inline uint32_t ht_passes_with_bytes(const coded_block *block, uint32_t p
  * the later layers are known, so with several layers any other sets before the first one that is
  * sent become placeholder passes. */
 static inline uint32_t skipped_sets(const packet *p, uint32_t index) {
-    const tile_group *group = p->writer->group;
-    const uint32_t passes =
-        group->layers > 1 ? group->blocks[index].chosen_passes : p->after[index];
+    const uint32_t passes = p->has_layers ? p->blocks[index].chosen_passes : p->after[index];
     return passes ? (passes - 1) / 3 : 0;
 }
 
 /* Only the set of the last pass has bytes in the packet. Any other passes are empty. */
-static contribution ht_contribution(const packet *p, uint32_t index) {
-    const coded_block *block = &p->writer->group->blocks[index];
+SHARED_INLINE contribution ht_contribution(const packet *p, uint32_t index) {
+    const coded_block *block = &p->blocks[index];
+    if (p->after[index] == 1)
+        return (contribution){0, 1, 0, coded_length(block, 1), true};
     const uint32_t before = ht_passes_with_bytes(block, p->before[index]);
     const uint32_t after = ht_passes_with_bytes(block, p->after[index]);
     const uint32_t start = coded_set_start(block, last_cleanup(after));
@@ -56,78 +70,70 @@ static contribution ht_contribution(const packet *p, uint32_t index) {
 }
 
 static inline bool is_ht_sent(const packet *p, uint32_t index) {
-    const coded_block *block = &p->writer->group->blocks[index];
+    const coded_block *block = &p->blocks[index];
     const uint32_t before = p->before[index], after = p->after[index];
     return before ? ht_passes_with_bytes(block, before) != ht_passes_with_bytes(block, after)
                   : coded_length(block, after) > 0;
 }
 
 /* For a block that is sent. */
-static inline contribution contribution_of(const packet *p, uint32_t index) {
+SHARED_INLINE contribution contribution_of(const packet *p, uint32_t index) {
     if (p->style & STYLE_HT)
         return ht_contribution(p, index);
-    const coded_block *block = &p->writer->group->blocks[index];
+    const coded_block *block = &p->blocks[index];
     const uint32_t before = p->before[index], after = p->after[index];
     return (contribution){before, after, coded_length(block, before), coded_length(block, after),
                           !before};
 }
 
-typedef struct {
-    const tag_tree_shape *shape;
-    tag_state *states;
-    const uint8_t *values;
-    uint32_t base; /* is added to the values */
-    uint32_t threshold;
-} tag_tree;
+typedef struct { /* the nodes over one row of blocks */
+    /* Where each level's are. The level above the root has one node, which is told from the start.
+     */
+    const ptrdiff_t *starts;
+    uint32_t corners; /* the row's number, and a bit at the root's level */
+    node_state *states;
+    const uint8_t *is_left_out, *zero_planes;
+} tree_row;
 
-/* Codes the nodes above a leaf that lie under `level`, where the value is known. The steps mirror
- * those of the reader. Gives the level of the node at which the threshold was reached, or 0. */
-static inline uint32_t write_tag(packet *p, tag_tree tree, uint32_t level, uint32_t value,
-                                 uint32_t x, uint32_t y) {
-    while (level-- > 0) {
-        const uint32_t node = tag_tree_node(tree.shape, level, x, y);
-        const uint32_t goal = min_u32(tree.base + tree.values[node], tree.threshold);
-        value = max_u32(value, tree.states[node].at_least);
-        if (tree.states[node].is_known)
-            continue;
-        for (; UNLIKELY(goal > value + MOST_ZEROS); value += MOST_ZEROS)
-            put_bits(&p->bits, 0, MOST_ZEROS);
-        const uint32_t zeros = max_u32(goal, value) - value,
-                       is_known = value + zeros < tree.threshold;
-        value += zeros;
-        tree.states[node] = (tag_state){(uint16_t)value, (uint16_t)is_known};
-        put_bits(&p->bits, is_known, zeros + is_known);
-        if (!is_known)
-            return level;
-    }
-    return 0;
+SHARED_INLINE ptrdiff_t node_at(const tree_row *row, uint32_t level, uint32_t x) {
+    return row->starts[level] + (x >> level);
+}
+
+/* Says whether a node that has been left out so far is now included, under one that is. */
+SHARED_INLINE void write_inclusion(packet *p, node_state *state, node_state above, uint32_t sends) {
+    pack_after_zeros(&p->bits, p->layer - max_u32(above.first_layer, state->first_layer), sends);
+    *state = (node_state){(uint16_t)(p->layer + !sends), (uint16_t)sends};
 }
 
 /* A packet comes to each node at its first block, so a block has only the nodes to code whose
- * corner it is. If the node above those is not known, nothing under it has been sent. */
-static inline uint32_t write_inclusion(packet *p, tag_tree tree, uint32_t x, uint32_t y) {
-    const uint32_t levels = tree.shape->levels;
-    const uint32_t own = min_u32(lowest_bit(x | y | 1U << MAX_TREE_LEVELS) + 1, levels);
-    const tag_state above =
-        own < levels ? tree.states[tag_tree_node(tree.shape, own, x, y)] : (tag_state){0, true};
-    return above.is_known ? write_tag(p, tree, own, above.at_least, x, y) : own;
+ * corner it is. Gives the level of the one above the leaf that is left out, or else 0. */
+SHARED_INLINE uint32_t include_above(packet *p, const tree_row *row, uint32_t x) {
+    uint32_t level = lowest_bit(x | row->corners) + 1;
+    const node_state *above = &row->states[node_at(row, level, x)];
+    while (above->stage != NODE_LEFT_OUT) {
+        if (!--level)
+            break;
+        const ptrdiff_t node = node_at(row, level, x);
+        if (row->states[node].stage == NODE_LEFT_OUT)
+            write_inclusion(p, &row->states[node], *above, !row->is_left_out[node]);
+        above = &row->states[node];
+    }
+    return level;
 }
 
-static inline void write_zero_planes(packet *p, tag_tree tree, uint32_t x, uint32_t y) {
-    uint32_t value;
-    const uint32_t level = tag_tree_known_level(tree.shape, tree.states, x, y, &value);
-    write_tag(p, tree, level, value, x, y);
+/* A node's zero planes are coded as their rise over those of the node above it. */
+SHARED_INLINE void tell_zero_planes(packet *p, const tree_row *row, ptrdiff_t node,
+                                    ptrdiff_t above) {
+    pack_after_zeros(&p->bits, (uint32_t)(row->zero_planes[node] - row->zero_planes[above]), 1);
+    row->states[node].stage = NODE_TOLD;
 }
 
-/* Table B.4. */
-static inline void write_pass_count(header_writer *bits, uint32_t passes) {
-    static const uint8_t codes[] = {0, 0x0, 0x2, 0xC, 0xD, 0xE}, lengths[] = {0, 1, 2, 4, 4, 4};
-    if (passes <= 5)
-        put_bits(bits, codes[passes], lengths[passes]);
-    else if (passes <= 36)
-        put_bits(bits, 0x1E0 | (passes - 6), 9);
-    else
-        put_bits(bits, 0xFF80 | (passes - 37), 16);
+SHARED_INLINE void tell_above(packet *p, const tree_row *row, uint32_t x) {
+    uint32_t level = 1;
+    while (row->states[node_at(row, level, x)].stage != NODE_TOLD)
+        level++;
+    for (; level > 1; level--)
+        tell_zero_planes(p, row, node_at(row, level - 1, x), node_at(row, level, x));
 }
 
 typedef struct {
@@ -136,8 +142,8 @@ typedef struct {
 
 /* T.814 B.3: placeholder passes count towards the first cleanup's segment. After that one, a
  * segment ends with each cleanup and with each MagRef. */
-static segment_share ht_segment_from(const coded_block *block, const contribution *share,
-                                     uint32_t pass) {
+SHARED_INLINE segment_share ht_segment_from(const coded_block *block, const contribution *share,
+                                            uint32_t pass) {
     const uint32_t cleanup = last_cleanup(share->end_pass);
     if (pass == cleanup || (pass < cleanup && share->is_first))
         return (segment_share){cleanup + 1 - pass, coded_length(block, cleanup + 1)};
@@ -148,100 +154,124 @@ static segment_share ht_segment_from(const coded_block *block, const contributio
                                                         coded_length(block, pass)};
 }
 
-static segment_share segment_from(const packet *p, const coded_block *block,
-                                  const contribution *share, uint32_t pass) {
+SHARED_INLINE segment_share segment_from(const packet *p, const coded_block *block,
+                                         const contribution *share, uint32_t pass) {
     if (p->style & STYLE_HT)
         return ht_segment_from(block, share, pass);
     const uint32_t passes = passes_in_segment(p->style, pass, share->end_pass - pass);
     return (segment_share){passes, coded_length(block, pass + passes) - coded_length(block, pass)};
 }
 
-/* B.10.7.1: raises Lblock if `needed` is more. */
-static inline void write_length_bits(packet *p, uint32_t needed, uint8_t *length_bits) {
+/* The number of passes (table B.4), and the rise of Lblock to what is `needed` (B.10.7.1). */
+SHARED_INLINE void write_counts(packet *p, uint32_t passes, uint32_t needed,
+                                uint16_t *length_bits) {
+    /* A code is its offset plus the passes. */
+    static const struct {
+        int32_t offset;
+        uint32_t bits;
+    } codes[] = {{-1, 1}, {0, 2}, {0xC - 3, 4}, {0x1E0 - 6, 9}, {0xFF80 - 37, 16}};
+    const size_t kind = (size_t)(passes > 1) + (passes > 2) + (passes > 5) + (passes > 36);
     const uint32_t more = max_u32(needed, *length_bits) - *length_bits;
-    put_bits(&p->bits, (2U << more) - 2, more + 1);
-    *length_bits = (uint8_t)(*length_bits + more);
+    pack_bits(&p->bits, ((passes + (uint32_t)codes[kind].offset + 1) << (more + 1)) - 2,
+              codes[kind].bits + more + 1);
+    *length_bits = (uint16_t)(*length_bits + more);
 }
 
+/* What a length gets beyond Lblock. */
+static inline uint32_t extra_bits(segment_share segment) {
+    return bit_length(segment.passes | 1) - 1;
+}
+
+/* At least 1, which is less than any Lblock. */
 static inline uint32_t length_bits_for(segment_share segment) {
-    return bit_length(segment.length >> bit_length(segment.passes / 2));
+    return bit_length(segment.length >> extra_bits(segment) | 1);
 }
 
-static inline void write_length(packet *p, segment_share segment, uint32_t length_bits) {
-    put_bits(&p->bits, segment.length, length_bits + bit_length(segment.passes / 2));
-}
-
-static void write_segment_lengths(packet *p, const coded_block *block, const contribution *share,
-                                  uint8_t *length_bits) {
-    uint32_t needed = 0;
-    for (uint32_t pass = share->first_pass; pass < share->end_pass;) {
-        const segment_share next = segment_from(p, block, share, pass);
-        needed = max_u32(needed, length_bits_for(next));
-        pass += next.passes;
+SHARED_INLINE void write_segments(packet *p, const coded_block *block, const contribution *share,
+                                  uint16_t *length_bits) {
+    segment_share segments[UINT8_MAX];
+    uint32_t needed = 0, count = 0;
+    for (uint32_t pass = share->first_pass; pass < share->end_pass; count++) {
+        segments[count] = segment_from(p, block, share, pass);
+        needed = max_u32(needed, length_bits_for(segments[count]));
+        pass += segments[count].passes;
     }
-    write_length_bits(p, needed, length_bits);
-    for (uint32_t pass = share->first_pass; pass < share->end_pass;) {
-        const segment_share next = segment_from(p, block, share, pass);
-        write_length(p, next, *length_bits);
-        pass += next.passes;
-    }
+    write_counts(p, share->end_pass - share->first_pass, needed, length_bits);
+    for (uint32_t i = 0; i < count; i++)
+        pack_bits(&p->bits, segments[i].length, *length_bits + extra_bits(segments[i]));
 }
 
-static inline void write_contribution(packet *p, uint32_t index, uint8_t *length_bits) {
+SHARED_INLINE void write_contribution(packet *p, uint32_t index, uint16_t *length_bits) {
     const contribution share = contribution_of(p, index);
     const segment_share whole = {share.end_pass - share.first_pass, share.end - share.start};
-    write_pass_count(&p->bits, whole.passes);
     if (((p->style & STYLE_HT) || style_has_segments(p->style)) && whole.passes > 1) {
-        write_segment_lengths(p, &p->writer->group->blocks[index], &share, length_bits);
+        write_segments(p, &p->blocks[index], &share, length_bits);
     } else {
-        write_length_bits(p, length_bits_for(whole), length_bits);
-        write_length(p, whole, *length_bits);
+        write_counts(p, whole.passes, length_bits_for(whole), length_bits);
+        pack_bits(&p->bits, whole.length, *length_bits + extra_bits(whole));
     }
     p->body_bytes += whole.length;
-    if (p->layout && whole.length)
-        layout_add(p->layout, index, share.start, whole.length);
+    if (p->next_piece && whole.length)
+        *p->next_piece++ = (file_piece){0, index, share.start, whole.length};
+}
+
+SHARED_INLINE void write_row(packet *p, const tree_row *row, uint32_t first, uint32_t width) {
+    const ptrdiff_t leaves = row->starts[0], parents = row->starts[1];
+    for (uint32_t x = 0; x < width; x++) {
+        node_state *state = &row->states[leaves + x];
+        const bool sends = !row->is_left_out[leaves + x];
+        if (state->stage != NODE_LEFT_OUT) {
+            pack_bits(&p->bits, sends, 1);
+            if (!sends)
+                continue;
+        } else {
+            const node_state *parent = &row->states[parents + x / 2];
+            const uint32_t level = parent->stage == NODE_LEFT_OUT ? include_above(p, row, x) : 0;
+            if (level) {
+                x |= (1U << level) - 1; /* the other blocks under that node have nothing to say */
+                continue;
+            }
+            write_inclusion(p, state, *parent, sends);
+            if (!sends)
+                continue;
+            if (parent->stage != NODE_TOLD)
+                tell_above(p, row, x);
+            tell_zero_planes(p, row, leaves + x, parents + x / 2);
+        }
+        write_contribution(p, first + x, &state->stage);
+    }
 }
 
 typedef struct {
-    const coded_band *band;
-    rect cells;
+    uint32_t first_block, pitch, height;
     tag_tree_shape shape;
-    /* Each is of the inclusion tree, and then of that for the zero planes. */
-    tag_state *states;
-    uint8_t *values;
+    /* Each points to the root, and has the node above that before it. */
+    node_state *states;
+    uint8_t *is_left_out; /* of this packet, with all that is under the node */
+    uint8_t *zero_planes; /* the fewest under it */
 } precinct_band;
 
 struct precinct {
     const coded_tile *tile;
     uint32_t number, count;
+    size_t block_count;
     precinct_band bands[MOST_BANDS];
 };
 
-static uint32_t first_in_row(const precinct_band *band, uint32_t y) {
-    return block_at(band->band, band->cells.x0, band->cells.y0 + y);
-}
-
-static void write_row(packet *p, const precinct_band *band, uint32_t y) {
-    const tag_tree_shape *shape = &band->shape;
-    const uint32_t first = first_in_row(band, y);
-    uint8_t *length_bits = p->writer->state + p->writer->node_count * sizeof(tag_state) + first;
-    const tag_tree inclusion = {shape, band->states, band->values, p->layer, p->layer + 1};
-    const tag_tree zero_planes = {shape, band->states + shape->nodes, band->values + shape->nodes,
-                                  0, NO_PLANES};
-    const uint8_t *is_left_out = band->values + tag_tree_node(shape, 0, 0, y);
-    for (uint32_t x = 0; x < shape->width; x++) {
-        const bool sends = !is_left_out[x];
-        if (length_bits[x])
-            put_bits(&p->bits, sends, 1);
-        else /* skips the other blocks under a node that has nothing to send */
-            x |= (1U << write_inclusion(p, inclusion, x, y)) - 1;
-        if (!sends)
-            continue;
-        if (!length_bits[x]) {
-            write_zero_planes(p, zero_planes, x, y);
-            length_bits[x] = FIRST_LENGTH_BITS;
-        }
-        write_contribution(p, first + x, &length_bits[x]);
+SHARED_INLINE void write_band(packet *p, const precinct_band *band) {
+    const uint32_t width = band->shape.width, levels = band->shape.levels;
+    ptrdiff_t starts[MAX_TREE_LEVELS + 1];
+    for (uint32_t level = 0; level < levels; level++)
+        starts[level] = band->shape.start[level];
+    starts[levels] = -1;
+    band->states[-1] = (node_state){0, NODE_TOLD};
+    band->zero_planes[-1] = 0;
+    tree_row row = {starts, 0, band->states, band->is_left_out, band->zero_planes};
+    for (uint32_t y = 0; y < band->height; y++) {
+        for (uint32_t level = 0; y && level <= lowest_bit(y); level++)
+            starts[level] += ceil_shift(width, level);
+        row.corners = y | 1U << levels >> 1;
+        write_row(p, &row, band->first_block + y * band->pitch, width);
     }
 }
 
@@ -249,7 +279,7 @@ static void lower_to_children(const precinct_band *band, uint8_t *values) {
     const tag_tree_shape *shape = &band->shape;
     for (uint32_t level = 0; level + 1 < shape->levels; level++) {
         const size_t width = ceil_shift(shape->width, level);
-        const uint32_t height = ceil_shift(rect_height(band->cells), level);
+        const uint32_t height = ceil_shift(band->height, level);
         uint8_t *parent = values + shape->start[level + 1];
         for (uint32_t y = 0; y < height; y += 2) {
             const uint8_t *upper = values + shape->start[level] + y * width;
@@ -263,39 +293,47 @@ static void lower_to_children(const precinct_band *band, uint8_t *values) {
     }
 }
 
-/* Its values count from this layer. Gives whether any block is sent. */
-static bool build_inclusion_tree(const packet *p, const precinct_band *band) {
-    const uint32_t width = band->shape.width;
-    uint8_t *leaves = band->values + band->shape.start[0];
-    for (uint32_t y = 0; y < rect_height(band->cells); y++, leaves += width) {
-        const uint32_t first = first_in_row(band, y);
-        const uint8_t *before = p->before + first, *after = p->after + first;
+/* Gives whether any block is sent. The nodes above the leaves matter only if one is sent for the
+ * first time, and are otherwise all left out or told already. */
+SHARED_INLINE bool build_inclusion_tree(const packet *p, const precinct_band *band) {
+    const size_t count = (size_t)band->shape.width * band->height;
+    const size_t run = band->pitch == band->shape.width ? count : band->shape.width;
+    uint8_t *leaves = band->is_left_out + band->shape.start[0];
+    for (size_t done = 0, first = band->first_block; done < count;
+         done += run, first += band->pitch)
         if (p->style & STYLE_HT)
-            for (uint32_t x = 0; x < width; x++)
-                leaves[x] = !is_ht_sent(p, first + x);
+            for (size_t i = 0; i < run; i++)
+                leaves[done + i] = !is_ht_sent(p, (uint32_t)(first + i));
         else
-            for (size_t x = 0; x < width; x++)
-                leaves[x] = before[x] == after[x];
+            for (size_t i = 0; i < run; i++)
+                leaves[done + i] = p->before[first + i] == p->after[first + i];
+    const node_state *states = band->states + band->shape.start[0];
+    uint8_t sends_none = true, has_newcomer = false;
+    for (size_t i = 0; i < count; i++) {
+        sends_none &= leaves[i];
+        has_newcomer |= !(leaves[i] | states[i].stage);
     }
-    lower_to_children(band, band->values);
-    return !band->values[0];
+    if (has_newcomer)
+        lower_to_children(band, band->is_left_out);
+    else
+        memset(band->is_left_out, true, band->shape.start[0]);
+    return !sends_none;
 }
 
 /* A block that can never be sent has no say in the zero planes of those around it. With several
- * layers the values do not depend on the passes, so they stay as they are once the root is known.
- */
-static void build_zero_planes_tree(const packet *p, const precinct_band *band) {
-    const tile_group *group = p->writer->group;
-    uint8_t *values = band->values + band->shape.nodes;
-    for (uint32_t y = 0, leaf = band->shape.start[0]; y < rect_height(band->cells); y++)
-        for (uint32_t x = 0, index = first_in_row(band, y); x < band->shape.width;
-             x++, index++, leaf++) {
-            const coded_block *block = &group->blocks[index];
+ * layers the values do not depend on the passes, so they stay as they are once the root is told. */
+SHARED_INLINE void build_zero_planes_tree(const packet *p, const precinct_band *band) {
+    const uint32_t width = band->shape.width, height = band->height, pitch = band->pitch;
+    const uint8_t *is_left_out = band->is_left_out + band->shape.start[0];
+    uint8_t *leaf = band->zero_planes + band->shape.start[0];
+    for (uint32_t y = 0, first = band->first_block; y < height; y++, first += pitch)
+        for (uint32_t index = first; index < first + width; index++, is_left_out++) {
+            const coded_block *block = &p->blocks[index];
             const uint32_t skipped = p->style & STYLE_HT ? skipped_sets(p, index) : 0;
-            const bool is_never_sent = group->layers > 1 ? !block->passes : band->values[leaf];
-            values[leaf] = (uint8_t)((block->zero_planes + skipped) | is_never_sent * NO_PLANES);
+            const bool is_never_sent = p->has_layers ? !block->passes : *is_left_out;
+            *leaf++ = (uint8_t)((block->zero_planes + skipped) | is_never_sent * NO_PLANES);
         }
-    lower_to_children(band, values);
+    lower_to_children(band, band->zero_planes);
 }
 
 /* In most progressions a precinct's packets follow each other, so the last one is kept. */
@@ -307,48 +345,75 @@ static const precinct *enter_precinct(const packet_writer *writer, const coded_t
     entered->tile = tile;
     entered->number = place->number;
     size_t first = writer->first_nodes[tile - writer->group->tiles][place->number];
-    entered->count = 0;
+    entered->block_count = entered->count = 0;
     for (uint32_t o = first_orientation(place->resolution);
          o <= last_orientation(place->resolution); o++) {
-        precinct_band *band = &entered->bands[entered->count];
-        band->cells = partition_blocks(&tile->partition, place, o);
-        if (rect_is_empty(band->cells))
+        const rect cells = partition_blocks(&tile->partition, place, o);
+        if (rect_is_empty(cells))
             continue;
-        band->band = &tile->bands[place->component][band_index(place->resolution, o)];
-        band->shape = tag_tree_shape_of(rect_width(band->cells), rect_height(band->cells));
-        band->states = (tag_state *)writer->state + first;
-        band->values = writer->tree_values + first;
-        first += (size_t)2 * band->shape.nodes;
-        entered->count++;
+        const coded_band *whole = &tile->bands[place->component][band_index(place->resolution, o)];
+        precinct_band *band = &entered->bands[entered->count++];
+        band->first_block = block_at(whole, cells.x0, cells.y0);
+        band->pitch = rect_width(whole->cells);
+        band->height = rect_height(cells);
+        band->shape = tag_tree_shape_of(rect_width(cells), band->height);
+        band->states = writer->states + ++first;
+        band->is_left_out = writer->tree_values + first;
+        band->zero_planes = band->is_left_out + writer->node_count;
+        first += band->shape.nodes;
+        entered->block_count += rect_area(cells);
     }
     return entered;
 }
 
-static void write_header(packet *p, const precinct *own) {
+SHARED_INLINE void write_header(packet *p, const precinct *own) {
     const precinct_band *end = own->bands + own->count;
     bool has_blocks = false;
-    for (const precinct_band *band = own->bands; band < end; band++)
-        has_blocks |= build_inclusion_tree(p, band);
-    put_bits(&p->bits, has_blocks ? 1 : 0, 1);
-    for (const precinct_band *band = own->bands; has_blocks && band < end; band++) {
-        if (!band->states[band->shape.nodes].is_known && !band->values[0])
+    for (const precinct_band *band = own->bands; band < end; band++) {
+        const bool sends = build_inclusion_tree(p, band);
+        if (sends && band->states[0].stage == NODE_LEFT_OUT)
             build_zero_planes_tree(p, band);
-        for (uint32_t y = 0; y < rect_height(band->cells); y++)
-            write_row(p, band, y);
+        has_blocks |= sends;
     }
-    header_finish_writing(&p->bits);
+    pack_bits(&p->bits, has_blocks, 1);
+    for (const precinct_band *band = own->bands; has_blocks && band < end; band++)
+        write_band(p, band);
+}
+
+/* Gives the size of the header and the body. */
+static uint64_t write_contents(const packet_writer *writer, const precinct *own, uint32_t layer,
+                               uint32_t style, file_layout *layout) {
+    const tile_group *group = writer->group;
+    if (layout && !list_reserve(&layout->pieces, own->block_count)) {
+        layout->headers.failed = true;
+        layout = NULL;
+    }
+    header_writer header = {.out = layout ? &layout->headers : NULL};
+    uint32_t words[PACKED_WORDS];
+    packet p = {.blocks = group->blocks,
+                .before = layer ? group_layer(group, layer - 1) : writer->no_passes,
+                .after = group_layer(group, layer),
+                .layer = layer,
+                .has_layers = group->layers > 1,
+                .bits = {&header, words},
+                .next_piece = layout ? layout->pieces.items + layout->pieces.count : NULL};
+    /* Each coder gets a copy of the loops, with none of the other's branches. */
+    if (style & STYLE_HT) {
+        p.style = STYLE_HT;
+        write_header(&p, own);
+    } else {
+        p.style = style & ~(uint32_t)STYLE_HT;
+        write_header(&p, own);
+    }
+    packer_finish(&p.bits);
+    if (layout)
+        layout->pieces.count = (size_t)(p.next_piece - layout->pieces.items);
+    return header.bytes + p.body_bytes;
 }
 
 uint64_t packet_write(packet_writer *writer, const coded_tile *tile, const precinct_place *place,
                       uint32_t layer, uint32_t number, file_layout *layout) {
     const tile_coding *coding = tile->partition.coding;
-    packet p = {.writer = writer,
-                .bits = {.out = layout ? &layout->headers : NULL},
-                .before = layer ? group_layer(writer->group, layer - 1) : writer->no_passes,
-                .after = group_layer(writer->group, layer),
-                .layer = layer,
-                .style = coding->components[place->component].style->block_style,
-                .layout = layout};
     const size_t piece = layout ? layout->pieces.count : 0;
     const size_t start = layout ? layout->headers.bytes.count : 0;
     if (layout)
@@ -358,13 +423,14 @@ uint64_t packet_write(packet_writer *writer, const coded_tile *tile, const preci
         put_u16(&layout->headers, SOP_BYTES - 2);
         put_u16(&layout->headers, number);
     }
-    write_header(&p, enter_precinct(writer, tile, place));
+    const uint64_t size =
+        write_contents(writer, enter_precinct(writer, tile, place), layer,
+                       coding->components[place->component].style->block_style, layout);
     if (layout && coding->uses_eph)
         put_u16(&layout->headers, MARKER_EPH);
     if (layout)
         layout_fill_header(layout, piece, start);
-    return (coding->uses_sop ? SOP_BYTES : 0U) + p.bits.bytes + (coding->uses_eph ? 2U : 0U) +
-           p.body_bytes;
+    return (coding->uses_sop ? SOP_BYTES : 0U) + size + (coding->uses_eph ? 2U : 0U);
 }
 
 typedef void precinct_visitor(void *context, const coded_tile *tile, const precinct_place *place);
@@ -416,8 +482,7 @@ static void count_nodes(void *context, const coded_tile *tile, const precinct_pl
          o <= last_orientation(place->resolution); o++) {
         const rect cells = partition_blocks(&tile->partition, place, o);
         if (!rect_is_empty(cells))
-            nodes->total +=
-                (size_t)2 * tag_tree_shape_of(rect_width(cells), rect_height(cells)).nodes;
+            nodes->total += 1 + tag_tree_shape_of(rect_width(cells), rect_height(cells)).nodes;
     }
 }
 
@@ -434,22 +499,23 @@ bool packet_writer_init(packet_writer *writer, const tile_group *group, arena *m
         visit_precincts(&group->tiles[i], count_nodes, &nodes);
     }
     writer->node_count = nodes.total;
-    writer->state_bytes = nodes.total * sizeof(tag_state) + group->block_count;
-    writer->state = arena_take_zeroed(memory, writer->state_bytes, 1, why);
-    writer->checkpoint = arena_take(memory, writer->state_bytes, why);
-    writer->tree_values = arena_take(memory, nodes.total, why);
+    writer->states = arena_take_zeroed(memory, nodes.total, sizeof(node_state), why);
+    writer->checkpoint = arena_take(memory, nodes.total * sizeof(node_state), why);
+    writer->tree_values = arena_take(memory, 2 * nodes.total, why);
     writer->no_passes = arena_take_zeroed(memory, group->block_count, 1, why);
     writer->last_precinct = arena_take_zeroed(memory, 1, sizeof(precinct), why);
-    return writer->first_nodes && writer->state && writer->checkpoint && writer->tree_values &&
+    return writer->first_nodes && writer->states && writer->checkpoint && writer->tree_values &&
            writer->no_passes && writer->last_precinct;
 }
 
-void packet_writer_rewind(packet_writer *writer) { memset(writer->state, 0, writer->state_bytes); }
+void packet_writer_rewind(packet_writer *writer) {
+    memset(writer->states, 0, writer->node_count * sizeof(node_state));
+}
 
 void packet_writer_save(packet_writer *writer) {
-    memcpy(writer->checkpoint, writer->state, writer->state_bytes);
+    memcpy(writer->checkpoint, writer->states, writer->node_count * sizeof(node_state));
 }
 
 void packet_writer_restore(packet_writer *writer) {
-    memcpy(writer->state, writer->checkpoint, writer->state_bytes);
+    memcpy(writer->states, writer->checkpoint, writer->node_count * sizeof(node_state));
 }

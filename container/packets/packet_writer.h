@@ -3,7 +3,7 @@
  *
  * A packet holds one layer of one precinct. Its header says which blocks add passes, how many,
  * and in how many bytes, and its body is those bytes. A header is coded against what the
- * precinct's earlier packets have said. All of that state is one array of bytes, so rate control
+ * precinct's earlier packets have said. All of that state is one array, so rate control
  * can try a layer, copy the array back and try again. Bodies are not copied: they become pieces
  * of a file_layout. */
 #ifndef CONTAINER_PACKETS_PACKET_WRITER_H
@@ -13,14 +13,14 @@
 #include "container/packets/tile_group.h"
 
 typedef struct precinct precinct;
+typedef struct node_state node_state;
 
 typedef struct {
     const tile_group *group;
-    size_t **first_nodes; /* [tile][precinct] */
-    /* What the packets so far have told a decoder: the tag trees, and then each block's Lblock. */
-    uint8_t *state, *checkpoint;
-    size_t node_count, state_bytes;
-    uint8_t *tree_values;     /* of the same nodes */
+    size_t **first_nodes;            /* [tile][precinct] */
+    node_state *states, *checkpoint; /* what the packets so far have told a decoder */
+    size_t node_count;
+    uint8_t *tree_values;     /* of the same nodes, in one tag tree and then in the other */
     const uint8_t *no_passes; /* what is sent before the first layer */
     precinct *last_precinct;
 } packet_writer;
