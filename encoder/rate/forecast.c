@@ -18,38 +18,51 @@ uint32_t lead_of(float weight, float least_weight) {
     return min_u32((doubled + (1U << 23)) >> 24, MAX_MAGNITUDE_PLANES);
 }
 
+/* With no branch, since neighbouring blocks differ. */
 uint32_t survey_top(const block_survey *survey) {
-    enum { AT_ONCE = 4 };
-    static const uint16_t none[AT_ONCE] = {0};
-    uint32_t top = MAX_MAGNITUDE_PLANES;
-    while (top >= AT_ONCE && !memcmp(&survey->count[top + 1 - AT_ONCE], none, sizeof none))
-        top -= AT_ONCE;
-    while (top && !survey->count[top])
-        top--;
-    return top;
+    int16_t top = 0;
+    for (int16_t length = 0; length <= (int16_t)MAX_MAGNITUDE_PLANES; length++) {
+        const int16_t filled = survey->count[length] ? length : 0;
+        top = filled > top ? filled : top;
+    }
+    return (uint32_t)top;
 }
 
-/* count * log2(count) in fixed point, with a parabola for the logarithm between powers of two. */
-static int64_t weighted_logarithm(uint32_t count) {
-    const uint32_t straight = (float_bits((float)count) - float_bits(1)) >> (23 - FRACTION_BITS);
-    const uint64_t fraction = straight % ONE;
-    const uint64_t bulge = fraction * (ONE - fraction) * LOGARITHM_BULGE >> 2 * FRACTION_BITS;
-    return (int64_t)(count * (straight + bulge));
-}
+/* count * log2(count) in fixed point, with a parabola for the logarithm between powers of two. A
+ * forecast needs two for each plane of each block, so the compiler works them all out. */
+#define OCTAVE(count) (31 - __builtin_clz((count) | 1))
+#define FRACTION(count) (((uint64_t)(count) << FRACTION_BITS >> OCTAVE(count)) % ONE)
+#define BULGE(fraction) ((fraction) * (ONE - (fraction)) * LOGARITHM_BULGE >> 2 * FRACTION_BITS)
+#define WEIGHTED(count)                                                                            \
+    (uint32_t)((count) * (OCTAVE(count) * ONE + FRACTION(count) + BULGE(FRACTION(count))))
+/* Each of these adds an octal digit to the count. */
+#define DIGIT_4(n)                                                                                 \
+    WEIGHTED(n##0), WEIGHTED(n##1), WEIGHTED(n##2), WEIGHTED(n##3), WEIGHTED(n##4),                \
+        WEIGHTED(n##5), WEIGHTED(n##6), WEIGHTED(n##7)
+#define DIGIT_3(n)                                                                                 \
+    DIGIT_4(n##0), DIGIT_4(n##1), DIGIT_4(n##2), DIGIT_4(n##3), DIGIT_4(n##4), DIGIT_4(n##5),      \
+        DIGIT_4(n##6), DIGIT_4(n##7)
+#define DIGIT_2(n)                                                                                 \
+    DIGIT_3(n##0), DIGIT_3(n##1), DIGIT_3(n##2), DIGIT_3(n##3), DIGIT_3(n##4), DIGIT_3(n##5),      \
+        DIGIT_3(n##6), DIGIT_3(n##7)
+
+static const uint32_t weighted_logarithms[MAX_BLOCK_AREA + 1] = {
+    DIGIT_2(00), DIGIT_2(01), DIGIT_2(02), DIGIT_2(03),     DIGIT_2(04),
+    DIGIT_2(05), DIGIT_2(06), DIGIT_2(07), WEIGHTED(010000)};
 
 /* The size at a plane is the entropy of the bit lengths, plus signs and the bits below each top. */
 void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t lead) {
-    const uint32_t top = survey_top(survey);
-    uint32_t area = 0, significant = 0;
+    uint16_t area = 0;
     for (size_t length = 0; length < COUNT_OF(survey->count); length++)
-        area += survey->count[length];
-    int64_t fixed = weighted_logarithm(area);
-    uint64_t bits = 0;
-    for (uint32_t plane = top; plane-- > 0;) {
-        significant += survey->count[plane + 1];
-        fixed += (int64_t)significant * ONE - weighted_logarithm(survey->count[plane + 1]);
-        bits = (uint64_t)(fixed - weighted_logarithm(area - significant)) >> FRACTION_BITS;
-        forecast->bits[plane + lead] += bits;
+        area = (uint16_t)(area + survey->count[length]);
+    int64_t fixed = weighted_logarithms[area];
+    uint64_t bits = 0, *by_plane = forecast->bits + lead;
+    for (size_t plane = survey_top(survey), significant = 0; plane-- > 0;) {
+        const size_t count = survey->count[plane + 1];
+        significant += count;
+        fixed += (int64_t)significant * ONE - weighted_logarithms[count];
+        bits = (uint64_t)(fixed - weighted_logarithms[area - significant]) >> FRACTION_BITS;
+        by_plane[plane] += bits;
     }
     for (uint32_t coarseness = 0; coarseness < lead; coarseness++)
         forecast->bits[coarseness] += bits;
