@@ -21,8 +21,9 @@
 void send_every_pass(output_file *file) {
     const tile_group *group = &file->group;
     uint8_t *passes = group_layer(group, group->layers - 1);
-    for (uint32_t i = 0; i < group->block_count; i++)
-        passes[i] = group->blocks[i].passes;
+    const coded_block *blocks = group->blocks;
+    for (size_t i = 0, count = group->block_count; i < count; i++)
+        passes[i] = blocks[i].passes;
 }
 
 static void send_exact_blocks(const tile_group *group, uint8_t *passes) {
@@ -48,8 +49,8 @@ typedef struct { /* how layers with no targets of their own share the hull point
  * size. */
 static layer_spread spread_over(const pcrd_order *order, uint64_t most_bytes, uint32_t layers) {
     enum { LARGEST_QUOTA = 8 };
-    layer_spread spread = {layers, min_u64(most_bytes, pcrd_bytes(order, 0, order->count)),
-                           pcrd_useful_count(order), 0, 0};
+    layer_spread spread = {layers, min_u64(most_bytes, order->bytes), pcrd_useful_count(order), 0,
+                           0};
     size_t affordable = 0;
     const size_t enough = min_u64(spread.useful, 2ULL * LARGEST_QUOTA * layers);
     for (uint64_t bytes = 0; affordable < enough && bytes <= spread.total; affordable++)
@@ -79,6 +80,7 @@ static size_t latest_end(const layer_spread *spread, size_t taken, uint32_t late
 
 static void spread_tile(const tile_group *group, const coded_tile *tile, const pcrd_order *order) {
     const layer_spread spread = spread_over(order, NO_CAP, group->layers);
+    const hull_point *points = order->points;
     uint64_t bytes = 0;
     size_t end = 0;
     for (uint32_t layer = 0; layer + 1 < group->layers; layer++) {
@@ -88,13 +90,13 @@ static void spread_tile(const tile_group *group, const coded_tile *tile, const p
         if (layer)
             memcpy(passes + tile->first_block, group_layer(group, layer - 1) + tile->first_block,
                    tile->block_count);
-        for (const size_t first = end, latest = latest_end(&spread, end, later); end < latest;
-             end++) {
-            const uint64_t more = bytes + bytes_of_point(&order->points[end]);
-            if (end >= first + spread.quota && more > share)
+        for (const size_t owed = end + spread.quota, latest = latest_end(&spread, end, later);
+             end < latest; end++) {
+            const uint64_t more = bytes + bytes_of_point(&points[end]);
+            if (more > share && end >= owed)
                 break;
             bytes = more;
-            passes[order->points[end].block] = order->points[end].to;
+            passes[points[end].block] = points[end].to;
         }
     }
 }
@@ -106,17 +108,20 @@ static void spread_each_tile(output_file *file, const encode_parameters *paramet
     send_every_pass(file);
     if (has_one_ht_set(parameters))
         (void)ht_keep_one_set(group, group_layer(group, group->layers - 1));
+    /* Each tile's order takes the place of the last one's, which is still in the cache. */
+    arena memory = {.supplier = &heap_supplier, .budget = file->memory.budget};
     for (const coded_tile *tile = group->tiles; tile < group->tiles + group->tile_count; tile++) {
+        arena_reset(&memory);
         pcrd_order order;
         const ht_choices choices = {group, .first_block = tile->first_block,
                                     .block_count = tile->block_count};
-        if (!(has_one_ht_set(parameters)
-                  ? ht_sort_choices(&order, &choices, &file->memory, &file->why)
-                  : pcrd_sort(&order, group->blocks, tile->first_block, tile->block_count,
-                              &file->memory, &file->why)))
-            return;
+        if (!(has_one_ht_set(parameters) ? ht_sort_choices(&order, &choices, &memory, &file->why)
+                                         : pcrd_sort(&order, group->blocks, tile->first_block,
+                                                     tile->block_count, &memory, &file->why)))
+            break;
         spread_tile(group, tile, &order);
     }
+    arena_release(&memory);
 }
 
 typedef struct {

@@ -37,37 +37,50 @@ static hull_point *list_points(const coded_block *block, uint32_t index, hull_po
     return next;
 }
 
-/* Steepest first, and otherwise in the same order. */
-static void sort_by_byte(const hull_point *from, hull_point *to, size_t count, uint32_t shift) {
-    size_t next[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < count; i++)
-        next[from[i].slope >> shift & UINT8_MAX]++;
-    for (size_t byte = COUNT_OF(next), end = 0; byte-- > 0;) {
-        end += next[byte];
-        next[byte] = end - next[byte];
+/* The sort writes to more places than the processor follows, so it asks for each one's next cache
+ * line. The arrays have that much to spare. */
+enum { BYTE_VALUES = UINT8_MAX + 1, POINTS_IN_LINE = 6 };
+
+/* Steepest first, and otherwise in the same order. `counts` are those of each value of the byte. */
+SHARED_INLINE void sort_by_byte(const hull_point *from, hull_point *to, size_t count,
+                                uint32_t shift, const size_t *counts) {
+    hull_point *next[BYTE_VALUES];
+    for (size_t byte = BYTE_VALUES; byte-- > 0; to += counts[byte])
+        next[byte] = to;
+    for (size_t i = 0; i < count; i++) {
+        hull_point *place = next[from[i].slope >> shift & UINT8_MAX]++;
+        __builtin_prefetch(place + POINTS_IN_LINE, 1);
+        *place = from[i];
     }
-    for (size_t i = 0; i < count; i++)
-        to[next[from[i].slope >> shift & UINT8_MAX]++] = from[i];
 }
 
 bool pcrd_sort(pcrd_order *order, const coded_block *blocks, uint32_t first, uint32_t count,
                arena *memory, diagnosis *why) {
-    size_t passes = 0;
+    size_t passes = POINTS_IN_LINE;
     for (uint32_t i = first; i < first + count; i++)
         passes += blocks[i].passes;
-    *order = (pcrd_order){blocks, arena_take(memory, passes * sizeof(hull_point), why), 0};
+    *order = (pcrd_order){blocks, arena_take(memory, passes * sizeof(hull_point), why), 0, 0};
     hull_point *next = order->points;
     if (!next)
         return false;
     for (uint32_t i = first; i < first + count; i++)
         next = list_points(&blocks[i], i, next);
+    size_t low[BYTE_VALUES] = {0}, high[BYTE_VALUES] = {0};
+    uint64_t bytes = 0;
+    for (const hull_point *point = order->points; point < next; point++) {
+        low[point->slope % BYTE_VALUES]++;
+        high[point->slope / BYTE_VALUES]++;
+        bytes += bytes_of_point(point);
+    }
     order->count = (size_t)(next - order->points);
+    order->bytes = bytes;
     arena scratch = {.supplier = memory->supplier, .budget = memory->budget};
-    hull_point *halfway = arena_take(&scratch, order->count * sizeof *halfway, why);
+    hull_point *halfway =
+        arena_take(&scratch, (order->count + POINTS_IN_LINE) * sizeof *halfway, why);
     if (!halfway)
         return false;
-    sort_by_byte(order->points, halfway, order->count, 0);
-    sort_by_byte(halfway, order->points, order->count, 8);
+    sort_by_byte(order->points, halfway, order->count, 0, low);
+    sort_by_byte(halfway, order->points, order->count, 8, high);
     arena_release(&scratch);
     return true;
 }
@@ -92,6 +105,7 @@ void pcrd_join_tails(pcrd_order *order) {
         order->points[kept++] = point;
     }
     order->count = kept;
+    order->bytes = pcrd_bytes(order, 0, kept);
 }
 
 /* The hull points after a hull's end have the least slope, and save nothing. */

@@ -35,6 +35,7 @@ typedef struct {
     const coded_block *blocks;
     hull_point *points;
     size_t count;
+    uint64_t bytes; /* of all the points */
 } pcrd_order;
 
 /* Over the blocks from `first` on. Their numbers stay those of the whole array. */
