@@ -3,7 +3,11 @@
 #include "device/gather.h"
 #include "encoder/stages.h"
 
-enum { RETAINED_BYTES_AT_ONCE = 8 << 20, SMALL_DELIVERY = DIRECT_UPLOAD_BYTES };
+enum {
+    LONGEST_COPY = 16 << 10,
+    RETAINED_BYTES_AT_ONCE = 8 << 20,
+    SMALL_DELIVERY = DIRECT_UPLOAD_BYTES
+};
 
 typedef struct {
     queue *q;
@@ -42,6 +46,26 @@ static transfer place_small_ones(queue *q, delivery *deliveries, size_t count) {
     return all;
 }
 
+/* False if memory runs out. It cuts as copy_list_add does, but makes room only once. */
+static bool list_copies(delivery *d, const uint8_t *headers, bool is_direct) {
+    if (!list_reserve(&d->copies, d->count + d->size / LONGEST_COPY))
+        return false;
+    const coded_block *blocks = d->file->group.blocks;
+    uint8_t *start = is_direct ? d->sink->data : d->gathered;
+    byte_copy *next = d->copies.items;
+    uint64_t done = 0;
+    for (const file_piece *piece = d->pieces, *end = piece + d->count; piece < end; piece++) {
+        const uint8_t *from =
+            (piece->block == HEADER_PIECE ? headers : blocks[piece->block].data) + piece->start;
+        uint8_t *to = start + (is_direct ? piece->offset : done);
+        for (uint32_t at = 0, size = piece->size; at < size; at += LONGEST_COPY)
+            *next++ = (byte_copy){from + at, to + at, min_u32(size - at, LONGEST_COPY)};
+        done += piece->size;
+    }
+    d->copies.count = (size_t)(next - d->copies.items);
+    return true;
+}
+
 static void list_gathering(void *context, size_t index, uint32_t worker) {
     (void)worker;
     queue *q = ((delivery_work *)context)->q;
@@ -50,33 +74,28 @@ static void list_gathering(void *context, size_t index, uint32_t worker) {
         return;
     const byte_list *own = &d->file->layout.headers.bytes;
     bool has_headers = false;
+    uint64_t size = 0;
     for (size_t i = 0; i < d->count; i++) {
-        d->size += d->pieces[i].size;
+        size += d->pieces[i].size;
         has_headers |= d->pieces[i].block == HEADER_PIECE;
     }
+    d->size += size;
     const bool on_host = is_on_host(q, d), is_direct = on_host && d->sink->data;
     const uint8_t *headers =
         on_host || !has_headers ? own->items : queue_publish(q, own->items, own->count);
     if (!is_direct && !d->shared_size)
         d->gathered = (on_host ? queue_take_host : queue_take)(q, d->size);
-    bool has_room = !queue_failed(q) && list_reserve(&d->copies, d->count);
-    uint64_t done = 0;
-    for (const file_piece *piece = d->pieces; has_room && piece < d->pieces + d->count; piece++) {
-        const uint8_t *from =
-            piece->block == HEADER_PIECE ? headers : d->file->group.blocks[piece->block].data;
-        uint8_t *to = is_direct ? (uint8_t *)d->sink->data + piece->offset : d->gathered + done;
-        has_room = copy_list_add(&d->copies, to, from + piece->start, piece->size);
-        done += piece->size;
-    }
-    if (!has_room)
+    if (queue_failed(q) || !list_copies(d, headers, is_direct))
         queue_fail_memory(q);
 }
 
 /* How many pieces from the first on follow each other in the file, and their size. */
 static size_t run_of_pieces(const file_piece *pieces, size_t count, uint64_t *size) {
     size_t run = 0;
-    for (*size = 0; run < count && pieces[run].offset == pieces[0].offset + *size; run++)
-        *size += pieces[run].size;
+    uint64_t sum = 0;
+    for (; run < count && pieces[run].offset == pieces[0].offset + sum; run++)
+        sum += pieces[run].size;
+    *size = sum;
     return run;
 }
 

@@ -65,16 +65,24 @@ bool search_runs(queue *q, block_run *runs, size_t count) {
 static void size_run(void *context, size_t index, uint32_t worker) {
     (void)worker;
     block_run *run = (block_run *)context + index;
-    run->output_bytes = run->point_count = run->coded_count = 0;
-    for (uint32_t i = 0; run->wants_coding && i < run->count; i++) {
+    uint64_t bytes = 0, point_count = 0;
+    uint32_t coded_count = 0, capacity = 0;
+    block_shape sized = {0}; /* neighbours are often alike */
+    for (uint32_t i = 0, count = run->wants_coding ? run->count : 0; i < count; i++) {
         encode_block *block = &run->blocks[i];
         if (!block->shape.passes)
             continue;
-        block->capacity = (run->is_ht ? ht_capacity : mq_capacity)(&block->shape);
-        run->output_bytes += block->capacity;
-        run->point_count += block->shape.passes;
-        run->coded_count++;
+        if (memcmp(&sized, &block->shape, sizeof sized) != 0) {
+            sized = block->shape;
+            capacity = (run->is_ht ? ht_capacity : mq_capacity)(&block->shape);
+        }
+        bytes += block->capacity = capacity;
+        point_count += block->shape.passes;
+        coded_count++;
     }
+    run->output_bytes = bytes;
+    run->point_count = point_count;
+    run->coded_count = coded_count;
 }
 
 static void list_run(void *context, size_t index, uint32_t worker) {
@@ -87,9 +95,10 @@ static void list_run(void *context, size_t index, uint32_t worker) {
          block++) {
         if (!block->shape.passes)
             continue;
-        block->output = output;
-        block->points = points;
-        *coded++ = *block;
+        *coded = *block; /* first, or it would wait for the stores */
+        coded->output = block->output = output;
+        coded->points = block->points = points;
+        coded++;
         output += block->capacity;
         points += block->shape.passes;
     }
@@ -172,20 +181,24 @@ void code_runs(queue *q, block_run *runs, size_t count, const uint32_t *faults) 
 }
 
 void record_run(block_run *run) {
-    for (uint32_t i = 0; i < run->count; i++) {
-        const encode_block *block = &run->blocks[i];
-        const block_shape *shape = &block->shape;
-        coded_block *entry = &run->file->group.blocks[run->origins[i].place];
-        *entry = (coded_block){.component = entry->component, .is_exact = run->origins[i].is_exact};
-        if (!shape->passes)
+    const block_run own = *run; /* which the entries' bytes cannot alias */
+    coded_block *entries = own.file->group.blocks;
+    bool has_overflow = false;
+    for (uint32_t i = 0; i < own.count; i++) {
+        const encode_block *block = &own.blocks[i];
+        const block_shape shape = block->shape;
+        coded_block *entry = &entries[own.origins[i].place];
+        *entry = (coded_block){.component = entry->component, .is_exact = own.origins[i].is_exact};
+        if (!shape.passes)
             continue;
         entry->data = block->output;
-        entry->points = run->fetched_points + (block->points - run->points);
-        entry->passes = shape->passes;
-        entry->zero_planes = (uint8_t)(shape->magnitude_planes - 1 - shape->first_plane);
-        entry->is_cut_short = shape->passes < 3 * shape->first_plane + 1;
-        run->has_overflow |= entry->points[0].length == LENGTH_OVERFLOW;
+        entry->points = own.fetched_points + (block->points - own.points);
+        entry->passes = shape.passes;
+        entry->zero_planes = (uint8_t)(shape.magnitude_planes - 1 - shape.first_plane);
+        entry->is_cut_short = shape.passes < 3 * shape.first_plane + 1;
+        has_overflow |= entry->points[0].length == LENGTH_OVERFLOW;
     }
+    run->has_overflow |= has_overflow;
 }
 
 static coded_block *entry_of(const block_run *run, uint32_t index) {

@@ -47,20 +47,29 @@ static void list_blocks(const planner *p, uint32_t resolution, uint32_t orientat
                                           .orientation = (uint8_t)orientation,
                                           .element = (uint8_t)p->element}};
     block_run *run = p->strip->run;
-    const rect cells = rect_cells(ready, grid->block_x_shift, grid->block_y_shift);
-    for (uint32_t y = cells.y0; y < cells.y1; y++)
-        for (uint32_t x = cells.x0; x < cells.x1; x++) {
-            const rect area = rect_of_cell(x, y, grid->block_x_shift, grid->block_y_shift, ready);
-            encode_block *block = &run->blocks[run->count];
+    encode_block *block = run->blocks + run->count;
+    block_origin *origin = run->origins + run->count;
+    const uint32_t x_shift = grid->block_x_shift, y_shift = grid->block_y_shift;
+    const size_t size = any_element_size(p->element);
+    const rect cells = rect_cells(ready, x_shift, y_shift);
+    for (uint32_t y = cells.y0; y < cells.y1; y++) {
+        const rect first = rect_of_cell(cells.x0, y, x_shift, y_shift, ready);
+        const uint8_t *source = rows_at(rows, first.x0, first.y0);
+        block_origin next = {block_at(&p->tile->bands[p->component][band], cells.x0, y),
+                             quantiser->number, quantiser->is_exact};
+        for (uint32_t left = rect_width(ready), width = rect_width(first); left; next.place++) {
             *block = model;
-            block->source = rows_at(rows, area.x0, area.y0);
-            block->shape.width = (uint16_t)rect_width(area);
-            block->shape.height = (uint16_t)rect_height(area);
-            block->cost = (uint32_t)rect_area(area);
-            run->origins[run->count++] =
-                (block_origin){block_at(&p->tile->bands[p->component][band], x, y),
-                               quantiser->number, quantiser->is_exact};
+            block->source = source;
+            block->shape.width = (uint16_t)width;
+            block->shape.height = (uint16_t)rect_height(first);
+            block++->cost = width * rect_height(first);
+            *origin++ = next;
+            source += width * size;
+            left -= width;
+            width = min_u32(left, 1U << x_shift);
         }
+    }
+    run->count = (uint32_t)(block - run->blocks);
 }
 
 /* Takes memory for rows, puts the carried ones back, and carries those from `keep` on. */
