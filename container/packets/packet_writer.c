@@ -56,6 +56,11 @@ static inline uint32_t skipped_sets(const packet *p, uint32_t index) {
     return passes ? (passes - 1) / 3 : 0;
 }
 
+static inline uint8_t zero_planes_of(const packet *p, uint32_t index) {
+    return (uint8_t)(p->blocks[index].zero_planes +
+                     (p->style & STYLE_HT ? skipped_sets(p, index) : 0));
+}
+
 /* Only the set of the last pass has bytes in the packet. Any other passes are empty. */
 SHARED_INLINE contribution ht_contribution(const packet *p, uint32_t index) {
     const coded_block *block = &p->blocks[index];
@@ -87,8 +92,7 @@ SHARED_INLINE contribution contribution_of(const packet *p, uint32_t index) {
 }
 
 typedef struct { /* the nodes over one row of blocks */
-    /* Where each level's are. The level above the root has one node, which is told from the start.
-     */
+    /* By level. Above the root is one more node, which is told from the start. */
     const ptrdiff_t *starts;
     uint32_t corners; /* the row's number, and a bit at the root's level */
     node_state *states;
@@ -284,17 +288,17 @@ static void lower_to_children(const precinct_band *band, uint8_t *values) {
         for (uint32_t y = 0; y < height; y += 2) {
             const uint8_t *upper = values + shape->start[level] + y * width;
             const uint8_t *lower = y + 1 < height ? upper + width : upper;
-            for (size_t x = 0; x < width; x += 2) {
-                const size_t right = min_u64(x + 1, width - 1);
-                *parent++ = (uint8_t)min_u32(min_u32(upper[x], upper[right]),
-                                             min_u32(lower[x], lower[right]));
-            }
+            for (size_t x = 0; x + 1 < width; x += 2)
+                *parent++ = (uint8_t)min_u32(min_u32(upper[x], upper[x + 1]),
+                                             min_u32(lower[x], lower[x + 1]));
+            if (width % 2)
+                *parent++ = (uint8_t)min_u32(upper[width - 1], lower[width - 1]);
         }
     }
 }
 
-/* Gives whether any block is sent. The nodes above the leaves matter only if one is sent for the
- * first time, and are otherwise all left out or told already. */
+/* Gives whether any block is sent. Unless one is sent for the first time, each node above the
+ * leaves is either told already or left out. */
 SHARED_INLINE bool build_inclusion_tree(const packet *p, const precinct_band *band) {
     const size_t count = (size_t)band->shape.width * band->height;
     const size_t run = band->pitch == band->shape.width ? count : band->shape.width;
@@ -320,20 +324,44 @@ SHARED_INLINE bool build_inclusion_tree(const packet *p, const precinct_band *ba
     return !sends_none;
 }
 
-/* A block that can never be sent has no say in the zero planes of those around it. With several
- * layers the values do not depend on the passes, so they stay as they are once the root is told. */
+/* A block that can never be sent has no say in the zero planes of those around it. The values do
+ * not depend on the passes, so they stay as they are once the root is told. */
 SHARED_INLINE void build_zero_planes_tree(const packet *p, const precinct_band *band) {
     const uint32_t width = band->shape.width, height = band->height, pitch = band->pitch;
-    const uint8_t *is_left_out = band->is_left_out + band->shape.start[0];
     uint8_t *leaf = band->zero_planes + band->shape.start[0];
     for (uint32_t y = 0, first = band->first_block; y < height; y++, first += pitch)
-        for (uint32_t index = first; index < first + width; index++, is_left_out++) {
-            const coded_block *block = &p->blocks[index];
-            const uint32_t skipped = p->style & STYLE_HT ? skipped_sets(p, index) : 0;
-            const bool is_never_sent = p->has_layers ? !block->passes : *is_left_out;
-            *leaf++ = (uint8_t)((block->zero_planes + skipped) | is_never_sent * NO_PLANES);
-        }
+        for (uint32_t index = first; index < first + width; index++)
+            *leaf++ = p->blocks[index].passes ? zero_planes_of(p, index) : NO_PLANES;
     lower_to_children(band, band->zero_planes);
+}
+
+/* With one layer, a block that is left out is never sent, so one tree gives the other. */
+SHARED_INLINE void build_both_trees(const packet *p, const precinct_band *band) {
+    const uint32_t width = band->shape.width, height = band->height, pitch = band->pitch;
+    uint8_t *zero_planes = band->zero_planes, *leaf = zero_planes + band->shape.start[0];
+    for (uint32_t y = 0, first = band->first_block; y < height; y++, first += pitch)
+        for (uint32_t index = first; index < first + width; index++) {
+            const uint32_t passes = p->after[index];
+            const bool sends =
+                p->style & STYLE_HT ? coded_length(&p->blocks[index], passes) : passes;
+            *leaf++ = sends ? zero_planes_of(p, index) : NO_PLANES;
+        }
+    lower_to_children(band, zero_planes);
+    uint8_t *is_left_out = band->is_left_out;
+    for (size_t node = 0, count = band->shape.nodes; node < count; node++)
+        is_left_out[node] = zero_planes[node] == NO_PLANES;
+}
+
+/* Gives whether any block is sent. */
+SHARED_INLINE bool build_trees(const packet *p, const precinct_band *band) {
+    if (!p->has_layers) {
+        build_both_trees(p, band);
+        return !band->is_left_out[0];
+    }
+    const bool sends = build_inclusion_tree(p, band);
+    if (sends && band->states[0].stage == NODE_LEFT_OUT)
+        build_zero_planes_tree(p, band);
+    return sends;
 }
 
 /* In most progressions a precinct's packets follow each other, so the last one is kept. */
@@ -369,12 +397,8 @@ static const precinct *enter_precinct(const packet_writer *writer, const coded_t
 SHARED_INLINE void write_header(packet *p, const precinct *own) {
     const precinct_band *end = own->bands + own->count;
     bool has_blocks = false;
-    for (const precinct_band *band = own->bands; band < end; band++) {
-        const bool sends = build_inclusion_tree(p, band);
-        if (sends && band->states[0].stage == NODE_LEFT_OUT)
-            build_zero_planes_tree(p, band);
-        has_blocks |= sends;
-    }
+    for (const precinct_band *band = own->bands; band < end; band++)
+        has_blocks |= build_trees(p, band);
     pack_bits(&p->bits, has_blocks, 1);
     for (const precinct_band *band = own->bands; has_blocks && band < end; band++)
         write_band(p, band);

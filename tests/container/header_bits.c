@@ -85,3 +85,31 @@ Test(header_bits, are_those_of_a_plain_reader) {
     }
     cr_assert(whole > 1000 && cut > 100);
 }
+
+/* Long runs of zeros and of ones test the packer's words and the stuffing. */
+Test(header_bits, packing_is_like_putting_each_bit) {
+    generator source = {1};
+    for (uint32_t fields = 0; fields < 400; fields++) {
+        field_writer packed = {0}, plain = {0};
+        header_writer of_words = {.out = &packed}, of_bits = {.out = &plain};
+        uint32_t words[PACKED_WORDS];
+        bit_packer packer = {.writer = &of_words, .words = words};
+        for (uint32_t i = 0; i < fields; i++) {
+            const bool is_ones = random_between(&source, 0, 1);
+            const uint32_t count = random_between(&source, 1, is_ones ? 32 : 100);
+            if (is_ones)
+                pack_bits(&packer, UINT32_MAX >> (32 - count), count);
+            else
+                pack_after_zeros(&packer, count - 1, i % 2);
+            for (uint32_t bit = 1; bit <= count; bit++)
+                put_bits(&of_bits, is_ones || (bit == count && i % 2), 1);
+        }
+        packer_finish(&packer);
+        header_finish_writing(&of_bits);
+        cr_assert_eq(of_words.bytes, plain.bytes.count);
+        cr_assert_eq(packed.bytes.count, plain.bytes.count);
+        cr_assert(!fields || !memcmp(packed.bytes.items, plain.bytes.items, plain.bytes.count));
+        list_free(&packed.bytes);
+        list_free(&plain.bytes);
+    }
+}
