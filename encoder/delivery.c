@@ -3,11 +3,8 @@
 #include "device/gather.h"
 #include "encoder/stages.h"
 
-enum {
-    LONGEST_COPY = 16 << 10,
-    RETAINED_BYTES_AT_ONCE = 8 << 20,
-    SMALL_DELIVERY = DIRECT_UPLOAD_BYTES
-};
+enum { RETAINED_BYTES_AT_ONCE = 8 << 20, SMALL_DELIVERY = DIRECT_UPLOAD_BYTES };
+enum { LONGEST_COPY = 16 << 10 }; /* so that threads and warps can share a long piece */
 
 typedef struct {
     queue *q;

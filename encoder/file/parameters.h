@@ -96,6 +96,10 @@ static inline bool has_cap(const encode_parameters *parameters) {
     return final_goal(parameters)->cap != NO_CAP || parameters->goal.component_cap != NO_CAP;
 }
 
+static inline bool has_exact_channel(const encode_parameters *parameters) {
+    return parameters->lossy_samples < parameters->samples;
+}
+
 static inline uint32_t raised_planes_of(const encode_parameters *parameters, uint32_t component) {
     return component == parameters->raised_component ? parameters->raised_planes : 0;
 }

@@ -88,19 +88,6 @@ double bytes_at_coarseness(const size_forecast *forecast, double coarseness) {
     return root * root / 8;
 }
 
-/* Within a tenth of log2(count + 1/2), plus a constant. */
-static float rough_logarithm(uint32_t count) {
-    return (float)float_bits((float)count + 0.5F) / (1 << 23);
-}
-
-float survey_rarity(const block_survey *survey, uint32_t area, uint32_t plane, float finer) {
-    uint32_t zeros = 0;
-    for (uint32_t length = 0; length < plane; length++)
-        zeros += survey->count[length];
-    const float at_plane = rough_logarithm(area - zeros - survey->count[plane]);
-    return rough_logarithm(area) - at_plane - finer * (rough_logarithm(area - zeros) - at_plane);
-}
-
 void histogram_add(length_histogram *histogram, const block_survey *survey) {
     for (size_t length = 0; length < COUNT_OF(survey->count); length++)
         histogram->count[length] += survey->count[length];

@@ -37,9 +37,22 @@ void forecast_add(size_forecast *forecast, const block_survey *survey, uint32_t 
 double coarseness_for_bytes(const size_forecast *forecast, double bytes);
 /* The reverse. */
 double bytes_at_coarseness(const size_forecast *forecast, double coarseness);
+
+/* Within a tenth of log2(count + 1/2), plus a constant. */
+static inline float rough_logarithm(uint32_t count) {
+    return (float)float_bits((float)count + 0.5F) / (1 << 23);
+}
+
 /* About log2 of a block's samples for each that is significant, `finer` of a plane below `plane`.
  */
-float survey_rarity(const block_survey *survey, uint32_t area, uint32_t plane, float finer);
+static inline float survey_rarity(const block_survey *survey, uint32_t area, uint32_t plane,
+                                  float finer) {
+    uint32_t zeros = 0;
+    for (uint32_t length = 0; length < plane; length++)
+        zeros += survey->count[length];
+    const float at_plane = rough_logarithm(area - zeros - survey->count[plane]);
+    return rough_logarithm(area) - at_plane - finer * (rough_logarithm(area - zeros) - at_plane);
+}
 
 void histogram_add(length_histogram *histogram, const block_survey *survey);
 /* The squared error, in squared indices, that coding down to a plane leaves. */

@@ -201,10 +201,6 @@ static bool is_no_cap(const size_cap *cap) {
     return cap->total == NO_CAP && cap->each_component == NO_CAP;
 }
 
-static bool has_exact_channel(const encode_parameters *parameters) {
-    return parameters->lossy_samples < parameters->samples;
-}
-
 /* For a layer that is over a cap before any hull point has been taken. */
 static void refuse_cap(layer_fitter *fit, uint64_t cap) {
     diagnosis *why = &fit->file->why;

@@ -119,8 +119,10 @@ static uint64_t coded_bytes(const tile_group *group, bool of_exact) {
     return bytes;
 }
 
-void pass_budget_count_exact(pass_budget *budget, const tile_group *group) {
-    budget->exact_bytes = coded_bytes(group, true);
+void pass_budget_count_exact(pass_budget *budget, const encode_parameters *parameters,
+                             const tile_group *group) {
+    if (has_exact_channel(parameters))
+        budget->exact_bytes = coded_bytes(group, true);
 }
 
 /* Cutting blocks costs the least quality just before the end of a cleanup pass. So the step is
@@ -163,7 +165,7 @@ void pass_budget_calibrate(pass_budget *budget, encode_parameters *parameters,
     const double sample = bytes_at_coarseness(&budget->sample_sizes,
                                               coarseness_for_bytes(&budget->sizes, budget->aim));
     const double share = budget->is_lean ? (sample + 1) / budget->aim : 1;
-    pass_budget_count_exact(budget, group);
+    pass_budget_count_exact(budget, parameters, group);
     budget->is_measuring = false;
     aim_again(budget, parameters, (double)coded_bytes(group, false) / share);
 }
@@ -194,6 +196,7 @@ void pass_budget_choose(pass_budget *budget, encode_parameters *parameters) {
 typedef struct {
     uint64_t sent, exhausted; /* bytes; the latter of blocks that had no more passes to give */
     uint64_t first_points;    /* the bytes of every first pass */
+    uint32_t coded_count;     /* of the blocks that have one */
     uint32_t longest_dropped; /* of the blocks that are left out */
     bool sends_all;
 } allocation_summary;
@@ -203,12 +206,13 @@ static allocation_summary summarise(const tile_group *group) {
     allocation_summary sum = {.sends_all = true};
     for (uint32_t i = 0; i < group->block_count; i++) {
         const coded_block *block = &group->blocks[i];
-        if (block->is_exact)
+        if (block->is_exact || !block->passes)
             continue;
         const uint32_t bytes = coded_length(block, sent[i]);
         sum.sent += bytes;
         sum.exhausted += sent[i] == block->passes && block->is_cut_short ? bytes : 0;
-        const uint32_t first_point = block->passes ? coded_length(block, 1) : 0;
+        const uint32_t first_point = coded_length(block, 1);
+        sum.coded_count++;
         sum.first_points += first_point;
         sum.longest_dropped = max_u32(sum.longest_dropped, sent[i] ? 0 : first_point);
         sum.sends_all &= sent[i] == block->passes;
@@ -227,8 +231,9 @@ static bool may_coarsen(const pass_budget *budget, const encode_parameters *para
 }
 
 static bool correct_lean(pass_budget *budget, encode_parameters *parameters,
-                         const tile_group *group, const allocation_summary *sum) {
-    const double cleanups = (double)coded_bytes(group, false);
+                         const allocation_summary *sum) {
+    const double cleanups =
+        (double)(sum->first_points + (uint64_t)sum->coded_count * HEADER_ENTRY_BYTES);
     if (!sum->sends_all && sum->longest_dropped <= LONGEST_DROPPED_BLOCK &&
         cleanups >= least_lean_share * (double)pass_budget_cap(budget, parameters))
         return false;
@@ -244,10 +249,10 @@ bool pass_budget_correct(pass_budget *budget, encode_parameters *parameters,
                          const tile_group *group) {
     if (!pass_budget_needs_forecast(parameters))
         return false;
-    pass_budget_count_exact(budget, group);
+    pass_budget_count_exact(budget, parameters, group);
     const allocation_summary sum = summarise(group);
     if (budget->is_lean)
-        return correct_lean(budget, parameters, group, &sum);
+        return correct_lean(budget, parameters, &sum);
     const bool is_too_fine = parameters->is_ht && sum.first_points > sum.sent &&
                              may_coarsen(budget, parameters, sum.first_points);
     const bool runs_out = budget->coarseness && (sum.sends_all || sum.exhausted > sum.sent / 2);
@@ -284,16 +289,16 @@ static uint32_t passes_down_to(const pass_budget *budget, uint32_t first, uint32
     return 3 * (first - lowest) + 1 + (lowest ? budget->more_passes : 0);
 }
 
-static void set_mq_passes(encode_block *block, const pass_budget *budget,
-                          const block_survey *survey, uint32_t top, uint32_t lowest) {
+SHARED_INLINE void set_mq_passes(encode_block *block, const pass_budget *budget,
+                                 const block_survey *survey, uint32_t top, uint32_t lowest) {
     block->shape.first_plane = (uint8_t)(top - 1);
     block->shape.passes = (uint8_t)passes_down_to(budget, top - 1, lowest);
     block->cost = coding_cost(survey, top, lowest - (lowest && budget->more_passes));
 }
 
-static void set_ht_passes(encode_block *block, const pass_budget *budget,
-                          const encode_parameters *parameters, const block_origin *origin,
-                          uint32_t top, uint32_t lowest) {
+SHARED_INLINE void set_ht_passes(encode_block *block, const pass_budget *budget,
+                                 const encode_parameters *parameters, const block_origin *origin,
+                                 uint32_t top, uint32_t lowest) {
     const bool is_sampled =
         !budget->is_lean || origin->is_exact || pass_budget_samples(origin->place);
     const bool has_one_set = budget->is_measuring || budget->is_lean || origin->is_exact ||
@@ -361,8 +366,10 @@ static bool set_wide_passes(encode_block *block, bool is_ht, uint32_t top) {
     return top <= block->shape.magnitude_planes;
 }
 
-bool pass_budget_apply(const pass_budget *budget, const encode_parameters *parameters,
-                       const surveyed_blocks *list) {
+/* With `restrict`, the stores to a block do not make it read the settings again. */
+bool pass_budget_apply(const pass_budget *restrict budget,
+                       const encode_parameters *restrict parameters,
+                       const surveyed_blocks *restrict list) {
     bool fits = true;
     for (uint32_t i = 0; i < list->count; i++) {
         const band_quantiser *quantiser = &parameters->all_quantisers[list->origins[i].quantiser];
@@ -384,9 +391,11 @@ bool pass_budget_apply(const pass_budget *budget, const encode_parameters *param
             block->weight *= visual_block_weight(quantiser, &list->surveys[i],
                                                  &budget->histograms[quantiser->number]);
         block->shape.magnitude_planes = quantiser->magnitude_planes;
-        pass_budget_refit(budget, parameters, list, i, top, lowest);
-        if (!parameters->is_ht)
+        if (!parameters->is_ht) {
+            set_mq_passes(block, budget, &list->surveys[i], top, lowest);
             continue;
+        }
+        set_ht_passes(block, budget, parameters, &list->origins[i], top, lowest);
         block->dead_zone = has_dead_zones(budget, parameters) && lowest && block->shape.passes
                                ? dead_zone_for(parameters, &block->shape, &list->surveys[i], lowest)
                                : 0;

@@ -78,7 +78,8 @@ double pass_budget_error_at(const pass_budget *budget, const encode_parameters *
 /* What the caps leave for the lossy channels. */
 uint64_t pass_budget_cap(const pass_budget *budget, const encode_parameters *parameters);
 bool pass_budget_samples(uint32_t place);
-void pass_budget_count_exact(pass_budget *budget, const tile_group *group);
+void pass_budget_count_exact(pass_budget *budget, const encode_parameters *parameters,
+                             const tile_group *group);
 /* Sets one block's passes, from the plane below `top` down to a cleanup of `lowest`. */
 void pass_budget_refit(const pass_budget *budget, const encode_parameters *parameters,
                        const surveyed_blocks *list, uint32_t index, uint32_t top, uint32_t lowest);

@@ -34,6 +34,7 @@ typedef struct {
     const encode_parameters *parameters;
     wavelet_gains gains;
     uint32_t levels;
+    double usual_step; /* of the component in hand */
 } step_chooser;
 
 /* A PSNR can ask for more than lossless coding costs. Under a generous cap, even the band that eyes
@@ -59,9 +60,7 @@ static double chosen_share(const encode_parameters *parameters, uint32_t compone
 
 /* In the samples' own units. The best is half a level of an 8-bit or deeper image, or finer for a
  * target; the worst is half of the whole range. */
-static double base_step(const encode_parameters *parameters, uint32_t component, uint32_t level) {
-    if (parameters->chosen_step > 0)
-        return parameters->chosen_step * chosen_share(parameters, component, level);
+static double usual_step(const encode_parameters *parameters, uint32_t component) {
     const uint32_t bits = parameters->file.size.components[component].bits;
     return power_of_two(parameters->step_octaves - finer_octaves(parameters) + bits - 1 -
                         (double)(max_u32(bits, 8) * parameters->quality) / BEST_QUALITY);
@@ -101,8 +100,9 @@ static uint16_t wide_step(uint32_t orientation) {
 }
 
 /* As QCD holds it. `energy` is what a squared error in the band counts for. */
-static uint16_t step_of(const encode_parameters *parameters, uint32_t component, uint32_t level,
+static uint16_t step_of(const step_chooser *chooser, uint32_t component, uint32_t level,
                         uint32_t orientation, double energy) {
+    const encode_parameters *parameters = chooser->parameters;
     const uint32_t bits = parameters->file.size.components[component].bits;
     const uint32_t gain = band_gain_bits(orientation);
     if (bits > MAX_ORDINARY_BITS)
@@ -112,7 +112,10 @@ static uint16_t step_of(const encode_parameters *parameters, uint32_t component,
         return reversible_step(max_u32(range, LEAST_REVERSIBLE_RANGE) + gain,
                                parameters->guard_bits);
     }
-    const double size = base_step(parameters, component, level) / sqrt(energy);
+    const double base = parameters->chosen_step > 0
+                            ? parameters->chosen_step * chosen_share(parameters, component, level)
+                            : chooser->usual_step;
+    const double size = base / sqrt(energy);
     return irreversible_step(ldexp(size, -(int32_t)(bits + gain)), parameters->guard_bits);
 }
 
@@ -128,7 +131,7 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     const bool is_exact = parameters->is_exact[component];
     const bool is_reversible = is_exact || parameters->is_reversible;
     const uint16_t step = steps->steps[band] =
-        step_of(parameters, component, level, orientation, energy);
+        step_of(chooser, component, level, orientation, energy);
     const double size = is_reversible ? 1 : step_size(step, bits, orientation);
     const double colour =
         is_colour_component(parameters, component) ? colour_energy(is_reversible, component) : 1;
@@ -148,9 +151,10 @@ static void choose_band(const step_chooser *chooser, uint32_t component, uint32_
     quantisers[band].magnitude_planes = (uint8_t)band_planes(&coding, step);
 }
 
-static void choose_component(const step_chooser *chooser, uint32_t component, quantisation *steps,
+static void choose_component(step_chooser *chooser, uint32_t component, quantisation *steps,
                              band_quantiser *quantisers) {
     const component_style *style = chooser->parameters->file.coding.components[component].style;
+    chooser->usual_step = usual_step(chooser->parameters, component);
     *steps = (quantisation){style->is_reversible ? QUANTISE_NONE : QUANTISE_EXPOUNDED,
                             (uint8_t)guard_bits_of(chooser->parameters, component),
                             (uint8_t)(3 * chooser->levels + 1),

@@ -166,30 +166,29 @@ typedef struct {         /* of the lossy blocks */
     double bytes;        /* of the passes that are worth the price */
     double entries;      /* about what those take in packet headers */
     double sent, unsent; /* the bytes that PCRD has chosen, and those of the first that it left */
-    double error_beyond; /* that the other passes would remove */
 } natural_size;
 
 typedef enum { OF_ALL, OF_LUMINANCE, OF_COLOURS } block_choice;
 
+static uint32_t least_slope_at(double price) {
+    return slope_code((float)fmin(8 * price, FLT_MAX), 1);
+}
+
 /* `sent` may be NULL. */
 static natural_size natural_size_of(const search_aim *aim, const tile_group *group,
                                     const uint8_t *sent, block_choice choice) {
-    const double price = choice == OF_COLOURS ? aim->colour_price : aim->price;
-    const uint32_t least_slope = slope_code((float)fmin(8 * price, FLT_MAX), 1);
+    const uint32_t least_slope =
+        least_slope_at(choice == OF_COLOURS ? aim->colour_price : aim->price);
     natural_size size = {0};
     for (uint32_t i = 0; i < group->block_count; i++) {
         const coded_block *block = &group->blocks[i];
-        if (block->is_exact || choice == (block->component ? OF_LUMINANCE : OF_COLOURS))
+        if (!block->passes || block->is_exact ||
+            choice == (block->component ? OF_LUMINANCE : OF_COLOURS))
             continue;
-        uint32_t bytes = 0, reached = 0;
-        for (uint32_t pass = 0; pass < block->passes; pass++) {
-            const coding_point *point = &block->points[pass];
-            if (point->slope >= least_slope)
-                bytes = point->length;
-            else if (point->slope && point->length > reached)
-                size.error_beyond += (double)slope_value(point->slope) * (point->length - reached);
-            reached = point->slope ? point->length : reached;
-        }
+        uint32_t passes = block->passes;
+        while (passes && block->points[passes - 1].slope < least_slope)
+            passes--;
+        const uint32_t bytes = coded_length(block, passes);
         const uint32_t sent_bytes = sent ? coded_length(block, sent[i]) : 0;
         size.bytes += bytes;
         size.entries += bytes ? HEADER_ENTRY_BYTES : 0;
@@ -199,11 +198,25 @@ static natural_size natural_size_of(const search_aim *aim, const tile_group *gro
     return size;
 }
 
+/* What the passes that are not worth the price would remove. */
+static double error_beyond(const search_aim *aim, const tile_group *group) {
+    const uint32_t least_slope = least_slope_at(aim->price);
+    double error = 0;
+    for (uint32_t i = 0; i < group->block_count; i++) {
+        const coded_block *block = &group->blocks[i];
+        for (uint32_t pass = 0, reached = 0; !block->is_exact && pass < block->passes; pass++) {
+            const coding_point *point = &block->points[pass];
+            if (point->slope && point->slope < least_slope && point->length > reached)
+                error += (double)slope_value(point->slope) * (point->length - reached);
+            reached = point->slope ? point->length : reached;
+        }
+    }
+    return error;
+}
+
 double aim_uncoded_error(const search_aim *aim, const encode_parameters *parameters,
                          const tile_group *group) {
-    return has_error_goal(parameters)
-               ? forecast_error(aim) - natural_size_of(aim, group, NULL, OF_ALL).error_beyond
-               : 0;
+    return has_error_goal(parameters) ? forecast_error(aim) - error_beyond(aim, group) : 0;
 }
 
 /* The forecast is out by much the same factor at coarsenesses that lie close. */
@@ -220,7 +233,7 @@ void aim_calibrate(search_aim *aim, pass_budget *budget, encode_parameters *para
     const natural_size size = natural_size_of(aim, group, NULL, OF_ALL);
     const double share = (bytes_at_coarseness(&aim->sample_sizes, aim->coarseness) + 1) /
                          (bytes_at_coarseness(&budget->sizes, aim->coarseness) + 1);
-    pass_budget_count_exact(budget, group);
+    pass_budget_count_exact(budget, parameters, group);
     const double miss =
         (size.bytes + size.entries) / share / (double)pass_budget_cap(budget, parameters) - 1;
     aim->sample_sizes = (size_forecast){0};
@@ -342,7 +355,7 @@ bool aim_correct(search_aim *aim, pass_budget *budget, encode_parameters *parame
                  const tile_group *group, uint64_t file_size) {
     if (!has_cap(parameters) && !has_error_goal(parameters))
         return false;
-    pass_budget_count_exact(budget, group);
+    pass_budget_count_exact(budget, parameters, group);
     const uint8_t *sent = group_layer(group, group->layers - 1);
     const natural_size size = natural_size_of(aim, group, sent, OF_ALL);
     const double cap = (double)pass_budget_cap(budget, parameters) + (double)budget->exact_bytes;

@@ -1,7 +1,5 @@
 #include "encoder/search/jobs.h"
 
-#include <math.h>
-
 #include "quant/quantise.h"
 
 enum {
@@ -78,27 +76,28 @@ static part_role role_of(const encode_block *block) {
     return is_kept ? PART_KEPT : PART_SEARCHED;
 }
 
-static search_part part_for(job_lister *lister, uint32_t index, float share_of_weight) {
+static void set_part(search_part *part, job_lister *lister, uint32_t index, float share_of_weight) {
     const float nearly_all = 1 - 0x1p-10F, dearest = 2;
     const encode_block *block = &lister->list->blocks[index];
     const band_quantiser *quantiser =
         &lister->parameters->all_quantisers[lister->list->origins[index].quantiser];
-    search_part part = {.source = block->source, .role = (uint8_t)role_of(block)};
-    if (part.role != PART_SEARCHED)
-        return part;
+    *part = (search_part){.source = block->source, .role = (uint8_t)role_of(block)};
+    if (part->role != PART_SEARCHED)
+        return;
     const uint32_t plane = cleanup_plane(&block->shape);
     const float scale = (float)(1U << plane);
     const float weight = share_of_weight * (block->weight > 0 ? block->weight : quantiser->weight);
-    part.changed = lister->next_copy;
+    part->changed = lister->next_copy;
     lister->next_copy += copy_size(&block->shape);
-    part.inverse_step = block->inverse_step / scale;
-    part.step = scale / block->inverse_step;
-    part.limit = nearly_all * ldexpf(1, block->shape.magnitude_planes) / block->inverse_step;
-    const double price = is_of_luminance(lister->parameters, quantiser->number)
-                             ? lister->aim->price
-                             : lister->aim->colour_price;
-    part.price = (int32_t)(PRICE_ONE * fmin(price / weight / scale / scale, dearest));
-    return part;
+    part->inverse_step = block->inverse_step / scale;
+    part->step = scale / block->inverse_step;
+    part->limit =
+        nearly_all * (float)(INT64_C(1) << block->shape.magnitude_planes) / block->inverse_step;
+    const double price =
+        (is_of_luminance(lister->parameters, quantiser->number) ? lister->aim->price
+                                                                : lister->aim->colour_price) /
+        weight / scale / scale;
+    part->price = (int32_t)(PRICE_ONE * (price < dearest ? price : dearest));
 }
 
 static void set_overlaps(search_job *job, const job_lister *lister, uint32_t band) {
@@ -133,30 +132,30 @@ static void list_job(job_lister *lister, job_place place, uint32_t parts) {
     const encode_parameters *parameters = lister->parameters;
     run_search *search = lister->search;
     const encode_block *first = &lister->list->blocks[place.first];
-    search_job job = {.pitch = first->pitch,
-                      .width = first->shape.width,
-                      .height = first->shape.height,
-                      .part_count = (uint8_t)parts,
-                      .rounds = rounds[parameters->effort - 2],
-                      .element = first->shape.element,
-                      .orientation = first->shape.orientation,
-                      .is_causal = (first->shape.style & GPUJ2K_CAUSAL) != 0,
-                      .is_ht = parameters->is_ht};
+    search_job *job = &search->jobs[search->count];
+    *job = (search_job){.pitch = first->pitch,
+                        .width = first->shape.width,
+                        .height = first->shape.height,
+                        .part_count = (uint8_t)parts,
+                        .rounds = rounds[parameters->effort - 2],
+                        .element = first->shape.element,
+                        .orientation = first->shape.orientation,
+                        .is_causal = (first->shape.style & GPUJ2K_CAUSAL) != 0,
+                        .is_ht = parameters->is_ht};
     /* Moving the colours' errors into the luminance suits PSNR, but not eyes. */
     const bool mixes =
         parts == COLOURS && parameters->tune != GPUJ2K_TUNE_VISUAL && !parameters->raised_planes;
-    set_overlaps(&job, lister, lister->list->origins[place.first].quantiser % lister->bands);
+    set_overlaps(job, lister, lister->list->origins[place.first].quantiser % lister->bands);
     bool is_wanted = false;
     for (uint32_t i = 0; i < parts; i++) {
-        const bool is_reversible = job.element != ELEMENT_FLOAT;
-        job.parts[i] = part_for(lister, place.first + i * place.spacing,
-                                mixes ? colour_rules[is_reversible][i].weight : 1);
+        const bool is_reversible = job->element != ELEMENT_FLOAT;
+        set_part(&job->parts[i], lister, place.first + i * place.spacing,
+                 mixes ? colour_rules[is_reversible][i].weight : 1);
         if (mixes)
-            memcpy(job.parts[i].follows, colour_rules[is_reversible][i].follows,
-                   sizeof job.parts[i].follows);
-        is_wanted |= job.parts[i].role == PART_SEARCHED;
+            memcpy(job->parts[i].follows, colour_rules[is_reversible][i].follows,
+                   sizeof job->parts[i].follows);
+        is_wanted |= job->parts[i].role == PART_SEARCHED;
     }
-    search->jobs[search->count] = job;
     search->places[search->count] = place;
     search->count += is_wanted;
 }
