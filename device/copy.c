@@ -1,6 +1,6 @@
 #include "device/copy.h"
 
-enum { LONGEST_COPY = 16 << 10, COPIES_PER_TASK = 64 };
+enum { COPIES_PER_TASK = 64 };
 
 bool copy_list_add(copy_list *copies, void *to, const void *from, uint64_t size) {
     for (uint64_t done = 0; done < size; done += LONGEST_COPY)

@@ -8,6 +8,8 @@
 
 BEGIN_C_DECLARATIONS
 
+enum { LONGEST_COPY = 16 << 10 };
+
 typedef LIST_OF(byte_copy) copy_list;
 
 /* Cuts a long range into pieces that threads and warps can share. False if memory runs out. */

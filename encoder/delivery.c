@@ -4,7 +4,6 @@
 #include "encoder/stages.h"
 
 enum { RETAINED_BYTES_AT_ONCE = 8 << 20, SMALL_DELIVERY = DIRECT_UPLOAD_BYTES };
-enum { LONGEST_COPY = 16 << 10 }; /* so that threads and warps can share a long piece */
 
 typedef struct {
     queue *q;
@@ -81,7 +80,9 @@ static void list_gathering(void *context, size_t index, uint32_t worker) {
     const uint8_t *headers =
         on_host || !has_headers ? own->items : queue_publish(q, own->items, own->count);
     if (!is_direct && !d->shared_size)
-        d->gathered = (on_host ? queue_take_host : queue_take)(q, d->size);
+        d->gathered = on_host                    ? queue_take_host(q, d->size)
+                      : d->size <= d->spare.size ? d->spare.data
+                                                 : queue_take(q, d->size);
     if (queue_failed(q) || !list_copies(d, headers, is_direct))
         queue_fail_memory(q);
 }

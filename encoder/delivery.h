@@ -10,13 +10,15 @@
 
 #include "device/copy.h"
 #include "encoder/file/output.h"
+#include "entropy/stages.h"
 
 typedef struct {
     output_file *file; /* NULL: nothing to deliver */
     const gpuj2k_sink *sink;
     const file_piece *pieces;
     size_t count;
-    bool is_from_host; /* the blocks' data is in host memory, whatever the back end */
+    bool is_from_host;  /* the blocks' data is in host memory, whatever the back end */
+    spare_memory spare; /* to gather in, if it is large enough */
 
     copy_list copies;
     uint64_t size;

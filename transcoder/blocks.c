@@ -46,7 +46,7 @@ typedef struct { /* what a strip takes of one tile */
     uint8_t *memory;  /* for the indices of the next rows */
 } tile_share;
 
-static bool reserve_share(queue *q, tile_share *share, const block_strip *strip, band_walk walk) {
+static bool reserve_share(queue *q, tile_share *share, block_strip *strip, band_walk walk) {
     diagnosis *why = &strip->run->file->why;
     uint64_t samples_left = strip->samples_left, bytes = 0;
     for (band_region rows; next_rows(&walk, &samples_left, &rows);) {
@@ -58,6 +58,7 @@ static bool reserve_share(queue *q, tile_share *share, const block_strip *strip,
         return false;
     const uint32_t capacity = share->list.capacity;
     share->memory = queue_take(q, bytes);
+    strip->indices = (spare_memory){share->memory, bytes};
     share->list.blocks = queue_take_host(q, capacity * (sizeof(decode_block) + sizeof(uint32_t)));
     if (!share->memory || !share->list.blocks)
         return false;
@@ -286,5 +287,5 @@ void strip_clear(block_strip *strip) {
         list_free(&strip->places[was_ht]);
     }
     list_free(&strip->joins);
-    strip->spare = (spare_memory){0};
+    strip->spare = strip->indices = (spare_memory){0};
 }

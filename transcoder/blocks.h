@@ -26,7 +26,8 @@ typedef struct {    /* the blocks of one file that go through the stages togethe
     LIST_OF(decode_block) blocks[2]; /* MQ, and HT: only those that have passes */
     LIST_OF(uint32_t) places[2];
     copy_list joins;
-    spare_memory spare; /* for decoding, before the new bytes fill it */
+    spare_memory spare;   /* for decoding, before the new bytes fill it */
+    spare_memory indices; /* of its last tile, which are spare once they are coded */
 } block_strip;
 
 /* Adds rows of a tile whose packets have been read, until the walk is over or the strip is full. */

@@ -257,9 +257,11 @@ static void list_whole_file(const chunk_transcoder *transcoder, size_t index) {
 
 static void lay_out_whole_file(const chunk_transcoder *transcoder, size_t index) {
     transcoding *own = &transcoder->files[index];
-    if (!failed(&own->file.why) && strip_record(transcoder->work->q, &transcoder->strips[index]) &&
-        lay_out(own))
-        transcoder->deliveries[index] = delivery_of(&own->file);
+    const block_strip *strip = &transcoder->strips[index];
+    if (failed(&own->file.why) || !strip_record(transcoder->work->q, strip) || !lay_out(own))
+        return;
+    transcoder->deliveries[index] = delivery_of(&own->file);
+    transcoder->deliveries[index].spare = strip->indices;
 }
 
 static void take_step(void *context, size_t index, uint32_t worker) {
