@@ -19,6 +19,9 @@ uint32_t cpu_bulk_workers(uint32_t threads) {
 pipeline pipeline_sized_for(const pipeline *steps, const job_state *first) {
     pipeline sized = *steps;
     sized.bytes_per_sample += first->extra_bytes_per_sample;
+    /* A job that needs more memory has several trials. Their waits are shared by a larger chunk. */
+    if (first->extra_bytes_per_sample)
+        sized.most_joined_samples += steps->most_joined_samples / 2;
     return sized;
 }
 
@@ -45,10 +48,13 @@ static uint64_t most_joined_by(const pipeline *steps, uint32_t workers) {
 
 /* HT's kernels are brief, so its streams lose little by sharing hardware queues, and its workers
  * spend most of their time on the host. Twice the workers then take chunks of half the size. There
- * must be memory for those, while the main workers keep what whole chunks took. */
+ * must be memory for those, while the main workers keep what whole chunks took. A file of two
+ * bits a sample or more keeps the bus full as it is, and smaller chunks would only add transfers.
+ */
 uint32_t cuda_bulk_workers(const pipeline *steps, const budgets *memory, const job_state *job) {
     const uint64_t needed = (uint64_t)LARGEST_CUDA_CHUNK * CUDA_MAIN_WORKERS * 3 / 2;
-    const bool takes_all = job->is_ht && job->samples <= most_joined_by(steps, CUDA_BULK_WORKERS) &&
+    const bool takes_all = job->is_ht && job->coded_bytes < job->samples / 4 &&
+                           job->samples <= most_joined_by(steps, CUDA_BULK_WORKERS) &&
                            affordable_on_cuda(steps, memory) >= needed;
     return takes_all ? CUDA_BULK_WORKERS : CUDA_MAIN_WORKERS;
 }

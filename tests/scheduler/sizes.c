@@ -17,6 +17,8 @@ Test(sizes, only_ht_gets_more_workers_than_hardware_queues) {
     const job_state ht = {.samples = FRAME, .is_ht = true}, part1 = {.samples = FRAME};
     cr_assert_eq(workers_for(&decode_pipeline, ht, 40 * GIBIBYTE), CUDA_BULK_WORKERS);
     cr_assert_eq(workers_for(&encode_pipeline, ht, 40 * GIBIBYTE), CUDA_BULK_WORKERS);
+    const job_state dense = {.samples = FRAME, .coded_bytes = FRAME / 2, .is_ht = true};
+    cr_assert_eq(workers_for(&decode_pipeline, dense, 40 * GIBIBYTE), CUDA_MAIN_WORKERS);
     cr_assert_eq(workers_for(&decode_pipeline, part1, 40 * GIBIBYTE), CUDA_MAIN_WORKERS);
 }
 
