@@ -1,7 +1,10 @@
 /* A block is decoded soonest if it has a whole warp, and the most gets done if 32 blocks share
- * one. So the schedule predicts each block's time with each number of lanes, finds the earliest
- * deadline whose warps the device has room for, and gives each warp the most lanes that meet it. */
+ * one. So the schedule predicts each block's time with each number of lanes, chooses a
+ * deadline, and gives each warp the most lanes that meet it. An earlier deadline takes more warps,
+ * which slow each other down, so it pays only while it takes few more. */
 #include "entropy/mq/cuda/schedule.h"
+
+#include <float.h>
 
 #include "entropy/mq/cuda/order.h"
 #include "entropy/mq/stuffing.h"
@@ -12,9 +15,8 @@ typedef struct { /* a warp's cycles, by its heaviest block's bytes and its words
     float load; /* how much of its multiprocessor it takes while it runs */
 } warp_kind;
 
-/* The warps that a multiprocessor is given at once. On Hopper, CT slices did best with 8 and lossy
- * photographs with 15. */
-enum { WARPS_AT_ONCE = 11 };
+/* The warps that a multiprocessor holds. */
+enum { WARPS_AT_ONCE = 20 };
 
 /* Fitted to the instructions' latencies on Hopper, over the blocks of photographs and CT slices.
  * Lanes wait for one another in each word, so it is the words that cost more with more lanes. Two
@@ -24,7 +26,7 @@ static const warp_kind KINDS[] = {{1, 750, 540, 2},    {4, 1240, 4200, 1},  {6, 
                                   {24, 1300, 7300, 1}, {32, 1300, 7900, 1}};
 
 enum { WHOLE_WARP, FEWEST_LANES, MOST_LANES = COUNT_OF(KINDS) - 1 };
-enum { MOST_SAMPLED_BLOCKS = 128, DEADLINE_HALVINGS = 7, LINE_BYTES = 128 };
+enum { MOST_SAMPLED_BLOCKS = 128, DEADLINES_TRIED = 18, LINE_BYTES = 128 };
 
 typedef struct {
     float bytes, words;
@@ -71,25 +73,29 @@ static float mean_load(const coded_blocks *coded, const block_work *sample, uint
     return load / (float)count;
 }
 
-/* The earliest deadline whose warps fit this queue's share of the device. They have at least the
- * time that the heaviest block takes anyway. `most` has the most bytes and words of any block. */
+/* The call lasts until the deadline on an empty device, and on a crowded one as long as this
+ * queue's share of it takes for all the warps. In between it takes about the hypotenuse of the two,
+ * which this makes least. `most` has the most bytes and words of any block. */
 static float choose_deadline(const queue *q, const coded_blocks *coded, block_work most) {
+    /* The warps of a queue that is alone all start at once, so it does better with fewer. */
+    const float step = 0.82F, company = (float)max_u32(q->company, 1) + 0.5F;
+    const float room = (float)(q->multiprocessors * WARPS_AT_ONCE) / company;
     block_work sample[MOST_SAMPLED_BLOCKS];
     const uint32_t count = min_u32(coded->count, MOST_SAMPLED_BLOCKS);
     for (uint64_t i = 0; i < count; i++)
         sample[i] = work_of(size_at(coded, (uint32_t)((2 * i + 1) * coded->count / count / 2)));
-    const float room = (float)(q->multiprocessors * WARPS_AT_ONCE) / (float)max_u32(q->company, 1);
-    const float anyway = cycles_of(most, coded->first_kind);
-    float early = 0, late = cycles_of(most, MOST_LANES);
-    for (uint32_t halving = 0; count && halving < DEADLINE_HALVINGS; halving++) {
-        const float deadline = (early + late) / 2;
-        if (mean_load(coded, sample, count, deadline) * (float)coded->count >
-            room * (deadline > anyway ? deadline : anyway))
-            early = deadline;
-        else
-            late = deadline;
+    float deadline = cycles_of(most, MOST_LANES), best = deadline, least_square = FLT_MAX;
+    for (uint32_t tried = 0; count && tried < DEADLINES_TRIED; tried++) {
+        const float crowded =
+            mean_load(coded, sample, count, deadline) * (float)coded->count / room;
+        const float square = deadline * deadline + crowded * crowded;
+        if (square < least_square) {
+            least_square = square;
+            best = deadline;
+        }
+        deadline *= step;
     }
-    return late;
+    return best;
 }
 
 static warp_plan fill_warp(const coded_blocks *coded, uint32_t first, float deadline) {
