@@ -34,6 +34,21 @@ template <typename Item> DEVICE_INLINE Item *in_global_memory(Item *pointer) {
     return pointer;
 }
 
+DEVICE_INLINE void prefetch([[maybe_unused]] const void *global) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global)));
+#endif
+}
+
+/* For what no kernel will read soon, so that it leaves the cache first. */
+template <typename Item> DEVICE_INLINE void store_streaming(Item *to, const Item &item) {
+#ifdef __CUDA_ARCH__
+    __stcs(to, item);
+#else
+    *to = item;
+#endif
+}
+
 /* Clamps four integers to -128..127 and packs them, the first into the lowest byte. */
 DEVICE_INLINE uint32_t pack_saturated_bytes(const int32_t values[4]) {
     uint32_t packed = 0;

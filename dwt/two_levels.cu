@@ -19,7 +19,9 @@ namespace {
 constexpr uint32_t OUTER_COLUMNS = 4, INNER_COLUMNS = 2;
 
 /* The best on an H100, at 8192x8192. The 9/7 lifts 24 rows more than it writes. */
-constexpr __host__ __device__ uint32_t rows_of_patch(bool is_float) { return is_float ? 64 : 24; }
+constexpr __host__ __device__ uint32_t rows_of_patch(bool is_float, bool is_inverse) {
+    return !is_float ? 24 : is_inverse ? 64 : 96;
+}
 
 /* The lanes at either end that only supply neighbours. The 9/7 needs three, and gets whole sectors.
  */
@@ -131,8 +133,9 @@ DEVICE_INLINE void analyse(const level_pair &job, const lane_place &place, const
             for (int32_t band = BAND_HL; band <= BAND_HH; band++)
                 if (const uint32_t *words = &outer.rows[band / 2][0][band % 2];
                     place.writes && rows.is_written(position + band / 2))
-                    job.outer[band][index_of(place, rows.band_row(position + band / 2))] = {
-                        words[0], words[2]};
+                    store_streaming(
+                        &job.outer[band][index_of(place, rows.band_row(position + band / 2))],
+                        uint2{words[0], words[2]});
         }
         inner.lift_down(filter, inner_rows.last_step(turn + lead));
         if (turn < 0)
@@ -150,7 +153,7 @@ template <bool IS_FLOAT>
 DEVICE_INLINE void synthesise(const level_pair &job, const lane_place &place,
                               const patch_rows &rows) {
     constexpr wavelet filter = {IS_FLOAT, true};
-    constexpr int32_t FIRST_OUTER_TURN = -2;
+    constexpr int32_t FIRST_OUTER_TURN = -2, PREFETCHED_ROWS = 4;
     const auto steps = static_cast<int32_t>(lifting_steps(filter));
     const int32_t last_turn = (rows.last_position() + steps) / 2;
     const patch_rows inner_rows = rows.inner();
@@ -165,12 +168,18 @@ DEVICE_INLINE void synthesise(const level_pair &job, const lane_place &place,
                 job.inner[band]
                          [index_of(place, inner_rows.row_to_read(turn + steps + band / 2) / 2)];
     };
+    const auto outer_at = [&](int32_t turn, int32_t band) {
+        return &job.outer[band][index_of(place, rows.row_to_read(2 * turn + band / 2) / 2)];
+    };
+    /* On an H100 the 9/7 gains a twentieth by prefetching, and the 5/3 loses. */
     const auto fetch_outer = [&](int32_t turn, int32_t pair) {
         UNROLL
         for (int32_t band = BAND_HL; band <= BAND_HH; band++)
-            outer_bands[pair][band] =
-                job.outer[band]
-                         [index_of(place, rows.row_to_read(2 * (turn + pair) + band / 2) / 2)];
+            outer_bands[pair][band] = *outer_at(turn + pair, band);
+        UNROLL
+        for (int32_t band = BAND_HL; band <= BAND_HH; band++)
+            if (IS_FLOAT && turn + PREFETCHED_ROWS <= last_turn)
+                prefetch(outer_at(turn + PREFETCHED_ROWS + pair, band));
     };
     fetch_inner(FIRST_OUTER_TURN - 2 * steps);
     fetch_outer(FIRST_OUTER_TURN, 0), fetch_outer(FIRST_OUTER_TURN, 1);
@@ -200,8 +209,8 @@ DEVICE_INLINE void synthesise(const level_pair &job, const lane_place &place,
                 const int32_t position = 2 * (turn + pair) - steps + parity;
                 const uint32_t *words = outer.rows[parity][0];
                 if (place.writes && rows.is_written(position))
-                    job.samples[index_of(place, rows.row_at(position))] = {words[0], words[1],
-                                                                           words[2], words[3]};
+                    store_streaming(&job.samples[index_of(place, rows.row_at(position))],
+                                    uint4{words[0], words[1], words[2], words[3]});
             }
         }
     }
@@ -217,10 +226,11 @@ __global__ __launch_bounds__(THREADS_PER_BLOCK) void transform_two_levels(level_
     const uint32_t wanted = first + lane_index() - (across ? halo_lanes(IS_FLOAT) : 0);
     const lane_place place = {min_u32(wanted, job.groups - 1), job.groups,
                               wanted < job.groups && wanted - first < writing_lanes(IS_FLOAT)};
-    const uint32_t below = job.patches_down - 1 - down, top = down * rows_of_patch(IS_FLOAT);
+    const uint32_t below = job.patches_down - 1 - down,
+                   top = down * rows_of_patch(IS_FLOAT, IS_INVERSE);
     const patch_rows rows = {
         static_cast<int32_t>(top),
-        static_cast<int32_t>(below ? top + rows_of_patch(IS_FLOAT) : job.height),
+        static_cast<int32_t>(below ? top + rows_of_patch(IS_FLOAT, IS_INVERSE) : job.height),
         static_cast<int32_t>(job.height), below % 2 == 1};
     await_earlier_kernels();
     if constexpr (IS_INVERSE)
@@ -229,7 +239,7 @@ __global__ __launch_bounds__(THREADS_PER_BLOCK) void transform_two_levels(level_
         analyse<IS_FLOAT>(job, place, rows);
 }
 
-level_pair pair_of(const level_job &outer, const level_job &inner) {
+level_pair pair_of(const level_job &outer, const level_job &inner, bool is_inverse) {
     level_pair job = {};
     job.samples = static_cast<uint4 *>(outer.component->plane);
     for (uint32_t band = BAND_LL; band <= BAND_HH; band++) {
@@ -239,7 +249,8 @@ level_pair pair_of(const level_job &outer, const level_job &inner) {
     job.groups = rect_width(outer.samples) / OUTER_COLUMNS;
     job.height = rect_height(outer.samples);
     job.patches_across = ceil_divide(job.groups, writing_lanes(outer.element == ELEMENT_FLOAT));
-    job.patches_down = job.height / rows_of_patch(outer.element == ELEMENT_FLOAT);
+    job.patches_down =
+        max_u32(job.height / rows_of_patch(outer.element == ELEMENT_FLOAT, is_inverse), 1);
     return job;
 }
 
@@ -253,7 +264,7 @@ bool suits_two_levels(const level_job &outer, uint32_t multiprocessors) {
     for (uint32_t band = BAND_HL; band <= BAND_HH; band++)
         misalignment |= reinterpret_cast<uintptr_t>(outer.component->band[band]) % sizeof(uint2);
     return !misalignment && (area.x0 | area.y0 | area.x1 | area.y1) % OUTER_COLUMNS == 0 &&
-           rect_height(area) >= rows_of_patch(outer.element == ELEMENT_FLOAT) &&
+           rect_height(area) >= rows_of_patch(outer.element == ELEMENT_FLOAT, true) &&
            rect_height(area) <= MAX_ALIGNED_HEIGHT && rect_area(area) <= UINT32_MAX &&
            rect_area(area) >= LEAST_SAMPLES_PER_MULTIPROCESSOR * multiprocessors;
 }
@@ -263,7 +274,7 @@ cudaError_t launch_two_levels(const launch_order &order, const level_job &outer,
     static void (*const kernels[2][2])(level_pair) = {
         {transform_two_levels<false, false>, transform_two_levels<false, true>},
         {transform_two_levels<true, false>, transform_two_levels<true, true>}};
-    const level_pair job = pair_of(outer, inner);
+    const level_pair job = pair_of(outer, inner, is_inverse);
     return launch_kernel(order, kernels[outer.element == ELEMENT_FLOAT][is_inverse],
                          ceil_divide(job.patches_across * job.patches_down, WARPS_PER_BLOCK),
                          THREADS_PER_BLOCK, 0, job);

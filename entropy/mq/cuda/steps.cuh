@@ -154,10 +154,6 @@ DEVICE_INLINE uint32_t top_bit_or(uint32_t value, bool condition) {
     return value;
 }
 
-DEVICE_INLINE void prefetch(const void *global) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(global)));
-}
-
 DEVICE_INLINE uint32_t window_of(uint64_t map, uint32_t shift) {
     asm("shr.u64 %0, %0, %1;" : "+l"(map) : "r"(shift));
     return static_cast<uint32_t>(map);
@@ -241,8 +237,6 @@ DEVICE_INLINE uint32_t byte_of(uint32_t four, uint32_t index) {
 DEVICE_INLINE uint32_t top_bit_or(uint32_t value, bool condition) {
     return value >> 31 || condition ? UINT32_MAX : 0;
 }
-
-DEVICE_INLINE void prefetch(const void *) {}
 
 DEVICE_INLINE uint32_t window_of(uint64_t map, uint32_t shift) {
     return shift < 64 ? static_cast<uint32_t>(map >> shift) : 0;
