@@ -26,7 +26,7 @@ Image: Any = importlib.import_module("PIL.Image")
 
 CLIENTS = f"{sys.executable} {Path(__file__).resolve().parent / 'clients.py'}"
 REAL, CPU, GPU, IDLE = "OpenJPEG", "No GPU", "GPU", "Idle"
-FRAMES, PATCHES_OF_A_THREAD, SHORT_RUNS = 100, 100, 9
+FRAMES, PATCHES_OF_A_THREAD, SHORT_RUNS = 100, 300, 9
 LOSSLESS = "-of JP2OpenJPEG -co REVERSIBLE=YES -co QUALITY=100"
 
 
