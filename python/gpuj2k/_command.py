@@ -96,7 +96,7 @@ def listed_paths(inputs: "Path | Iterable[Path]") -> list[str]:
 
 
 def run_command(
-    words: Sequence[str], inputs: Sequence[str] = (), data: bytes = b""
+    words: Sequence[str], inputs: Sequence[str] = (), data: bytes = b"", *, quiet: bool = True
 ) -> subprocess.CompletedProcess[bytes]:
     """Any inputs go through a pipe, since there may be more than a command line holds. With none,
     the pipe has the data."""
@@ -104,7 +104,7 @@ def run_command(
         raise ArgumentError("a name or an option cannot hold a NUL character")
     program = os.path.join(os.path.dirname(_native.__file__), "gpuj2k")
     done = subprocess.run(
-        [program, *words, "--quiet", *(["--files-from=-"] if inputs else [])],
+        [program, *words, *(["--quiet"] if quiet else []), *(["--files-from=-"] if inputs else [])],
         input=b"".join(os.fsencode(name) + b"\0" for name in inputs) or data,
         capture_output=True,
     )
@@ -123,7 +123,10 @@ def plan(words: Sequence[str], inputs: Sequence[str]) -> list[tuple[str, str]]:
     """Each input that the command finds, and its output. Nothing is converted."""
     if not inputs:
         raise ArgumentError("there are no inputs")
-    done = run_command([*words, "--list"], inputs)
+    return pairs_in(run_command([*words, "--list"], inputs))
+
+
+def pairs_in(done: subprocess.CompletedProcess[bytes]) -> list[tuple[str, str]]:
     if done.returncode:
         raise FileError(complaint_of(done))
     names = [os.fsdecode(name) for name in done.stdout.split(b"\0")[:-1]]

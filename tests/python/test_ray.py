@@ -1,6 +1,7 @@
 """On a real cluster of two nodes, both on this machine."""
 
 import concurrent.futures
+import gzip
 import os
 import signal
 import time
@@ -101,6 +102,61 @@ def test_transcoding_on_cpus_and_keeping_other_files(tmp_path):
         gpuj2k.ray.convert(inputs, tmp_path / "out", command="transcode")
 
 
+def save_picture(path, width=64, pages=1, seed=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first, *others = (PIL.Image.fromarray(picture(64, width, seed=seed + n)) for n in range(pages))
+    first.save(path, save_all=True, append_images=others)
+
+
+@pytest.mark.parametrize("option", ["overwrite", "skip_existing"])
+def test_a_page_never_takes_the_output_of_a_file_in_another_share(option, tmp_path):
+    rivals = {"book": tmp_path / "one/book_0002.tif", "a.b": tmp_path / "two/a.b_0001.tif"}
+    for name, rival in rivals.items():
+        save_picture(tmp_path / f"one/{name}.tif", pages=2)
+        save_picture(rival, seed=9)
+    save_picture(tmp_path / "one/plain.tif")
+    save_picture(tmp_path / "one/plain_0001.tif")
+    inputs, out = [tmp_path / "one", tmp_path / "two"], tmp_path / "out"
+    summary = gpuj2k.ray.convert(inputs, out, progress=False, **{option: True})
+    assert repr(summary) == "<Summary: 4 converted, 0 skipped, 2 failed>"
+    assert set(contents_of(out)) == {"book_0002.jp2", "a.b_0001.jp2", "plain.jp2", "plain_0001.jp2"}
+    errors = {failure.input: failure.error for failure in summary.failed}
+    for name, rival in rivals.items():
+        assert f"and {rival} would both become" in errors[f"{tmp_path}/one/{name}.tif"]
+        assert_same(gpuj2k.decode(out / f"{rival.stem}.jp2"), picture(64, 64, seed=9))
+
+
+def test_frames_are_held_to_the_first_of_their_reel(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # which is not the workers' folder
+    (tmp_path / "film.preset").write_text("preset imf2k-r\nfps 24\n")
+    for number in range(1, 21):
+        save_picture(tmp_path / f"in/f{number}.tif", width=80 if number in (6, 7, 20) else 64)
+    (tmp_path / "in/f1.tif").write_bytes(b"nonsense")
+    options = {"preset": "film.preset", "errors": "return"}
+    expected = gpuj2k.convert("in", out_dir="expected", **options)
+    summary = gpuj2k.ray.convert("in", "out", preset="film.preset", skip_existing=True)
+    assert repr(summary) == "<Summary: 16 converted, 0 skipped, 4 failed>"
+    assert {each.error for each in summary.failed} == {each.error for each in expected} - {None}
+    assert contents_of(tmp_path / "out") == contents_of(tmp_path / "expected")
+
+    os.unlink("in/f9.tif")
+    with pytest.raises(gpuj2k.FileError, match="number 9 is missing"):
+        gpuj2k.ray.convert("in", "gap", preset="cinema2k")
+    assert not os.path.exists("gap")
+
+
+def test_what_is_passed_over_is_shown_and_names_are_escaped(tmp_path, capsys):
+    for name in ("-a\nb.tif", "caf\udce9.tif", ".hidden/c.tif"):
+        save_picture(tmp_path / "in" / name)
+    for name in ("d.bmp", "bad\x1b[2J.tif"):
+        (tmp_path / "in" / name).write_bytes(b"nonsense")
+    gpuj2k.ray.convert(tmp_path / "in", tmp_path / "in/out")
+    assert set(contents_of(tmp_path / "in/out")) == {"-a\nb.jp2", "caf\udce9.jp2"}
+    shown = capsys.readouterr().err
+    assert "d.bmp: warning: passed over" in shown and ".hidden: warning: passed over" in shown
+    assert r"bad\x1b[2J.tif: " in shown and "\x1b[2J" not in shown
+
+
 @pytest.mark.parametrize("victims", ["worker", "command", "both"])
 def test_no_file_is_lost_or_half_written_when_a_worker_is_killed(victims, tmp_path):
     source, out = make_tree(tmp_path / "in", 48, 400), tmp_path / "out"
@@ -146,6 +202,42 @@ def test_a_dataset_stacks_resized_images_and_names_a_bad_file(tmp_path):
     (tmp_path / "bad.jph").write_bytes(b"nonsense")
     with pytest.raises(Exception, match=r"bad\.jph: not a JPEG 2000"):
         gpuj2k.ray.read_images(tmp_path).take_all()
+
+
+def test_a_dataset_has_every_file_whatever_its_name(tmp_path):
+    data = gpuj2k.encode(picture())
+    names = ["_DSC1.jp2", "_raw/a.JP2", "a?b#c%20.jp2", "a\nb.jp2", "caf\udce9.jp2"]
+    for name in (*names, "_raw/._a.jp2", "_raw/.old/a.jp2"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    (tmp_path / "packed.jp2.gz").write_bytes(gzip.compress(data))
+    (tmp_path / "cut.jp2.gz").write_bytes(gzip.compress(data)[:99])
+    (tmp_path / "_raw/circle").symlink_to(tmp_path)
+    rows = gpuj2k.ray.read_images(tmp_path, include_paths=True, errors="skip").take_all()
+    expected = [*names[:-1], r"caf\xe9.jp2", "packed.jp2.gz"]
+    assert sorted(row["path"] for row in rows) == sorted(f"{tmp_path}/{name}" for name in expected)
+    with pytest.raises(gpuj2k.MissingFileError, match="absent"):
+        gpuj2k.ray.read_images([tmp_path, tmp_path / "absent"])
+    with pytest.raises(gpuj2k.FileError, match="no input"):
+        gpuj2k.ray.read_images(tmp_path, file_extensions=["jph"])
+
+
+def test_a_dataset_changes_no_type_unasked(tmp_path):
+    for name in ("uint8", "int16"):
+        (tmp_path / f"{name}.jp2").write_bytes(gpuj2k.encode(np.full((8, 8), 100, name)))
+    with pytest.raises(Exception, match="give dtype"):
+        gpuj2k.ray.read_images(tmp_path).take_all()
+    batch = gpuj2k.ray.read_images(tmp_path.as_uri(), dtype="int16").take_batch(2)
+    assert_same(batch["image"], np.full((2, 8, 8, 1), 100, np.int16))
+
+
+def test_a_dataset_mixes_grey_and_colour(tmp_path):
+    shapes = [(8, 8, 1), (8, 8, 3), (9, 8, 1), (7, 8, 1), (8, 8, 4), (8, 8, 4)]
+    for number, shape in enumerate(shapes):
+        (tmp_path / f"{number}.jp2").write_bytes(gpuj2k.encode(np.ones(shape, np.uint8)))
+    (tmp_path / "cut.jp2.gz").write_bytes(b"nonsense")
+    batch = gpuj2k.ray.read_images(tmp_path, batch_size=2, errors="skip").take_batch(6)
+    assert sorted(image.shape for image in batch["image"]) == sorted(shapes)
 
 
 def test_the_example_of_the_guide(tmp_path):

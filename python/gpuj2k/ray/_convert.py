@@ -8,9 +8,10 @@ that already holds the same bytes. So a share whose worker has died is simply ru
 import collections
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Unpack
 
 import ray
@@ -20,7 +21,9 @@ from tqdm.auto import tqdm
 from gpuj2k import _arguments, _command
 from gpuj2k._command import Command, Conversion
 from gpuj2k._options import ConvertOptions, Path
+from gpuj2k._preset_files import is_preset_file
 from gpuj2k.errors import ArgumentError, FileError
+from gpuj2k.ray._relations import Pair, Relations, is_for_film, sequence_of
 
 # A share starts a process, and on a GPU that starts CUDA, which takes about a second. These keep a
 # worker busy for ten times as long, at the rates of docs/performance.md.
@@ -29,6 +32,8 @@ MOST_FILES_IN_A_SHARE = 20_000
 SHARES_FOR_A_WORKER = 8  # of a small job, so that the workers end together
 MOST_CPUS_FOR_A_WORKER = 8  # with no GPU
 ATTEMPTS = 3  # for one file on its own, or for an actor to start
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\udc80-\udcff]")
 
 
 @dataclass
@@ -55,7 +60,7 @@ class Resources(NamedTuple):
 
 class Share(NamedTuple):
     root: str  # the inputs' paths from here on are repeated in the output folder
-    pairs: list[tuple[str, str]]
+    pairs: list[Pair]
     failures: int = 0
 
 
@@ -70,11 +75,43 @@ class Worker:
     def sees(self, marker: str) -> bool:
         return os.path.exists(marker)
 
-    def convert(self, share: Share) -> tuple[list[Conversion], str]:
+    def convert(
+        self, share: Share, first_frames: list[Pair], stand_ins: dict[str, Pair]
+    ) -> tuple[list[Conversion], str]:
         """The outcomes, and what to say of any file that has none."""
         words = [*self.words, f"--mirror-from={share.root}"]
-        done = _command.run_command(words, [source for source, _ in share.pairs])
-        return _command.conversions_in(done, share.pairs), _command.complaint_of(done)
+        others = [*first_frames, *((name, target) for name, (_, target) in stand_ins.items())]
+        pairs = [*others, *share.pairs]
+        done = _command.run_command(words, [source for source, _ in pairs])
+        own = {source for source, _ in share.pairs}
+        results = [each for each in _command.conversions_in(done, pairs) if each.input in own]
+        return [_with_true_names(each, stand_ins) for each in results], _command.complaint_of(done)
+
+
+def _with_true_names(result: Conversion, stand_ins: dict[str, Pair]) -> Conversion:
+    if result.error is None:
+        return result
+    error = result.error
+    for name, (source, _) in stand_ins.items():
+        error = error.replace(name, source)
+    return replace(result, error=error)
+
+
+def _plan(words: list[str], inputs: list[str]) -> tuple[list[Pair], list[str]]:
+    """Each input with its output, and the command's warnings of what it passes over."""
+    if not inputs:
+        raise ArgumentError("there are no inputs")
+    done = _command.run_command([*words, "--list"], inputs, quiet=False)
+    lines = done.stderr.decode(errors="replace").splitlines()
+    return _command.pairs_in(done), [line.removeprefix("gpuj2k: ") for line in lines]
+
+
+def _check_no_frame_is_missing(words: list[str], inputs: list[str]) -> None:
+    """The command takes a list as it is, so the folders must be named on its command line."""
+    if folders := list(filter(os.path.isdir, inputs)):
+        complaint = _command.complaint_of(_command.run_command([*words, "--list", *folders]))
+        if " is missing between " in complaint or ", out of order" in complaint:
+            raise FileError(complaint.replace("--files-from takes any list", "a list is taken"))
 
 
 def _workers_for_cluster(use_gpus: bool | None) -> list[Resources]:
@@ -102,9 +139,7 @@ def _size_of(path: str) -> int:
     return 0
 
 
-def _shares_of(
-    pairs: list[tuple[str, str]], out_dir: str, workers: list[Resources]
-) -> Iterator[Share]:
+def _shares_of(pairs: list[Pair], out_dir: str, workers: list[Resources]) -> Iterator[Share]:
     most_files = min(MOST_FILES_IN_A_SHARE, -(-len(pairs) // (SHARES_FOR_A_WORKER * len(workers))))
     most_bytes = max(
         SHARE_BYTES_FOR_A_GPU if gpus else SHARE_BYTES_FOR_A_CPU * cpus for cpus, gpus in workers
@@ -133,8 +168,8 @@ class _Post(NamedTuple):
 
 
 class _Run:
-    def __init__(self, words: list[str], shares: Iterator[Share], marker: str, bar: Any) -> None:
-        self.words, self.shares, self.marker, self.bar = words, shares, marker, bar
+    def __init__(self, words: list[str], relations: Relations, marker: str, bar: Any) -> None:
+        self.words, self.relations, self.marker, self.bar = words, relations, marker, bar
         self.summary, self.inputs_done = Summary(), 0
         self.again: collections.deque[Share] = collections.deque()
         self.busy: dict[Any, _Post] = {}
@@ -145,22 +180,31 @@ class _Run:
         actor = kind.remote(self.words, resources)
         self.busy[actor.sees.remote(self.marker)] = _Post(actor, resources, None, failed_starts)
 
-    def hand_out(self) -> None:
-        while self.idle and (
-            share := self.again.popleft() if self.again else next(self.shares, None)
-        ):
+    def dismiss_all(self) -> None:
+        for post in (*self.busy.values(), *self.idle):
+            ray.kill(post.actor)
+
+    def hand_out(self, shares: Iterator[Share]) -> None:
+        while self.idle and (share := self.again.popleft() if self.again else next(shares, None)):
             post = self.idle.pop()
-            self.busy[post.actor.convert.remote(share)] = _Post(post.actor, post.resources, share)
+            answer = post.actor.convert.remote(
+                share,
+                self.relations.first_frames_for(share.pairs),
+                self.relations.stand_ins_for(share.pairs),
+            )
+            self.busy[answer] = _Post(post.actor, post.resources, share)
+
+    def say(self, message: str) -> None:
+        if not self.bar.disable:  # a file's name must not steer the terminal
+            self.bar.write(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], message), self.bar.fp)
 
     def record(self, results: list[Conversion]) -> None:
         for result in results:
             self.summary.add(result)
-            if self.bar.disable:
-                continue
             for warning in result.warnings:
-                self.bar.write(f"{result.input}: warning: {warning}", self.bar.fp)
+                self.say(f"{result.input}: warning: {warning}")
             if result.error is not None:
-                self.bar.write(f"{result.input}: {result.error}", self.bar.fp)
+                self.say(f"{result.input}: {result.error}")
         inputs = len({result.input for result in results})
         self.inputs_done += inputs
         self.bar.update(inputs)
@@ -205,16 +249,35 @@ class _Run:
         if left := [pair for pair in post.share.pairs if pair[0] not in told]:
             self.retry(post.share._replace(pairs=left), complaint)
 
-    def finish(self, total: int) -> Summary:
-        try:
-            while self.inputs_done < total:
-                self.hand_out()
-                [answer], _ = ray.wait(list(self.busy))
-                self.collect(answer)
-        finally:
-            for post in (*self.busy.values(), *self.idle):
-                ray.kill(post.actor)
-        return self.summary
+    def work_through(self, shares: Iterator[Share], inputs: int) -> None:
+        goal = self.inputs_done + inputs
+        while self.inputs_done < goal:
+            self.hand_out(shares)
+            [answer], _ = ray.wait(list(self.busy))
+            self.collect(answer)
+
+    def convert_first_frames(self, pairs: list[Pair], out_dir: str) -> list[Pair]:
+        """Up to a good frame of each sequence, which later ones must be like. Gives the rest."""
+        sequences = collections.defaultdict(list)
+        for pair in pairs:
+            sequences[sequence_of(pair)].append(pair)
+        unled = {key: frames for key, frames in sequences.items() if len(frames) > 1}
+        tried: set[Pair] = set()
+        count = 1  # doubles, so that a reel of bad frames takes few rounds
+        while unled:
+            heads = {key: frames[:count] for key, frames in unled.items()}
+            shares = (Share(_root_of(*head[0], out_dir), head) for head in heads.values())
+            self.work_through(shares, sum(map(len, heads.values())))
+            good = {each.input for each in (*self.summary.converted, *self.summary.skipped)}
+            for key, head in heads.items():
+                tried.update(head)
+                del unled[key][:count]
+                if first := next((pair for pair in head if pair[0] in good), None):
+                    self.relations.first_frames[key] = first
+                if first or not unled[key]:
+                    del unled[key]
+            count *= 2
+        return [pair for pair in pairs if pair not in tried]
 
 
 def convert(
@@ -243,8 +306,13 @@ def convert(
     most_workers = None if workers is None else _arguments.whole("workers", workers, 1)
     _arguments.word("command", command, _command.COMMANDS)
     folder = _command.absolute(out_dir)
+    if is_preset_file(preset := options.get("preset")) and preset is not None:
+        options["preset"] = _command.absolute(preset)  # workers have a current folder of their own
     words = [*_command.words_of(command, {"recursive": True, **options}), f"--out-dir={folder}"]
-    pairs = _command.plan(words, _command.listed_paths(inputs))
+    sources = _command.listed_paths(inputs)
+    pairs, passed_over = _plan(words, sources)
+    if is_film := is_for_film(options.get("preset")):
+        _check_no_frame_is_missing(words, sources)
     if not ray.is_initialized():
         ray.init()
     wanted = sorted(_workers_for_cluster(use_gpus), key=lambda each: -each.gpus)
@@ -255,7 +323,14 @@ def convert(
         tempfile.NamedTemporaryFile(dir=folder, prefix=".gpuj2k-") as marker,
         tqdm(total=len(pairs), desc=command, unit="file", disable=not progress) as bar,
     ):
-        run = _Run(words, _shares_of(pairs, folder, wanted), marker.name, bar)
-        for resources in wanted:
-            run.hire(resources)
-        return run.finish(len(pairs))
+        run = _Run(words, Relations(pairs), marker.name, bar)
+        for warning in passed_over:
+            run.say(warning)
+        try:
+            for resources in wanted:
+                run.hire(resources)
+            rest = run.convert_first_frames(pairs, folder) if is_film else pairs
+            run.work_through(_shares_of(rest, folder, wanted), len(rest))
+        finally:
+            run.dismiss_all()
+        return run.summary
