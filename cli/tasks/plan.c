@@ -158,6 +158,16 @@ static bool add_name(void *context, const char *name) {
                       &(folder_visit){status.st_dev, status.st_ino, NULL});
 }
 
+static bool add_listed_name(void *context, const char *name) {
+    run_plan *plan = ((planner *)context)->plan;
+    const size_t first = plan->count;
+    if (!add_name(context, name))
+        return false;
+    if (first < plan->count)
+        plan->files[first].is_listed = !strcmp(plan->files[first].input, name);
+    return true;
+}
+
 static int by_output(const void *left, const void *right) {
     const planned_file *a = left, *b = right;
     return strcmp(a->output, b->output);
@@ -334,7 +344,7 @@ int plan_make(const settings *asked, run_plan *plan) {
     for (size_t i = 0; i < asked->name_count; i++)
         if (!add_name(&self, asked->names[i]))
             return EXIT_FAILURE;
-    if (asked->files_from && !read_file_list(asked->files_from, add_name, &self))
+    if (asked->files_from && !read_file_list(asked->files_from, add_listed_name, &self))
         return EXIT_FAILURE;
     if (!plan->count) {
         say("there is nothing to do: no input was found; %zu other files and %zu folders were "

@@ -9,6 +9,7 @@ typedef struct {
     char *input, *output;
     uint64_t size;                        /* of the input, or 1 if that is not known */
     bool input_is_alone, output_is_alone; /* its folder is known to hold no sidecar */
+    bool is_listed;                       /* --files-from names it, and not just its folder */
     frame_form first_frame;               /* of its sequence, which it must be like; or zeros */
 } planned_file;
 

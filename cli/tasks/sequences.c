@@ -10,7 +10,7 @@ static int by_input(const void *left, const void *right) {
     return strverscmp(((const planned_file *)left)->input, ((const planned_file *)right)->input);
 }
 
-/* A list is a choice, such as one machine's share of a reel, so it may have gaps. */
+/* A list of files is a choice, such as one machine's share of a reel, so it may have gaps. */
 bool plan_check_sequences(const settings *asked, run_plan *plan) {
     const bool is_film = asked->command == COMMAND_ENCODE && asked->coding.profile;
     if (!is_film && !asked->joins)
@@ -23,8 +23,9 @@ bool plan_check_sequences(const settings *asked, run_plan *plan) {
         remarks notes = {0};
         if (!frames_are_of_one_sequence(before->input, file->input))
             continue;
-        if (!asked->files_from && !check_frame_follows(before->input, file->input, &notes))
-            return complain("%s; nothing was done, and --files-from takes any list as it is",
+        if (!before->is_listed && !file->is_listed &&
+            !check_frame_follows(before->input, file->input, &notes))
+            return complain("%s; nothing was done, and --files-from takes any list of files",
                             notes.error);
         if (is_film && !asked->raw_layout)
             file->first_frame = before->first_frame.shape.width

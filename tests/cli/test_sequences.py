@@ -227,6 +227,9 @@ class Streams(PeerTest):
         for number in [8, 9, 11]:
             write(f"reel/r1_{number}.ppm", noise(bits=12).pnm())
         self.refused("encode reel --out-dir out --preset cinema2k", "number 10 is missing")
+        self.refused(
+            "encode --files-from - --out-dir out --preset cinema2k", "10 is missing", input=b"reel"
+        )
         write("reel/r1_10.ppm", noise(36, bits=12).pnm())
         write("reel/r2_1.ppm", noise(36, bits=12).pnm())
         names = " ".join(f"reel/{name}" for name in names_in("reel"))

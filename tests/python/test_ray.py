@@ -140,8 +140,9 @@ def test_frames_are_held_to_the_first_of_their_reel(tmp_path, monkeypatch):
     assert contents_of(tmp_path / "out") == contents_of(tmp_path / "expected")
 
     os.unlink("in/f9.tif")
-    with pytest.raises(gpuj2k.FileError, match="number 9 is missing"):
-        gpuj2k.ray.convert("in", "gap", preset="cinema2k")
+    for convert in (gpuj2k.ray.convert, gpuj2k.convert):
+        with pytest.raises(gpuj2k.FileError, match="number 9 is missing"):
+            convert("in", out_dir="gap", preset="cinema2k")
     assert not os.path.exists("gap")
 
 

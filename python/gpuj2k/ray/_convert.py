@@ -106,14 +106,6 @@ def _plan(words: list[str], inputs: list[str]) -> tuple[list[Pair], list[str]]:
     return _command.pairs_in(done), [line.removeprefix("gpuj2k: ") for line in lines]
 
 
-def _check_no_frame_is_missing(words: list[str], inputs: list[str]) -> None:
-    """The command takes a list as it is, so the folders must be named on its command line."""
-    if folders := list(filter(os.path.isdir, inputs)):
-        complaint = _command.complaint_of(_command.run_command([*words, "--list", *folders]))
-        if " is missing between " in complaint or ", out of order" in complaint:
-            raise FileError(complaint.replace("--files-from takes any list", "a list is taken"))
-
-
 def _workers_for_cluster(use_gpus: bool | None) -> list[Resources]:
     found = ray.nodes()  # type: ignore[no-untyped-call]
     nodes = [node["Resources"] for node in found if node["Alive"]]
@@ -309,10 +301,8 @@ def convert(
     if is_preset_file(preset := options.get("preset")) and preset is not None:
         options["preset"] = _command.absolute(preset)  # workers have a current folder of their own
     words = [*_command.words_of(command, {"recursive": True, **options}), f"--out-dir={folder}"]
-    sources = _command.listed_paths(inputs)
-    pairs, passed_over = _plan(words, sources)
-    if is_film := is_for_film(options.get("preset")):
-        _check_no_frame_is_missing(words, sources)
+    pairs, passed_over = _plan(words, _command.listed_paths(inputs))
+    is_film = is_for_film(options.get("preset"))
     if not ray.is_initialized():
         ray.init()
     wanted = sorted(_workers_for_cluster(use_gpus), key=lambda each: -each.gpus)
