@@ -1,12 +1,5 @@
 #include "model/geometry.h"
 
-rect rect_cells(rect r, uint32_t x_shift, uint32_t y_shift) {
-    if (rect_is_empty(r))
-        return (rect){0};
-    return (rect){r.x0 >> x_shift, r.y0 >> y_shift, ceil_shift(r.x1, x_shift),
-                  ceil_shift(r.y1, y_shift)};
-}
-
 static rect widen(rect r, uint32_t margin, rect within) {
     if (rect_is_empty(r))
         return r;
@@ -30,10 +23,6 @@ void window_init(window *out, rect extent, rect wanted, uint32_t levels, uint32_
     for (uint32_t resolution = 1; resolution <= levels; resolution++)
         out->start[resolution + 1] = out->start[resolution] + rect_area(out->support[resolution]) -
                                      rect_area(out->samples[resolution - 1]);
-}
-
-rect window_band(const window *in, uint32_t resolution, band_orientation orientation) {
-    return resolution ? rect_band(in->support[resolution], orientation) : in->support[0];
 }
 
 uint64_t window_band_offset(const window *in, uint32_t resolution, band_orientation orientation) {

@@ -53,7 +53,14 @@ SHARED_INLINE rect rect_band(rect r, uint32_t orientation) {
 }
 
 /* The cells of a grid anchored at 0, with sides 2^x_shift and 2^y_shift, that r touches. */
-rect rect_cells(rect r, uint32_t x_shift, uint32_t y_shift);
+SHARED_INLINE rect rect_cells(rect r, uint32_t x_shift, uint32_t y_shift) {
+    const rect none = {0, 0, 0, 0};
+    if (rect_is_empty(r))
+        return none;
+    const rect cells = {r.x0 >> x_shift, r.y0 >> y_shift, ((r.x1 - 1) >> x_shift) + 1,
+                        ((r.y1 - 1) >> y_shift) + 1};
+    return cells;
+}
 
 SHARED_INLINE uint32_t grid_line(uint64_t index, uint32_t shift) {
     return (uint32_t)min_u64(index << shift, UINT32_MAX);
@@ -79,7 +86,11 @@ typedef struct {
 /* `extent` is the whole tile-component at the top resolution, and `wanted` lies inside it.
  * `reach` is how far a synthesised sample depends on coefficients beside it. */
 void window_init(window *out, rect extent, rect wanted, uint32_t levels, uint32_t reach);
-rect window_band(const window *in, uint32_t resolution, band_orientation orientation);
+
+SHARED_INLINE rect window_band(const window *in, uint32_t resolution,
+                               band_orientation orientation) {
+    return resolution ? rect_band(in->support[resolution], orientation) : in->support[0];
+}
 
 /* The in-memory tile format: where a band starts, in elements. Each band is one row-major chunk
  * whose pitch is its width. The deepest LL comes first, then HL, LH and HH of each resolution. */

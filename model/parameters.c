@@ -1,7 +1,5 @@
 #include "model/parameters.h"
 
-#include <math.h>
-
 const char *image_size_finish(image_size *size) {
     const rect area = size->area;
     if (area.x1 <= area.x0 || area.y1 <= area.y0)
@@ -54,28 +52,4 @@ bool steps_agree(const quantisation *a, const quantisation *b) {
     return a == b ||
            (a->style == b->style && a->guard_bits == b->guard_bits && a->count == b->count &&
             memcmp(a->steps, b->steps, a->count * sizeof a->steps[0]) == 0);
-}
-
-bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,
-               uint16_t *step) {
-    if (steps->style == QUANTISE_DERIVED) {
-        const uint32_t exponent = steps->steps[0] >> MANTISSA_BITS;
-        const uint32_t drop = min_u32(resolution ? resolution - 1 : 0, exponent);
-        *step = (uint16_t)(steps->steps[0] - (drop << MANTISSA_BITS));
-        return true;
-    }
-    const uint32_t index = band_index(resolution, orientation);
-    *step = steps->steps[index];
-    return index < steps->count;
-}
-
-float step_size(uint16_t step, uint32_t bits, uint32_t orientation) {
-    const uint32_t one = 1 << MANTISSA_BITS;
-    const int32_t range = (int32_t)(bits + band_gain_bits(orientation));
-    return ldexpf((float)(one + step % one), range - (step >> MANTISSA_BITS) - MANTISSA_BITS);
-}
-
-uint32_t band_planes(const component_coding *coding, uint16_t step) {
-    const uint32_t planes = coding->steps->guard_bits + (uint32_t)(step >> MANTISSA_BITS);
-    return (planes ? planes - 1 : 0) + coding->roi_shift;
 }

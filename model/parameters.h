@@ -164,11 +164,32 @@ bool styles_agree(const component_style *a, const component_style *b);
 bool steps_agree(const quantisation *a, const quantisation *b);
 
 /* A band's exponent and mantissa, derived by E-5 if need be. False if the header has none. */
-bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,
-               uint16_t *step);
+static inline bool band_step(const quantisation *steps, uint32_t resolution, uint32_t orientation,
+                             uint16_t *step) {
+    if (steps->style == QUANTISE_DERIVED) {
+        const uint32_t exponent = steps->steps[0] >> MANTISSA_BITS;
+        const uint32_t drop = min_u32(resolution ? resolution - 1 : 0, exponent);
+        *step = (uint16_t)(steps->steps[0] - (drop << MANTISSA_BITS));
+        return true;
+    }
+    const uint32_t index = band_index(resolution, orientation);
+    *step = steps->steps[index];
+    return index < steps->count;
+}
+
 /* The size of that step for samples of this depth (E-3). */
-float step_size(uint16_t step, uint32_t bits, uint32_t orientation);
+static inline float step_size(uint16_t step, uint32_t bits, uint32_t orientation) {
+    enum { FLOAT_BIAS = 127, FLOAT_MANTISSA_BITS = 23 };
+    const uint32_t one = 1 << MANTISSA_BITS;
+    const uint32_t exponent = bits + band_gain_bits(orientation) - step / one;
+    return float_from_bits((FLOAT_BIAS + exponent) << FLOAT_MANTISSA_BITS |
+                           step % one << (FLOAT_MANTISSA_BITS - MANTISSA_BITS));
+}
+
 /* Mb of E-2, plus any ROI shift. */
-uint32_t band_planes(const component_coding *coding, uint16_t step);
+static inline uint32_t band_planes(const component_coding *coding, uint16_t step) {
+    const uint32_t planes = coding->steps->guard_bits + (uint32_t)(step >> MANTISSA_BITS);
+    return (planes ? planes - 1 : 0) + coding->roi_shift;
+}
 
 #endif

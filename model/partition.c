@@ -52,8 +52,9 @@ bool partition_init(tile_partition *tile, const image_size *size, const tile_cod
         if (!grids)
             return false;
         tile->components[c] = grids;
+        const rect area = component_area(size, tile->area, c);
         for (uint32_t resolution = 0; resolution <= style->levels; resolution++) {
-            grids[resolution] = divide(component_area(size, tile->area, c), style, resolution);
+            grids[resolution] = divide(area, style, resolution);
             count_work(&total, &grids[resolution], resolution, coding->layers);
             if (!work_is_allowed(total, allowed, why))
                 return false;
@@ -61,35 +62,6 @@ bool partition_init(tile_partition *tile, const image_size *size, const tile_cod
             tile->precinct_count += (uint32_t)rect_area(grids[resolution].precincts);
         }
     }
+    tile->work_items = (uint32_t)total.items;
     return tile->components != NULL;
-}
-
-precinct_place partition_precinct(const tile_partition *tile, uint32_t component,
-                                  uint32_t resolution, uint32_t x, uint32_t y) {
-    const resolution_partition *grid = &tile->components[component][resolution];
-    const rect cells = grid->precincts;
-    return (precinct_place){grid->first_precinct + (y - cells.y0) * rect_width(cells) + x -
-                                cells.x0,
-                            x, y, (uint16_t)component, (uint8_t)resolution};
-}
-
-rect partition_band(const tile_partition *tile, uint32_t component, uint32_t resolution,
-                    uint32_t orientation) {
-    const rect extent = tile->components[component][resolution].extent;
-    return resolution ? rect_band(extent, orientation) : extent;
-}
-
-rect partition_blocks(const tile_partition *tile, const precinct_place *place,
-                      uint32_t orientation) {
-    const resolution_partition *grid = &tile->components[place->component][place->resolution];
-    const uint32_t halved = place->resolution > 0;
-    const rect area = rect_of_cell(
-        place->x, place->y, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved,
-        partition_band(tile, place->component, place->resolution, orientation));
-    return rect_cells(area, grid->block_x_shift, grid->block_y_shift);
-}
-
-rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution, rect area) {
-    const uint32_t halved = resolution > 0;
-    return rect_cells(area, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved);
 }

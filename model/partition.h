@@ -20,6 +20,7 @@ typedef struct {
     rect area;
     resolution_partition **components; /* [component][resolution] */
     uint32_t precinct_count;
+    uint32_t work_items; /* its code-blocks, packets and resolutions */
 } tile_partition;
 
 /* Refuses a tile with more packets or code-blocks than allowed. */
@@ -33,14 +34,37 @@ typedef struct {
     uint8_t resolution;
 } precinct_place;
 
-precinct_place partition_precinct(const tile_partition *tile, uint32_t component,
-                                  uint32_t resolution, uint32_t x, uint32_t y);
-rect partition_band(const tile_partition *tile, uint32_t component, uint32_t resolution,
-                    uint32_t orientation);
+SHARED_INLINE precinct_place partition_precinct(const tile_partition *tile, uint32_t component,
+                                                uint32_t resolution, uint32_t x, uint32_t y) {
+    const resolution_partition *grid = &tile->components[component][resolution];
+    const rect cells = grid->precincts;
+    return (precinct_place){grid->first_precinct + (y - cells.y0) * rect_width(cells) + x -
+                                cells.x0,
+                            x, y, (uint16_t)component, (uint8_t)resolution};
+}
+
+SHARED_INLINE rect partition_band(const tile_partition *tile, uint32_t component,
+                                  uint32_t resolution, uint32_t orientation) {
+    const rect extent = tile->components[component][resolution].extent;
+    return resolution ? rect_band(extent, orientation) : extent;
+}
+
 /* The cells of the band's code-block grid that lie in a precinct. */
-rect partition_blocks(const tile_partition *tile, const precinct_place *place,
-                      uint32_t orientation);
+SHARED_INLINE rect partition_blocks(const tile_partition *tile, const precinct_place *place,
+                                    uint32_t orientation) {
+    const resolution_partition *grid = &tile->components[place->component][place->resolution];
+    const uint32_t halved = place->resolution > 0;
+    const rect area = rect_of_cell(
+        place->x, place->y, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved,
+        partition_band(tile, place->component, place->resolution, orientation));
+    return rect_cells(area, grid->block_x_shift, grid->block_y_shift);
+}
+
 /* The cells of the precinct grid that hold an area of a band. */
-rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution, rect area);
+SHARED_INLINE rect partition_precincts_over(const resolution_partition *grid, uint32_t resolution,
+                                            rect area) {
+    const uint32_t halved = resolution > 0;
+    return rect_cells(area, grid->precinct_x_shift - halved, grid->precinct_y_shift - halved);
+}
 
 #endif
