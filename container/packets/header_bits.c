@@ -1,13 +1,11 @@
 #include "container/packets/header_bits.h"
 
-enum { WINDOW_BITS = 64 };
-
 static uint32_t width_after(uint32_t were_ff) { return 8 - (were_ff & 1); }
 
-static void load_viewed_bytes(header_reader *in) {
+void header_load_viewed_bytes(header_reader *in) {
     uint64_t window = in->window, loaded = 0;
     uint32_t bits = in->window_bits, were_ff = in->were_ff;
-    for (; loaded < in->viewed && bits <= WINDOW_BITS - 8; loaded++) {
+    for (; loaded < in->viewed && bits < WINDOW_BITS - 8; loaded++) {
         const uint64_t byte = in->next[loaded];
         window |= byte << (WINDOW_BITS - width_after(were_ff)) >> bits;
         bits += width_after(were_ff);
@@ -26,13 +24,22 @@ void header_fill_window(header_reader *in, uint32_t count) {
         if (!in->viewed && !in->ran_out && in->range.start < in->range.end)
             in->next =
                 reader_view(in->reader, in->range.start, 1, in->range.end, &in->viewed, in->why);
-        if (in->viewed) {
-            load_viewed_bytes(in);
+        if (in->viewed >= sizeof(uint64_t)) {
+            header_top_up(in);
+        } else if (in->viewed) {
+            header_load_viewed_bytes(in);
         } else {
             in->ran_out = true;
             in->window_bits = count;
         }
     }
+}
+
+uint32_t header_get_long_run(header_reader *in, bool bit, uint32_t most) {
+    uint32_t length = 0;
+    while (length < most && get_bit(in) == bit)
+        length++;
+    return length;
 }
 
 /* Bytes that were loaded and not touched are given back. A header never ends in FF. */

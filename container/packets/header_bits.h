@@ -2,8 +2,12 @@
 #ifndef CONTAINER_PACKETS_HEADER_BITS_H
 #define CONTAINER_PACKETS_HEADER_BITS_H
 
+#include <endian.h>
+
 #include "container/bytes.h"
 #include "container/source.h"
+
+enum { WINDOW_BITS = 64 }; /* of which one always stays empty, so that no shift is by 64 */
 
 typedef struct { /* past the end it gives zeros and sets `ran_out` */
     source_reader *reader;
@@ -23,8 +27,32 @@ void header_fill_window(header_reader *in, uint32_t count);
 /* Leaves `range` starting just after the header. */
 void header_finish_reading(header_reader *in);
 
+void header_load_viewed_bytes(header_reader *in);
+
+/* Loads as many of the viewed bytes as fit. It is never needed, but after it the next few fields
+ * find their bits there, which spares a branch that no CPU can predict. */
+SHARED_INLINE void header_top_up(header_reader *in) {
+    if (UNLIKELY(in->viewed < sizeof(uint64_t)))
+        return;
+    const uint32_t count = (WINDOW_BITS - 1 - in->window_bits) / 8;
+    uint64_t bytes;
+    memcpy(&bytes, in->next, sizeof bytes);
+    bytes = be64toh(bytes) & ~(UINT64_MAX >> 8 * count);
+    if (UNLIKELY((in->were_ff & 1) |
+                 ((~bytes - 0x0101010101010101) & bytes & 0x8080808080808080))) {
+        header_load_viewed_bytes(in); /* some byte is FF */
+        return;
+    }
+    in->window |= bytes >> in->window_bits;
+    in->window_bits += 8 * count;
+    in->were_ff <<= count;
+    in->next += count;
+    in->viewed -= count;
+    in->range.start += count;
+}
+
 /* `count` is at most 32. */
-static inline uint32_t get_bits(header_reader *in, uint32_t count) {
+SHARED_INLINE uint32_t get_bits(header_reader *in, uint32_t count) {
     if (UNLIKELY(in->window_bits < count))
         header_fill_window(in, count);
     const uint32_t value = (uint32_t)(in->window >> 32 >> (32 - count));
@@ -33,18 +61,15 @@ static inline uint32_t get_bits(header_reader *in, uint32_t count) {
     return value;
 }
 
-static inline uint32_t get_bit(header_reader *in) { return get_bits(in, 1); }
+SHARED_INLINE uint32_t get_bit(header_reader *in) { return get_bits(in, 1); }
+
+uint32_t header_get_long_run(header_reader *in, bool bit, uint32_t most);
 
 /* Counts bits that equal `bit`, up to `most`. A different bit that ends them is taken too. */
-static inline uint32_t get_run(header_reader *in, bool bit, uint32_t most) {
-    const uint32_t ahead = (uint32_t)(in->window >> 32) ^ (0U - bit);
-    const uint32_t length = leading_zeros(ahead | 1);
-    if (UNLIKELY(length >= min_u32(min_u32(most, in->window_bits), 31))) {
-        uint32_t counted = 0;
-        while (counted < most && get_bit(in) == bit)
-            counted++;
-        return counted;
-    }
+SHARED_INLINE uint32_t get_run(header_reader *in, bool bit, uint32_t most) {
+    const uint32_t length = (uint32_t)__builtin_clzll((bit ? ~in->window : in->window) | 1);
+    if (UNLIKELY(length >= min_u32(most, in->window_bits)))
+        return header_get_long_run(in, bit, most);
     in->window <<= length + 1;
     in->window_bits -= length + 1;
     return length;

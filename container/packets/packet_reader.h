@@ -18,8 +18,13 @@ typedef enum {
     CODER_HT
 } block_coder;
 
+typedef struct received_block received_block;
+
 typedef struct { /* what one packet holds of one codeword segment */
-    uint64_t offset;
+    union {
+        received_block *owner; /* while it is only announced: the header's end is not known yet */
+        uint64_t offset;
+    };
     uint32_t length;
     uint32_t next; /* the block's next piece, counting from 1; 0 for none */
     uint16_t layer;
@@ -27,12 +32,17 @@ typedef struct { /* what one packet holds of one codeword segment */
     uint8_t coder; /* block_coder */
 } codeword_piece;
 
-typedef struct {
+struct received_block {
     uint32_t first_piece, last_piece; /* counting from 1; 0 for none */
     uint8_t zero_planes, passes;
     uint8_t length_bits; /* Lblock; 0 until the block is first included */
     uint8_t coder;       /* block_coder */
-} received_block;
+};
+
+typedef struct { /* what is known of a node of a tag tree */
+    uint16_t at_least;
+    uint16_t is_known;
+} tag_state;
 
 typedef struct {
     rect cells;
@@ -40,21 +50,15 @@ typedef struct {
     tag_state *inclusion, *zero_planes;
 } received_band;
 
-typedef struct {
-    received_block *block;
-    codeword_piece piece;
-} announced_piece;
-
-typedef LIST_OF(announced_piece) announced_list;
+typedef LIST_OF(codeword_piece) piece_list;
 
 /* One band for resolution 0, and otherwise three. NULL on failure. */
 received_band *received_bands_create(const tile_partition *tile, const precinct_place *place,
                                      arena *memory, diagnosis *why);
 
-/* Reads the rest of a header whose first bit was 1, and lists the pieces that its body holds.
+/* Reads the rest of a header whose first bit was 1, and appends the pieces that its body holds.
  * Gives what is wrong with it, or NULL. Check `in->ran_out` and `in->why` first. */
 const char *packet_read_header(header_reader *in, received_band *bands, uint32_t band_count,
-                               uint32_t style, uint32_t layer, announced_list *pieces,
-                               arena *payer);
+                               uint32_t style, uint32_t layer, piece_list *pieces, arena *payer);
 
 #endif

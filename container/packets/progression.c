@@ -55,6 +55,22 @@ static int compare_ranks(const void *first, const void *second) {
     return (a->place.number > b->place.number) - (a->place.number < b->place.number);
 }
 
+/* A small tile has one precinct to a resolution, and qsort would take as long as reading them. */
+static void sort_ranks(ranked_precinct *ranks, size_t count) {
+    enum { MOST_SORTED_BY_INSERTION = 32 };
+    if (count > MOST_SORTED_BY_INSERTION) {
+        qsort(ranks, count, sizeof *ranks, compare_ranks);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const ranked_precinct next = ranks[i];
+        size_t place = i;
+        for (; place && compare_ranks(&ranks[place - 1], &next) > 0; place--)
+            ranks[place] = ranks[place - 1];
+        ranks[place] = next;
+    }
+}
+
 static bool rank_resolution(packet_sequence *sequence, uint32_t component, uint32_t resolution,
                             diagnosis *why) {
     const rect cells = sequence->tile->components[component][resolution].precincts;
@@ -93,9 +109,7 @@ static bool start_progression(packet_sequence *sequence, diagnosis *why) {
             if (!rank_resolution(sequence, c, resolution, why))
                 return false;
     }
-    if (sequence->ranked.count > 1)
-        qsort(sequence->ranked.items, sequence->ranked.count, sizeof(ranked_precinct),
-              compare_ranks);
+    sort_ranks(sequence->ranked.items, sequence->ranked.count);
     return true;
 }
 

@@ -1,8 +1,9 @@
-/* The shape of a tag tree (T.800 B.10.2), which the packet reader and writer share.
+/* The shape of a tag tree (T.800 B.10.2).
  *
  * A tag tree codes a number for each block of a precinct's band. Each node holds the least of
  * the up to four below it, and is coded as its rise over its parent, so neighbours that are
- * alike cost little. Nodes lie root first, each level row by row. Level 0 is the leaves. */
+ * alike cost little. Level 0 is the leaves. The writer's nodes lie root first, each level row by
+ * row. */
 #ifndef CONTAINER_PACKETS_TAG_TREE_H
 #define CONTAINER_PACKETS_TAG_TREE_H
 
@@ -25,31 +26,6 @@ static inline tag_tree_shape tag_tree_shape_of(uint32_t width, uint32_t height) 
         shape.nodes += ceil_shift(width, level) * ceil_shift(height, level);
     }
     return shape;
-}
-
-static inline uint32_t tag_tree_node(const tag_tree_shape *shape, uint32_t level, uint32_t x,
-                                     uint32_t y) {
-    return shape->start[level] + (y >> level) * (((shape->width - 1) >> level) + 1) + (x >> level);
-}
-
-typedef struct { /* what both sides know of a node */
-    uint16_t at_least;
-    uint16_t is_known;
-} tag_state;
-
-/* The lowest level at or above the leaf whose node is known, or `levels` if there is none. Coding
- * can start below it, as everything above a known node is known too. */
-static inline uint32_t tag_tree_known_level(const tag_tree_shape *shape, const tag_state *nodes,
-                                            uint32_t x, uint32_t y, uint32_t *at_least) {
-    *at_least = 0;
-    for (uint32_t level = 0; level < shape->levels; level++) {
-        const tag_state node = nodes[tag_tree_node(shape, level, x, y)];
-        if (node.is_known) {
-            *at_least = node.at_least;
-            return level;
-        }
-    }
-    return shape->levels;
 }
 
 #endif

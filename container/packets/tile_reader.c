@@ -26,7 +26,7 @@ static bool divide_tile(tile_reader *tile, const codestream *stream, diagnosis *
     uint64_t bytes = tile->headers.packed_headers.count;
     for (size_t i = 0; i < tile->headers.bodies.count; i++)
         bytes += tile->headers.bodies.items[i].end - tile->headers.bodies.items[i].start;
-    tile->checks_every_length = bytes <= MOST_BYTES_CHECKED_WHOLE;
+    tile->bytes = bytes;
     const work_allowance allowed = work_allowed(&stream->limits, bytes, tile_count(&stream->size));
     /* Each tile goes through the main header's progressions, so its steps follow its own bytes. */
     const uint64_t resolutions = (MAX_LEVELS + 1ULL) * stream->size.component_count;
@@ -71,7 +71,6 @@ void tile_reader_destroy(tile_reader *tile) {
     tile_headers_free(&tile->headers);
     reader_close(&tile->reader);
     list_free(&tile->pieces);
-    list_free(&tile->announced);
     arena_release(&tile->memory);
     free(tile);
 }
@@ -108,22 +107,33 @@ static bool skip_marker(source_reader *reader, byte_range *range, marker code, u
     return is_there;
 }
 
+/* Room for a piece from each block spares growing the list again and again. With PLT, only a few
+ * packets may ever be read. */
+static size_t likely_pieces(const tile_reader *tile) {
+    enum { MOST_PIECES_AT_FIRST = 8192, FEWEST_BYTES_PER_PIECE = sizeof(codeword_piece) };
+    const uint64_t items = min_u64(tile->partition.work_items, MOST_PIECES_AT_FIRST);
+    return tile_reader_uses_lengths(tile) ? 1
+                                          : min_u64(items, tile->bytes / FEWEST_BYTES_PER_PIECE);
+}
+
 static const char *read_blocks(tile_reader *tile, header_reader *in, const precinct_place *place) {
     received_precinct *precinct = &tile->precincts[place->number];
     if (!precinct->bands)
         precinct->bands = received_bands_create(&tile->partition, place, &tile->memory, in->why);
     if (!precinct->bands)
         return NULL;
+    if (!tile->pieces.items &&
+        !list_reserve_against(&tile->memory, &tile->pieces, likely_pieces(tile), in->why))
+        return NULL;
     return packet_read_header(in, precinct->bands, place->resolution ? 3 : 1,
                               tile->headers.coding.components[place->component].style->block_style,
-                              precinct->layers_read, &tile->announced, &tile->memory);
+                              precinct->layers_read, &tile->pieces, &tile->memory);
 }
 
 /* `body` says where in the file to report a fault. */
 static bool read_header(tile_reader *tile, source_reader *reader, byte_range *range,
                         const precinct_place *place, byte_range body, diagnosis *why) {
     header_reader in = {.reader = reader, .range = *range, .why = why};
-    tile->announced.count = 0;
     const char *fault = get_bit(&in) ? read_blocks(tile, &in, place) : NULL;
     header_finish_reading(&in);
     if (failed(why) || in.ran_out)
@@ -151,30 +161,33 @@ static bool read_packed_header(tile_reader *tile, const precinct_place *place, b
     return is_read;
 }
 
-/* Keeps the pieces that are whole, so that a cut packet still gives what it holds. */
-static bool take_body(tile_reader *tile, byte_range *body, diagnosis *why) {
-    if (tile->pieces.count + tile->announced.count > UINT32_MAX)
+/* The announced pieces lie past the list's count, up to `end`. Those that are whole are kept, so
+ * that a cut packet still gives what it holds. */
+static bool take_body(tile_reader *tile, size_t end, byte_range *body, diagnosis *why) {
+    if (end > UINT32_MAX)
         return fail_memory(why);
-    if (!list_reserve_against(&tile->memory, &tile->pieces, tile->announced.count, why))
-        return false;
-    for (size_t i = 0; i < tile->announced.count; i++) {
-        announced_piece *next = &tile->announced.items[i];
-        if (next->piece.length > body->end - body->start)
-            return data_ran_out(tile, body->end, why);
-        next->piece.offset = body->start;
-        body->start += next->piece.length;
-        if (tile->keeps_last_pieces && next->block->last_piece) {
-            if (next->piece.length)
-                tile->pieces.items[next->block->last_piece - 1] = next->piece;
+    codeword_piece *const pieces = tile->pieces.items;
+    uint64_t offset = body->start;
+    size_t next = tile->pieces.count, kept = next;
+    for (; next < end && pieces[next].length <= body->end - offset; next++) {
+        codeword_piece *piece = &pieces[next];
+        received_block *block = piece->owner;
+        piece->offset = offset;
+        offset += piece->length;
+        if (tile->keeps_last_pieces && block->last_piece) {
+            if (piece->length)
+                pieces[block->last_piece - 1] = *piece;
             continue;
         }
-        tile->pieces.items[tile->pieces.count++] = next->piece;
-        uint32_t *link = next->block->last_piece
-                             ? &tile->pieces.items[next->block->last_piece - 1].next
-                             : &next->block->first_piece;
-        *link = next->block->last_piece = (uint32_t)tile->pieces.count;
+        if (kept != next)
+            pieces[kept] = *piece;
+        uint32_t *link =
+            block->last_piece ? &pieces[block->last_piece - 1].next : &block->first_piece;
+        *link = block->last_piece = (uint32_t)++kept;
     }
-    return true;
+    tile->pieces.count = kept;
+    body->start = offset;
+    return next == end || data_ran_out(tile, body->end, why);
 }
 
 static bool read_packet(tile_reader *tile, const precinct_place *place, byte_range *body,
@@ -182,10 +195,13 @@ static bool read_packet(tile_reader *tile, const precinct_place *place, byte_ran
     if (skip_marker(&tile->reader, body, MARKER_SOP, SOP_BYTES, why) &&
         !tile->headers.coding.uses_sop)
         tile->warnings |= GPUJ2K_W_PACKET_MARKERS;
+    const size_t taken = tile->pieces.count;
     const bool has_header = tile->headers.has_packed_headers
                                 ? read_packed_header(tile, place, *body, why)
                                 : read_header(tile, &tile->reader, body, place, *body, why);
-    if (!has_header || !take_body(tile, body, why))
+    const size_t announced = tile->pieces.count;
+    tile->pieces.count = taken;
+    if (!has_header || !take_body(tile, announced, body, why))
         return false;
     tile->precincts[place->number].layers_read++;
     return true;
@@ -292,7 +308,7 @@ static bool locate_next_packet(tile_reader *tile) {
     tile->offset = body.start;
     tile->packets_located++;
     precinct->layers_located++;
-    if (uses_lengths && tile->checks_every_length && has_blocks(tile, &place))
+    if (uses_lengths && tile->bytes <= MOST_BYTES_CHECKED_WHOLE && has_blocks(tile, &place))
         read_located(tile, &place, MAX_LAYERS, &tile->stop);
     if (tile->packets_located == packets_promised(tile) && !failed(&tile->stop))
         check_rest_of_tile(tile);

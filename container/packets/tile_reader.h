@@ -25,7 +25,7 @@ typedef struct {
     tile_headers headers;
     tile_partition partition;
     received_precinct *precincts;
-    LIST_OF(codeword_piece) pieces;
+    piece_list pieces;
     uint32_t warnings;
     /* For a caller that decodes nothing: each block keeps only its last piece that has bytes. */
     bool keeps_last_pieces;
@@ -33,8 +33,8 @@ typedef struct {
     packet_sequence sequence;
     size_t body, packets_located;
     uint64_t offset, packed_offset; /* of the next packet, and of its packed header */
-    announced_list announced;
-    bool checks_every_length, met_odd_padding;
+    uint64_t bytes;                 /* of its packets and packed headers */
+    bool met_odd_padding;
     bool ends_early;  /* cleanly, after a layer that is not the last */
     diagnosis stop;   /* why no more packets can be found */
     diagnosis misfit; /* why none can be trusted: they do not fit the tile's bytes */

@@ -54,6 +54,8 @@ static void read_both(generator *source, header_reader *in, plain_reader *plain,
     for (uint32_t i = 0; i < fields; i++) {
         const uint32_t kind = random_between(source, 0, 2);
         const uint32_t count = random_between(source, 0, kind == 2 ? 32 : 70);
+        if (random_between(source, 0, 3) == 0)
+            header_top_up(in);
         const bool is_same = kind == 2 ? get_bits(in, count) == plain_bits(plain, count)
                                        : get_run(in, kind, count) == plain_run(plain, kind, count);
         if (!is_same || in->ran_out != plain->ran_out)
