@@ -31,9 +31,7 @@ uint16_t band_region_step(const band_region *region, diagnosis *why) {
 static void read_precinct(tile_reader *tile, const precinct_place *place, uint32_t layers,
                           diagnosis *why) {
     diagnosis fault;
-    fault.status = GPUJ2K_OK;
-    fault.limit = GPUJ2K_LIMIT_NONE;
-    fault.warnings = 0;
+    clear_outcome(&fault);
     tile_read_precinct(tile, place, layers, &fault);
     diagnosis_merge(why, &fault);
 }
@@ -46,8 +44,7 @@ static bool can_read_on(const tile_reader *tile, const diagnosis *why) {
 
 void read_band_packets(tile_reader *tile, const band_region *region, uint32_t layers,
                        diagnosis *why) {
-    const rect cells =
-        partition_precincts_over(band_grid(region), region->resolution, region->area);
+    const rect cells = band_region_precincts(region);
     for (uint32_t y = cells.y0; y < cells.y1; y++)
         for (uint32_t x = cells.x0; x < cells.x1 && can_read_on(tile, why); x++) {
             const precinct_place place =

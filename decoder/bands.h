@@ -24,10 +24,21 @@ static inline rect band_region_blocks(const band_region *region) {
                       band_grid(region)->block_y_shift);
 }
 
+static inline rect band_region_precincts(const band_region *region) {
+    return partition_precincts_over(band_grid(region), region->resolution, region->area);
+}
+
 /* Steps through a tile's whole bands, from a region that is zeroed. False after the last. */
 bool next_band_of_tile(const tile_reader *tile, band_region *band);
 /* The band's exponent and mantissa, beside an error if the header has none. */
 uint16_t band_region_step(const band_region *region, diagnosis *why);
+
+/* Zeroing the message too would take as long as a small band's blocks do. */
+static inline void clear_outcome(diagnosis *why) {
+    why->status = GPUJ2K_OK;
+    why->limit = GPUJ2K_LIMIT_NONE;
+    why->warnings = 0;
+}
 
 /* Reads the packets that hold the region. A failure leaves what could be read. */
 void read_band_packets(tile_reader *tile, const band_region *region, uint32_t layers,
@@ -41,21 +52,21 @@ typedef void block_visitor(void *context, const received_block *block, uint32_t 
 SHARED_INLINE void visit_precinct(const band_region *region, const precinct_place *place,
                                   block_visitor *visit, void *context) {
     const received_band *bands = region->tile->precincts[place->number].bands;
-    const received_block *blocks =
-        bands ? bands[region->orientation - first_orientation(region->resolution)].blocks : NULL;
-    const rect all = partition_blocks(&region->tile->partition, place, region->orientation);
+    const received_band *band =
+        bands ? &bands[region->orientation - first_orientation(region->resolution)] : NULL;
+    const rect all =
+        band ? band->cells : partition_blocks(&region->tile->partition, place, region->orientation);
     const rect cells = rect_intersect(all, band_region_blocks(region));
     for (uint32_t row = cells.y0; row < cells.y1; row++)
         for (uint32_t column = cells.x0; column < cells.x1; column++) {
             const size_t index = (size_t)(row - all.y0) * rect_width(all) + column - all.x0;
-            visit(context, blocks ? &blocks[index] : NULL, column, row);
+            visit(context, band ? &band->blocks[index] : NULL, column, row);
         }
 }
 
 /* Inline, so that the visitor is too: a frame has thousands of blocks. */
 SHARED_INLINE void visit_blocks(const band_region *region, block_visitor *visit, void *context) {
-    const rect cells =
-        partition_precincts_over(band_grid(region), region->resolution, region->area);
+    const rect cells = band_region_precincts(region);
     for (uint32_t y = cells.y0; y < cells.y1; y++)
         for (uint32_t x = cells.x0; x < cells.x1; x++) {
             const precinct_place place = partition_precinct(

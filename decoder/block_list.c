@@ -20,9 +20,9 @@ typedef struct {
     rect extent;
     rect whole_cells; /* of the blocks that have their full size and are not cropped */
     uint32_t layers, planes, style;
-    uint32_t raised_planes; /* a block that is raised by one plane decodes to half steps */
-    decode_block model;     /* what those share */
-    uint32_t most_planes;   /* that the target's elements hold */
+    uint32_t raised_planes;    /* a block that is raised by one plane decodes to half steps */
+    const decode_block *model; /* what those share */
+    uint32_t most_planes;      /* that the target's elements hold */
     diagnosis *why;
 } band_lister;
 
@@ -222,10 +222,10 @@ static inline void list_block(void *context, const received_block *from, uint32_
     decode_block *block =
         &list->blocks[is_ht ? list->capacity - ++list->ht_count : list->mq_count++];
     const rect *whole = &band->whole_cells;
-    *block = band->model;
+    *block = *band->model;
     if (whole->x0 <= x && x < whole->x1 && whole->y0 <= y && y < whole->y1)
         block->target =
-            rows_at(band->target, x * band->model.shape.width, y * band->model.shape.height);
+            rows_at(band->target, x * band->model->shape.width, y * band->model->shape.height);
     else
         crop_block(band, block, x, y);
     if (coder != CODER_UNDECIDED &&
@@ -264,20 +264,12 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
                    y_shift = band_grid(region)->block_y_shift;
     const uint16_t width = (uint16_t)(1U << x_shift), height = (uint16_t)(1U << y_shift);
     const rect area = region->area;
-    band_lister band = {
-        list,
-        region,
-        target,
-        partition_band(tile, region->component, region->resolution, region->orientation),
-        {ceil_shift(area.x0, x_shift), ceil_shift(area.y0, y_shift), area.x1 >> x_shift,
-         area.y1 >> y_shift},
-        options->layers,
-        band_planes(coding, step),
-        coding->style->block_style,
-        target->element == ELEMENT_INT16 && !coding->style->is_reversible && !options->as_indices,
-        .most_planes = target->element == ELEMENT_INT64 ? MAX_WIDE_PLANES : MAX_MAGNITUDE_PLANES,
-        .why = why};
-    band.model = (decode_block){
+    const uint32_t planes = band_planes(coding, step), style = coding->style->block_style;
+    const uint32_t raised_planes =
+        target->element == ELEMENT_INT16 && !coding->style->is_reversible && !options->as_indices;
+    const uint32_t most_planes =
+        target->element == ELEMENT_INT64 ? MAX_WIDE_PLANES : MAX_MAGNITUDE_PLANES;
+    const decode_block model = {
         .fault = options->fault,
         .pitch = rect_width(target->area),
         .step = size_of_step(region, step),
@@ -285,14 +277,27 @@ void list_band_blocks(block_list *list, const band_region *region, const plane_r
         .crop_height = height,
         .shape = {.width = width,
                   .height = height,
-                  .magnitude_planes =
-                      (uint8_t)min_u32(band.planes + band.raised_planes, band.most_planes),
-                  .style = (uint8_t)(band.style & ~(uint32_t)(STYLE_HT | STYLE_MIXED)),
+                  .magnitude_planes = (uint8_t)min_u32(planes + raised_planes, most_planes),
+                  .style = (uint8_t)(style & ~(uint32_t)(STYLE_HT | STYLE_MIXED)),
                   .orientation = (uint8_t)region->orientation,
                   .element = (uint8_t)target->element},
         /* No magnitude reaches a shift beyond the planes that we decode. */
-        .roi_shift = (uint8_t)min_u32(coding->roi_shift, band.most_planes),
+        .roi_shift = (uint8_t)min_u32(coding->roi_shift, most_planes),
         .as_indices = options->as_indices};
+    band_lister band = {
+        .list = list,
+        .region = region,
+        .target = target,
+        .extent = partition_band(tile, region->component, region->resolution, region->orientation),
+        .whole_cells = {ceil_shift(area.x0, x_shift), ceil_shift(area.y0, y_shift),
+                        area.x1 >> x_shift, area.y1 >> y_shift},
+        .layers = options->layers,
+        .planes = planes,
+        .style = style,
+        .raised_planes = raised_planes,
+        .model = &model,
+        .most_planes = most_planes,
+        .why = why};
     visit_blocks(region, list_block, &band);
 }
 

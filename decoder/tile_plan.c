@@ -84,6 +84,12 @@ static uint32_t count_narrow_levels(const image_strip *strip, const tile_reader 
     return levels;
 }
 
+static bool is_coded_like_previous(const tile_reader *tile, uint32_t component) {
+    const component_coding *own = &tile->headers.coding.components[component], *previous = own - 1;
+    return own->style == previous->style && own->steps == previous->steps &&
+           own->roi_shift == previous->roi_shift;
+}
+
 static component_group group_at(const queue *q, const image_strip *strip, const tile_reader *tile,
                                 uint32_t first) {
     const bool is_triple = !first && tile->headers.coding.uses_colour_transform &&
@@ -100,7 +106,9 @@ static component_group group_at(const queue *q, const image_strip *strip, const 
     if (group.element == ELEMENT_FLOAT && !is_plain) {
         group.narrow_levels = MAX_LEVELS;
         for (uint32_t c = first; c < first + group.count; c++)
-            group.narrow_levels = min_u32(group.narrow_levels, count_narrow_levels(strip, tile, c));
+            if (c == first || !is_coded_like_previous(tile, c))
+                group.narrow_levels =
+                    min_u32(group.narrow_levels, count_narrow_levels(strip, tile, c));
     }
     return group;
 }
@@ -148,14 +156,11 @@ static uint64_t plane_bytes(rect area, uint32_t element) {
     return round_up(bytes_of_elements(rect_area(area), element), BUFFER_ALIGNMENT);
 }
 
-/* Where an element of the band layout lies. */
-static uint64_t layout_offset(const window *view, const component_group *group, uint64_t index) {
-    const uint64_t wide = min_u64(index, view->start[view->levels + 1 - group->narrow_levels]);
-    return bytes_of_elements(wide, group->element) + bytes_of_elements(index - wide, ELEMENT_INT16);
-}
-
 static uint64_t layout_bytes(const window *view, const component_group *group) {
-    return round_up(layout_offset(view, group, window_elements(view)), BUFFER_ALIGNMENT);
+    const uint64_t wide = view->start[view->levels + 1 - group->narrow_levels];
+    return round_up(bytes_of_elements(wide, group->element) +
+                        bytes_of_elements(window_elements(view) - wide, ELEMENT_INT16),
+                    BUFFER_ALIGNMENT);
 }
 
 /* Only a tile in the strip's own row carries; an upsampled channel may look into the row above. */
@@ -169,18 +174,21 @@ static void read_window(const image_strip *strip, tile_reader *tile, const compo
                         uint32_t component, window_needs *needs, diagnosis *why) {
     window view;
     open_window(&view, strip, tile, group, component);
+    const uint32_t layers = group->needs_every_layer ? MAX_LAYERS : strip->job->request.layers;
     needs->levels += view.levels;
     if (!carry_of(strip, tile))
         needs->layout_bytes += layout_bytes(&view, group);
     for (uint32_t r = 0; r <= view.levels; r++) {
         if (r && (r < view.levels || !ends_in_port(strip, tile, group)))
             needs->low_band_bytes += plane_bytes(view.samples[r], group->element);
+        rect read = {0}; /* the bands of a resolution mostly lie in the same precincts */
         for (uint32_t o = first_orientation(r); o <= last_orientation(r); o++) {
             const band_region band = {tile, component, r, o, window_band(&view, r, o)};
+            const rect precincts = band_region_precincts(&band);
             needs->blocks += rect_area(band_region_blocks(&band));
-            read_band_packets(tile, &band,
-                              group->needs_every_layer ? MAX_LAYERS : strip->job->request.layers,
-                              why);
+            if (failed(why) || !rect_equals(precincts, read))
+                read_band_packets(tile, &band, layers, why);
+            read = precincts;
         }
     }
 }
@@ -223,13 +231,15 @@ static uint8_t *take_buffer(uint8_t **memory, uint64_t bytes) {
 static void list_blocks(planner *p, const band_region *band, const plane_rows *target) {
     const image_strip *strip = p->plan->strip;
     const block_options options = {.layers = strip->job->request.layers, .fault = strip->fault};
-    diagnosis why = {0};
+    diagnosis why;
+    clear_outcome(&why);
     list_band_blocks(&p->plan->blocks, band, target, &options, &why);
     if (p->group.needs_every_layer)
         check_band_has_every_layer(band, options.layers, &why);
     if (strip->job->request.accepts_partial)
         diagnosis_accept_partial(&why);
-    diagnosis_merge(&p->plan->why, &why);
+    if (why.status || why.warnings)
+        diagnosis_merge(&p->plan->why, &why);
 }
 
 static carried_rows *carried_band(planner *p, const band_region *band) {
@@ -274,50 +284,50 @@ static uint8_t *plan_carried_band(planner *p, band_region band, uint32_t element
     return rows.data;
 }
 
-static bool is_narrow(const planner *p, const window *view, uint32_t resolution) {
-    return resolution + p->group.narrow_levels > view->levels;
-}
-
-static uint8_t *plan_band(planner *p, const window *view, uint8_t *buffer, band_region band) {
-    const uint32_t element = is_narrow(p, view, band.resolution) ? ELEMENT_INT16 : p->group.element;
-    band.area = window_band(view, band.resolution, band.orientation);
+/* `memory` is where the band lies in the band layout, and moves on to the next band. */
+SHARED_INLINE uint8_t *plan_band(planner *p, const band_region *band, uint32_t element,
+                                 uint8_t **memory) {
     if (p->carry)
-        return plan_carried_band(p, band, element);
-    const uint64_t index = window_band_offset(view, band.resolution, band.orientation);
-    const plane_rows rows = {buffer + layout_offset(view, &p->group, index), band.area, element};
-    list_blocks(p, &band, &rows);
+        return plan_carried_band(p, *band, element);
+    const plane_rows rows = {take_buffer(memory, bytes_of_elements(rect_area(band->area), element)),
+                             band->area, element};
+    list_blocks(p, band, &rows);
     return rows.data;
 }
 
 /* Gives the component's samples, or with `outermost` leaves that level's bands there instead. */
 static void *plan_window(planner *p, uint32_t component, level_job *outermost) {
+    static const level_job inner_level = {.components = 1};
     window view;
     open_window(&view, p->plan->strip, p->tile, &p->group, component);
     uint8_t *buffer = p->carry ? NULL : take_buffer(&p->memory, layout_bytes(&view, &p->group));
-    void *low = plan_band(p, &view, buffer, (band_region){p->tile, component, 0, BAND_LL, {0}});
+    void *low = plan_band(p, &(band_region){p->tile, component, 0, BAND_LL, view.support[0]},
+                          p->group.element, &buffer);
     for (uint32_t r = 1; r <= view.levels; r++) {
         const bool has_port = outermost && r == view.levels;
-        level_job own = {.components = 1};
-        level_job *job = has_port ? outermost : &own;
+        const bool is_narrow = r + p->group.narrow_levels > view.levels;
+        level_job *job = has_port ? outermost : &p->plan->levels[p->plan->level_count];
         const uint32_t slot = has_port ? component - p->group.first : 0;
+        if (!has_port)
+            *job = inner_level;
         job->samples = view.samples[r];
         job->bands = view.support[r];
         job->level = (uint8_t)(view.levels - r + 1);
         job->element = (uint8_t)p->group.element;
         job->component[slot].band[BAND_LL] = low;
-        job->has_narrow_details = is_narrow(p, &view, r);
+        job->has_narrow_details = is_narrow;
         for (band_orientation o = BAND_HL; o <= BAND_HH; o++) {
-            const band_region band = {p->tile, component, r, o, {0}};
-            job->component[slot].band[o] = plan_band(p, &view, buffer, band);
-            if (job->has_narrow_details)
+            const band_region band = {p->tile, component, r, o, window_band(&view, r, o)};
+            job->component[slot].band[o] =
+                plan_band(p, &band, is_narrow ? ELEMENT_INT16 : p->group.element, &buffer);
+            if (is_narrow)
                 job->component[slot].unit[o - BAND_HL] = band_half_step(&band);
         }
         if (has_port)
             return NULL;
-        low = own.component[0].plane =
-            take_buffer(&p->low_bands, plane_bytes(own.samples, p->group.element));
-        if (!rect_is_empty(own.samples))
-            p->plan->levels[p->plan->level_count++] = own;
+        low = job->component[0].plane =
+            take_buffer(&p->low_bands, plane_bytes(job->samples, p->group.element));
+        p->plan->level_count += !rect_is_empty(job->samples);
     }
     return low;
 }
