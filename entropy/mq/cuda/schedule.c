@@ -58,16 +58,20 @@ static float cycles_of(block_work work, uint32_t kind) {
 /* The kind with the most lanes, up to `kind`, that meets the deadline if any does. */
 static uint32_t kind_for(const coded_blocks *coded, block_work work, uint32_t kind,
                          float deadline) {
+    /* More lanes never take less time, so a heavy block need not try each kind. */
+    if (cycles_of(work, coded->first_kind + 1) > deadline)
+        return coded->first_kind;
     while (kind > coded->first_kind && cycles_of(work, kind) > deadline)
         kind--;
     return kind;
 }
 
-static float mean_load(const coded_blocks *coded, const block_work *sample, uint32_t count,
-                       float deadline) {
+/* `kinds` are the sample's for a later deadline, and become those for this one. */
+static float mean_load(const coded_blocks *coded, const block_work *sample, uint32_t *kinds,
+                       uint32_t count, float deadline) {
     float load = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t kind = kind_for(coded, sample[i], MOST_LANES, deadline);
+        const uint32_t kind = kinds[i] = kind_for(coded, sample[i], kinds[i], deadline);
         load += cycles_of(sample[i], kind) * KINDS[kind].load / (float)KINDS[kind].lanes;
     }
     return load / (float)count;
@@ -82,12 +86,15 @@ static float choose_deadline(const queue *q, const coded_blocks *coded, block_wo
     const float room = (float)(q->multiprocessors * WARPS_AT_ONCE) / company;
     block_work sample[MOST_SAMPLED_BLOCKS];
     const uint32_t count = min_u32(coded->count, MOST_SAMPLED_BLOCKS);
-    for (uint64_t i = 0; i < count; i++)
+    uint32_t kinds[MOST_SAMPLED_BLOCKS];
+    for (uint64_t i = 0; i < count; i++) {
         sample[i] = work_of(size_at(coded, (uint32_t)((2 * i + 1) * coded->count / count / 2)));
+        kinds[i] = MOST_LANES;
+    }
     float deadline = cycles_of(most, MOST_LANES), best = deadline, least_square = FLT_MAX;
     for (uint32_t tried = 0; count && tried < DEADLINES_TRIED; tried++) {
         const float crowded =
-            mean_load(coded, sample, count, deadline) * (float)coded->count / room;
+            mean_load(coded, sample, kinds, count, deadline) * (float)coded->count / room;
         const float square = deadline * deadline + crowded * crowded;
         if (square < least_square) {
             least_square = square;
@@ -100,7 +107,8 @@ static float choose_deadline(const queue *q, const coded_blocks *coded, block_wo
 
 static warp_plan fill_warp(const coded_blocks *coded, uint32_t first, float deadline) {
     warp_plan plan = {.first = first};
-    for (uint32_t seat = first, kind = MOST_LANES; seat < coded->count; seat++, plan.lanes++) {
+    for (uint32_t seat = first, kind = MOST_LANES;
+         seat < coded->count && plan.lanes < KINDS[kind].lanes; seat++, plan.lanes++) {
         const block_size size = size_at(coded, seat);
         kind = kind_for(coded, work_of(size), kind, deadline);
         if (plan.lanes >= KINDS[kind].lanes)
@@ -157,19 +165,19 @@ decode_schedule mq_schedule_decoding(queue *q, const decode_block *blocks, size_
     if (!seats || !ranks || !warps || !sizes)
         return (decode_schedule){0};
     coded_blocks coded = {sizes, ranks, 0, has_whole_warps ? WHOLE_WARP : FEWEST_LANES};
-    block_work most = {0};
+    uint32_t most_bytes = 0, most_words = 0;
     for (size_t i = 0; i < count; i++) {
         const block_shape *shape = &blocks[i].shape;
         sizes[i] = (block_size){(uint16_t)min_u32(blocks[i].length, LONGEST_SEGMENT),
                                 (uint16_t)words_of(shape), (uint16_t)coded_planes(shape)};
-        const block_work work = work_of(sizes[i]);
-        most.bytes = work.bytes > most.bytes ? work.bytes : most.bytes;
-        most.words = work.words > most.words ? work.words : most.words;
+        most_bytes = max_u32(most_bytes, sizes[i].bytes);
+        most_words = max_u32(most_words, (uint32_t)sizes[i].words * sizes[i].planes);
         ranks[i] = mq_rank(shape, i, blocks[i].length);
         coded.count += shape->passes != 0;
     }
     mq_sort_ranks(ranks, count);
-    const float deadline = choose_deadline(q, &coded, most);
+    const float deadline =
+        choose_deadline(q, &coded, (block_work){(float)most_bytes, (float)most_words});
     uint32_t seat = 0, warp_count = 0;
     for (; seat < coded.count; warp_count++) {
         warp_plan *plan = &warps[warp_count];
