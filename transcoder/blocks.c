@@ -49,6 +49,7 @@ typedef struct { /* what a strip takes of one tile */
 static bool reserve_share(queue *q, tile_share *share, block_strip *strip, band_walk walk) {
     diagnosis *why = &strip->run->file->why;
     uint64_t samples_left = strip->samples_left, bytes = 0;
+    const bool starts_tile = walk.rest.tile != walk.tile;
     for (band_region rows; next_rows(&walk, &samples_left, &rows);) {
         const plane_rows indices = indices_of(&rows, why);
         bytes += room_for(&indices);
@@ -63,7 +64,9 @@ static bool reserve_share(queue *q, tile_share *share, block_strip *strip, band_
     if (!share->memory || !share->list.blocks)
         return false;
     share->places = (uint32_t *)(share->list.blocks + capacity);
-    return list_reserve(&share->list.ranges, capacity) || fail_memory(why);
+    fetch_packets(q, &share->list, walk.tile, starts_tile && walk.is_over);
+    return share->list.packets.data || list_reserve(&share->list.ranges, capacity) ||
+           fail_memory(why);
 }
 
 static uint32_t place_of(const decode_block *block, const band_region *rows,
