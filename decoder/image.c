@@ -13,8 +13,20 @@ static bool read_source(gpuj2k_source *source, const gpuj2k_source *theirs, diag
            fail(why, GPUJ2K_E_ARGUMENT, "the source has neither data nor read_at");
 }
 
+/* Opening a small file is mostly waiting for the two ends of it, one after the other. */
+SHARED_INLINE void prefetch_ends(const gpuj2k_source *source) {
+    enum { CACHE_LINE = 64, USUAL_HEADER_BYTES = 256 };
+    const uint8_t *bytes = source->data;
+    if (!bytes || source->size < USUAL_HEADER_BYTES)
+        return;
+    for (size_t at = 0; at < USUAL_HEADER_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(bytes + at);
+    __builtin_prefetch(bytes + source->size - 1);
+}
+
 static bool read_headers(gpuj2k_image *image, const input_limits *limits, diagnosis *why) {
     arena *memory = &image->memory;
+    prefetch_ends(&image->source);
     image->stream = arena_take_zeroed(memory, 1, sizeof(codestream), why);
     image->tiles = arena_take_zeroed(memory, 1, sizeof(tile_cache), why);
     if (!image->stream || !image->tiles ||
@@ -28,12 +40,11 @@ static bool read_headers(gpuj2k_image *image, const input_limits *limits, diagno
 }
 
 gpuj2k_image *image_open(const gpuj2k_source *source, const input_limits *limits, diagnosis *why) {
-    gpuj2k_image *image = calloc(1, sizeof *image);
-    if (!image) {
-        (void)fail_memory(why);
+    arena memory = {.supplier = &heap_supplier};
+    gpuj2k_image *image = arena_take_zeroed(&memory, 1, sizeof *image, why);
+    if (!image)
         return NULL;
-    }
-    image->memory.supplier = &heap_supplier;
+    image->memory = memory;
     if (read_source(&image->source, source, why) && read_headers(image, limits, why))
         return image;
     gpuj2k_close(image);
@@ -48,6 +59,6 @@ void gpuj2k_close(gpuj2k_image *image) {
     if (image->stream)
         codestream_close(image->stream);
     list_free(&image->file.boxes);
-    arena_release(&image->memory);
-    free(image);
+    arena memory = image->memory; /* which holds the image itself */
+    arena_release(&memory);
 }

@@ -65,7 +65,7 @@ static void order_one_tile(tile_part *parts, size_t count, bool is_cut, diagnosi
         const size_t declared = parts[i].declared_count;
         is_counted &= !declared || declared == count || (is_cut && declared > count);
     }
-    if (is_numbered)
+    if (is_numbered && count > 1)
         qsort(parts, count, sizeof *parts, compare_by_number);
     if (!is_numbered || !is_counted)
         why->warnings |= GPUJ2K_W_TILE_PART_COUNT;
