@@ -15,10 +15,15 @@ void prefer_huge_pages(void *data, size_t size) {
         (void)madvise((uint8_t *)data - before, before + size, MADV_HUGEPAGE);
 }
 
+size_t size_apart_from_heap(size_t size) {
+    enum { SMALLEST_APART = 2 * HUGE_PAGE };
+    return size < SMALLEST_APART ? size : LARGER(size, ALWAYS_MAPPED_BYTES);
+}
+
 uint8_t *buffer_reserve(byte_buffer *buffer, size_t more) {
     if (!buffer->has_failed && more >= buffer->capacity - buffer->size) {
-        const size_t capacity =
-            LARGER(buffer->size + more + SMALLEST_CAPACITY, 2 * buffer->capacity);
+        const size_t capacity = size_apart_from_heap(
+            LARGER(buffer->size + more + SMALLEST_CAPACITY, 2 * buffer->capacity));
         uint8_t *data = realloc(buffer->data, capacity);
         buffer->has_failed = !data;
         if (data) {

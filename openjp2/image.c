@@ -51,9 +51,9 @@ opj_image_t *opj_image_tile_create(OPJ_UINT32 numcmpts, opj_image_cmptparm_t *cm
 }
 
 /* Pillow never touches its planes. calloc leaves pages untouched only if they are fresh from the
- * system, which in glibc is sure only above 32 MiB. So a large plane asks for that much. */
+ * system, so a large plane asks for enough to be sure of that. */
 static OPJ_INT32 *zeroed_plane(size_t samples) {
-    enum { ALWAYS_FRESH_SAMPLES = (32 << 20) / sizeof(OPJ_INT32) };
+    enum { ALWAYS_FRESH_SAMPLES = ALWAYS_MAPPED_BYTES / sizeof(OPJ_INT32) };
     const bool is_rounded_up = samples >= HUGE_PAGE && samples < ALWAYS_FRESH_SAMPLES;
     return calloc((is_rounded_up ? ALWAYS_FRESH_SAMPLES : samples) + 1, sizeof(OPJ_INT32));
 }

@@ -26,10 +26,13 @@ static bool describe_planes(decoding *self, const gpuj2k_image *image, rect area
     return true;
 }
 
-static bool allocate_planes(decoding *self) {
-    for (gpuj2k_plane *plane = self->planes; plane < self->planes + self->count; plane++)
-        if (!(plane->data = opj_image_data_alloc(LARGER(plane->size, 1))))
+/* Packed planes are copied out, and the others become the client's. */
+static bool allocate_planes(decoding *self, bool is_packed) {
+    for (gpuj2k_plane *plane = self->planes; plane < self->planes + self->count; plane++) {
+        const size_t size = is_packed ? size_apart_from_heap(plane->size) : plane->size;
+        if (!(plane->data = opj_image_data_alloc(LARGER(size, 1))))
             return false;
+    }
     return true;
 }
 
@@ -49,7 +52,7 @@ decoding *decoding_start(excerpt *from, const grid *tiling, rect area,
     self->view.width = area.x1 - area.x0;
     self->view.height = area.y1 - area.y0;
     if (!describe_planes(self, from->image, area, manner->is_packed) ||
-        (self->count && !allocate_planes(self))) {
+        (self->count && !allocate_planes(self, manner->is_packed))) {
         decoding_destroy(self);
         return NULL;
     }

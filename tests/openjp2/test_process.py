@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,25 @@ def test_a_limit_on_threads_holds() -> None:
     assert count_calls(starts, f"{compress} -threads 1", GPUJ2K_BACKEND="cpu") == 1
     if len(os.sched_getaffinity(0)) > 1:
         assert count_calls(starts, compress, OPJ_NUM_THREADS="ALL_CPUS") > 1
+
+
+COUNT_FAULTS_OF_SAVING = """
+from resource import RUSAGE_THREAD, getrusage
+from PIL import Image
+for _ in range(4):
+    with Image.open("in.jp2") as frame:
+        frame.load()
+        before = getrusage(RUSAGE_THREAD).ru_minflt
+        frame.save("out.jp2")
+print(getrusage(RUSAGE_THREAD).ru_minflt - before)
+"""
+
+
+def test_large_images_leave_the_client_its_free_memory() -> None:
+    """Pillow's buffer for a frame has 6,075 pages, and is the one that loading has just freed."""
+    write_picture("in.ppm", scene(3840, 2160))
+    run(REAL, f"{GPUJ2K} encode in.ppm in.jp2")
+    assert int(run(OURS, f"{sys.executable} -c", COUNT_FAULTS_OF_SAVING).stdout) < 3000
 
 
 def test_a_wrong_back_end_is_named() -> None:
