@@ -77,22 +77,41 @@ static double run_pass(crowd *all, size_t *covered) {
     return (double)done / (end - start);
 }
 
-double rate_of_callers(gpuj2k_codec *codec, const bed *images, uint32_t callers) {
+static double run_checked_pass(crowd *all) {
+    size_t covered;
+    bed_clear_outputs(all->images);
+    const double rate = run_pass(all, &covered);
+    (void)bed_check(all->images, covered, true);
+    return rate;
+}
+
+void time_callers(contender *codecs, size_t count, const bed *images, uint32_t callers) {
     /* The last images of a pass have less company, so passes are longer than other rows'. */
-    crowd all = {codec, images, callers, images->where.outputs / callers,
+    crowd all = {NULL, images, callers, images->where.outputs / callers,
                  .seconds = 2 * images->work->run->seconds};
     pthread_barrier_init(&all.start, NULL, callers);
     if (images->where.pixel_kind == DEVICE)
         (void)gpu_stream(0); /* made here, before the callers share it */
-    double rates[PASSES];
-    size_t covered;
-    (void)run_pass(&all, &covered);
-    bed_clear_outputs(images);
-    size_t passes = 0;
-    do /* a pass in which each caller waits for so long is its own average */
-        rates[passes++] = run_pass(&all, &covered);
-    while (passes < PASSES && callers / rates[0] < LONG_WAIT_SECONDS);
+    double(*rates)[PASSES] = allocate_zeroed(count, sizeof *rates);
+    for (size_t i = 0, covered; i < count; i++) {
+        all.codec = codecs[i].codec;
+        (void)run_pass(&all, &covered);
+    }
+    for (size_t pass = 0; pass < PASSES; pass++)
+        for (size_t i = 0; i < count; i++) {
+            all.codec = codecs[i].codec;
+            /* A pass in which each caller waits for so long is its own average. */
+            const bool is_settled = pass && callers / rates[i][0] >= LONG_WAIT_SECONDS;
+            rates[i][pass] = is_settled ? rates[i][0] : run_checked_pass(&all);
+        }
+    for (size_t i = 0; i < count; i++)
+        codecs[i].rate = median_of(rates[i], PASSES);
+    free(rates);
     pthread_barrier_destroy(&all.start);
-    (void)bed_check(images, covered, true);
-    return median_of(rates, passes);
+}
+
+double rate_of_callers(gpuj2k_codec *codec, const bed *images, uint32_t callers) {
+    contender only = {codec, 0};
+    time_callers(&only, 1, images, callers);
+    return only.rate;
 }

@@ -9,4 +9,12 @@ void decode_one(gpuj2k_codec *codec, const bed *images, size_t index);
 /* Images a second after a warm-up, with the output checked. The bed needs an output for each. */
 double rate_of_callers(gpuj2k_codec *codec, const bed *images, uint32_t callers);
 
+typedef struct {
+    gpuj2k_codec *codec;
+    double rate;
+} contender;
+
+/* The same for several codecs. Their passes take turns, so that all meet the same machine. */
+void time_callers(contender *codecs, size_t count, const bed *images, uint32_t callers);
+
 #endif

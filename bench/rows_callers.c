@@ -69,23 +69,22 @@ static void run_cuda_row(lazy_workload *lazy, uint32_t callers) {
     print_row(run, &row);
 }
 
-static double rate_on(gpuj2k_backend backend, const bed *images, uint32_t callers) {
-    gpuj2k_codec *codec = create_codec((gpuj2k_config){.backend = backend});
-    gpuj2k_codec_expect(codec, UINT64_MAX, 0); /* CUDA's start falls into the warm-up */
-    const double rate = rate_of_callers(codec, images, callers);
-    gpuj2k_codec_destroy(codec);
-    return rate;
-}
-
 static void run_auto_row(lazy_workload *lazy, uint32_t callers) {
     result_row row = row_named(lazy, "auto", callers);
     if (!wants_gpu_row(lazy->run, row.name.chars))
         return;
     callers = shrunk(lazy->run, callers);
     bed images = lay(lazy, PAGEABLE, PAGEABLE, callers);
-    const double on_cpu = rate_on(GPUJ2K_CPU, &images, callers);
-    const double on_cuda = rate_on(GPUJ2K_CUDA, &images, callers);
-    row.ours = rate_on(GPUJ2K_AUTO, &images, callers);
+    contender all[] = {[GPUJ2K_AUTO] = {0}, [GPUJ2K_CPU] = {0}, [GPUJ2K_CUDA] = {0}};
+    for (gpuj2k_backend backend = GPUJ2K_AUTO; backend < LENGTH_OF(all); backend++)
+        all[backend].codec = create_codec((gpuj2k_config){.backend = backend});
+    /* CUDA's start falls into the warm-up. */
+    gpuj2k_codec_expect(all[GPUJ2K_AUTO].codec, UINT64_MAX, 0);
+    time_callers(all, LENGTH_OF(all), &images, callers);
+    for (size_t i = 0; i < LENGTH_OF(all); i++)
+        gpuj2k_codec_destroy(all[i].codec);
+    const double on_cpu = all[GPUJ2K_CPU].rate, on_cuda = all[GPUJ2K_CUDA].rate;
+    row.ours = all[GPUJ2K_AUTO].rate;
     row.theirs = fmax(on_cpu, on_cuda);
     row.beside = phrase_of("%s", on_cpu > on_cuda ? "cpu" : "cuda");
     row.least = LEAST_SHARE;
