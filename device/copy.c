@@ -3,10 +3,10 @@
 enum { COPIES_PER_TASK = 64 };
 
 bool copy_list_add(copy_list *copies, void *to, const void *from, uint64_t size) {
-    for (uint64_t done = 0; done < size; done += LONGEST_COPY)
-        if (!list_push(copies, (byte_copy){(const uint8_t *)from + done, (uint8_t *)to + done,
-                                           (uint32_t)min_u64(size - done, LONGEST_COPY)}))
-            return false;
+    if (!list_reserve(copies, size / LONGEST_COPY + 1))
+        return false;
+    const byte_copy *end = cut_into_copies(copies->items + copies->count, to, from, size);
+    copies->count = (size_t)(end - copies->items);
     return true;
 }
 

@@ -42,7 +42,7 @@ static transfer place_small_ones(queue *q, delivery *deliveries, size_t count) {
     return all;
 }
 
-/* False if memory runs out. It cuts as copy_list_add does, but makes room only once. */
+/* False if memory runs out. Most pieces are short, so it makes room once for all. */
 static bool list_copies(delivery *d, const uint8_t *headers, bool is_direct) {
     if (!list_reserve(&d->copies, d->count + d->size / LONGEST_COPY))
         return false;
@@ -54,8 +54,7 @@ static bool list_copies(delivery *d, const uint8_t *headers, bool is_direct) {
         const uint8_t *from =
             (piece->block == HEADER_PIECE ? headers : blocks[piece->block].data) + piece->start;
         uint8_t *to = start + (is_direct ? piece->offset : done);
-        for (uint32_t at = 0, size = piece->size; at < size; at += LONGEST_COPY)
-            *next++ = (byte_copy){from + at, to + at, min_u32(size - at, LONGEST_COPY)};
+        next = cut_into_copies(next, to, from, piece->size);
         done += piece->size;
     }
     d->copies.count = (size_t)(next - d->copies.items);
