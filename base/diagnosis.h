@@ -17,6 +17,13 @@ typedef struct {
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1), cold))
 
+/* For hot paths: it leaves the long message, which means nothing while the status is OK. */
+static inline void diagnosis_clear(diagnosis *why) {
+    why->status = GPUJ2K_OK;
+    why->limit = GPUJ2K_LIMIT_NONE;
+    why->warnings = 0;
+}
+
 static inline bool failed(const diagnosis *why) { return why->status < 0; }
 
 static inline bool lacks_memory(const diagnosis *why) {

@@ -31,7 +31,7 @@ uint16_t band_region_step(const band_region *region, diagnosis *why) {
 static void read_precinct(tile_reader *tile, const precinct_place *place, uint32_t layers,
                           diagnosis *why) {
     diagnosis fault;
-    clear_outcome(&fault);
+    diagnosis_clear(&fault);
     tile_read_precinct(tile, place, layers, &fault);
     diagnosis_merge(why, &fault);
 }

@@ -33,13 +33,6 @@ bool next_band_of_tile(const tile_reader *tile, band_region *band);
 /* The band's exponent and mantissa, beside an error if the header has none. */
 uint16_t band_region_step(const band_region *region, diagnosis *why);
 
-/* Zeroing the message too would take as long as a small band's blocks do. */
-static inline void clear_outcome(diagnosis *why) {
-    why->status = GPUJ2K_OK;
-    why->limit = GPUJ2K_LIMIT_NONE;
-    why->warnings = 0;
-}
-
 /* Reads the packets that hold the region. A failure leaves what could be read. */
 void read_band_packets(tile_reader *tile, const band_region *region, uint32_t layers,
                        diagnosis *why);

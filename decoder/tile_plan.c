@@ -232,14 +232,13 @@ static void list_blocks(planner *p, const band_region *band, const plane_rows *t
     const image_strip *strip = p->plan->strip;
     const block_options options = {.layers = strip->job->request.layers, .fault = strip->fault};
     diagnosis why;
-    clear_outcome(&why);
+    diagnosis_clear(&why);
     list_band_blocks(&p->plan->blocks, band, target, &options, &why);
     if (p->group.needs_every_layer)
         check_band_has_every_layer(band, options.layers, &why);
     if (strip->job->request.accepts_partial)
         diagnosis_accept_partial(&why);
-    if (why.status || why.warnings)
-        diagnosis_merge(&p->plan->why, &why);
+    diagnosis_merge(&p->plan->why, &why);
 }
 
 static carried_rows *carried_band(planner *p, const band_region *band) {
