@@ -58,7 +58,7 @@ void aim_init(search_aim *aim, const encode_parameters *parameters) {
 static bool may_split(const encode_parameters *parameters) {
     return parameters->goal.component_cap != NO_CAP && parameters->has_fixed_steps &&
            is_colour_component(parameters, 0) && !has_error_goal(parameters) &&
-           parameters->lossy_samples == parameters->samples;
+           !has_exact_channel(parameters);
 }
 
 void aim_add_surveys(search_aim *aim, const encode_parameters *parameters,
