@@ -12,6 +12,7 @@ from gpuj2k import _arguments, _native
 from gpuj2k._coding import OPPOSITES
 from gpuj2k._options import CheckOptions, ConvertOptions, Path
 from gpuj2k._outcomes import Errors, warn_caller
+from gpuj2k._preset_files import is_preset_file
 from gpuj2k.errors import ArgumentError, Error, FileError, ImageWarning, in_keywords
 
 Command = Literal["encode", "decode", "transcode"]
@@ -74,8 +75,8 @@ def words_of(command: str, options: Mapping[str, Any]) -> list[str]:
         name = "resize" if name == "size" else name
         if value is False and name in OPPOSITES:
             name, value = OPPOSITES[name], True
-        if name == "preset" and isinstance(value, os.PathLike):
-            value = absolute(value)  # which has a slash, as the name of a file must
+        if name == "preset" and is_preset_file(value):
+            value = absolute(value)  # so that it has a slash, and holds in any current folder
         if name == "xml" and value is not None:
             words += [f"--xml={path}" for path in listed_paths(value)]
         elif value is not None and value is not False:
@@ -113,24 +114,28 @@ def run_command(
     return done
 
 
-def complaint_of(done: subprocess.CompletedProcess[bytes]) -> str:
+def _messages_in(done: subprocess.CompletedProcess[bytes]) -> list[str]:
     lines = done.stderr.decode(errors="replace").splitlines()
-    own = [line.removeprefix("gpuj2k: ") for line in lines if line.startswith("gpuj2k: ")]
+    return [line.removeprefix("gpuj2k: ") for line in lines if line.startswith("gpuj2k: ")]
+
+
+def complaint_of(done: subprocess.CompletedProcess[bytes]) -> str:
+    own = _messages_in(done)
     return own[-1] if own else f"the command ended with status {done.returncode}"
 
 
-def plan(words: Sequence[str], inputs: Sequence[str]) -> list[tuple[str, str]]:
-    """Each input that the command finds, and its output. Nothing is converted."""
+def plan(
+    words: Sequence[str], inputs: Sequence[str], *, quiet: bool = True
+) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each input that the command finds with its output, and unless `quiet` its warnings of what it
+    passes over. Nothing is converted."""
     if not inputs:
         raise ArgumentError("there are no inputs")
-    return pairs_in(run_command([*words, "--list"], inputs))
-
-
-def pairs_in(done: subprocess.CompletedProcess[bytes]) -> list[tuple[str, str]]:
+    done = run_command([*words, "--list"], inputs, quiet=quiet)
     if done.returncode:
         raise FileError(complaint_of(done))
     names = [os.fsdecode(name) for name in done.stdout.split(b"\0")[:-1]]
-    return list(zip(names[::2], names[1::2], strict=True))
+    return list(zip(names[::2], names[1::2], strict=True)), _messages_in(done)
 
 
 def _as_in_json(name: str) -> str:
@@ -211,7 +216,7 @@ def convert(
     words = words_of(_arguments.word("command", command or _command_for(kind), COMMANDS), options)
     if out_dir is not None:
         words.append(f"--out-dir={absolute(out_dir)}")
-        pairs = plan(words, sources)
+        pairs, _ = plan(words, sources)
         done = run_command([*words, "--json"], sources)
     elif output is not None and sources:
         pairs = [(source, absolute(output)) for source in sources]

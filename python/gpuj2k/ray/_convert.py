@@ -21,7 +21,6 @@ from tqdm.auto import tqdm
 from gpuj2k import _arguments, _command
 from gpuj2k._command import Command, Conversion
 from gpuj2k._options import ConvertOptions, Path
-from gpuj2k._preset_files import is_preset_file
 from gpuj2k.errors import ArgumentError, FileError
 from gpuj2k.ray._relations import Pair, Relations, is_for_film, sequence_of
 
@@ -95,15 +94,6 @@ def _with_true_names(result: Conversion, stand_ins: dict[str, Pair]) -> Conversi
     for name, (source, _) in stand_ins.items():
         error = error.replace(name, source)
     return replace(result, error=error)
-
-
-def _plan(words: list[str], inputs: list[str]) -> tuple[list[Pair], list[str]]:
-    """Each input with its output, and the command's warnings of what it passes over."""
-    if not inputs:
-        raise ArgumentError("there are no inputs")
-    done = _command.run_command([*words, "--list"], inputs, quiet=False)
-    lines = done.stderr.decode(errors="replace").splitlines()
-    return _command.pairs_in(done), [line.removeprefix("gpuj2k: ") for line in lines]
 
 
 def _workers_for_cluster(use_gpus: bool | None) -> list[Resources]:
@@ -298,10 +288,8 @@ def convert(
     most_workers = None if workers is None else _arguments.whole("workers", workers, 1)
     _arguments.word("command", command, _command.COMMANDS)
     folder = _command.absolute(out_dir)
-    if is_preset_file(preset := options.get("preset")) and preset is not None:
-        options["preset"] = _command.absolute(preset)  # workers have a current folder of their own
     words = [*_command.words_of(command, {"recursive": True, **options}), f"--out-dir={folder}"]
-    pairs, passed_over = _plan(words, _command.listed_paths(inputs))
+    pairs, passed_over = _command.plan(words, _command.listed_paths(inputs), quiet=False)
     is_film = is_for_film(options.get("preset"))
     if not ray.is_initialized():
         ray.init()
