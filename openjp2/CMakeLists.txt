@@ -11,7 +11,7 @@ if(NOT is_recent)
 endif()
 
 add_library(gpuj2k_openjp2_objects OBJECT
-  bytes.c codec.c grid.c image.c messages.c scheduler.c stream.c
+  bytes.c codec.c grid.c image.c messages.c scheduler.c scratch.c stream.c
   decode/colour.c decode/decoder.c decode/decoding.c decode/describe.c decode/excerpt.c
   decode/headers.c decode/read_ahead.c
   encode/boxes.c encode/encoder.c encode/layers.c encode/output.c encode/parameters.c encode/profiles.c

@@ -2,32 +2,36 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "openjp2/scratch.h"
 
 enum { SMALLEST_CAPACITY = 256 };
 
 const uint8_t signature_box[SIGNATURE_BYTES] = "\0\0\0\fjP  \r\n\x87\n";
 
-void prefer_huge_pages(void *data, size_t size) {
-    const size_t before = (uintptr_t)data % (size_t)getpagesize();
-    if (size >= HUGE_PAGE)
-        (void)madvise((uint8_t *)data - before, before + size, MADV_HUGEPAGE);
-}
-
-size_t size_apart_from_heap(size_t size) {
-    enum { SMALLEST_APART = 2 * HUGE_PAGE };
-    return size < SMALLEST_APART ? size : LARGER(size, ALWAYS_MAPPED_BYTES);
+/* A buffer that becomes large moves into scratch memory. From there on, realloc only remaps it. */
+static uint8_t *move_to_larger(const byte_buffer *buffer, size_t *capacity) {
+    if (*capacity < LARGE_SCRATCH_BYTES || buffer->capacity >= LARGE_SCRATCH_BYTES) {
+        uint8_t *data = realloc(buffer->data, *capacity);
+        if (data)
+            prefer_huge_pages(data, *capacity);
+        return data;
+    }
+    *capacity = LARGER(*capacity, ALWAYS_MAPPED_BYTES);
+    uint8_t *data = scratch_take(*capacity);
+    if (data && buffer->data) {
+        memcpy(data, buffer->data, buffer->size);
+        free(buffer->data);
+    }
+    return data;
 }
 
 uint8_t *buffer_reserve(byte_buffer *buffer, size_t more) {
     if (!buffer->has_failed && more >= buffer->capacity - buffer->size) {
-        const size_t capacity = size_apart_from_heap(
-            LARGER(buffer->size + more + SMALLEST_CAPACITY, 2 * buffer->capacity));
-        uint8_t *data = realloc(buffer->data, capacity);
+        size_t capacity = LARGER(buffer->size + more + SMALLEST_CAPACITY, 2 * buffer->capacity);
+        uint8_t *data = move_to_larger(buffer, &capacity);
         buffer->has_failed = !data;
         if (data) {
-            prefer_huge_pages(data, capacity);
             buffer->data = data;
             buffer->capacity = capacity;
         }
@@ -50,7 +54,7 @@ void buffer_put_number(byte_buffer *buffer, uint64_t value, uint32_t size) {
 }
 
 void buffer_free(byte_buffer *buffer) {
-    free(buffer->data);
+    scratch_give_back(buffer->data);
     *buffer = (byte_buffer){0};
 }
 

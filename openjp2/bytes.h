@@ -25,17 +25,6 @@ enum { BOX_HEADER_BYTES = 8, SIGNATURE_BYTES = 12 };
 
 extern const uint8_t signature_box[SIGNATURE_BYTES];
 
-enum { HUGE_PAGE = 2 << 20 }; /* as on x86-64 */
-
-/* Faulting small pages in takes about as long as a GPU takes to decode what they hold. */
-void prefer_huge_pages(void *data, size_t size);
-
-/* From this size on, glibc gives fresh pages apart from its heap, which cost nothing untouched. */
-enum { ALWAYS_MAPPED_BYTES = 32 << 20 };
-/* What to ask for a buffer that the client never sees. Freeing a large one in the heap would make
- * glibc give back the client's free memory too, which it would then fault in for each image. */
-size_t size_apart_from_heap(size_t size);
-
 typedef struct { /* empty when zeroed. Once memory has run out, it takes nothing more. */
     uint8_t *data;
     size_t size, capacity;

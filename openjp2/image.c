@@ -1,9 +1,10 @@
 /* Clients build and free parts of an opj_image_t themselves, so all of it is plain heap memory with
  * nothing private behind it. */
 #include <openjpeg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
-#include "openjp2/bytes.h"
+#include "openjp2/scratch.h"
 
 enum { CACHE_LINE = 64 };
 

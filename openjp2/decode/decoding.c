@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "openjp2/scratch.h"
+
 static bool describe_planes(decoding *self, const gpuj2k_image *image, rect area, bool is_packed) {
     gpuj2k_pixels shape = GPUJ2K_INIT(gpuj2k_pixels);
     if (gpuj2k_get_shape(image, &self->view, &shape, &self->work.report) != GPUJ2K_OK)
@@ -29,8 +31,9 @@ static bool describe_planes(decoding *self, const gpuj2k_image *image, rect area
 /* Packed planes are copied out, and the others become the client's. */
 static bool allocate_planes(decoding *self, bool is_packed) {
     for (gpuj2k_plane *plane = self->planes; plane < self->planes + self->count; plane++) {
-        const size_t size = is_packed ? size_apart_from_heap(plane->size) : plane->size;
-        if (!(plane->data = opj_image_data_alloc(LARGER(size, 1))))
+        plane->data =
+            is_packed ? scratch_take(plane->size) : opj_image_data_alloc(LARGER(plane->size, 1));
+        if (!plane->data)
             return false;
     }
     return true;
@@ -69,7 +72,7 @@ void decoding_destroy(decoding *self) {
         return;
     task_abandon(&self->work);
     for (uint32_t c = 0; c < self->count; c++)
-        opj_image_data_free(self->planes[c].data);
+        scratch_give_back(self->planes[c].data);
     free(self->planes);
     free(self->is_signed);
     free(self);

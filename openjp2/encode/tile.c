@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "openjp2/scratch.h"
+
 tile_job *tile_job_create(const encode_plan *plan, rect area, uint32_t threads) {
     tile_job *self = calloc(1, sizeof *self + plan->component_count * sizeof(gpuj2k_plane));
     if (!self)
@@ -43,7 +45,7 @@ bool tile_job_take_data(tile_job *self, const encode_plan *plan, const uint8_t *
         may_borrow &= address % sample_bytes(&self->planes[c]) == 0 &&
                       fills_its_type(&self->planes[c], &plan->channels[c]);
     if (!may_borrow &&
-        !(self->own_samples = opj_image_data_alloc(self->packed_bytes + count * sizeof(int32_t))))
+        !(self->own_samples = scratch_take(self->packed_bytes + count * sizeof(int32_t))))
         return false;
     uint8_t *next = self->own_samples;
     for (gpuj2k_plane *plane = self->planes; plane < self->planes + count; data += plane++->size) {
@@ -111,7 +113,7 @@ bool tile_job_start(tile_job *self) {
     if (!self->samples)
         return true;
     self->sink.capacity = gpuj2k_encode_bound(&self->work.encode);
-    self->sink.data = opj_image_data_alloc(self->sink.capacity + 1);
+    self->sink.data = scratch_take(self->sink.capacity);
     if (self->sink.data)
         task_start(&self->work);
     return self->sink.data != NULL;
@@ -121,7 +123,7 @@ void tile_job_destroy(tile_job *self) {
     if (!self)
         return;
     task_abandon(&self->work);
-    free(self->own_samples);
-    free(self->sink.data);
+    scratch_give_back(self->own_samples);
+    scratch_give_back(self->sink.data);
     free(self);
 }
