@@ -74,11 +74,13 @@ static void budget_return(memory_budget *budget, uint64_t size) {
         __atomic_fetch_sub(&budget->held, size, __ATOMIC_RELAXED);
 }
 
-/* Slabs grow with the arena, and leave room for the next chunk to be a little larger. */
+/* Slabs grow with the arena, and leave room for the next chunk to be a little larger. They grow
+ * more slowly on a device, where memory that is never touched is taken all the same. */
 static size_t generous_size(const arena *memory, size_t needed) {
+    const uint32_t growth = memory->supplier->is_host_visible ? 2 : 8;
     const uint64_t spare =
         memory->budget ? memory->budget->limit / SPARE_SHARE_OF_BUDGET : UINT64_MAX;
-    const uint64_t wanted = max_u64(memory->supplier->smallest_slab, memory->held / 2);
+    const uint64_t wanted = max_u64(memory->supplier->smallest_slab, memory->held / growth);
     const uint64_t size = max_u64(needed + needed / SPARE_SHARE_OF_PIECE,
                                   min_u64(wanted, min_u64(spare, LARGEST_SPARE)));
     return round_up(size, memory->supplier->alignment);
@@ -99,6 +101,7 @@ static void release_slab(arena *memory, arena_slab **link) {
     memory->supplier->release(slab->base, slab->size);
     budget_return(memory->budget, slab->size);
     memory->held -= slab->size;
+    memory->released_slabs++;
     free(slab);
 }
 

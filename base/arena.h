@@ -40,7 +40,7 @@ typedef struct {
     memory_budget *budget; /* may be NULL */
     arena_slab *slabs;
     size_t held;
-    uint32_t holds;
+    uint32_t holds, released_slabs;
 } arena;
 
 /* Uninitialised memory, or NULL with the reason. Not thread-safe. */

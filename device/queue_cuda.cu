@@ -84,35 +84,10 @@ static void wait(queue *q) {
     cuda_queue_check(q, cudaEventSynchronize(cuda->idle), "running kernels");
 }
 
-cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
-                                       uint32_t sample_bytes) {
-    cudaResourceDesc samples = {};
-    samples.resType = cudaResourceTypePitch2D;
-    const auto bits = static_cast<int32_t>(8 * sample_bytes);
-    samples.res.pitch2D = {
-        rows, {bits, 0, 0, 0, cudaChannelFormatKindUnsigned}, size.x, size.y, pitch};
-    cudaTextureDesc fetching = {};
-    fetching.addressMode[0] = fetching.addressMode[1] = cudaAddressModeClamp;
-    fetching.filterMode = cudaFilterModeLinear;
-    fetching.readMode = cudaReadModeNormalizedFloat;
-    cudaTextureObject_t texture = 0;
-    if (cuda_queue_enter(q) &&
-        cuda_queue_check(q, cudaCreateTextureObject(&texture, &samples, &fetching, nullptr),
-                         "creating a texture") &&
-        !list_push(&as_cuda(q)->textures, texture)) {
-        (void)cudaDestroyTextureObject(texture);
-        queue_fail_memory(q);
-        return 0;
-    }
-    return texture;
-}
-
 static void reset(queue *q, bool release) {
-    auto &textures = as_cuda(q)->textures;
-    if (release || textures.count)
+    if (release)
         try_to_bind_thread(q);
-    while (textures.count)
-        (void)cudaDestroyTextureObject(textures.items[--textures.count]);
+    cuda_reset_textures(as_cuda(q), release);
     as_cuda(q)->mirrors.count = as_cuda(q)->margins.count = 0;
     as_cuda(q)->open_mirror = 0;
 }

@@ -12,7 +12,7 @@ bool cuda_queue_prepare(queue *q);
 const void *cuda_publish_list(queue *q, const void *items, size_t size);
 cudaStream_t cuda_queue_stream(const queue *q);
 launch_order cuda_queue_brief_order(const queue *q);
-/* A texture over rows of unsigned 8- or 16-bit samples, which lasts as long as the queue's memory.
+/* A texture over rows of unsigned 8- or 16-bit samples from queue_take, which lasts as they do.
  * Fetches blend bilinearly, clamp at the edges, and give fractions of the type's largest value. */
 cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
                                        uint32_t sample_bytes);

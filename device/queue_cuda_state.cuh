@@ -12,6 +12,18 @@ struct mirror {
     size_t size, used, uploaded;
 };
 
+struct texture_source {
+    void *rows;
+    size_t pitch;
+    uint32_t width, height, sample_bytes;
+    uint32_t released_slabs; /* of the arena: after another, the address may be of other memory */
+};
+
+struct kept_texture {
+    texture_source source;
+    cudaTextureObject_t object;
+};
+
 struct cuda_queue {
     queue base;
     cuda_place place;
@@ -21,7 +33,8 @@ struct cuda_queue {
     bus_turns *bus;
     bool is_busy;
     pthread_mutex_t staging_lock;
-    LIST_OF(cudaTextureObject_t) textures;
+    LIST_OF(kept_texture) textures;
+    size_t textures_in_use;
     LIST_OF(mirror) mirrors;
     LIST_OF(void *) margins; /* still to be cleared */
     size_t open_mirror;      /* the one that small pieces go into, plus one */
@@ -38,5 +51,7 @@ void cuda_upload(queue *q, const transfer *rows);
 void cuda_download(queue *q, const transfer *rows);
 void cuda_clear(queue *q, void *backend, size_t size);
 void cuda_clear_margin(queue *q, void *backend);
+/* Once no kernel uses them. */
+void cuda_reset_textures(cuda_queue *cuda, bool release);
 
 #endif

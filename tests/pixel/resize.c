@@ -114,19 +114,20 @@ Test(resize, follows_the_formulas_from_only_what_it_needs) {
 }
 
 #ifdef GPUJ2K_HAS_KERNELS
-Test(resize, enlarges_by_texture_within_one_of_bicubic) {
-    enum { FROM = 32, WIDTH = 171, HEIGHT = 90, SAMPLES = WIDTH * HEIGHT };
-    static uint8_t noise[FROM * FROM], results[2][SAMPLES];
-    generator random = {2};
+enum { MOST_TEXELS = 32 };
+
+/* The largest difference between the two bicubic filters, on a square of noise. */
+static int32_t error_of_texture(queue *q, generator *random, uint32_t side) {
+    enum { WIDTH = 171, HEIGHT = 90, SAMPLES = WIDTH * HEIGHT };
+    static uint8_t noise[MOST_TEXELS * MOST_TEXELS], results[2][SAMPLES];
     for (size_t i = 0; i < sizeof noise; i++)
-        noise[i] = (uint8_t)random_bits(&random);
-    queue *q = test_cuda_queue();
-    resize_job job = {.source_area = {5, 9, 5 + FROM, 9 + FROM}, .area = {0, 0, WIDTH, HEIGHT}};
-    job.x = random_axis(&random, 5, FROM, WIDTH);
-    job.y = random_axis(&random, 9, FROM, HEIGHT);
+        noise[i] = (uint8_t)random_bits(random);
+    resize_job job = {.source_area = {5, 9, 5 + side, 9 + side}, .area = {0, 0, WIDTH, HEIGHT}};
+    job.x = random_axis(random, 5, side, WIDTH);
+    job.y = random_axis(random, 9, side, HEIGHT);
     job.source = resize_take_source(q, job.source_area, 8, false);
     job.target = (pixel_channel){queue_take(q, SAMPLES), 1, WIDTH, GPUJ2K_U8, 8, false};
-    q->ops->upload(q, &(transfer){noise, job.source.data, FROM, FROM, FROM});
+    q->ops->upload(q, &(transfer){noise, job.source.data, MOST_TEXELS, MOST_TEXELS, side});
     for (uint32_t i = 0; i < 2; i++) {
         job.filter = i ? GPUJ2K_FILTER_FAST_BICUBIC : GPUJ2K_FILTER_BICUBIC;
         pixel_resize_cuda(q, &job, 1);
@@ -135,7 +136,19 @@ Test(resize, enlarges_by_texture_within_one_of_bicubic) {
     int32_t worst = 0;
     for (size_t i = 0; i < SAMPLES; i++)
         worst = max_i32(worst, abs(results[0][i] - results[1][i]));
-    cr_assert_eq(worst, 1); /* 0 would mean that no texture was used */
+    return worst;
+}
+
+/* A queue keeps its textures, so the same address comes again with new samples, with another size,
+ * and after its memory was given back. */
+Test(resize, enlarges_by_texture_within_one_of_bicubic) {
+    static const uint32_t sides[] = {MOST_TEXELS, MOST_TEXELS, 20, MOST_TEXELS, MOST_TEXELS};
+    generator random = {2};
+    queue *q = test_cuda_queue();
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        cr_assert_eq(error_of_texture(q, &random, sides[i]), 1); /* 0 if no texture was used */
+        cr_assert_eq(queue_reset(q, i + 2 == COUNT_OF(sides)).status, GPUJ2K_OK);
+    }
     test_queue_destroy(q);
 }
 #endif
