@@ -4,15 +4,16 @@
 #include "entropy/mq/cuda/decode_passes.cuh"
 #include "entropy/stages.h"
 
-/* A group has a warp for each scheduler. With more groups to a multiprocessor, the compiler has too
- * few registers to overlap the steps of a turn. */
-constexpr uint32_t CODER_WARPS = 4, CODER_THREADS = CODER_WARPS * WARP_SIZE, CODER_GROUPS = 5;
+/* A group has a warp for each scheduler. */
+constexpr uint32_t CODER_WARPS = 4, CODER_THREADS = CODER_WARPS * WARP_SIZE;
 
-static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
+static __global__ void __launch_bounds__(CODER_THREADS, WARPS_AT_ONCE / CODER_WARPS)
     decode_planes(const decode_block *blocks, decode_schedule schedule,
                   const mq_tables *published) {
     __shared__ mq_tables tables;
     __shared__ lane_storage storage[CODER_WARPS];
+    __shared__ sample_tables samples;
+    fill_sample_tables(samples);
     share_tables(&tables, published, sizeof tables);
     const uint32_t warp = uniform_warp_in_grid(), lane = lane_index();
     if (warp >= schedule.warp_count)
@@ -24,8 +25,8 @@ static __global__ void __launch_bounds__(CODER_THREADS, CODER_GROUPS)
         decode_passes(make_warp_decoder(tables, block), block, plan, 0);
     } else if (lane < plan.lanes) {
         const decode_block *block = &blocks[schedule.seats[plan.first + lane].block];
-        decode_passes(make_lane_decoder(tables, block, &storage[warp % CODER_WARPS]), block, plan,
-                      lane);
+        decode_passes(make_lane_decoder(tables, samples, block, &storage[warp % CODER_WARPS]),
+                      block, plan, lane);
     }
 }
 

@@ -5,8 +5,8 @@
 #ifndef ENTROPY_MQ_CUDA_DECODE_LANE_CUH
 #define ENTROPY_MQ_CUDA_DECODE_LANE_CUH
 
-#include "entropy/mq/cuda/decode_registers.cuh"
 #include "entropy/mq/cuda/decode_stripes.cuh"
+#include "entropy/mq/cuda/sample_tables.cuh"
 
 struct lane_storage { /* a warp's shared memory, interleaved by lane */
     uint32_t contexts[CONTEXT_COUNT][WARP_SIZE];
@@ -14,23 +14,26 @@ struct lane_storage { /* a warp's shared memory, interleaved by lane */
     word_maps above[WARP_SIZE], own[WARP_SIZE], below[WARP_SIZE]; /* of the word after that */
 };
 
-/* For each row, a byte of a mask from the sample on: its neighbours that come later in the scan. */
-constexpr uint32_t LATER_NEIGHBOURS = 0x183A3A32;
-
 struct lane_decoder {
     code_registers coder;
     context_tables tables;
     lane_contexts contexts;
     lane_storage *storage;
-    uint32_t context_stride, later_neighbours; /* constants, kept in registers */
+    shared_address samples;
+    uint32_t context_stride, first_sample; /* constants, kept in registers */
 };
 
-DEVICE_INLINE lane_decoder make_lane_decoder(const mq_tables &tables, const decode_block *block,
-                                             lane_storage *storage) {
+DEVICE_INLINE lane_decoder make_lane_decoder(const mq_tables &tables, const sample_tables &samples,
+                                             const decode_block *block, lane_storage *storage) {
     const lane_contexts contexts =
         contexts_of_lane(&storage->contexts[0][lane_index()], WARP_SIZE, &tables);
-    return {{},      tables_for(tables, block),    contexts,
-            storage, in_register(contexts.stride), in_register(LATER_NEIGHBOURS)};
+    return {{},
+            tables_for(tables, block),
+            contexts,
+            storage,
+            address_of(&samples),
+            in_register(contexts.stride),
+            in_register(FIRST_SAMPLE)};
 }
 
 DEVICE_INLINE void reset_contexts(lane_decoder &decoder) { reset_contexts(decoder.contexts); }
@@ -42,32 +45,29 @@ DEVICE_INLINE bool decode_bit(code_registers &coder, const open_context &context
                               bool wanted = true) {
     if (IsRaw)
         return read_raw_bit(coder, wanted);
-    const decision made =
-        decide(coder, wanted ? context.state << 16 : 0, context.state ^ flip, context.successors);
-    if (coder.interval < FULL_INTERVAL)
-        store_shared(context.slot, made.successor);
+    const bool is_one =
+        decide_and_adapt(coder, wanted ? context.state << 16 : 0, context.state ^ flip, context);
     renormalise(coder, leading_zeros(coder.interval));
-    return made.is_one;
+    return is_one;
 }
 
-/* Takes turns until they leave nothing to do. The code has just been filled. */
-template <typename Turn>
-DEVICE_INLINE void take_turns(code_registers &coder, const uint32_t &todo, const Turn &turn) {
-    if (!todo)
-        return;
+/* Takes turns until the word is done. A turn says whether the next can follow with no fill. The
+ * code has just been filled. */
+template <typename Turn, typename IsDone>
+DEVICE_INLINE void take_turns(code_registers &coder, const Turn &turn, const IsDone &is_done) {
     for (;; fill_code(coder)) {
-        do {
+        do
             coder.spent += SPENT_TURN;
-            turn();
-        } while (!(coder.spent & SPENT_TOO_MUCH) && todo);
-        if (!todo)
+        while (turn());
+        if (is_done())
             return;
     }
 }
 
+constexpr uint32_t NO_SAMPLE = UINT32_MAX;
+
 struct sample_probe { /* the next sample to decode */
-    uint32_t bit;     /* in a mask */
-    uint32_t index;   /* of that bit */
+    uint32_t index;   /* in the scan, or NO_SAMPLE */
     uint32_t shift;   /* from a map to the sample's window */
     uint32_t window;  /* of significance */
     uint32_t context;
@@ -75,10 +75,19 @@ struct sample_probe { /* the next sample to decode */
 
 /* With nothing to do, the probe is of no use but harmless. */
 DEVICE_INLINE sample_probe probe_first(const lane_decoder &decoder, const word_maps &maps,
-                                       uint32_t todo) {
-    const uint32_t bit = todo & (0U - todo), index = index_of_bit(bit);
+                                       uint32_t reversed_todo) {
+    const uint32_t index = zeros_above(reversed_todo);
     const uint32_t shift = shift_to_window(index), around = window_of(maps.significant, shift);
-    return {bit, index, shift, around, look_up_context(decoder.tables, around)};
+    return {index, shift, around, look_up_context(decoder.tables, around)};
+}
+
+/* One test serves for both, since only NO_SAMPLE has any of these bits. */
+DEVICE_INLINE bool can_go_on(const code_registers &coder, const sample_probe &next) {
+    return !((coder.spent | next.index) & SPENT_TOO_MUCH);
+}
+
+DEVICE_INLINE sample_facts facts_of(const lane_decoder &decoder, uint32_t index) {
+    return {decoder.samples + index * shared_address{sizeof(uint32_t)}};
 }
 
 struct open_sign {
@@ -87,50 +96,51 @@ struct open_sign {
 };
 
 DEVICE_INLINE open_sign fetch_sign(const lane_decoder &decoder, const word_maps &maps,
-                                   const sample_probe &at) {
-    const uint32_t entry =
-        look_up_sign(decoder.tables, at.window, window_of(maps.negative, at.shift));
+                                   uint32_t around, uint32_t shift) {
+    const uint32_t entry = look_up_sign(decoder.tables, around, window_of(maps.negative, shift));
     const lane_contexts &contexts = decoder.contexts;
     return {entry,
             open_slot(contexts, add_weighted_bytes(contexts.first, entry, decoder.context_stride))};
 }
 
-/* Returns the sample's bit in a map, or 0 if it has no one. */
-DEVICE_INLINE uint64_t mark_significant(word_maps &maps, const sample_probe &at, bool is_one) {
-    const uint64_t sample = uint64_t{is_one ? uint32_t{WINDOW_SELF} : 0U} << at.shift;
-    maps.significant = add_bits_if(true, maps.significant, sample);
-    return sample;
-}
-
 /* Some lane nearly always has a one here, so every sample goes through the steps of a sign. The
- * next sample's context is looked up meanwhile. */
+ * next sample's context is looked up meanwhile. A sample with no one may be left marked as
+ * negative, which the table of signs ignores. */
 template <bool IsRaw>
 DEVICE_INLINE decoded_word propagate_word(lane_decoder &decoder, word_maps &maps, uint32_t open) {
-    uint32_t todo = open & samples_beside(maps);
-    decoded_word word = {};
+    uint32_t todo = __brev(open & samples_beside(maps));
+    if (!todo)
+        return {};
+    uint32_t unlisted = __brev(open) - todo;
     sample_probe next = probe_first(decoder, maps, todo);
-    take_turns(decoder.coder, todo, [&] {
+    const auto turn = [&] {
         const sample_probe at = next;
-        const open_sign sign = fetch_sign(decoder, maps, at);
+        const sample_facts facts = facts_of(decoder, at.index);
+        const open_sign sign = fetch_sign(decoder, maps, at.window, at.shift);
+        const uint32_t listed = facts[FACT_LATER_NEIGHBOURS] & unlisted;
+        const uint64_t sample = facts.in_map();
+        todo -= facts[FACT_BIT];
         const bool is_one =
             decode_bit<IsRaw>(decoder.coder, fetch_context(decoder.contexts, at.context));
-        word.coded += at.bit;
-        word.ones = add_if(is_one, word.ones, at.bit);
-        todo -= at.bit;
-        const uint32_t later = at.bit * byte_of(decoder.later_neighbours, at.index);
-        todo = include_if(is_one, todo, later, open);
-        const uint64_t sample = mark_significant(maps, at, is_one);
+        todo = add_if(is_one, todo, listed);
+        unlisted = add_if(is_one, unlisted, 0U - listed);
+        maps.significant = add_bits_if(is_one, maps.significant, sample);
         next = probe_first(decoder, maps, todo);
         const bool is_negative = decode_bit<IsRaw>(decoder.coder, sign.context, sign.flip, is_one);
         maps.negative = add_bits_if(is_negative, maps.negative, sample);
-    });
-    return word;
+        return can_go_on(decoder.coder, next);
+    };
+    take_turns(decoder.coder, turn, [&] { return next.index == NO_SAMPLE; });
+    maps.negative &= maps.significant;
+    return {open - __brev(unlisted), open & mask_of_map(maps.significant)};
 }
 
 /* A turn ends by loading the next one's context, so that the load overlaps the branch. */
 template <bool IsRaw>
 DEVICE_INLINE decoded_word refine_word(lane_decoder &decoder, const word_maps &maps, uint32_t open,
                                        uint32_t refined) {
+    if (!open)
+        return {};
     const uint32_t beside = samples_beside(maps) | refined;
     uint32_t todo = open, ones = 0, bit = 0;
     const auto fetch_first = [&] {
@@ -141,45 +151,57 @@ DEVICE_INLINE decoded_word refine_word(lane_decoder &decoder, const word_maps &m
                          slot_of(decoder.contexts, CONTEXT_REFINE_ALONE) + context);
     };
     open_context context = fetch_first();
-    take_turns(decoder.coder, todo, [&] {
+    const auto turn = [&] {
         ones = add_if(decode_bit<IsRaw>(decoder.coder, context), ones, bit);
         todo -= bit;
         context = fetch_first();
-    });
+        return todo && !(decoder.coder.spent & SPENT_TOO_MUCH);
+    };
+    take_turns(decoder.coder, turn, [&] { return !todo; });
     return {open, ones};
 }
 
 /* Ones are rare here, so the next sample's context is looked up as if there were none. A run stands
- * in `todo` as its top sample. */
+ * in `todo` as its bottom sample. */
 DEVICE_INLINE decoded_word clean_word(lane_decoder &decoder, word_maps &maps, uint32_t open) {
-    constexpr uint32_t BELOW_TOP = 14, NEXT_FOUR = 0x1E;
-    uint32_t runs = whole_columns(open & ~samples_beside(maps)), ones = 0;
-    uint32_t todo = open - runs * BELOW_TOP;
+    constexpr uint32_t ABOVE_BOTTOM = 14;
+    if (!open)
+        return {};
+    uint32_t runs = whole_columns(__brev(open & ~samples_beside(maps)));
+    uint32_t todo = __brev(open) - runs * ABOVE_BOTTOM;
     sample_probe next = probe_first(decoder, maps, todo);
-    take_turns(decoder.coder, todo, [&] {
-        sample_probe at = next;
-        todo -= at.bit;
+    const auto turn = [&] {
+        const sample_probe at = next;
+        const uint32_t bit = decoder.first_sample >> at.index;
+        const open_context context =
+            fetch_context(decoder.contexts, add_if(runs & bit, at.context, CONTEXT_RUN));
+        todo -= bit;
         next = probe_first(decoder, maps, todo);
-        const uint32_t context = runs & at.bit ? uint32_t{CONTEXT_RUN} : at.context;
-        if (!decode_bit<false>(decoder.coder, fetch_context(decoder.contexts, context)))
-            return;
-        if (runs & at.bit) { /* the probe moves down to the sample that breaks it */
-            const uint32_t row = decode_uniformly(decoder.coder, 2), rest = at.bit * BELOW_TOP;
-            at.bit <<= row;
-            at.shift += row;
-            todo |= rest & (0U - 2 * at.bit);
+        if (decode_bit<false>(decoder.coder, context)) {
+            uint32_t index = at.index;
+            const uint32_t shift = shift_to_window(index);
+            const open_sign sign =
+                fetch_sign(decoder, maps, window_of(maps.significant, shift), shift);
+            if (runs & bit) { /* all of a run's samples have that same sign context */
+                const uint32_t up = STRIPE_ROWS - 1 - decode_uniformly(decoder.coder, 2);
+                index -= up;
+                todo += (bit << up) - bit;
+                runs -= bit;
+            }
+            const sample_facts facts = facts_of(decoder, index);
+            const uint32_t spoilt = runs & facts[FACT_NEXT_RUN]; /* it has a neighbour now */
+            const uint64_t sample = facts.in_map();
+            runs -= spoilt;
+            todo += spoilt * ABOVE_BOTTOM;
+            maps.significant = add_bits_if(true, maps.significant, sample);
+            next = probe_first(decoder, maps, todo);
+            const bool is_negative = decode_bit<false>(decoder.coder, sign.context, sign.flip);
+            maps.negative = add_bits_if(is_negative, maps.negative, sample);
         }
-        const open_sign sign = fetch_sign(decoder, maps, at);
-        ones += at.bit;
-        const uint32_t spoilt = runs & at.bit * NEXT_FOUR; /* the next column has a neighbour now */
-        runs -= spoilt;
-        todo += spoilt * BELOW_TOP;
-        const uint64_t sample = mark_significant(maps, at, true);
-        next = probe_first(decoder, maps, todo);
-        const bool is_negative = decode_bit<false>(decoder.coder, sign.context, sign.flip);
-        maps.negative = add_bits_if(is_negative, maps.negative, sample);
-    });
-    return {0, ones};
+        return can_go_on(decoder.coder, next);
+    };
+    take_turns(decoder.coder, turn, [&] { return next.index == NO_SAMPLE; });
+    return {0, open & mask_of_map(maps.significant)};
 }
 
 template <pass_kind Kind>

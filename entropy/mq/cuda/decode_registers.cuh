@@ -107,6 +107,35 @@ DEVICE_INLINE decision decide(code_registers &coder, uint32_t estimate, uint32_t
 #endif
 }
 
+/* The same for a context in shared memory. Two stores take fewer steps of the logic pipe than a
+ * choice between the successors. The caller renormalises. */
+DEVICE_INLINE bool decide_and_adapt(code_registers &coder, uint32_t estimate, uint32_t likely,
+                                    const open_context &context) {
+#ifdef __CUDA_ARCH__
+    uint32_t is_one;
+    asm volatile("{.reg .pred lower, less, one, more;\n"
+                 "sub.u32 %1, %1, %3;\n"
+                 "setp.lt.u32 lower, %2, %3;\n"
+                 "setp.lt.xor.u32 less, %1, %3, lower;\n"
+                 "setp.lt.xor.s32 one, %4, 0, less;\n"
+                 "@lower mov.u32 %1, %3;\n"
+                 "@!lower sub.u32 %2, %2, %3;\n"
+                 "setp.ge.and.s32 more, %1, 0, !less;\n"
+                 "@more st.shared.u32 [%7], %5;\n"
+                 "@less st.shared.u32 [%7], %6;\n"
+                 "selp.u32 %0, 1, 0, one;}"
+                 : "=r"(is_one), "+r"(coder.interval), "+r"(coder.code)
+                 : "r"(estimate), "r"(likely), "r"(context.successors.x), "r"(context.successors.y),
+                   "r"(context.slot));
+    return is_one;
+#else
+    const decision made = decide(coder, estimate, likely, context.successors);
+    if (coder.interval < FULL_INTERVAL)
+        store_shared(context.slot, made.successor);
+    return made.is_one;
+#endif
+}
+
 DEVICE_INLINE bool read_raw_bit(code_registers &coder, bool wanted) {
     const bool bit = coder.code >> 30 & 1;
     shift_code(coder, wanted);

@@ -15,9 +15,6 @@ typedef struct { /* a warp's cycles, by its heaviest block's bytes and its words
     float load; /* how much of its multiprocessor it takes while it runs */
 } warp_kind;
 
-/* The warps that a multiprocessor holds. */
-enum { WARPS_AT_ONCE = 20 };
-
 /* Fitted to the instructions' latencies on Hopper, over the blocks of photographs and CT slices.
  * Lanes wait for one another in each word, so it is the words that cost more with more lanes. Two
  * or three blocks are better off with a warp each. */

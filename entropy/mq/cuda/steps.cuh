@@ -72,6 +72,12 @@ DEVICE_INLINE uint32_t load_table_half(shared_address at) {
     return half;
 }
 
+DEVICE_INLINE uint32_t load_table_word(shared_address at) {
+    uint32_t word;
+    asm("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(at));
+    return word;
+}
+
 DEVICE_INLINE shared_address add_weighted_bytes(shared_address at, uint32_t four,
                                                 uint32_t weights) {
     return __dp4a(four, weights, at);
@@ -118,13 +124,6 @@ DEVICE_INLINE uint32_t add_if(bool condition, uint32_t value, uint32_t addend) {
     return value;
 }
 
-DEVICE_INLINE uint32_t include_if(bool condition, uint32_t value, uint32_t bits, uint32_t mask) {
-    asm("{.reg .pred p; setp.ne.u32 p, %1, 0; @p lop3.b32 %0, %0, %2, %3, 0xF8;}"
-        : "+r"(value)
-        : "r"(uint32_t{condition}), "r"(bits), "r"(mask));
-    return value;
-}
-
 DEVICE_INLINE uint64_t add_bits_if(bool condition, uint64_t value, uint64_t bits) {
     uint32_t low, high;
     asm("mov.b64 {%0, %1}, %2;" : "=r"(low), "=r"(high) : "l"(value));
@@ -144,9 +143,9 @@ DEVICE_INLINE uint32_t index_of_bit(uint32_t bit) {
     return bit;
 }
 
-DEVICE_INLINE uint32_t byte_of(uint32_t four, uint32_t index) {
-    asm("prmt.b32 %0, %0, 0, %1;" : "+r"(four) : "r"(choose_bits(3, index, 0x4440)));
-    return four;
+DEVICE_INLINE uint32_t zeros_above(uint32_t bits) {
+    asm("bfind.shiftamt.u32 %0, %0;" : "+r"(bits));
+    return bits;
 }
 
 DEVICE_INLINE uint32_t top_bit_or(uint32_t value, bool condition) {
@@ -194,6 +193,9 @@ DEVICE_INLINE shared_address add_weighted_bytes(shared_address at, uint32_t four
 DEVICE_INLINE uint2 load_table_pair(shared_address at) {
     return *reinterpret_cast<const uint2 *>(at);
 }
+DEVICE_INLINE uint32_t load_table_word(shared_address at) {
+    return *reinterpret_cast<uint32_t *>(at);
+}
 DEVICE_INLINE uint32_t load_shared(shared_address at) { return *reinterpret_cast<uint32_t *>(at); }
 DEVICE_INLINE void store_shared(shared_address at, uint32_t word) {
     *reinterpret_cast<uint32_t *>(at) = word;
@@ -215,10 +217,6 @@ DEVICE_INLINE uint32_t add_if(bool condition, uint32_t value, uint32_t addend) {
     return condition ? value + addend : value;
 }
 
-DEVICE_INLINE uint32_t include_if(bool condition, uint32_t value, uint32_t bits, uint32_t mask) {
-    return condition ? value | (bits & mask) : value;
-}
-
 /* None of the bits is set yet. */
 DEVICE_INLINE uint64_t add_bits_if(bool condition, uint64_t value, uint64_t bits) {
     return condition ? value | bits : value;
@@ -229,8 +227,9 @@ DEVICE_INLINE uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t addend) {
 }
 
 DEVICE_INLINE uint32_t index_of_bit(uint32_t bit) { return bit_length(bit) - 1; }
-DEVICE_INLINE uint32_t byte_of(uint32_t four, uint32_t index) {
-    return four >> index % 4 * 8 & 0xFF;
+/* All ones if there is no bit. */
+DEVICE_INLINE uint32_t zeros_above(uint32_t bits) {
+    return bits ? 32 - bit_length(bits) : UINT32_MAX;
 }
 
 /* As a mask of all bits or none. */
