@@ -67,10 +67,11 @@ class aligned_access {
     /* The edges of the image need no lanes to supply neighbours, so a row may take all 32. */
     __device__ aligned_access(const patch_job &work, uint32_t patch)
         : job(work), groups(work.shape.x.read_length / COLUMNS) {
-        const uint32_t first = patch * WRITING_LANES;
-        const uint32_t wanted = first + lane_index() - (patch > 0 ? HALO_LANES : 0);
+        const uint32_t halo = work.shape.halo_lanes, writing_lanes = WARP_SIZE - 2 * halo;
+        const uint32_t first = patch * writing_lanes;
+        const uint32_t wanted = first + lane_index() - (patch > 0 ? halo : 0);
         group = min_u32(wanted, groups - 1);
-        writes = wanted < groups && (groups <= WARP_SIZE || wanted - first < WRITING_LANES);
+        writes = wanted < groups && (groups <= WARP_SIZE || wanted - first < writing_lanes);
     }
 
     __device__ bool starts_row() const { return group == 0; }

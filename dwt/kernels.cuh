@@ -5,8 +5,8 @@
 #include "dwt/axis.h"
 #include "pixel/pieces.cuh"
 
-/* The lanes at either end of a warp only supply neighbours. One would do, but with two a patch's
- * rows are whole 32-byte sectors, so no two warps write the same one. */
+/* The lanes at either end of a warp only supply neighbours. An aligned kernel can do with one, but
+ * with two a patch's rows are whole 32-byte sectors, so no two warps write the same one. */
 constexpr uint32_t HALO_LANES = 2, WRITING_LANES = WARP_SIZE - 2 * HALO_LANES;
 
 /* The aligned kernels mirror a row index once, in 32 bits. */
@@ -15,7 +15,7 @@ constexpr uint32_t MIN_ALIGNED_HEIGHT = 8, MAX_ALIGNED_HEIGHT = 1 << 29;
 struct patch_shape {
     level_axis x, y;
     uint32_t *fault;
-    uint32_t patches_across;
+    uint32_t patches_across, halo_lanes;
     uint32_t narrow_bands; /* a bit for each band that has int16 elements */
 };
 

@@ -1,6 +1,8 @@
 #include "dwt/launch.cuh"
 
-constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 64, MIN_PATCH_ROWS = 4, MAX_PATCH_ROWS = 64;
+constexpr uint32_t WARPS_PER_MULTIPROCESSOR = 64, MIN_PATCH_ROWS = 4, MAX_PATCH_ROWS = 128;
+/* Other queues are not always at work, so a launch still spreads over this share of the device. */
+constexpr uint32_t MOST_WAYS_TO_SHARE = 4;
 
 static pixel_channel plane_as_channel(const level_job &job) {
     const int64_t size = element_size(job.element);
@@ -70,17 +72,29 @@ uint32_t choose_variant(const level_job &job, bool is_inverse) {
                         job.element == ELEMENT_FLOAT ? ELEMENT_FLOAT : ELEMENT_INT32, false);
 }
 
+/* Plain elements take so little arithmetic that memory decides. */
+static bool is_bound_by_memory(const kernel_variant &variant) {
+    return variant.layout == LAYOUT_PLANE && !variant.has_narrow_details;
+}
+
+static uint32_t halo_lanes(const kernel_variant &variant) {
+    const bool spares_a_lane = variant.layout != LAYOUT_ANY && variant.element == ELEMENT_FLOAT &&
+                               !is_bound_by_memory(variant);
+    return HALO_LANES - spares_a_lane;
+}
+
 uint32_t patches_across(const level_job &job, bool is_inverse, const kernel_variant &variant) {
     const level_axis x = horizontal_axis(&job, is_inverse);
     if (variant.layout != LAYOUT_ANY && x.written_length <= WARP_SIZE * variant.columns)
         return 1;
-    return parts_along(&x, WRITING_LANES * variant.columns);
+    return parts_along(&x, (WARP_SIZE - 2 * halo_lanes(variant)) * variant.columns);
 }
 
 patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_variant &variant) {
     const level_axis x = horizontal_axis(&job, is_inverse), y = vertical_axis(&job, is_inverse);
     patch_job made = {};
-    made.shape = {x, y, job.port.fault, patches_across(job, is_inverse, variant), 0};
+    made.shape = {
+        x, y, job.port.fault, patches_across(job, is_inverse, variant), halo_lanes(variant), 0};
     for (uint32_t parity = 0; parity < 2; parity++)
         made.shape.x.band_length[parity] = x.band_length[band_present(&x, parity)];
     for (uint32_t band = BAND_LL; band <= BAND_HH; band++) {
@@ -97,16 +111,17 @@ patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_var
 }
 
 /* A patch lifts some rows that it does not write, so it is as tall as it can be while there are
- * enough to fill the device. But plain elements take so little arithmetic that memory decides, and
- * it is faster when the warps in flight keep to a few neighbouring rows. That pays as long as a
- * warp finds its job at once. */
-uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
+ * enough to fill the launch's share of the device. But where memory decides, it is faster when the
+ * warps in flight keep to a few neighbouring rows. That pays as long as a warp finds its job at
+ * once, and no other queue's kernels could use the arithmetic. */
+uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, device_share share,
                            const kernel_variant &variant) {
-    const uint64_t warps =
-        uint64_t{multiprocessors} * WARPS_PER_MULTIPROCESSOR / variant.components;
+    const uint32_t ways = min_u32(share.company, MOST_WAYS_TO_SHARE);
+    const uint64_t warps = max_u64(
+        uint64_t{share.multiprocessors} * WARPS_PER_MULTIPROCESSOR / variant.components / ways, 1);
     const uint32_t short_rows = variant.element == ELEMENT_INT32 ? 4 : 8;
-    const bool is_plain = variant.layout == LAYOUT_PLANE && !variant.has_narrow_details;
-    const uint32_t most = is_plain && jobs <= WARP_SIZE ? short_rows : MAX_PATCH_ROWS;
+    const uint32_t most =
+        is_bound_by_memory(variant) && jobs <= WARP_SIZE && ways == 1 ? short_rows : MAX_PATCH_ROWS;
     return static_cast<uint32_t>(
         min_u64(max_u64(round_up(total_rows / warps + 1, 2), MIN_PATCH_ROWS), most));
 }

@@ -9,8 +9,12 @@ uint32_t choose_variant(const level_job &job, bool is_inverse);
 uint32_t patches_across(const level_job &job, bool is_inverse, const kernel_variant &variant);
 patch_job make_patch_job(const level_job &job, bool is_inverse, const kernel_variant &variant);
 
+struct device_share {
+    uint32_t multiprocessors, company; /* as in a queue */
+};
+
 /* The patch height for a launch whose patches, laid end to end, have this many rows. */
-uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, uint32_t multiprocessors,
+uint32_t choose_patch_rows(uint64_t total_rows, uint32_t jobs, device_share share,
                            const kernel_variant &variant);
 
 struct patch_launch {

@@ -43,8 +43,8 @@ void stage_group(queue *q, job_group &group, const kernel_variant &variant) {
     group.staged_starts = starts.host;
     group.list.jobs = jobs.device;
     group.list.patches.starts = starts.device;
-    group.list.rows =
-        choose_patch_rows(group.total_rows, group.list.patches.jobs, q->multiprocessors, variant);
+    group.list.rows = choose_patch_rows(group.total_rows, group.list.patches.jobs,
+                                        {q->multiprocessors, max_u32(q->company, 1)}, variant);
 }
 
 void add_job(job_group &group, const kernel_variant &variant, const patch_job &job) {

@@ -16,7 +16,7 @@ static patch_launch launch_of(const level_job &job, bool is_inverse, const kerne
     patch_launch launch = {{}, make_patch_job(job, is_inverse, variant)};
     const patch_shape &shape = launch.only.shape;
     launch.list.rows = choose_patch_rows(uint64_t{shape.patches_across} * shape.y.written_length, 1,
-                                         multiprocessors, variant);
+                                         {multiprocessors, 1}, variant);
     launch.list.patches = {nullptr, 1,
                            shape.patches_across * parts_along(&shape.y, launch.list.rows)};
     launch.list.runs_backwards = job.level % 2 == 0;

@@ -81,6 +81,7 @@ static level_job random_job(scene *in, bool is_inverse) {
 }
 
 static void run_stage(queue *q, const level_job *jobs, size_t count, bool is_inverse) {
+    q->company = count % 2 ? 8 : 1; /* patches are taller in company */
 #ifdef GPUJ2K_HAS_KERNELS
     if (q->backend == GPUJ2K_CUDA) {
         (is_inverse ? dwt_synthesise_cuda : dwt_analyse_cuda)(q, jobs, count);
