@@ -1,13 +1,60 @@
-/* A warp for each block. Every lane counts in a column of its own, so nothing is atomic. */
+/* A warp for each block. Every lane counts in a column of its own, so no lane waits for another. */
+#include <type_traits>
+
 #include "device/queue_cuda.cuh"
 #include "encoder/rate/survey.h"
 #include "quant/quantise.h"
 
-constexpr uint32_t WARPS = 4, LENGTHS = MAX_MAGNITUDE_PLANES + 1, ROWS_AT_ONCE = 8;
+constexpr uint32_t WARPS = 4, LENGTHS = MAX_MAGNITUDE_PLANES + 1, ROWS_AT_ONCE = 8,
+                   PIECES_AT_ONCE = 4;
 
-/* Gives the lane's largest magnitude. */
+template <uint32_t ELEMENT> struct alignas(sizeof(uint4)) row_piece {
+    using item = std::conditional_t<ELEMENT == ELEMENT_FLOAT, float,
+                                    std::conditional_t<ELEMENT == ELEMENT_INT32, int32_t, int16_t>>;
+    static constexpr uint32_t LENGTH = sizeof(uint4) / sizeof(item);
+    item items[LENGTH];
+};
+
+/* Most blocks have rows of whole pieces, and a warp then loads several rows at a time. */
+template <uint32_t ELEMENT> DEVICE_INLINE bool has_whole_pieces(const encode_block &block) {
+    constexpr uint32_t LENGTH = row_piece<ELEMENT>::LENGTH;
+    return reinterpret_cast<uintptr_t>(block.source) % sizeof(uint4) == 0 &&
+           (block.pitch | block.shape.width) % LENGTH == 0 &&
+           block.shape.width <= WARP_SIZE * LENGTH;
+}
+
+/* This and the next give the lane's largest magnitude. An atomic sum is one instruction for three.
+ */
+template <uint32_t ELEMENT>
+DEVICE_INLINE uint32_t count_by_pieces(const encode_block &block, uint32_t (*counts)[WARP_SIZE]) {
+    using piece = row_piece<ELEMENT>;
+    const uint32_t lane = lane_index(), across = block.shape.width / piece::LENGTH;
+    const uint32_t rows = WARP_SIZE / across,
+                   height = lane / across < rows ? block.shape.height : 0;
+    const piece *column = static_cast<const piece *>(block.source) + lane % across;
+    uint32_t largest = 0;
+    for (uint32_t top = lane / across; top < height; top += PIECES_AT_ONCE * rows) {
+        piece loaded[PIECES_AT_ONCE];
+        UNROLL
+        for (uint32_t i = 0; i < PIECES_AT_ONCE; i++)
+            loaded[i] = *in_global_memory(column + size_t{min_u32(top + i * rows, height - 1)} *
+                                                       (block.pitch / piece::LENGTH));
+        UNROLL
+        for (uint32_t i = 0; i < PIECES_AT_ONCE * piece::LENGTH; i++) {
+            const uint32_t magnitude =
+                load_magnitude(loaded[i / piece::LENGTH].items, i % piece::LENGTH, ELEMENT);
+            atomicAdd(&counts[index_length(magnitude, ELEMENT, block.inverse_step)][lane],
+                      uint32_t{top + i / piece::LENGTH * rows < height});
+            largest = max_u32(largest, magnitude);
+        }
+    }
+    return largest;
+}
+
 template <uint32_t ELEMENT>
 DEVICE_INLINE uint32_t count_lengths(const encode_block &block, uint32_t (*counts)[WARP_SIZE]) {
+    if (has_whole_pieces<ELEMENT>(block))
+        return count_by_pieces<ELEMENT>(block, counts);
     const uint32_t lane = lane_index(), height = block.shape.height;
     uint32_t largest = 0;
     for (uint32_t x = lane; x < block.shape.width; x += WARP_SIZE)
