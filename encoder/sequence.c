@@ -270,11 +270,12 @@ static void release_pixels(const chunk_encoder *encoder) {
 /* A job whose pixels are released cannot be tried again, so that waits until its memory has been
  * taken. A queue that holds about enough from earlier chunks need not keep the callers so long. */
 static bool holds_its_memory(const chunk *work) {
-    enum { USUAL_BYTES_PER_SAMPLE = 8 };
+    enum { USUAL_BYTES_PER_SAMPLE = 8, USUAL_BYTES_PER_HT_SAMPLE = 6 };
     uint64_t bytes = 0;
     for (size_t i = 0; i < work->count; i++) {
         const job_state *job = work->jobs[i];
-        const uint32_t each = USUAL_BYTES_PER_SAMPLE + job->extra_bytes_per_sample / 2;
+        const uint32_t usual = job->is_ht ? USUAL_BYTES_PER_HT_SAMPLE : USUAL_BYTES_PER_SAMPLE;
+        const uint32_t each = usual + job->extra_bytes_per_sample / 2;
         bytes = checked_add(bytes, checked_multiply(job->samples, each));
     }
     return work->q->working.held >= bytes;

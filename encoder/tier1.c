@@ -65,7 +65,7 @@ bool search_runs(queue *q, block_run *runs, size_t count) {
 static void size_run(void *context, size_t index, uint32_t worker) {
     (void)worker;
     block_run *run = (block_run *)context + index;
-    uint64_t bytes = 0, point_count = 0;
+    uint64_t bytes = 0, point_count = 0, spare = run->low_bands.size;
     uint32_t coded_count = 0, capacity = 0;
     block_shape sized = {0}; /* neighbours are often alike */
     for (uint32_t i = 0, count = run->wants_coding ? run->count : 0; i < count; i++) {
@@ -76,7 +76,11 @@ static void size_run(void *context, size_t index, uint32_t worker) {
             sized = block->shape;
             capacity = (run->is_ht ? ht_capacity : mq_capacity)(&block->shape);
         }
-        bytes += block->capacity = capacity;
+        block->capacity = capacity;
+        if (capacity <= spare)
+            spare -= capacity;
+        else
+            bytes += capacity;
         point_count += block->shape.passes;
         coded_count++;
     }
@@ -89,6 +93,7 @@ static void list_run(void *context, size_t index, uint32_t worker) {
     (void)worker;
     block_run *run = (block_run *)context + index;
     uint8_t *output = run->output;
+    spare_memory spare = run->low_bands;
     coding_point *points = run->points;
     encode_block *coded = run->coded;
     for (encode_block *block = run->blocks; run->coded_count && block < run->blocks + run->count;
@@ -96,10 +101,14 @@ static void list_run(void *context, size_t index, uint32_t worker) {
         if (!block->shape.passes)
             continue;
         *coded = *block; /* first, or it would wait for the stores */
-        coded->output = block->output = output;
+        const bool is_spared = block->capacity <= spare.size;
+        coded->output = block->output = is_spared ? spare.data : output;
         coded->points = block->points = points;
         coded++;
-        output += block->capacity;
+        if (is_spared)
+            spare = (spare_memory){spare.data + block->capacity, spare.size - block->capacity};
+        else
+            output += block->capacity;
         points += block->shape.passes;
     }
 }

@@ -13,6 +13,7 @@
 #include "encoder/file/output.h"
 #include "encoder/file/parameters.h"
 #include "encoder/search/jobs.h"
+#include "entropy/stages.h"
 
 typedef struct {
     output_file *file;
@@ -23,6 +24,8 @@ typedef struct {
     uint32_t count;
     const block_survey *surveys;
     run_search search;
+    /* The blocks' bytes go where the wavelet had its inner LL bands, and the rest to `output`. */
+    spare_memory low_bands;
     uint8_t *output;
     uint64_t output_room;
 

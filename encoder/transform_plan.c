@@ -12,7 +12,7 @@
 #include "dwt/stages.h"
 #include "encoder/transform.h"
 
-enum { DEEPEST_NARROW_RANGE = 12 };
+enum { DEEPEST_NARROW_RANGE = 12, BAND_ALIGNMENT = 256 };
 
 typedef struct {
     uint32_t before, after; /* the end of the rows that there were, and that there are now */
@@ -27,6 +27,7 @@ typedef struct {
     carried_rows *carries; /* of this component, or NULL for a whole tile */
     window layout;
     uint8_t *buffer;
+    spare_memory *low_bands; /* what is left of the run's */
 } planner;
 
 static rect rows_of(rect extent, uint32_t y0, uint32_t y1) {
@@ -81,6 +82,18 @@ static plane_rows take_rows(const planner *p, rect area, uint32_t slot, uint32_t
         rows_restore(p->q, &p->strip->before, &p->carries[slot], &rows);
         rows_carry(p->q, &p->strip->after, &rows, keep, most_kept, &p->carries[slot]);
     }
+    return rows;
+}
+
+/* An LL band between two levels of a whole tile comes from the run's memory for those, while it
+ * lasts. */
+static plane_rows take_low_band(const planner *p, rect area, uint32_t slot, uint32_t keep,
+                                uint32_t most_kept) {
+    const plane_rows rows = {p->low_bands->data, area, p->element};
+    const uint64_t size = round_up(rows_bytes(&rows, rect_height(area)), BAND_ALIGNMENT);
+    if (!size || size > p->low_bands->size)
+        return take_rows(p, area, slot, keep, most_kept);
+    *p->low_bands = (spare_memory){rows.data + size, p->low_bands->size - size};
     return rows;
 }
 
@@ -159,8 +172,8 @@ static void plan_levels(const planner *p, level_job *outermost, uint32_t slot) {
             bands[BAND_LL] = plan_band(p, 0, BAND_LL, progress_of(low));
         } else {
             const plane_rows rows =
-                take_rows(p, next.samples, 3 * p->levels + r - 1,
-                          back_by(extent_of(p, r - 1), next.bands.y1, reach), 2 * reach);
+                take_low_band(p, next.samples, 3 * p->levels + r - 1,
+                              back_by(extent_of(p, r - 1), next.bands.y1, reach), 2 * reach);
             next.component[0].plane = rows.data;
             bands[BAND_LL] = rows.data ? rows_at(&rows, low.x0, low.y0) : NULL;
         }
@@ -240,6 +253,21 @@ static void plan_components(planner *p, uint32_t first, uint32_t count) {
     add_level(p, &job);
 }
 
+/* Each level's band has a quarter of the samples of the one before. */
+static spare_memory take_low_bands(queue *q, const encode_strip *strip, uint32_t levels) {
+    const encode_parameters *parameters = &strip->job->parameters;
+    if (levels < 2 || strip->carries)
+        return (spare_memory){0};
+    uint64_t bytes = 0;
+    for (uint32_t c = 0; c < parameters->file.size.component_count; c++) {
+        const uint32_t count = c < 3 && parameters->file.coding.uses_colour_transform ? 3 : 1;
+        bytes += rect_area(strip->inputs[c].area) / 3 *
+                 any_element_size(element_for(parameters, count > 1 ? 0 : c, count));
+    }
+    uint8_t *data = queue_take(q, bytes);
+    return (spare_memory){data, data ? bytes : 0};
+}
+
 void plan_strip(queue *q, encode_strip *strip) {
     const encode_parameters *parameters = &strip->job->parameters;
     const image_size *size = &parameters->file.size;
@@ -250,8 +278,9 @@ void plan_strip(queue *q, encode_strip *strip) {
     const coded_tile *last = first + (size_t)(bottom - top + 1) * size->tiles_across - 1;
     if (!run_reserve(q, strip->run, last->first_block + last->block_count - first->first_block))
         return;
-    planner p = {q, strip, parameters,
-                 .levels = parameters->file.coding.components[0].style->levels};
+    const uint32_t levels = parameters->file.coding.components[0].style->levels;
+    spare_memory low_bands = strip->run->low_bands = take_low_bands(q, strip, levels);
+    planner p = {q, strip, parameters, .levels = levels, .low_bands = &low_bands};
     for (p.tile = first; p.tile <= last; p.tile++)
         for (uint32_t c = 0, count; c < size->component_count; c += count) {
             count = !c && parameters->file.coding.uses_colour_transform ? 3 : 1;
