@@ -136,6 +136,7 @@ static gpuj2k_codec *make_codec(const gpuj2k_config *config, diagnosis *why) {
     }
     codec->config = *config;
     codec->process = getpid();
+    stream_checks_init(&codec->callers_streams);
     if (start_codec(codec, why))
         return codec;
     gpuj2k_codec_destroy(codec);
@@ -162,6 +163,7 @@ void gpuj2k_codec_destroy(gpuj2k_codec *codec) {
         pthread_join(codec->starter, NULL);
     workers_destroy(&codec->workers);
     pool_destroy(codec->pool);
+    stream_checks_destroy(&codec->callers_streams);
     free(codec);
 }
 

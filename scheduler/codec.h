@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "scheduler/stream_checks.h"
 #include "scheduler/workers.h"
 
 struct gpuj2k_codec {
@@ -11,6 +12,7 @@ struct gpuj2k_codec {
     pid_t process;
     thread_pool *pool;
     worker_set workers;
+    stream_checks callers_streams;
 
     /* Guarded by the workers' lock. */
     uint64_t submitted_cost;

@@ -10,6 +10,17 @@ static void discard(gpuj2k_batch *batch) {
     batch_free(batch);
 }
 
+static bool mark_callers_stream(gpuj2k_batch *batch, diagnosis *why) {
+    stream_checks *checks = &batch->codec->callers_streams;
+    pixel_fence *fence = &batch->fence;
+    const stream_check next = stream_check_join(checks, fence->stream);
+    const bool works = next == STREAM_WAS_IDLE ||
+                       cuda_mark_stream(place_of(batch->codec), fence->stream, &fence->mark, why);
+    if (next == STREAM_ASK_FOR_ALL)
+        stream_check_answer(checks, works && !fence->mark);
+    return works;
+}
+
 static bool follow_workers(gpuj2k_batch *batch, diagnosis *why) {
     const uint32_t busy = fence_await(&batch->fence);
     const worker *members = batch->codec->workers.cuda.members;
@@ -47,8 +58,7 @@ static gpuj2k_batch *start_batch(gpuj2k_codec *codec, const pipeline *steps, con
     if (batch->has_device_pixels) {
         batch->fence.stream = stream;
         batch->fence.is_awaited = !will_wait;
-        if (!codec_require_cuda(codec, why) ||
-            !cuda_mark_stream(place_of(codec), stream, &batch->fence.mark, why)) {
+        if (!codec_require_cuda(codec, why) || !mark_callers_stream(batch, why)) {
             discard(batch);
             return NULL;
         }
