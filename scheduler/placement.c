@@ -2,9 +2,9 @@
 
 #include "decoder/pipeline.h"
 
-/* See earliest_start. With 64 callers on an H200, twenty starts in a chunk's time did better than
- * six, ten or no pacing, and as well as forty. */
-enum { PACED_FROM_CHUNKS = 4, STARTS_IN_CHUNK_TIME = 20, LONGEST_PACE = 1 * MILLISECOND };
+/* See earliest_start. With 64 or 256 callers on an H200, forty starts in a chunk's time did better
+ * than six, ten, twenty or no pacing. */
+enum { PACED_FROM_CHUNKS = 4, STARTS_IN_CHUNK_TIME = 40, LONGEST_PACE = 1 * MILLISECOND };
 
 static bool is_free(const worker *member) {
     return member->state == WORKER_ASLEEP || member->state == WORKER_AWAKE;
@@ -28,11 +28,17 @@ static uint32_t cpu_workers_for(const worker_set *set, const gpuj2k_batch *batch
     return suits_express(batch, GPUJ2K_CPU) ? set->cpu.most : set->cpu.bulk;
 }
 
+static bool decodes_part1(const gpuj2k_batch *batch) {
+    return batch->steps == &decode_pipeline && !batch_next_job(batch)->job->is_ht;
+}
+
 static uint32_t cuda_workers_for(const worker_set *set, const gpuj2k_batch *batch) {
+    if (batch_size_class(batch) == SMALL)
+        return set->cuda_small_workers;
     const job_state *next = batch_next_job(batch)->job;
     const pipeline steps = pipeline_sized_for(batch->steps, next);
-    return batch_size_class(batch) == LARGE ? cuda_bulk_workers(&steps, &set->memory, next)
-                                            : CUDA_MAIN_WORKERS;
+    return decodes_part1(batch) ? part1_decoding_workers(&steps, &set->memory, next)
+                                : cuda_bulk_workers(&steps, &set->memory, next);
 }
 
 /* Half of the budget is for the chunks that run, and half for what idle workers keep. */
@@ -105,6 +111,17 @@ uint64_t earliest_start(const worker *self, const gpuj2k_batch *batch) {
            min_u64(model->small_chunk_time / STARTS_IN_CHUNK_TIME, LONGEST_PACE);
 }
 
+/* Into how many shares of this chunk's size the GPU is divided. Small chunks differ much in size,
+ * so among themselves they may make more shares than there are workers. */
+static uint32_t company_of(const workload *on_gpu, size_class size, uint64_t waiting,
+                           uint64_t samples, uint32_t workers) {
+    enum { MOST_SMALL_SHARES = 64 };
+    const uint64_t own = checked_add(samples, 1), small = waiting + on_gpu[SMALL].samples;
+    const uint64_t among_all = min_u64((small + on_gpu[LARGE].samples) / own, workers - 1);
+    const uint64_t among_small = size == SMALL ? min_u64(small / own, MOST_SMALL_SHARES - 1) : 0;
+    return 1 + (uint32_t)max_u64(among_all, among_small);
+}
+
 chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
     worker_set *set = self->set;
     const size_class size = batch_size_class(head);
@@ -116,16 +133,13 @@ chunk take_chunk(const worker *self, gpuj2k_batch *head, job_group *taken) {
         /* A batch is cut into a part for each worker, and jobs that come singly count as one. */
         const uint64_t shared =
             head->count > 1 ? head->whole.samples : waiting + on_gpu[size].samples;
-        const uint64_t pending = waiting + on_gpu[SMALL].samples + on_gpu[LARGE].samples;
-        const bool decodes_part1 =
-            head->steps == &decode_pipeline && head->count > 1 && !batch_next_job(head)->job->is_ht;
         const uint32_t workers = cuda_workers_for(set, head);
         backlog_take(&set->waiting, head,
-                     decodes_part1 ? part1_decoding_room(&work, &steps, shared)
-                                   : cuda_chunk_room(&work, &steps, shared, workers),
+                     decodes_part1(head) && head->count > 1
+                         ? part1_decoding_room(&work, &steps, shared)
+                         : cuda_chunk_room(&work, &steps, shared, workers),
                      taken);
-        const uint64_t others = pending / checked_add(taken->work.samples, 1);
-        self->q->company = 1 + (uint32_t)min_u64(others, workers - 1);
+        self->q->company = company_of(on_gpu, size, waiting, taken->work.samples, workers);
         work.queue_bit = 1U << (self - set->cuda.members);
     } else { /* beside a GPU, each job's place is a choice of its own */
         const uint64_t room = set->cuda_state == CUDA_READY ? 0 : cpu_chunk_room(&work, waiting);

@@ -1,5 +1,7 @@
 #include "scheduler/sizes.h"
 
+#include <stdlib.h>
+
 enum {
     /* Eight chunks of four 4K frames give a large GPU a thread for every code-block it can hold. */
     LARGEST_CUDA_CHUNK = 100 * MEGASAMPLE,
@@ -14,6 +16,13 @@ enum {
 
 uint32_t cpu_bulk_workers(uint32_t threads) {
     return ceil_divide(threads, THREADS_PER_BULK_WORKER);
+}
+
+/* Small chunks are short of workers, but one that waits behind another's kernel is slower still. */
+uint32_t cuda_small_workers(void) {
+    const char *asked = getenv("CUDA_DEVICE_MAX_CONNECTIONS"); /* NOLINT(concurrency-mt-unsafe) */
+    const uint64_t queues = asked ? strtoul(asked, NULL, 10) : 0;
+    return queues >= CUDA_WORKERS ? CUDA_BULK_WORKERS : CUDA_MAIN_WORKERS;
 }
 
 pipeline pipeline_sized_for(const pipeline *steps, const job_state *first) {
@@ -46,17 +55,33 @@ static uint64_t most_joined_by(const pipeline *steps, uint32_t workers) {
     return most * CUDA_MAIN_WORKERS / workers;
 }
 
-/* HT's kernels are brief, so its streams lose little by sharing hardware queues, and its workers
- * spend most of their time on the host. Twice the workers then take chunks of half the size. There
- * must be memory for those, while the main workers keep what whole chunks took. A file of two
- * bits a sample or more keeps the bus full as it is, and smaller chunks would only add transfers.
- */
+/* Under two bits a sample. */
+static bool is_light(const job_state *job) { return job->coded_bytes < job->samples / 4; }
+
+/* The main workers keep what whole chunks took, so there must be memory beside that. */
+static bool affords_more_workers(const pipeline *steps, const budgets *memory) {
+    return affordable_on_cuda(steps, memory) >=
+           (uint64_t)LARGEST_CUDA_CHUNK * CUDA_MAIN_WORKERS * 3 / 2;
+}
+
+/* Where a worker spends much of its time on the host, twice the workers take chunks of half the
+ * size. An HT file that is not light keeps the bus full as it is, and smaller chunks would only add
+ * transfers. A Part 1 search gains from large chunks, which share the waits of its trials. */
 uint32_t cuda_bulk_workers(const pipeline *steps, const budgets *memory, const job_state *job) {
-    const uint64_t needed = (uint64_t)LARGEST_CUDA_CHUNK * CUDA_MAIN_WORKERS * 3 / 2;
-    const bool takes_all = job->is_ht && job->coded_bytes < job->samples / 4 &&
+    const bool takes_all = (job->is_ht ? is_light(job) : !job->extra_bytes_per_sample) &&
                            job->samples <= most_joined_by(steps, CUDA_BULK_WORKERS) &&
-                           affordable_on_cuda(steps, memory) >= needed;
+                           affords_more_workers(steps, memory);
     return takes_all ? CUDA_BULK_WORKERS : CUDA_MAIN_WORKERS;
+}
+
+/* Light files leave the GPU short of work, and take less memory. So many workers keep their 4K
+ * frames within the 4 GiB that the main workers take for lossless ones. */
+uint32_t part1_decoding_workers(const pipeline *steps, const budgets *memory,
+                                const job_state *job) {
+    enum { FOR_LIGHT_FILES = 11 };
+    return is_light(job) && job->has_device_pixels && affords_more_workers(steps, memory)
+               ? FOR_LIGHT_FILES
+               : CUDA_MAIN_WORKERS;
 }
 
 chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory) {
