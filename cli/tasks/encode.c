@@ -134,8 +134,12 @@ bool start_encoding(task *self) {
                                .metadata = &self->metadata,
                                .to = &self->sink};
     /* From memory the writing is left to this thread, and a batch's files are written side by side.
+     * That costs a copy of what the GPU has sent, which only small files are worth.
      * An invalid job has no bound, and is sent on for the library to say what is wrong. */
-    const bool to_memory = !is_large(self->asked, self->memory_bytes);
+    enum { MOST_COPIED_SAMPLES = 4 << 20 };
+    const bool to_memory =
+        !is_large(self->asked, self->memory_bytes) &&
+        !(recycler_is_pinning(self->pinned) && self->samples > MOST_COPIED_SAMPLES);
     return open_sink(self, to_memory ? gpuj2k_encode_bound(job) : 0) &&
            await(self, AWAIT_ENCODE, after_encoding);
 }

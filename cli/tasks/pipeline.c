@@ -7,6 +7,8 @@
 /* A GPU needs many images at once to be busy, and the CPU does not. */
 #define CPU_BUDGET ((uint64_t)192 << 20)
 #define GPU_BUDGET ((uint64_t)1280 << 20)
+/* The encoder takes half as many at a time, and pinning more would only delay the first files. */
+#define GPU_ENCODING_BUDGET ((uint64_t)800 << 20)
 
 typedef STAILQ_HEAD(, task) task_queue;
 
@@ -76,7 +78,9 @@ static void enqueue(const pipeline *line, task_queue *queue, task *waiting) {
 
 /* A task holds its samples and about as much again; the codecs need room too. */
 static void set_budget(pipeline *line, uint32_t backend) {
-    const uint64_t wanted = backend == GPUJ2K_CUDA ? GPU_BUDGET * line->device_count : CPU_BUDGET;
+    const uint64_t of_gpu =
+        line->asked->command == COMMAND_ENCODE ? GPU_ENCODING_BUDGET : GPU_BUDGET;
+    const uint64_t wanted = backend == GPUJ2K_CUDA ? of_gpu * line->device_count : CPU_BUDGET;
     const uint64_t allowed = line->asked->memory_limit / 4;
     line->budget = wanted < allowed ? wanted : allowed;
     line->has_gpu_budget = backend == GPUJ2K_CUDA;
