@@ -117,7 +117,7 @@ def environment(library: str, row: Row, options: argparse.Namespace) -> dict[str
 
 
 def time_once(library: str, row: Row, options: argparse.Namespace) -> float:
-    count: int = options.slow_frames if library != GPU else FRAMES // options.shrink
+    count: int = FRAMES // options.shrink if library in (GPU, IDLE) else options.slow_frames
     settings, start = environment(library, row, options), time.perf_counter()
     words = row.command.format(count=count).split()
     done = subprocess.run(words, env=settings, capture_output=True, text=True)
@@ -153,7 +153,7 @@ def main() -> None:
         "--slow-frames",
         type=int,
         default=FRAMES,
-        help="frames that really run in the other columns; the rest count at their median",
+        help="frames that really run on the CPU; the rest count at their median",
     )
     options = parser.parse_args()
     os.environ["GPUJ2K_TEST_DATA"] = os.path.abspath(os.environ["GPUJ2K_TEST_DATA"])
