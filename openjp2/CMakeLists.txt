@@ -13,7 +13,7 @@ endif()
 add_library(gpuj2k_openjp2_objects OBJECT
   bytes.c codec.c grid.c image.c messages.c scheduler.c scratch.c stream.c
   decode/colour.c decode/decoder.c decode/decoding.c decode/describe.c decode/excerpt.c
-  decode/headers.c decode/read_ahead.c
+  decode/headers.c decode/packing.c decode/read_ahead.c
   encode/boxes.c encode/encoder.c encode/layers.c encode/output.c encode/parameters.c encode/profiles.c
   encode/tile.c)
 target_include_directories(gpuj2k_openjp2_objects SYSTEM PUBLIC ${GPUJ2K_OPENJPEG_INCLUDE})

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "openjp2/decode/colour.h"
+#include "openjp2/decode/packing.h"
 #include "openjp2/decode/read_ahead.h"
 
 /* ---- Setting up ------------------------------------------------------------------------------ */
@@ -453,8 +454,8 @@ OPJ_BOOL opj_decode_tile_data(opj_codec_t *p_codec, OPJ_UINT32 p_tile_index, OPJ
     if (!p_data || !size)
         return OPJ_TRUE;
     decoding *work = decode_area(self, from, area, true);
-    for (uint32_t c = 0; work && c < work->count; c++)
-        p_data = mempcpy(p_data, work->planes[c].data, work->planes[c].size);
+    if (work)
+        pack_planes(p_data, work);
     const bool is_decoded = work != NULL;
     decoding_destroy(work);
     return is_decoded;

@@ -77,6 +77,24 @@ def test_large_images_leave_the_client_its_free_memory() -> None:
     assert int(run(OURS, f"{sys.executable} -c", COUNT_FAULTS_OF_SAVING).stdout) < 3000
 
 
+COPY_TWO_FRAMES = """
+from PIL import Image
+for name in ("first", "second"):
+    with Image.open(f"{name}.jp2") as frame:
+        frame.save(f"{name}.back.ppm")
+"""
+
+
+def test_a_large_image_takes_nothing_from_the_buffers_of_the_one_before() -> None:
+    """Both are copied out by several threads, whose shares end in the middle of a plane."""
+    for name, samples in {"first": scene(2100, 2001), "second": scene(2003, 1999)[::-1]}.items():
+        write_picture(f"{name}.ppm", samples)
+        run(REAL, f"{GPUJ2K} encode {name}.ppm {name}.jp2")
+    run(OURS, f"{sys.executable} -c", COPY_TWO_FRAMES)
+    for name in ("first", "second"):
+        assert Path(f"{name}.back.ppm").read_bytes() == Path(f"{name}.ppm").read_bytes()
+
+
 def test_a_wrong_back_end_is_named() -> None:
     write_picture("in.ppm", scene())
     said = run(OURS, "opj_compress -i in.ppm -o in.jp2", status=1, GPUJ2K_BACKEND="tpu").stdout
