@@ -32,27 +32,33 @@ static void destroy_from(cuda_queue *cuda, size_t first) {
         (void)cudaDestroyTextureObject(cuda->textures.items[--cuda->textures.count].object);
 }
 
+/* It takes the place of those that are not in use. */
+static bool add_texture(queue *q, const texture_source &source) {
+    cuda_queue *cuda = as_cuda(q);
+    if (!cuda_queue_enter(q))
+        return false;
+    destroy_from(cuda, cuda->textures_in_use);
+    if (!list_push(&cuda->textures, kept_texture{source, 0})) {
+        queue_fail_memory(q);
+        return false;
+    }
+    cudaTextureObject_t *object = &cuda->textures.items[cuda->textures_in_use].object;
+    if (cuda_queue_check(q, create_texture(object, source), "creating a texture"))
+        return true;
+    cuda->textures.count--;
+    return false;
+}
+
 cudaTextureObject_t cuda_queue_texture(queue *q, void *rows, size_t pitch, uint2 size,
                                        uint32_t sample_bytes) {
     cuda_queue *cuda = as_cuda(q);
-    kept_texture wanted = {{rows, pitch, size.x, size.y, sample_bytes, q->working.released_slabs},
-                           0};
+    const texture_source source = {rows,   pitch,        size.x,
+                                   size.y, sample_bytes, q->working.released_slabs};
     const size_t next = cuda->textures_in_use;
-    if (next == cuda->textures.count ||
-        !is_same(cuda->textures.items[next].source, wanted.source)) {
-        if (!cuda_queue_enter(q))
-            return 0;
-        destroy_from(cuda, next);
-        if (!cuda_queue_check(q, create_texture(&wanted.object, wanted.source),
-                              "creating a texture"))
-            return 0;
-        if (!list_push(&cuda->textures, wanted)) {
-            (void)cudaDestroyTextureObject(wanted.object);
-            queue_fail_memory(q);
-            return 0;
-        }
-    }
-    return cuda->textures.items[cuda->textures_in_use++].object;
+    const bool is_kept =
+        next < cuda->textures.count && is_same(cuda->textures.items[next].source, source);
+    return is_kept || add_texture(q, source) ? cuda->textures.items[cuda->textures_in_use++].object
+                                             : 0;
 }
 
 void cuda_reset_textures(cuda_queue *cuda, bool release) {
