@@ -1,6 +1,7 @@
 #include "scheduler/placement.h"
 
 #include "decoder/pipeline.h"
+#include "transcoder/pipeline.h"
 
 /* See earliest_start. With 64 or 256 callers on an H200, forty starts in a chunk's time did better
  * than six, ten, twenty or no pacing. */
@@ -32,9 +33,19 @@ static bool decodes_part1(const gpuj2k_batch *batch) {
     return batch->steps == &decode_pipeline && !batch_next_job(batch)->job->is_ht;
 }
 
+/* Part 1 decoding is one kernel of many milliseconds, and a small batch should never wait behind
+ * one. With 256 callers on an H200, sixteen workers on eight hardware queues were a fifth slower
+ * than eight. */
+static bool needs_own_queues(const gpuj2k_batch *batch) {
+    return batch_size_class(batch) == SMALL || decodes_part1(batch) ||
+           batch->steps == &transcode_pipeline;
+}
+
 static uint32_t cuda_workers_for(const worker_set *set, const gpuj2k_batch *batch) {
+    if (needs_own_queues(batch) && !set->has_queue_for_each_worker)
+        return CUDA_MAIN_WORKERS;
     if (batch_size_class(batch) == SMALL)
-        return set->cuda_small_workers;
+        return CUDA_BULK_WORKERS;
     const job_state *next = batch_next_job(batch)->job;
     const pipeline steps = pipeline_sized_for(batch->steps, next);
     return decodes_part1(batch) ? part1_decoding_workers(&steps, &set->memory, next)

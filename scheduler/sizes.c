@@ -18,11 +18,9 @@ uint32_t cpu_bulk_workers(uint32_t threads) {
     return ceil_divide(threads, THREADS_PER_BULK_WORKER);
 }
 
-/* Small chunks are short of workers, but one that waits behind another's kernel is slower still. */
-uint32_t cuda_small_workers(void) {
+bool cuda_has_queue_for_each_worker(void) {
     const char *asked = getenv("CUDA_DEVICE_MAX_CONNECTIONS"); /* NOLINT(concurrency-mt-unsafe) */
-    const uint64_t queues = asked ? strtoul(asked, NULL, 10) : 0;
-    return queues >= CUDA_WORKERS ? CUDA_BULK_WORKERS : CUDA_MAIN_WORKERS;
+    return asked && strtoul(asked, NULL, 10) >= CUDA_WORKERS;
 }
 
 pipeline pipeline_sized_for(const pipeline *steps, const job_state *first) {

@@ -9,8 +9,8 @@ enum {
     /* Tiles, slices and photographs for a model: what callers wait for one by one. */
     SMALL_SAMPLES = 2 * MEGASAMPLE,
     /* CUDA gives a process eight hardware queues unless it is told otherwise, and streams that
-     * share one wait for each other's kernels. So work whose kernels are long, and which leaves the
-     * host little to do, keeps to that many bulk workers. */
+     * share one wait for each other's kernels. So work whose kernels are long keeps to that many
+     * bulk workers. */
     CUDA_MAIN_WORKERS = 8,
     CUDA_BULK_WORKERS = 2 * CUDA_MAIN_WORKERS,
     CUDA_EXPRESS_WORKERS = 2,
@@ -30,14 +30,13 @@ static inline budgets budgets_of(uint64_t host_bytes, uint64_t device_bytes) {
 
 /* How many of the CPU's workers take large jobs. Each of those keeps several threads busy. */
 uint32_t cpu_bulk_workers(uint32_t threads);
-/* How many of CUDA's bulk workers take small batches. Ask as CUDA starts, which reads the same
- * variable of the environment. */
-uint32_t cuda_small_workers(void);
+/* Ask as CUDA starts, which reads the same variable of the environment. */
+bool cuda_has_queue_for_each_worker(void);
 /* The pipeline with the sizes that suit a chunk which starts with this job. */
 pipeline pipeline_sized_for(const pipeline *steps, const job_state *first);
 /* A chunk with its sizes set, and no jobs yet. */
 chunk empty_chunk(queue *q, const pipeline *steps, budgets *memory);
-/* How many of them take such a job from a large batch. */
+/* How many of CUDA's bulk workers take such a job from a large batch. */
 uint32_t cuda_bulk_workers(const pipeline *steps, const budgets *memory, const job_state *job);
 /* The same for a job that is to be decoded from Part 1. */
 uint32_t part1_decoding_workers(const pipeline *steps, const budgets *memory, const job_state *job);

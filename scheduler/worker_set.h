@@ -42,7 +42,7 @@ struct worker_set {
     queue_setup setup;
     budgets memory;
     bus_turns bus;
-    uint32_t cuda_small_workers;
+    bool has_queue_for_each_worker; /* in CUDA's hardware */
 
     pthread_mutex_t lock; /* guards all that follows, and each worker's state */
     pthread_cond_t changed;

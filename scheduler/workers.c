@@ -259,7 +259,7 @@ bool workers_init(worker_set *set, const queue_setup *setup, uint64_t host_bytes
 
 bool workers_add_cuda(worker_set *set, uint64_t device_bytes, diagnosis *why) {
     set->memory.device.limit = device_bytes;
-    set->cuda_small_workers = cuda_small_workers();
+    set->has_queue_for_each_worker = cuda_has_queue_for_each_worker();
     for (uint32_t i = 0; i < CUDA_WORKERS; i++) {
         queue_setup setup = set->setup;
         setup.brief_priority = max_i32(setup.priority, INT32_MIN + 1) - 1;

@@ -38,13 +38,13 @@ Test(sizes, only_light_part1_files_for_the_device_get_more_decoding_workers) {
     cr_assert_eq(part1_decoding_workers(&decode_pipeline, &roomy, &job), CUDA_MAIN_WORKERS);
 }
 
-Test(sizes, small_batches_get_more_workers_only_with_hardware_queues_for_them) {
+Test(sizes, hardware_queues_are_counted_as_cuda_is_told_to) {
     cr_assert_eq(unsetenv("CUDA_DEVICE_MAX_CONNECTIONS"), 0);
-    cr_assert_eq(cuda_small_workers(), CUDA_MAIN_WORKERS);
+    cr_assert_not(cuda_has_queue_for_each_worker());
     cr_assert_eq(setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", true), 0);
-    cr_assert_eq(cuda_small_workers(), CUDA_MAIN_WORKERS);
+    cr_assert_not(cuda_has_queue_for_each_worker());
     cr_assert_eq(setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", true), 0);
-    cr_assert_eq(cuda_small_workers(), CUDA_BULK_WORKERS);
+    cr_assert(cuda_has_queue_for_each_worker());
 }
 
 Test(sizes, more_workers_hold_no_more_samples_and_keep_to_the_budget) {
