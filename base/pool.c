@@ -10,6 +10,7 @@
 #include "base/pool.h"
 
 #include <fenv.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -115,12 +116,27 @@ static void *start_others_and_help(void *argument) {
     return help(pool);
 }
 
+/* The system may put a new thread on its creator's core, behind the very loop that it is to help
+ * with, and move it only milliseconds later. The pool's lock keeps the thread from starting others,
+ * which would inherit its narrower choice of cores. */
+static void move_off_this_core(pthread_t thread) {
+    cpu_set_t allowed;
+    const int32_t core = sched_getcpu();
+    if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)core, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        (void)pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 static void grow(thread_pool *pool, uint32_t wanted) {
     pool->wanted = max_u32(pool->wanted, wanted);
     if (pool->is_growing || pool->started >= wanted)
         return;
     pool->is_growing = thread_start(&pool->helpers[pool->started], start_others_and_help, pool);
-    pool->started += pool->is_growing;
+    if (pool->is_growing)
+        move_off_this_core(pool->helpers[pool->started++]);
 }
 
 thread_pool *pool_create(uint32_t threads) {
