@@ -135,6 +135,7 @@ def plan(
     if done.returncode:
         raise FileError(complaint_of(done))
     names = [os.fsdecode(name) for name in done.stdout.split(b"\0")[:-1]]
+    _refuse_twins(names[::2])
     return list(zip(names[::2], names[1::2], strict=True)), _messages_in(done)
 
 
@@ -142,6 +143,17 @@ def _as_in_json(name: str) -> str:
     """The command writes a byte that is not UTF-8 as the character of its number."""
     text = os.fsencode(name).decode(errors="surrogateescape")
     return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) & 0xFF), text)
+
+
+def _refuse_twins(names: Iterable[str]) -> None:
+    """The command's reports could not tell them apart."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (twin := seen.setdefault(_as_in_json(name), name)) != name:
+            raise ArgumentError(
+                f"{os.fsencode(twin)!r} and {os.fsencode(name)!r} are the same name in UTF-8 and "
+                "in Latin-1: rename one of them"
+            )
 
 
 def has_finished(done: subprocess.CompletedProcess[bytes]) -> bool:
@@ -207,6 +219,7 @@ def convert(
     `output` become its pages.
 
     A bad file does not stop the others. Its error is raised at the end, unless errors="return".
+    What is passed over in a folder gives an ImageWarning.
     """
     if (output is None) == (out_dir is None):
         raise ArgumentError("give one of output and out_dir")
@@ -216,9 +229,13 @@ def convert(
     words = words_of(_arguments.word("command", command or _command_for(kind), COMMANDS), options)
     if out_dir is not None:
         words.append(f"--out-dir={absolute(out_dir)}")
-        pairs, _ = plan(words, sources)
+        pairs, passed_over = plan(words, sources, quiet=False)
+        for message in passed_over:
+            name, _, cause = message.rpartition(": warning: ")
+            warn_caller(ImageWarning(cause, name or None))
         done = run_command([*words, "--json"], sources)
     elif output is not None and sources:
+        _refuse_twins(sources)
         pairs = [(source, absolute(output)) for source in sources]
         done = run_command([*words, "--json", *sources, absolute(output)])
     else:

@@ -61,6 +61,21 @@ def test_a_tree_with_a_bad_file(tree):
     assert os.fsencode(results[3].output).endswith(b"out/deep/caf\xe9\n.jph")
 
 
+def test_a_picture_that_is_passed_over_gives_a_warning(tree):
+    (tree / "in/.hidden").mkdir()
+    PIL.Image.fromarray(RGB).save(tree / "in/.hidden/c.png")
+    with pytest.warns(gpuj2k.ImageWarning, match=r"\.hidden: passed over"):
+        results = gpuj2k.convert(tree / "in", out_dir=tree / "out", recursive=True)
+    assert len(results) == 3
+
+
+def test_names_that_differ_only_in_their_encoding_are_refused(tree):
+    PIL.Image.fromarray(RGB).save(tree / os.fsdecode("in/deep/café\n.png".encode()))
+    with pytest.raises(gpuj2k.ArgumentError, match="same name in UTF-8 and in Latin-1"):
+        gpuj2k.convert(tree / "in", out_dir=tree / "out", recursive=True)
+    assert not (tree / "out").exists()
+
+
 def test_mistakes_are_the_commands(tree):
     with pytest.raises(gpuj2k.ArgumentError, match="unknown option --ration"):
         gpuj2k.convert(tree / "in", out_dir=tree / "out", ration=3)
