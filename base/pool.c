@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 typedef struct loop {
     struct loop *next;
@@ -118,11 +119,13 @@ static void *start_others_and_help(void *argument) {
 
 /* The system may put a new thread on its creator's core, behind the very loop that it is to help
  * with, and move it only milliseconds later. The pool's lock keeps the thread from starting others,
- * which would inherit its narrower choice of cores. */
+ * which would inherit its narrower choice of cores. A filter of system calls may kill a process
+ * that chooses cores, as systemd's can, so under any filter the thread stays where it is. */
 static void move_off_this_core(pthread_t thread) {
     cpu_set_t allowed;
     const int32_t core = sched_getcpu();
-    if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    if (core < 0 || prctl(PR_GET_SECCOMP) != 0 ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return;
     cpu_set_t others = allowed;
     CPU_CLR((size_t)core, &others);

@@ -1,4 +1,8 @@
 #include <criterion/criterion.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "base/pool.h"
 #include "gpuj2k/gpuj2k.h"
@@ -23,6 +27,23 @@ Test(pool, runs_reach_every_index_once) {
             }
         pool_destroy(pool);
     }
+}
+
+Test(pool, helpers_start_in_a_process_that_may_not_choose_cores) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    const struct sock_fprog filter = {COUNT_OF(rules), rules};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        cr_skip_test("this system cannot filter system calls");
+    uint32_t visits[2] = {0};
+    thread_pool *pool = pool_create(2);
+    pool_for(pool, COUNT_OF(visits), count_visit, visits);
+    pool_destroy(pool);
+    cr_assert(visits[0] == 1 && visits[1] == 1);
 }
 
 Test(pool, a_codec_refuses_more_than_4096_threads) {
