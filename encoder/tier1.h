@@ -3,10 +3,10 @@
  * packets (container/packets/).
  *
  * A run is the blocks of one file that are coded together. The runs of a whole chunk share one
- * launch for their surveys and one for each coder. Each block gets a worst-case stretch of one
- * output buffer, and a coding_point for each pass, which says where it may be cut. Only the
- * points come back to the host. The bytes stay in back-end memory until it is known which of
- * them are sent. A run that is coded again writes over its earlier bytes, if there is room. */
+ * launch for their surveys and one for each coder. Each block gets room for its worst case, and a
+ * coding_point for each pass, which says where it may be cut. Only the points come back to the
+ * host. The bytes stay in back-end memory until it is known which of them are sent. A run that is
+ * coded again writes over its earlier bytes, if there is room. */
 #ifndef ENCODER_TIER1_H
 #define ENCODER_TIER1_H
 
