@@ -232,7 +232,7 @@ def convert(
         pairs, passed_over = plan(words, sources, quiet=False)
         for message in passed_over:
             name, _, cause = message.rpartition(": warning: ")
-            warn_caller(ImageWarning(cause, name or None))
+            warn_caller(ImageWarning(in_keywords(cause), name or None))
         done = run_command([*words, "--json"], sources)
     elif output is not None and sources:
         _refuse_twins(sources)

@@ -121,7 +121,7 @@ def in_keywords(message: str) -> str:
     """One of the command's messages, with its options spelled as keywords."""
     message = re.sub("--(nodata|require) none", r'\1="none"', message)
     return re.sub(
-        r"--(samples-only|strip|alpha|overwrite|partial|srgb)\b",
+        r"--(samples-only|strip|alpha|overwrite|partial|recursive|srgb)\b",
         lambda flag: f"{flag[1].replace('-', '_')}=True",
         message,
     )

@@ -67,6 +67,8 @@ def test_a_picture_that_is_passed_over_gives_a_warning(tree):
     with pytest.warns(gpuj2k.ImageWarning, match=r"\.hidden: passed over"):
         results = gpuj2k.convert(tree / "in", out_dir=tree / "out", recursive=True)
     assert len(results) == 3
+    with pytest.warns(gpuj2k.ImageWarning, match="recursive=True goes into"):
+        gpuj2k.convert(tree / "in", out_dir=tree / "top")
 
 
 def test_names_that_differ_only_in_their_encoding_are_refused(tree):
