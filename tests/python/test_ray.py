@@ -102,6 +102,29 @@ def test_transcoding_on_cpus_and_keeping_other_files(tmp_path):
         gpuj2k.ray.convert(inputs, tmp_path / "out", command="transcode")
 
 
+@pytest.mark.timeout(120, method="thread")  # a signal would not end a wait inside Ray
+def test_convert_works_with_the_cpus_that_another_actor_leaves(cluster, tmp_path, monkeypatch):
+    @ray.remote(num_cpus=2)
+    class Tenant:
+        def arrive(self):
+            return True
+
+    node = cluster.add_node(num_cpus=3, object_store_memory=100 << 20, node_ip_address="127.0.0.1")
+    tenant = Tenant.remote()
+    try:
+        ray.get(tenant.arrive.remote())
+        # An actor that was sized for one of the small nodes would fit anywhere.
+        large = [each for each in ray.nodes() if each["NodeID"] == node.node_id]
+        monkeypatch.setattr(ray, "nodes", lambda: large)
+        source = make_tree(tmp_path / "in", 3, 64)
+        summary = gpuj2k.ray.convert(source, tmp_path / "out", progress=False)
+    finally:
+        monkeypatch.undo()
+        ray.kill(tenant)
+        cluster.remove_node(node)
+    assert repr(summary) == "<Summary: 3 converted, 0 skipped, 0 failed>"
+
+
 def save_picture(path, width=64, pages=1, seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     first, *others = (PIL.Image.fromarray(picture(64, width, seed=seed + n)) for n in range(pages))

@@ -31,6 +31,7 @@ MOST_FILES_IN_A_SHARE = 20_000
 SHARES_FOR_A_WORKER = 8  # of a small job, so that the workers end together
 MOST_CPUS_FOR_A_WORKER = 8  # with no GPU
 ATTEMPTS = 3  # for one file on its own, or for an actor to start
+SECONDS_TO_START = 5  # after which a smaller actor is asked for as well
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\udc80-\udcff]")
 
@@ -141,11 +142,13 @@ def _shares_of(pairs: list[Pair], out_dir: str, workers: list[Resources]) -> Ite
 
 
 class _Post(NamedTuple):
-    """An actor, and the share that it is working on. With none, it is starting."""
+    """An actor, and the share that it is working on. With none, it is starting. Of the actors that
+    are starting for one seat, only the first to answer is kept."""
 
     actor: Any
+    seat: int
     resources: Resources
-    share: Share | None
+    share: Share | None = None
     failed_starts: int = 0
 
 
@@ -157,10 +160,24 @@ class _Run:
         self.busy: dict[Any, _Post] = {}
         self.idle: list[_Post] = []
 
-    def hire(self, resources: Resources, failed_starts: int = 0) -> None:
+    def hire(self, seat: int, resources: Resources, failed_starts: int = 0) -> None:
         kind: Any = ray.remote(num_cpus=resources.cpus, num_gpus=resources.gpus)(Worker)
         actor = kind.remote(self.words, resources)
-        self.busy[actor.sees.remote(self.marker)] = _Post(actor, resources, None, failed_starts)
+        post = _Post(actor, seat, resources, failed_starts=failed_starts)
+        self.busy[actor.sees.remote(self.marker)] = post
+
+    def hire_smaller(self) -> None:
+        """Other actors, such as the caller, may hold some of a node's CPUs for good. The larger
+        actors still stand, since they may only be slow to start."""
+        starting = [post for post in self.busy.values() if post.share is None]
+        for seat in {post.seat for post in starting}:
+            cpus, gpus = min(post.resources for post in starting if post.seat == seat)
+            if cpus > 1:
+                self.hire(seat, Resources(cpus // 2, gpus))
+
+    def dismiss_rivals(self, seat: int) -> None:
+        for answer in [answer for answer, post in self.busy.items() if post.seat == seat]:
+            ray.kill(self.busy.pop(answer).actor)
 
     def dismiss_all(self) -> None:
         for post in (*self.busy.values(), *self.idle):
@@ -174,7 +191,7 @@ class _Run:
                 self.relations.first_frames_for(share.pairs),
                 self.relations.stand_ins_for(share.pairs),
             )
-            self.busy[answer] = _Post(post.actor, post.resources, share)
+            self.busy[answer] = _Post(post.actor, post.seat, post.resources, share)
 
     def say(self, message: str) -> None:
         if not self.bar.disable:  # a file's name must not steer the terminal
@@ -213,12 +230,13 @@ class _Run:
                 raise
             del self.busy[answer]
             ray.kill(post.actor)
-            self.hire(post.resources, post.failed_starts + (post.share is None))
+            self.hire(post.seat, post.resources, post.failed_starts + (post.share is None))
             if post.share is not None:
                 self.retry(post.share, "its worker died each time")
             return
         self.idle.append(self.busy.pop(answer))
         if post.share is None:
+            self.dismiss_rivals(post.seat)
             if not result:
                 raise FileError(
                     "a node does not see this folder, which all must share",
@@ -235,8 +253,11 @@ class _Run:
         goal = self.inputs_done + inputs
         while self.inputs_done < goal:
             self.hand_out(shares)
-            [answer], _ = ray.wait(list(self.busy))
-            self.collect(answer)
+            answers, _ = ray.wait(list(self.busy), timeout=SECONDS_TO_START)
+            if answers:
+                self.collect(answers[0])
+            else:
+                self.hire_smaller()
 
     def convert_first_frames(self, pairs: list[Pair], out_dir: str) -> list[Pair]:
         """Up to a good frame of each sequence, which later ones must be like. Gives the rest."""
@@ -305,8 +326,8 @@ def convert(
         for warning in passed_over:
             run.say(warning)
         try:
-            for resources in wanted:
-                run.hire(resources)
+            for seat, resources in enumerate(wanted):
+                run.hire(seat, resources)
             rest = run.convert_first_frames(pairs, folder) if is_film else pairs
             run.work_through(_shares_of(rest, folder, wanted), len(rest))
         finally:
