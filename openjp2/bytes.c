@@ -17,7 +17,7 @@ static uint8_t *move_to_larger(const byte_buffer *buffer, size_t *capacity) {
             prefer_huge_pages(data, *capacity);
         return data;
     }
-    *capacity = LARGER(*capacity, ALWAYS_MAPPED_BYTES);
+    *capacity = scratch_size_for(*capacity);
     uint8_t *data = scratch_take(*capacity);
     if (data && buffer->data) {
         memcpy(data, buffer->data, buffer->size);

@@ -16,6 +16,8 @@ enum {
 /* Faulting small pages in takes about as long as a GPU takes to decode what they hold. */
 void prefer_huge_pages(void *data, size_t size);
 
+/* What scratch_take gives at least, when asked for so much. */
+size_t scratch_size_for(size_t size);
 /* Uninitialised, and aligned to a cache line. NULL if memory has run out. */
 void *scratch_take(size_t size);
 void scratch_give_back(void *data);

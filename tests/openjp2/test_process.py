@@ -95,6 +95,28 @@ def test_a_large_image_takes_nothing_from_the_buffers_of_the_one_before() -> Non
         assert Path(f"{name}.back.ppm").read_bytes() == Path(f"{name}.ppm").read_bytes()
 
 
+MEASURE_SPACE_THAT_STAYS = """
+import resource
+from PIL import Image
+def mebibytes():
+    return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() >> 20
+def save_and_load(side):
+    Image.new("RGB", (side, side), "teal").save("out.jp2")
+    Image.open("out.jp2").load()
+resource.setrlimit(resource.RLIMIT_AS, (1 << 40, 1 << 40))
+save_and_load(300)  # starts the threads, and is too small for a buffer to be kept
+before = mebibytes()
+save_and_load(2100)
+print(mebibytes() - before)
+"""
+
+
+def test_no_buffer_is_kept_under_a_limit_on_address_space() -> None:
+    settings = {"GPUJ2K_BACKEND": "cpu", "OPJ_NUM_THREADS": "1"}
+    done = run(OURS, f"{sys.executable} -c", MEASURE_SPACE_THAT_STAYS, **settings)
+    assert int(done.stdout) < 85  # the codec keeps about 55 for its work, and a buffer has 32
+
+
 def test_a_wrong_back_end_is_named() -> None:
     write_picture("in.ppm", scene())
     said = run(OURS, "opj_compress -i in.ppm -o in.jp2", status=1, GPUJ2K_BACKEND="tpu").stdout
