@@ -31,26 +31,30 @@ bool settle_job(job_state *job, const diagnosis *fault, bool had_neighbours) {
     return true;
 }
 
-/* The last attempt has one thread. Each further thread holds a tile's headers and scratch of its
- * own, and how many take part is a matter of timing, on which the outcome must not depend. */
-void attempt_alone(chunk *work, const pipeline *steps) {
-    job_state *job = work->jobs[0];
-    thread_pool *const pool = work->q->pool;
+static diagnosis attempt_in_shrinking_strips(chunk work, const pipeline *steps) {
+    job_state *job = work.jobs[0];
     for (;;) {
-        diagnosis fault = attempt_chunk(work, steps);
+        diagnosis fault = attempt_chunk(&work, steps);
         const diagnosis shortage = take_shortage(job);
         diagnosis_merge(&fault, &shortage);
-        queue_release(work->q);
-        const uint64_t strip = min_u64(work->strip_samples, job->samples);
-        const bool can_shrink = strip > SMALLEST_STRIP;
-        if (!lacks_memory(&fault) || (!can_shrink && pool_threads(work->q->pool) == 1)) {
-            diagnosis_merge(&job->why, &fault);
-            work->q->pool = pool;
-            return;
-        }
-        if (can_shrink)
-            work->strip_samples = work->most_samples = strip / STRIP_SHRINKAGE;
-        else
-            work->q->pool = NULL;
+        queue_release(work.q);
+        const uint64_t strip = min_u64(work.strip_samples, job->samples);
+        if (!lacks_memory(&fault) || strip <= SMALLEST_STRIP)
+            return fault;
+        work.strip_samples = work.most_samples = strip / STRIP_SHRINKAGE;
     }
+}
+
+/* The last attempts have one thread. Each further thread holds a tile's headers and scratch of its
+ * own, and how many take part is a matter of timing, on which the outcome must not depend. They
+ * try every size of strip again, since the smallest does not always take the least memory. */
+void attempt_alone(chunk *work, const pipeline *steps) {
+    thread_pool *const pool = work->q->pool;
+    diagnosis fault = attempt_in_shrinking_strips(*work, steps);
+    if (lacks_memory(&fault) && pool_threads(pool) > 1) {
+        work->q->pool = NULL;
+        fault = attempt_in_shrinking_strips(*work, steps);
+        work->q->pool = pool;
+    }
+    diagnosis_merge(&work->jobs[0]->why, &fault);
 }

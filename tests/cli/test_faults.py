@@ -114,6 +114,19 @@ class Faults(CommandTest):
             "decode deep.jph --backend cpu --max-memory 32M",
         )
 
+    def test_many_threads_fit_wherever_one_does(self) -> None:
+        """Near the least limit, a strip of middling size fits and the smallest does not."""
+        self.call(f"encode {write('wide.ppm', noise_pnm(1200, 900))} wide.jph")
+        limits, fitted = range(3400, 5000, 100), 0
+        for limit in limits:
+            words = f"decode wide.jph out.tif --overwrite --backend cpu --max-memory {limit}K"
+            alone = subprocess.run([PROGRAM, *words.split(), "--threads=1"], capture_output=True)
+            if alone.returncode == 0:
+                fitted += 1
+                for _ in range(3):
+                    self.call(f"{words} --threads 64")
+        self.assertTrue(0 < fitted < len(limits), fitted)
+
     def test_a_disk_that_fills_while_strips_are_written(self) -> None:
         small, large = self.write_files_with_small_and_large_strips()
         for words, rooms in {  # in the first strip, a later one and the last
