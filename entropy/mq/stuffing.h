@@ -21,7 +21,7 @@ typedef struct {
 } word_packer;
 
 /* `value` may have one bit more than `width`, as a carry into what came before. */
-SHARED_INLINE void pack_bits(word_packer *packer, uint32_t value, uint32_t width) {
+SHARED_INLINE void pack_unstuffed(word_packer *packer, uint32_t value, uint32_t width) {
     packer->bits = (packer->bits << width) + value;
     packer->held += width;
     if (packer->held < 32)
@@ -58,18 +58,18 @@ SHARED_INLINE uint32_t four_bytes_at(const stuffed_segment *segment, uint32_t at
 SHARED_INLINE uint32_t unstuff_byte(word_packer *packer, const stuffed_segment *segment,
                                     uint32_t at) {
     const uint32_t byte = segment->bytes[at++];
-    pack_bits(packer, byte, 8);
+    pack_unstuffed(packer, byte, 8);
     if (byte != 0xFF)
         return at;
     if (at == segment->length || segment->bytes[at] >= LOWEST_MARKER)
         return segment->length;
-    pack_bits(packer, segment->bytes[at] & (segment->is_raw ? 0x7FU : 0xFFU), 7);
+    pack_unstuffed(packer, segment->bytes[at] & (segment->is_raw ? 0x7FU : 0xFFU), 7);
     return at + 1;
 }
 
 /* Returns the index of the last word, which is all ones. */
 SHARED_INLINE uint32_t finish_unstuffing(word_packer *packer) {
-    pack_bits(packer, UINT32_MAX >> packer->held, 32 - packer->held);
+    pack_unstuffed(packer, UINT32_MAX >> packer->held, 32 - packer->held);
     packer->words[packer->count] = UINT32_MAX;
     return packer->count;
 }
@@ -82,7 +82,7 @@ SHARED_INLINE uint32_t unstuff(stuffed_segment segment, uint32_t *words) {
         if (has_ff_byte(four)) {
             at = unstuff_byte(&packer, &segment, at);
         } else {
-            pack_bits(&packer, four, 32);
+            pack_unstuffed(&packer, four, 32);
             at += 4;
         }
     }

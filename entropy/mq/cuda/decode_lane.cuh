@@ -255,7 +255,7 @@ DEVICE_INLINE uint32_t unstuff_four(word_packer &packer, const stuffed_segment &
                                     uint32_t at, uint32_t start, uint32_t loaded) {
     const uint32_t end = min_u32(start + 4, segment.length);
     if (at == start && end == start + 4 && !has_ff_byte(loaded)) {
-        pack_bits(&packer, __byte_perm(loaded, 0, 0x0123), 32);
+        pack_unstuffed(&packer, __byte_perm(loaded, 0, 0x0123), 32);
         return end;
     }
     while (at < end)

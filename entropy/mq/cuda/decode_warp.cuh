@@ -120,7 +120,7 @@ DEVICE_INLINE uint32_t unstuff_together(word_packer &packer, const stuffed_segme
     if (lane > 0)
         return at;
     if (plain) {
-        pack_bits(&packer, four, 32);
+        pack_unstuffed(&packer, four, 32);
         packer.count += plain - 1;
         packer.bits = last & ((1U << held) - 1);
     }
