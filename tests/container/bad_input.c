@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "decoder/image.h"
+#include "tests/support/deadlines.h"
 #include "tests/support/edits.h"
 #include "tests/support/picture.h"
 
@@ -115,7 +116,7 @@ static gpuj2k_report decode_overblown(uint32_t side, gpuj2k_coding coding,
     return report;
 }
 
-Test(bad_input, a_tiny_file_cannot_claim_vast_work, .timeout = 20) {
+Test(bad_input, a_tiny_file_cannot_claim_vast_work, .timeout = PROMPT_SECONDS) {
     const gpuj2k_view corner = {.struct_size = sizeof corner, .width = 9, .height = 9};
     const gpuj2k_coding tiny_precincts = {
         .precinct_count = 1, .precinct_widths = {2}, .precinct_heights = {2}};

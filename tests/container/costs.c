@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "decoder/image.h"
+#include "tests/support/deadlines.h"
 #include "tests/support/picture.h"
 
 typedef struct {
@@ -60,7 +61,7 @@ Test(costs, a_region_keeps_packet_headers_within_the_memory_limit) {
 }
 
 /* The time limit is far above what this takes, and below half a billion visits. */
-Test(costs, a_packet_that_includes_no_block_does_not_visit_each_row, .timeout = 8) {
+Test(costs, a_packet_that_includes_no_block_does_not_visit_each_row, .timeout = PROMPT_SECONDS) {
     field_writer file = main_header((geometry){4, 32768, 32768, MAX_LAYERS});
     start_tile(&file, 0, MAX_LAYERS);
     put_repeated(&file, "\x80", 1, MAX_LAYERS);

@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include "kit/forking.h"
+#include "tests/support/deadlines.h"
 #include "tests/support/picture.h"
 
-TestSuite(forking, .timeout = 60);
+TestSuite(forking, .timeout = DEADLOCK_SECONDS);
 
 static bool works_only_with_a_new_codec(gpuj2k_codec *inherited, const byte_list *file) {
     gpuj2k_pixels pixels = GPUJ2K_INIT(gpuj2k_pixels);

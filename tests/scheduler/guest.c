@@ -5,12 +5,13 @@
 
 #include "gpuj2k/metrics.h"
 #include "scheduler/codec.h"
+#include "tests/support/deadlines.h"
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
 
 #ifdef GPUJ2K_HAS_KERNELS
 
-TestSuite(guest, .init = require_cuda, .timeout = 120);
+TestSuite(guest, .init = require_cuda, .timeout = DEADLOCK_SECONDS);
 
 typedef struct { /* a grey picture, and its decoding into device memory */
     picture original, target;

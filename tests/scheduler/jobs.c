@@ -3,10 +3,11 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "tests/support/deadlines.h"
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
 
-TestSuite(jobs, .timeout = 120);
+TestSuite(jobs, .timeout = DEADLOCK_SECONDS);
 
 static gpuj2k_codec *codec_with(gpuj2k_config config) {
     config.struct_size = sizeof config;

@@ -1,11 +1,12 @@
 /* Sharing the question whether a caller's stream is idle. */
 #include "scheduler/stream_checks.h"
+#include "tests/support/deadlines.h"
 
 #include <criterion/criterion.h>
 #include <sched.h>
 #include <stdatomic.h>
 
-TestSuite(stream_checks, .timeout = 60);
+TestSuite(stream_checks, .timeout = DEADLOCK_SECONDS);
 
 enum { CALLERS = 16, CALLS = 2000, STREAMS = 2 };
 

@@ -1,10 +1,11 @@
 /* Encoding from pushed rows and tiles gives the bytes of encoding the whole image. */
 #include <criterion/criterion.h>
 
+#include "tests/support/deadlines.h"
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
 
-TestSuite(writer, .timeout = 300);
+TestSuite(writer, .timeout = DEADLOCK_SECONDS);
 
 enum { LITTLE_MEMORY = 6 << 20 };
 
