@@ -1,10 +1,11 @@
 /* Sharing the question whether a caller's stream is idle. */
 #include "scheduler/stream_checks.h"
-#include "tests/support/deadlines.h"
 
 #include <criterion/criterion.h>
 #include <sched.h>
 #include <stdatomic.h>
+
+#include "tests/support/deadlines.h"
 
 TestSuite(stream_checks, .timeout = DEADLOCK_SECONDS);
 

@@ -5,8 +5,8 @@
 #define TESTS_SUPPORT_DEADLINES_H
 
 enum {
-    DEADLOCK_SECONDS = 300, /* for the scheduler, whose faults may be waits without end */
-    PROMPT_SECONDS = 8      /* for the container, where a hostile file must cost little */
+    DEADLOCK_SECONDS = 60, /* for the scheduler, whose faults may be waits without end */
+    PROMPT_SECONDS = 8     /* for the container, where a hostile file must cost little */
 };
 
 #endif
