@@ -124,14 +124,12 @@ def complaint_of(done: subprocess.CompletedProcess[bytes]) -> str:
     return own[-1] if own else f"the command ended with status {done.returncode}"
 
 
-def plan(
-    words: Sequence[str], inputs: Sequence[str], *, quiet: bool = True
-) -> tuple[list[tuple[str, str]], list[str]]:
-    """Each input that the command finds with its output, and unless `quiet` its warnings of what it
-    passes over. Nothing is converted."""
+def plan(words: Sequence[str], inputs: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each input that the command finds with its output, and its warnings of what it passes over.
+    Nothing is converted."""
     if not inputs:
         raise ArgumentError("there are no inputs")
-    done = run_command([*words, "--list"], inputs, quiet=quiet)
+    done = run_command([*words, "--list"], inputs, quiet=False)
     if done.returncode:
         raise FileError(complaint_of(done))
     names = [os.fsdecode(name) for name in done.stdout.split(b"\0")[:-1]]
@@ -229,7 +227,7 @@ def convert(
     words = words_of(_arguments.word("command", command or _command_for(kind), COMMANDS), options)
     if out_dir is not None:
         words.append(f"--out-dir={absolute(out_dir)}")
-        pairs, passed_over = plan(words, sources, quiet=False)
+        pairs, passed_over = plan(words, sources)
         for message in passed_over:
             name, _, cause = message.rpartition(": warning: ")
             warn_caller(ImageWarning(in_keywords(cause), name or None))

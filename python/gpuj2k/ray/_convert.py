@@ -310,7 +310,7 @@ def convert(
     _arguments.word("command", command, _command.COMMANDS)
     folder = _command.absolute(out_dir)
     words = [*_command.words_of(command, {"recursive": True, **options}), f"--out-dir={folder}"]
-    pairs, passed_over = _command.plan(words, _command.listed_paths(inputs), quiet=False)
+    pairs, passed_over = _command.plan(words, _command.listed_paths(inputs))
     is_film = is_for_film(options.get("preset"))
     if not ray.is_initialized():
         ray.init()
