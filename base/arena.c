@@ -51,8 +51,6 @@ static void *acquire_pages(size_t size) {
 const slab_supplier heap_supplier = {malloc, release_to_heap, "host", 16, 4 << 10, true};
 const slab_supplier pages_supplier = {acquire_pages, release_to_heap, "host",
                                       CACHE_LINE,    256 << 10,       true};
-const slab_supplier huge_pages_supplier = {acquire_pages, release_to_heap, "host",
-                                           CACHE_LINE,    HUGE_PAGE,       true};
 
 static bool budget_claim(memory_budget *budget, uint64_t size) {
     if (!budget)

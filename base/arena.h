@@ -25,9 +25,6 @@ typedef struct { /* where an arena's slabs come from */
 
 extern const slab_supplier heap_supplier;  /* for many small records */
 extern const slab_supplier pages_supplier; /* for sample buffers */
-/* For an arena that even a small image half fills. Clearing one huge page is quicker than faulting
- * in a hundred small ones. */
-extern const slab_supplier huge_pages_supplier;
 
 enum { MOST_ARENA_HOLDS = 2 };
 

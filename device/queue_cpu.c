@@ -65,6 +65,5 @@ queue *cpu_queue_create(const queue_setup *setup, diagnosis *why) {
     queue_init(q, &cpu_ops, setup);
     q->backend = GPUJ2K_CPU;
     q->shares_host_memory = true;
-    q->working.supplier = &huge_pages_supplier;
     return q;
 }
