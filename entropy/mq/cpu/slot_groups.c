@@ -39,17 +39,27 @@ static bool join(slot_group *group, const block_shape *shape) {
         width * height > MAX_BLOCK_AREA)
         return false;
     *group = (slot_group){group->blocks, group->count + 1, width, height,
-                          max_u32(group->passes, shape->passes)};
+                          .passes = max_u32(group->passes, shape->passes)};
     return true;
 }
 
-static bool is_quicker(const slot_group *group, double longest) {
+/* The group itself if that is quicker, and otherwise its first block alone. */
+static slot_group group_if_quicker(slot_group group, double longest) {
     double alone = 0, bytes = 0;
-    for (uint32_t slot = 0; slot < group->count; slot++) {
-        alone += time_alone(group->blocks[slot]);
-        bytes += group->blocks[slot]->length;
+    for (uint32_t slot = 0; slot < group.count; slot++) {
+        alone += time_alone(group.blocks[slot]);
+        bytes += group.blocks[slot]->length;
     }
-    return group->count > 1 && time_together(group, bytes) < fmin(alone, longest);
+    group.nanoseconds = (float)time_together(&group, bytes);
+    if (group.count > 1 && group.nanoseconds < fmin(alone, longest))
+        return group;
+    return (slot_group){group.blocks, 1, .nanoseconds = (float)time_alone(group.blocks[0])};
+}
+
+static int by_falling_time(const void *first, const void *second) {
+    const float a = ((const slot_group *)first)->nanoseconds;
+    const float b = ((const slot_group *)second)->nanoseconds;
+    return (a < b) - (a > b);
 }
 
 size_t group_for_slots(const decode_block *blocks, size_t count, uint32_t threads,
@@ -66,8 +76,9 @@ size_t group_for_slots(const decode_block *blocks, size_t count, uint32_t thread
         while (group.count < min_u64(MQ_SLOTS, count - first) &&
                join(&group, &group.blocks[group.count]->shape)) {
         }
-        groups[made] =
-            is_quicker(&group, share) ? group : (slot_group){.blocks = group.blocks, .count = 1};
+        groups[made] = group_if_quicker(group, share);
     }
+    /* A group of small blocks may outlast any large block. If it began last, all would wait. */
+    qsort(groups, made, sizeof *groups, by_falling_time);
     return made;
 }

@@ -14,6 +14,7 @@ typedef struct { /* blocks of one style, each with at least one pass */
     const decode_block *const *blocks;
     uint32_t count;
     uint32_t width, height, passes; /* the largest */
+    float nanoseconds;              /* a forecast, by which the groups are ordered */
 } slot_group;
 
 /* Only for GPUJ2K_CPU_AVX512. False, with nothing done, if there is no memory to work in. */

@@ -81,8 +81,8 @@ Test(slots, two_keys_give_every_significance_context) {
 
 enum { LISTED = 100 };
 
-/* Checks the groups of a list in which every fourth block is odd, and gives the size of the first.
- */
+/* Checks the groups of a list in which every fourth block is odd, and gives the size of the one
+ * that was formed first. */
 static uint32_t first_group_of(uint32_t threads, block_shape odd_shape) {
     decode_block blocks[LISTED];
     const decode_block *order[LISTED];
@@ -103,7 +103,10 @@ static uint32_t first_group_of(uint32_t threads, block_shape odd_shape) {
         }
     for (size_t i = 0; i < LISTED; i++)
         cr_expect_eq(times_listed[i], 1);
-    return groups[0].count;
+    const slot_group *first = groups;
+    while (first->blocks != order)
+        first++;
+    return first->count;
 }
 
 Test(slots, only_like_blocks_are_grouped_and_only_where_it_pays) {
@@ -114,5 +117,20 @@ Test(slots, only_like_blocks_are_grouped_and_only_where_it_pays) {
     cr_expect_eq(first_group_of(1, causal), LISTED / 4);
     cr_expect_eq(first_group_of(1, flat), LISTED / 4);
     cr_expect_eq(first_group_of(64, empty), 1, "many threads end sooner with single blocks");
+}
+
+Test(slots, a_group_of_small_blocks_starts_before_the_large_blocks_that_it_outlasts) {
+    enum { LARGE = 32, COUNT = LARGE + MQ_SLOTS, THREADS = 8 };
+    const decode_block large = {.length = 1000, .shape = {.width = 64, .height = 64, .passes = 13}};
+    const decode_block small = {.length = 200, .shape = {.width = 16, .height = 16, .passes = 25}};
+    decode_block blocks[COUNT];
+    const decode_block *order[COUNT];
+    slot_group groups[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        blocks[i] = i < LARGE ? large : small;
+    const size_t count = group_for_slots(blocks, COUNT, THREADS, order, groups);
+    cr_assert_eq(count, 1 + LARGE);
+    cr_expect_eq(groups[0].count, MQ_SLOTS);
+    cr_expect_eq(groups[0].width, small.shape.width);
 }
 #endif
