@@ -11,8 +11,9 @@
 
 typedef struct {
     const char *root;
-    cgroup_resource resource;
-    char groups[2][PATH_MAX]; /* the process's, in version 1 and in version 2; empty for none */
+    /* The process's, in version 1 and in version 2; empty for none. */
+    char groups[CGROUP_RESOURCES][2][PATH_MAX];
+    uint64_t *limits;
 } group_search;
 
 static FILE *open_in(const char *folder, const char *name) {
@@ -68,13 +69,14 @@ static bool lists_controller(const char *list, cgroup_resource resource) {
 }
 
 /* A line is "number:controllers:group", and version 2 lists no controllers. */
-static uint64_t note_group(group_search *search, char *line) {
+static void note_group(group_search *search, char *line) {
     (void)strsep(&line, ":");
     const char *controllers = strsep(&line, ":");
-    if (line && strlen(line) < PATH_MAX &&
-        (!*controllers || lists_controller(controllers, search->resource)))
-        memcpy(search->groups[!*controllers], line, strlen(line) + 1);
-    return UINT64_MAX;
+    if (!line || strlen(line) >= PATH_MAX)
+        return;
+    for (cgroup_resource resource = 0; resource < CGROUP_RESOURCES; resource++)
+        if (!*controllers || lists_controller(controllers, resource))
+            memcpy(search->groups[resource][!*controllers], line, strlen(line) + 1);
 }
 
 /* The kernel writes spaces and backslashes in mountinfo's paths as three octal digits. */
@@ -100,13 +102,13 @@ static const char *path_below(const char *group, const char *top) {
     return strcmp(rest, "/") == 0 ? "" : rest;
 }
 
-static uint64_t lowest_on_way_up(const group_search *search, const char *mount, const char *below,
-                                 bool is_unified) {
+static uint64_t lowest_on_way_up(const char *root, const char *mount, const char *below,
+                                 cgroup_resource resource, bool is_unified) {
     char folder[PATH_MAX];
-    const int length = snprintf(folder, sizeof folder, "%s%s%s", search->root, mount, below);
+    const int length = snprintf(folder, sizeof folder, "%s%s%s", root, mount, below);
     if (length <= 0 || length >= PATH_MAX)
         return UINT64_MAX;
-    const bool is_memory = search->resource == CGROUP_MEMORY_BYTES;
+    const bool is_memory = resource == CGROUP_MEMORY_BYTES;
     /* Version 1 also tells of the memory limits of groups that lie above the mount point. */
     uint64_t lowest = is_memory && !is_unified
                           ? read_number(folder, "memory.stat", "hierarchical_memory_limit ", NULL)
@@ -120,10 +122,10 @@ static uint64_t lowest_on_way_up(const group_search *search, const char *mount, 
 }
 
 /* A line is "id parent device top mount options [tags] - type source options". */
-static uint64_t limit_of_mount(group_search *search, char *line) {
+static void note_mount(group_search *search, char *line) {
     char *tail = strstr(line, " - cgroup");
     if (!tail)
-        return UINT64_MAX;
+        return;
     *tail = '\0';
     tail += strlen(" - ");
     char *fields[5];
@@ -131,30 +133,35 @@ static uint64_t limit_of_mount(group_search *search, char *line) {
         fields[i] = strsep(&line, " ");
     const bool is_unified = strcmp(strsep(&tail, " "), "cgroup2") == 0;
     (void)strsep(&tail, " ");
-    if (!line || !tail || !(is_unified || lists_controller(tail, search->resource)))
-        return UINT64_MAX;
-    const char *below = path_below(search->groups[is_unified], unescape(fields[3]));
-    return below ? lowest_on_way_up(search, unescape(fields[4]), below, is_unified) : UINT64_MAX;
+    if (!line || !tail)
+        return;
+    const char *top = unescape(fields[3]), *mount = unescape(fields[4]);
+    for (cgroup_resource resource = 0; resource < CGROUP_RESOURCES; resource++) {
+        const char *below = path_below(search->groups[resource][is_unified], top);
+        if (below && (is_unified || lists_controller(tail, resource)))
+            search->limits[resource] =
+                min_u64(search->limits[resource],
+                        lowest_on_way_up(search->root, mount, below, resource, is_unified));
+    }
 }
 
-static uint64_t lowest_of_lines(group_search *search, const char *name,
-                                uint64_t (*read_line)(group_search *search, char *line)) {
+static void read_lines(group_search *search, const char *name,
+                       void (*note_line)(group_search *search, char *line)) {
     FILE *file = open_in(search->root, name);
     if (!file)
-        return UINT64_MAX;
-    uint64_t lowest = UINT64_MAX;
+        return;
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
         line[strcspn(line, "\n")] = '\0';
-        lowest = min_u64(lowest, read_line(search, line));
+        note_line(search, line);
     }
     free(line);
     (void)fclose(file);
-    return lowest;
 }
 
-uint64_t cgroup_limit(const char *root, cgroup_resource resource) {
-    group_search search = {.root = root, .resource = resource};
-    (void)lowest_of_lines(&search, "proc/self/cgroup", note_group);
-    return lowest_of_lines(&search, "proc/self/mountinfo", limit_of_mount);
+void cgroup_limits(const char *root, uint64_t limits[CGROUP_RESOURCES]) {
+    group_search search = {.root = root, .limits = limits};
+    limits[CGROUP_CORES] = limits[CGROUP_MEMORY_BYTES] = UINT64_MAX;
+    read_lines(&search, "proc/self/cgroup", note_group);
+    read_lines(&search, "proc/self/mountinfo", note_mount);
 }

@@ -24,16 +24,18 @@ gpuj2k_cpu_level cpu_level_for(gpuj2k_cpu_level wanted) {
     return wanted == GPUJ2K_CPU_BEST || wanted > best ? best : wanted;
 }
 
-uint32_t cpu_usable_threads(void) {
+static uint64_t allowed_cores(void) {
     cpu_set_t allowed;
     const long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : sysconf(_SC_NPROCESSORS_ONLN);
-    const uint64_t cores = count > 0 ? (uint64_t)count : 1;
-    return (uint32_t)min_u64(cores, cgroup_limit("", CGROUP_CORES));
+    return count > 0 ? (uint64_t)count : 1;
 }
 
-uint64_t cpu_memory_bytes(void) {
-    const uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    return min_u64(machine, cgroup_limit("", CGROUP_MEMORY_BYTES));
+gpuj2k_machine cpu_machine(void) {
+    uint64_t limits[CGROUP_RESOURCES];
+    cgroup_limits("", limits);
+    const uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return (gpuj2k_machine){.threads = (uint32_t)min_u64(allowed_cores(), limits[CGROUP_CORES]),
+                            .memory_bytes = min_u64(memory, limits[CGROUP_MEMORY_BYTES])};
 }

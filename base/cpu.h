@@ -14,9 +14,8 @@ BEGIN_C_DECLARATIONS
 
 /* The level to run in place of the one wanted. It is never GPUJ2K_CPU_BEST. */
 gpuj2k_cpu_level cpu_level_for(gpuj2k_cpu_level wanted);
-/* The threads that this process may keep busy, given its affinity and any cgroup quota. */
-uint32_t cpu_usable_threads(void);
-uint64_t cpu_memory_bytes(void);
+/* The threads and memory that this process may use, given its affinity and its cgroups. */
+gpuj2k_machine cpu_machine(void);
 
 #define VECTOR_JOIN(name, level) name##_##level
 #define VECTOR_EXPAND(name, level) VECTOR_JOIN(name, level)

@@ -40,7 +40,7 @@ static bool lengths_suffice(const inspector *in, const tile_reader *tile) {
 static void read_packets(inspector *in, uint32_t index, diagnosis *why) {
     codestream *stream = in->image->stream;
     const bool uses_cache = !in->reads_every_packet;
-    in->own_bytes = in->own_bytes ? in->own_bytes : cpu_memory_bytes() / 2;
+    in->own_bytes = in->own_bytes ? in->own_bytes : cpu_machine().memory_bytes / 2;
     const tile_budget budget = {NULL, max_u64(in->own_bytes, MOST_CACHED_BYTES)};
     tile_reader *tile = NULL;
     if (uses_cache && !tile_cache_borrow(in->image->tiles, index, &tile, why))

@@ -19,7 +19,6 @@ gpuj2k_status gpuj2k_get_device(uint32_t index, gpuj2k_device *device) {
 }
 
 gpuj2k_status gpuj2k_get_machine(gpuj2k_machine *machine) {
-    const gpuj2k_machine ours = {.threads = cpu_usable_threads(),
-                                 .memory_bytes = cpu_memory_bytes()};
+    const gpuj2k_machine ours = cpu_machine();
     return sized_write(machine, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
 }

@@ -114,7 +114,9 @@ static bool read_config(gpuj2k_config *config, const gpuj2k_config *theirs, diag
 
 static bool start_codec(gpuj2k_codec *codec, diagnosis *why) {
     const gpuj2k_config *config = &codec->config;
-    codec->pool = pool_create(config->threads ? config->threads : cpu_usable_threads());
+    const bool needs_defaults = !config->threads || !config->max_host_bytes;
+    const gpuj2k_machine machine = needs_defaults ? cpu_machine() : (gpuj2k_machine){0};
+    codec->pool = pool_create(config->threads ? config->threads : machine.threads);
     const queue_setup setup = {
         .pool = codec->pool,
         .cpu_level = (gpuj2k_cpu_level)config->cpu_level,
@@ -122,7 +124,7 @@ static bool start_codec(gpuj2k_codec *codec, diagnosis *why) {
         .context = config->backend == GPUJ2K_CPU ? NULL : cuda_callers_context(config->device),
         .priority = config->stream_priority};
     const uint64_t host_bytes =
-        config->max_host_bytes ? config->max_host_bytes : cpu_memory_bytes() / 2;
+        config->max_host_bytes ? config->max_host_bytes : machine.memory_bytes / 2;
     const bool needs_cuda = config->backend == GPUJ2K_CUDA;
     return workers_init(&codec->workers, &setup, host_bytes, !needs_cuda, why) &&
            (codec->pool || fail_memory(why)) && (!needs_cuda || codec_require_cuda(codec, why));

@@ -33,8 +33,10 @@ static void put(const char *name, const char *text) {
 }
 
 static void expect_limits(uint64_t cores, uint64_t bytes) {
-    cr_assert_eq(cgroup_limit(root, CGROUP_CORES), cores);
-    cr_assert_eq(cgroup_limit(root, CGROUP_MEMORY_BYTES), bytes);
+    uint64_t limits[CGROUP_RESOURCES];
+    cgroup_limits(root, limits);
+    cr_assert_eq(limits[CGROUP_CORES], cores);
+    cr_assert_eq(limits[CGROUP_MEMORY_BYTES], bytes);
 }
 
 Test(cgroups, the_lowest_limit_on_the_way_up_wins_in_version_2) {
@@ -108,8 +110,10 @@ Test(cgroups, a_codec_takes_the_threads_that_the_machine_reports) {
     gpuj2k_codec *codec;
     cr_assert(!gpuj2k_get_machine(&machine) && !gpuj2k_codec_create(&config, &codec, NULL) &&
               !gpuj2k_codec_usage(codec, &usage));
+    uint64_t limits[CGROUP_RESOURCES];
+    cgroup_limits("", limits);
     cr_assert(machine.threads == usage.threads && machine.memory_bytes > 0 &&
-              machine.memory_bytes <= cgroup_limit("", CGROUP_MEMORY_BYTES));
+              machine.memory_bytes <= limits[CGROUP_MEMORY_BYTES]);
     cr_assert_eq(gpuj2k_get_machine(NULL), GPUJ2K_E_ARGUMENT);
     gpuj2k_codec_destroy(codec);
 }
