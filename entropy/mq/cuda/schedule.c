@@ -23,7 +23,7 @@ static const warp_kind KINDS[] = {{1, 750, 540, 2},    {4, 1240, 4200, 1},  {6, 
                                   {24, 1300, 7300, 1}, {32, 1300, 7900, 1}};
 
 enum { WHOLE_WARP, FEWEST_LANES, MOST_LANES = COUNT_OF(KINDS) - 1 };
-enum { MOST_SAMPLED_BLOCKS = 128, DEADLINES_TRIED = 18, LINE_BYTES = 128 };
+enum { MOST_SAMPLED_BLOCKS = 128, DEADLINES_TRIED = 38, LINE_BYTES = 128 };
 
 typedef struct {
     float bytes, words;
@@ -78,8 +78,10 @@ static float mean_load(const coded_blocks *coded, const block_work *sample, uint
  * queue's share of it takes for all the warps. In between it takes about the hypotenuse of the two,
  * which this makes least. `most` has the most bytes and words of any block. */
 static float choose_deadline(const queue *q, const coded_blocks *coded, block_work most) {
+    /* A deadline a tenth too early can double the warps, so the steps are no longer than that. */
+    const float step = 0.91F;
     /* The warps of a queue that is alone all start at once, so it does better with fewer. */
-    const float step = 0.82F, company = (float)max_u32(q->company, 1) + 0.5F;
+    const float company = (float)max_u32(q->company, 1) + 0.5F;
     const float room = (float)(q->multiprocessors * WARPS_AT_ONCE) / company;
     block_work sample[MOST_SAMPLED_BLOCKS];
     const uint32_t count = min_u32(coded->count, MOST_SAMPLED_BLOCKS);
