@@ -91,6 +91,28 @@ static void list_missing_tile(strip_group *group, const tile_plan *plan) {
     }
 }
 
+static bool is_quick_to_plan(const strip_group *group) {
+    enum { MOST_SAMPLES = 1 << 19, MOST_CODED_BYTES = 64 << 10 };
+    bool is_quick = group->plan_count <= group->count;
+    for (size_t i = 0; is_quick && i < group->count; i++) {
+        const decode_job *job = group->strips[i].job;
+        is_quick = job->request.image->source.data && job->state.samples <= MOST_SAMPLES &&
+                   job->state.coded_bytes <= MOST_CODED_BYTES;
+    }
+    return is_quick;
+}
+
+/* Waking a helper costs about as much as planning a small file from memory, and far more
+ * while callers keep the cores busy. For 256 callers' tiles, four in a row halved this step. */
+static void plan_side_by_side(strip_group *group) {
+    enum { QUICK_PLANS_IN_A_ROW = 4 };
+    thread_pool *pool = group->work->q->pool;
+    if (is_quick_to_plan(group))
+        pool_for_runs(pool, group->plan_count, QUICK_PLANS_IN_A_ROW, plan_one, group);
+    else
+        pool_for(pool, group->plan_count, plan_one, group);
+}
+
 /* Step 2. Outcomes are merged in tile order, so that they do not depend on the threads' timing. */
 static void plan_tiles(strip_group *group) {
     for (image_strip *strip = group->strips; strip < group->strips + group->count; strip++) {
@@ -101,7 +123,7 @@ static void plan_tiles(strip_group *group) {
                 group->plans[group->plan_count++] =
                     (tile_plan){.strip = strip, .tile = y * across + x};
     }
-    pool_for(group->work->q->pool, group->plan_count, plan_one, group);
+    plan_side_by_side(group);
     for (const tile_plan *plan = group->plans; plan < group->plans + group->plan_count; plan++) {
         diagnosis_merge(&group->strips[plan->strip - group->strips].why, &plan->why);
         queue_adopt_shortage(group->work->q, &plan->why);
