@@ -117,20 +117,18 @@ static void run_steps(queue *q, const transform_plan *plan) {
         (plan->is_inverse ? dwt_synthesise_cpu
                           : dwt_analyse_cpu)(q, &step->job, !rect_is_empty(step->job.samples));
         memcpy(plan->in, plan->out, step->bytes_back);
+        queue_next_strip(q, false); /* so that the next level finds its working rows in cache */
     }
 }
 
-static void transform_on_host(const transform_plan *plan, const queue_setup *host, diagnosis *why) {
-    queue *q = cpu_queue_create(host, why);
-    if (!q)
-        return;
+static void transform_on_host(const transform_plan *plan, queue *q, diagnosis *why) {
     fenv_t callers_modes; /* this thread takes part, and the bits must not depend on its modes */
     fegetenv(&callers_modes);
     fesetenv(FE_DFL_ENV);
     run_steps(q, plan);
     fesetenv(&callers_modes);
-    diagnosis_merge(why, &q->fault);
-    queue_destroy(q);
+    const diagnosis fault = queue_take_fault(q);
+    diagnosis_merge(why, &fault);
 }
 
 #ifndef GPUJ2K_HAS_KERNELS
@@ -140,7 +138,7 @@ void transform_on_device(const transform_plan *plan, void *stream, diagnosis *wh
 }
 #endif
 
-void transform_run(const transform_request *call, const queue_setup *host, diagnosis *why) {
+void transform_run(const transform_request *call, queue *host, diagnosis *why) {
     if (!check_shape(call, why) || !check_buffers(call, why))
         return;
     transform_plan plan;

@@ -29,8 +29,8 @@ typedef struct {
     transform_step steps[MAX_LEVELS];
 } transform_plan;
 
-/* `host` is for a transform on the CPU. */
-void transform_run(const transform_request *call, const queue_setup *host, diagnosis *why);
+/* `host` is a CPU queue, which only a transform with GPUJ2K_DWT_HOST needs. */
+void transform_run(const transform_request *call, queue *host, diagnosis *why);
 void transform_on_device(const transform_plan *plan, void *stream, diagnosis *why);
 
 END_C_DECLARATIONS

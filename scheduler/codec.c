@@ -25,6 +25,10 @@ job_rules codec_rules(const gpuj2k_codec *codec) {
                         .has_device = codec->config.backend != GPUJ2K_CPU}};
 }
 
+queue *codec_swap_wavelet_queue(gpuj2k_codec *codec, queue *idle) {
+    return __atomic_exchange_n(&codec->wavelet_queue, idle, __ATOMIC_ACQ_REL);
+}
+
 bool codec_is_usable(const gpuj2k_codec *codec, diagnosis *why) {
     return codec->process == getpid() ||
            fail(why, GPUJ2K_E_ARGUMENT, "the codec was made before a fork: make one in the child");
@@ -164,6 +168,7 @@ void gpuj2k_codec_destroy(gpuj2k_codec *codec) {
     if (codec->has_starter)
         pthread_join(codec->starter, NULL);
     workers_destroy(&codec->workers);
+    queue_destroy(codec->wavelet_queue);
     pool_destroy(codec->pool);
     stream_checks_destroy(&codec->callers_streams);
     free(codec);
@@ -171,8 +176,10 @@ void gpuj2k_codec_destroy(gpuj2k_codec *codec) {
 
 void gpuj2k_codec_trim(gpuj2k_codec *codec) {
     diagnosis why = {0};
-    if (codec && codec_is_usable(codec, &why))
-        workers_trim(&codec->workers);
+    if (!codec || !codec_is_usable(codec, &why))
+        return;
+    queue_destroy(codec_swap_wavelet_queue(codec, NULL));
+    workers_trim(&codec->workers);
 }
 
 static bool can_pin(const gpuj2k_codec *codec, const void *data, diagnosis *why) {

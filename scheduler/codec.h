@@ -13,6 +13,7 @@ struct gpuj2k_codec {
     thread_pool *pool;
     worker_set workers;
     stream_checks callers_streams;
+    queue *wavelet_queue; /* kept between the host calls of gpuj2k/dwt.h */
 
     /* Guarded by the workers' lock. */
     uint64_t submitted_cost;
@@ -25,6 +26,8 @@ struct gpuj2k_codec {
 thread_pool *codec_pool(const gpuj2k_codec *codec);
 gpuj2k_cpu_level codec_cpu_level(const gpuj2k_codec *codec);
 job_rules codec_rules(const gpuj2k_codec *codec);
+/* Leaves `idle` with the codec, and gives the queue that was there. Either may be NULL. */
+queue *codec_swap_wavelet_queue(gpuj2k_codec *codec, queue *idle);
 
 /* False in the child of a fork, which has none of the codec's threads. */
 bool codec_is_usable(const gpuj2k_codec *codec, diagnosis *why);
