@@ -24,7 +24,8 @@ typedef struct {
 /* The portion of source_area that the job reads. Cutting the source down to it changes nothing. */
 rect resize_needs(const resize_job *job);
 
-/* Back-end memory for a source, in the type and alignment that every filter is fastest with. */
+/* Back-end memory for a source, in the type and alignment that every filter is fastest with. CUDA
+ * relies on its form: packed samples, in rows that are aligned and padded to four samples. */
 pixel_channel resize_take_source(queue *q, rect area, uint8_t bits, bool is_signed);
 
 typedef void resize_stage(queue *q, const resize_job *jobs, size_t count);

@@ -16,29 +16,40 @@ constexpr uint32_t LONGEST_TEXTURE_SIDE = 16384; /* floats still place a fetch t
 
 struct resize_task {
     resize_job job;
-    float *columns;              /* filtered: as wide as the source and as tall as the target */
+    float *columns;              /* filtered: the source's quads by the target's rows, padded */
     cudaTextureObject_t texture; /* with neither of these, the filter is the nearest sample */
 };
+
+/* A *quad* is four neighbours in a row, which one instruction loads or stores. */
+constexpr uint32_t QUAD = 4;
+template <typename Sample> struct alignas(QUAD * sizeof(Sample)) quad { Sample samples[QUAD]; };
+
+/* The last one may reach into the row's padding, and nothing reads those results. */
+__host__ __device__ uint32_t quads_in_row(const resize_job &job) {
+    return ceil_divide(rect_width(job.source_area), QUAD);
+}
 
 /* Weights cost more than applying them, so a thread filters several lines side by side. */
 constexpr uint32_t LINES = 4;
 
-/* `read` takes a line and a position along it. */
-template <typename Read>
+/* `read` takes a position along the lines, and fills in each line's sample there. */
+template <uint32_t COUNT, typename Read>
 DEVICE_INLINE void filter_lines(uint32_t filter, resize_axis axis, uint32_t output,
-                                const Read &read, float (&sums)[LINES]) {
+                                const Read &read, float (&sums)[COUNT]) {
     const filter_taps taps = find_taps(filter, axis, output);
     float total = 0;
     for (int32_t tap = 0; tap < taps.count; tap++) {
+        float samples[COUNT];
+        read(taps.first + tap, samples);
         const float weight = tap_weight(filter, &taps, tap);
         total += weight;
         UNROLL
-        for (uint32_t line = 0; line < LINES; line++)
-            sums[line] += weight * read(line, taps.first + tap);
+        for (uint32_t line = 0; line < COUNT; line++)
+            sums[line] += weight * samples[line];
     }
     UNROLL
-    for (uint32_t line = 0; line < LINES; line++)
-        sums[line] /= total;
+    for (float &sum : sums)
+        sum /= total;
 }
 
 struct spline_taps { /* the four source samples under an output sample, when enlarging */
@@ -97,33 +108,56 @@ struct resize_action {
     static __device__ bool is_needed(const resize_task & /*task*/) { return true; }
 };
 
-/* A thread's lines are neighbouring columns. At the edge, the last one repeats. */
+/* This pass reads the most, so each of a thread's lines is a quad wide. They lie far apart, so that
+ * a warp's loads and stores lie side by side. At the edge, the last one repeats. */
 struct down_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
-        return {task.columns ? ceil_divide(rect_width(task.job.source_area), LINES) : 0,
+        return {task.columns ? ceil_divide(quads_in_row(task.job), LINES) : 0,
                 rect_height(task.job.area)};
     }
-    static __device__ void run(const resize_task &task, uint32_t group, uint32_t y) {
+    template <typename Sample>
+    static __device__ void filter_as(const resize_task &task, uint32_t x, uint32_t y) {
         const resize_job &job = task.job;
-        const uint32_t width = rect_width(job.source_area);
-        const auto column = [&](uint32_t line) { return min_u32(group * LINES + line, width - 1); };
-        float sums[LINES] = {};
-        const auto filter_as = [&](uint32_t type) {
-            const auto read = [&](uint32_t line, int64_t row) {
-                const uint8_t *at =
-                    sample_address(&job.source, column(line), source_row(&job, row));
-                return static_cast<float>(static_cast<int32_t>(read_sample(at, type)));
-            };
-            filter_lines(job.filter, job.y, job.area.y0 + y, read, sums);
+        const auto place = [&](uint32_t line) {
+            return min_u32(x + line * size(task).x, quads_in_row(job) - 1);
         };
-        job.source.type == GPUJ2K_U8 ? filter_as(GPUJ2K_U8) : filter_as(job.source.type);
+        const auto read = [&](int64_t position, float *samples) {
+            const auto *row = reinterpret_cast<const quad<Sample> *>(
+                sample_address(&job.source, 0, source_row(&job, position)));
+            UNROLL
+            for (uint32_t line = 0; line < LINES; line++) {
+                const quad<Sample> loaded = row[place(line)];
+                UNROLL
+                for (uint32_t i = 0; i < QUAD; i++)
+                    samples[line * QUAD + i] = static_cast<float>(loaded.samples[i]);
+            }
+        };
+        float sums[LINES * QUAD] = {};
+        filter_lines(job.filter, job.y, job.area.y0 + y, read, sums);
+        auto *row = reinterpret_cast<quad<float> *>(task.columns) + uint64_t{y} * quads_in_row(job);
         UNROLL
-        for (uint32_t line = 0; line < LINES; line++)
-            task.columns[uint64_t{y} * width + column(line)] = sums[line];
+        for (uint32_t line = 0; line < LINES; line++) {
+            const float *own = &sums[size_t{line} * QUAD];
+            row[place(line)] = {{own[0], own[1], own[2], own[3]}};
+        }
+    }
+    static __device__ void run(const resize_task &task, uint32_t x, uint32_t y) {
+        switch (task.job.source.type) {
+        case GPUJ2K_U8:
+            return filter_as<uint8_t>(task, x, y);
+        case GPUJ2K_S8:
+            return filter_as<int8_t>(task, x, y);
+        case GPUJ2K_U16:
+            return filter_as<uint16_t>(task, x, y);
+        case GPUJ2K_S16:
+            return filter_as<int16_t>(task, x, y);
+        default:
+            return filter_as<int32_t>(task, x, y);
+        }
     }
 };
 
-/* Likewise, with rows. */
+/* A thread's lines are neighbouring rows. Those past the edge are padding, and are not written. */
 struct finish_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
         return {task.texture ? 0 : rect_width(task.job.area),
@@ -131,20 +165,22 @@ struct finish_action : resize_action {
     }
     static __device__ void run(const resize_task &task, uint32_t x, uint32_t group) {
         const resize_job &job = task.job;
-        const auto row = [&](uint32_t line) {
-            return min_u32(group * LINES + line, rect_height(job.area) - 1);
-        };
-        const auto read = [&](uint32_t line, int64_t column) {
-            return task.columns[uint64_t{row(line)} * rect_width(job.source_area) +
-                                source_column(&job, column)];
+        const uint32_t top = group * LINES;
+        const auto read = [&](int64_t position, float *samples) {
+            const uint64_t pitch = uint64_t{quads_in_row(job)} * QUAD;
+            const float *at = task.columns + top * pitch + source_column(&job, position);
+            UNROLL
+            for (uint32_t line = 0; line < LINES; line++)
+                samples[line] = at[line * pitch];
         };
         float sums[LINES] = {};
         if (task.columns)
             filter_lines(job.filter, job.x, job.area.x0 + x, read, sums);
         UNROLL
         for (uint32_t line = 0; line < LINES; line++)
-            task.columns ? write_filtered(&job, x, row(line), sums[line])
-                         : copy_nearest(&job, x, row(line));
+            if (top + line < rect_height(job.area))
+                task.columns ? write_filtered(&job, x, top + line, sums[line])
+                             : copy_nearest(&job, x, top + line);
     }
 };
 
@@ -203,7 +239,8 @@ resize_task make_task(queue *q, const resize_job &job) {
                                bytes_of_sample(job.source.type));
     else if (job.filter != GPUJ2K_FILTER_NEAREST)
         task.columns = static_cast<float *>(
-            queue_take(q, checked_multiply(sizeof(float) * size.x, rect_height(job.area))));
+            queue_take(q, checked_multiply(sizeof(quad<float>) * quads_in_row(job),
+                                           round_up(rect_height(job.area), LINES))));
     return task;
 }
 

@@ -28,14 +28,27 @@ static resize_job random_geometry(generator *random, uint32_t longest) {
     return job;
 }
 
+/* Noise of any depth, also in the padding, in the form that resize_take_source gives. */
+static pixel_channel random_source(scene *in, rect area) {
+    static const uint8_t depths[] = {1, 8, 8, 12, 16, 20, 31};
+    const uint8_t bits = depths[random_between(&in->random, 0, COUNT_OF(depths) - 1)];
+    pixel_channel source = resize_take_source(in->q, area, bits, random_one_in(&in->random, 2));
+    const sample_depth depth = depth_of(&source);
+    const size_t size = (size_t)source.y_stride * rect_height(area);
+    uint8_t *noise = queue_take_transfer(in->q, size);
+    for (uint8_t *at = noise; at < noise + size; at += source.x_stride)
+        write_sample(at, source.type,
+                     (int32_t)(random_bits(&in->random) >> (64 - bits)) - depth.half + depth.shift);
+    in->q->ops->upload(in->q, &(transfer){noise, source.data, size, size, 1});
+    return source;
+}
+
 static void resize_random_jobs(scene *in) {
     resize_job jobs[JOBS];
     for (resize_job *job = jobs; job < jobs + JOBS; job++) {
-        *job = random_geometry(&in->random, random_one_in(&in->random, 8) ? 300 : SIDE);
-        const port_request from = {rect_width(job->source_area), rect_height(job->source_area), 1,
-                                   true, random_one_in(&in->random, 2)};
+        *job = random_geometry(&in->random, random_one_in(&in->random, 8) ? 700 : SIDE);
         const port_request to = {rect_width(job->area), rect_height(job->area), .components = 1};
-        job->source = scene_port(in, from).channels[0];
+        job->source = random_source(in, job->source_area);
         while (!job->target.data)
             job->target = scene_port(in, to).channels[0];
         job->scale = 1.0F / 255;
