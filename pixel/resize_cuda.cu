@@ -109,7 +109,7 @@ struct resize_action {
 };
 
 /* This pass reads the most, so each of a thread's lines is a quad wide. They lie far apart, so that
- * a warp's loads and stores lie side by side. At the edge, the last one repeats. */
+ * a warp's loads and stores lie side by side. Those past the edge are not written. */
 struct down_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
         return {task.columns ? ceil_divide(quads_in_row(task.job), LINES) : 0,
@@ -118,15 +118,13 @@ struct down_action : resize_action {
     template <typename Sample>
     static __device__ void filter_as(const resize_task &task, uint32_t x, uint32_t y) {
         const resize_job &job = task.job;
-        const auto place = [&](uint32_t line) {
-            return min_u32(x + line * size(task).x, quads_in_row(job) - 1);
-        };
+        const auto place = [&](uint32_t line) { return x + line * size(task).x; };
         const auto read = [&](int64_t position, float *samples) {
             const auto *row = reinterpret_cast<const quad<Sample> *>(
                 sample_address(&job.source, 0, source_row(&job, position)));
             UNROLL
             for (uint32_t line = 0; line < LINES; line++) {
-                const quad<Sample> loaded = row[place(line)];
+                const quad<Sample> loaded = row[min_u32(place(line), quads_in_row(job) - 1)];
                 UNROLL
                 for (uint32_t i = 0; i < QUAD; i++)
                     samples[line * QUAD + i] = static_cast<float>(loaded.samples[i]);
@@ -138,7 +136,8 @@ struct down_action : resize_action {
         UNROLL
         for (uint32_t line = 0; line < LINES; line++) {
             const float *own = &sums[size_t{line} * QUAD];
-            row[place(line)] = {{own[0], own[1], own[2], own[3]}};
+            if (place(line) < quads_in_row(job))
+                row[place(line)] = {{own[0], own[1], own[2], own[3]}};
         }
     }
     static __device__ void run(const resize_task &task, uint32_t x, uint32_t y) {
