@@ -9,15 +9,6 @@
 
 TestSuite(jobs, .timeout = DEADLOCK_SECONDS);
 
-static gpuj2k_codec *codec_with(gpuj2k_config config) {
-    config.struct_size = sizeof config;
-    if (config.backend == GPUJ2K_CUDA)
-        require_cuda();
-    gpuj2k_codec *codec;
-    cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
-    return codec;
-}
-
 typedef struct { /* a flat image whose encoding stops at its first rows until it is let go */
     sem_t has_arrived, may_go;
     uint32_t width, rows_read;

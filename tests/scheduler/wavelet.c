@@ -5,18 +5,9 @@
 #include "gpuj2k/dwt.h"
 #include "kit/random.h"
 #include "scheduler/codec.h"
+#include "tests/support/queues.h"
 
 enum { SIDE = 512, SAMPLES = SIDE * SIDE, LEVELS = 5 };
-
-static gpuj2k_codec *cpu_codec(uint32_t threads, gpuj2k_cpu_level level) {
-    const gpuj2k_config config = {.struct_size = sizeof config,
-                                  .backend = GPUJ2K_CPU,
-                                  .threads = threads,
-                                  .cpu_level = level};
-    gpuj2k_codec *codec;
-    cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
-    return codec;
-}
 
 /* The bands of the noise that the seed gives, or NULL. */
 static int32_t *bands_of_noise(gpuj2k_codec *codec, uint32_t side, uint64_t seed) {
@@ -42,7 +33,7 @@ static void transform_once(gpuj2k_codec *codec, uint32_t side) {
 }
 
 Test(wavelet, later_calls_take_no_memory_until_a_trim) {
-    gpuj2k_codec *codec = cpu_codec(1, GPUJ2K_CPU_BEST);
+    gpuj2k_codec *codec = codec_with((gpuj2k_config){.backend = GPUJ2K_CPU, .threads = 1});
     transform_once(codec, SIDE);
     const queue *kept = codec->wavelet_queue;
     cr_assert_not_null(kept);
@@ -57,7 +48,8 @@ Test(wavelet, later_calls_take_no_memory_until_a_trim) {
 }
 
 Test(wavelet, a_whole_image_of_working_memory_is_not_kept) {
-    gpuj2k_codec *codec = cpu_codec(1, GPUJ2K_CPU_PLAIN);
+    gpuj2k_codec *codec = codec_with(
+        (gpuj2k_config){.backend = GPUJ2K_CPU, .threads = 1, .cpu_level = GPUJ2K_CPU_PLAIN});
     transform_once(codec, 2 * SIDE);
     cr_assert_null(codec->wavelet_queue);
     gpuj2k_codec_destroy(codec);
@@ -87,7 +79,7 @@ static void *call_and_trim(void *argument) {
 }
 
 Test(wavelet, threads_share_a_codec) {
-    gpuj2k_codec *codec = cpu_codec(3, GPUJ2K_CPU_BEST);
+    gpuj2k_codec *codec = codec_with((gpuj2k_config){.backend = GPUJ2K_CPU, .threads = 3});
     caller callers[CALLERS];
     for (uint32_t i = 0; i < CALLERS; i++) {
         callers[i] = (caller){codec, .seed = i + 1};

@@ -51,3 +51,12 @@ void test_download(queue *q, void *host, const void *backend, size_t size) {
     q->ops->download(q, &(transfer){host, (uint8_t *)backend, size, size, size > 0});
     cr_assert(queue_wait(q), "%s", q->fault.message);
 }
+
+gpuj2k_codec *codec_with(gpuj2k_config config) {
+    config.struct_size = sizeof config;
+    if (config.backend == GPUJ2K_CUDA)
+        require_cuda();
+    gpuj2k_codec *codec;
+    cr_assert_eq(gpuj2k_codec_create(&config, &codec, NULL), GPUJ2K_OK);
+    return codec;
+}

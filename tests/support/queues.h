@@ -8,6 +8,8 @@ BEGIN_C_DECLARATIONS
 
 /* Skips the test, saying so, when there is neither a GPU nor the emulation. */
 void require_cuda(void);
+/* Fills in the struct_size, and calls require_cuda for a CUDA codec. */
+gpuj2k_codec *codec_with(gpuj2k_config config);
 queue *test_cuda_queue(void);
 /* With a pool of its own. A level that the processor lacks is lowered. */
 queue *test_cpu_queue(gpuj2k_cpu_level level, uint32_t threads);
