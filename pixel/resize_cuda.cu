@@ -16,17 +16,19 @@ constexpr uint32_t LONGEST_TEXTURE_SIDE = 16384; /* floats still place a fetch t
 
 struct resize_task {
     resize_job job;
-    float *columns;              /* filtered: the source's quads by the target's rows, padded */
+    float *columns;              /* filtered: the source's quartets by the target's rows, padded */
     cudaTextureObject_t texture; /* with neither of these, the filter is the nearest sample */
 };
 
-/* A *quad* is four neighbours in a row, which one instruction loads or stores. */
-constexpr uint32_t QUAD = 4;
-template <typename Sample> struct alignas(QUAD * sizeof(Sample)) quad { Sample samples[QUAD]; };
+/* A *quartet* is four neighbours in a row, which one instruction loads or stores. */
+constexpr uint32_t QUARTET = 4;
+template <typename Sample> struct alignas(QUARTET * sizeof(Sample)) quartet {
+    Sample samples[QUARTET];
+};
 
 /* The last one may reach into the row's padding, and nothing reads those results. */
-__host__ __device__ uint32_t quads_in_row(const resize_job &job) {
-    return ceil_divide(rect_width(job.source_area), QUAD);
+__host__ __device__ uint32_t quartets_in_row(const resize_job &job) {
+    return ceil_divide(rect_width(job.source_area), QUARTET);
 }
 
 /* Weights cost more than applying them, so a thread filters several lines side by side. */
@@ -108,11 +110,11 @@ struct resize_action {
     static __device__ bool is_needed(const resize_task & /*task*/) { return true; }
 };
 
-/* This pass reads the most, so each of a thread's lines is a quad wide. They lie far apart, so that
- * a warp's loads and stores lie side by side. Those past the edge are not written. */
+/* This pass reads the most, so each of a thread's lines is a quartet wide. They lie far apart, so
+ * that a warp's loads and stores lie side by side. Those past the edge are not written. */
 struct down_action : resize_action {
     static __host__ __device__ uint2 size(const resize_task &task) {
-        return {task.columns ? ceil_divide(quads_in_row(task.job), LINES) : 0,
+        return {task.columns ? ceil_divide(quartets_in_row(task.job), LINES) : 0,
                 rect_height(task.job.area)};
     }
     template <typename Sample>
@@ -120,23 +122,24 @@ struct down_action : resize_action {
         const resize_job &job = task.job;
         const auto place = [&](uint32_t line) { return x + line * size(task).x; };
         const auto read = [&](int64_t position, float *samples) {
-            const auto *row = reinterpret_cast<const quad<Sample> *>(
+            const auto *row = reinterpret_cast<const quartet<Sample> *>(
                 sample_address(&job.source, 0, source_row(&job, position)));
             UNROLL
             for (uint32_t line = 0; line < LINES; line++) {
-                const quad<Sample> loaded = row[min_u32(place(line), quads_in_row(job) - 1)];
+                const quartet<Sample> loaded = row[min_u32(place(line), quartets_in_row(job) - 1)];
                 UNROLL
-                for (uint32_t i = 0; i < QUAD; i++)
-                    samples[line * QUAD + i] = static_cast<float>(loaded.samples[i]);
+                for (uint32_t i = 0; i < QUARTET; i++)
+                    samples[line * QUARTET + i] = static_cast<float>(loaded.samples[i]);
             }
         };
-        float sums[LINES * QUAD] = {};
+        float sums[LINES * QUARTET] = {};
         filter_lines(job.filter, job.y, job.area.y0 + y, read, sums);
-        auto *row = reinterpret_cast<quad<float> *>(task.columns) + uint64_t{y} * quads_in_row(job);
+        auto *row =
+            reinterpret_cast<quartet<float> *>(task.columns) + uint64_t{y} * quartets_in_row(job);
         UNROLL
         for (uint32_t line = 0; line < LINES; line++) {
-            const float *own = &sums[size_t{line} * QUAD];
-            if (place(line) < quads_in_row(job))
+            const float *own = &sums[size_t{line} * QUARTET];
+            if (place(line) < quartets_in_row(job))
                 row[place(line)] = {{own[0], own[1], own[2], own[3]}};
         }
     }
@@ -166,7 +169,7 @@ struct finish_action : resize_action {
         const resize_job &job = task.job;
         const uint32_t top = group * LINES;
         const auto read = [&](int64_t position, float *samples) {
-            const uint64_t pitch = uint64_t{quads_in_row(job)} * QUAD;
+            const uint64_t pitch = uint64_t{quartets_in_row(job)} * QUARTET;
             const float *at = task.columns + top * pitch + source_column(&job, position);
             UNROLL
             for (uint32_t line = 0; line < LINES; line++)
@@ -238,7 +241,7 @@ resize_task make_task(queue *q, const resize_job &job) {
                                bytes_of_sample(job.source.type));
     else if (job.filter != GPUJ2K_FILTER_NEAREST)
         task.columns = static_cast<float *>(
-            queue_take(q, checked_multiply(sizeof(quad<float>) * quads_in_row(job),
+            queue_take(q, checked_multiply(sizeof(quartet<float>) * quartets_in_row(job),
                                            round_up(rect_height(job.area), LINES))));
     return task;
 }
