@@ -26,6 +26,12 @@ constexpr bool IS_EMULATED = false;
 
 DEVICE_INLINE uint32_t lane_index() { return threadIdx.x % WARP_SIZE; }
 
+/* Items that lie side by side. Being aligned to their whole size, they are loaded or stored by one
+ * instruction. That size is a power of two, and at most 16 bytes. */
+template <typename Item, uint32_t COUNT> struct alignas(COUNT * sizeof(Item)) aligned_run {
+    Item items[COUNT];
+};
+
 /* The compiler cannot tell this of a pointer that was itself loaded from memory. */
 template <typename Item> DEVICE_INLINE Item *in_global_memory(Item *pointer) {
 #ifdef __CUDA_ARCH__

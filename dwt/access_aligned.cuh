@@ -6,7 +6,7 @@
 
 #include "dwt/kernels.cuh"
 
-template <uint32_t WORDS> struct alignas(4 * WORDS) chunk { uint32_t word[WORDS]; };
+template <uint32_t WORDS> using word_run = aligned_run<uint32_t, WORDS>;
 
 /* Item `index` of an array of BYTES-sized items that is held in words; 16-bit ones are signed. */
 template <uint32_t BYTES> DEVICE_INLINE uint32_t extract(const uint32_t *words, uint32_t index) {
@@ -90,7 +90,7 @@ class aligned_access {
                 load_band(c, row, 2 * parity, &loaded.word[4 * c]);
                 load_band(c, row, 2 * parity + 1, &loaded.word[4 * c + 2]);
             } else {
-                load_chunk(sample_chunks(row) + c, &loaded.word[SAMPLE_WORDS * c]);
+                load_run(sample_runs(row) + c, &loaded.word[SAMPLE_WORDS * c]);
             }
         }
         return loaded;
@@ -138,16 +138,16 @@ class aligned_access {
     }
 
     template <uint32_t WORDS = 2>
-    __device__ chunk<WORDS> *band_chunk(uint32_t c, uint32_t row, uint32_t band) const {
-        return static_cast<chunk<WORDS> *>(job.component[c].band[band]) +
+    __device__ word_run<WORDS> *band_run(uint32_t c, uint32_t row, uint32_t band) const {
+        return static_cast<word_run<WORDS> *>(job.component[c].band[band]) +
                (row / 2 * groups + group);
     }
 
     __device__ void load_band(uint32_t c, uint32_t row, uint32_t band, uint32_t *words) const {
         if (is_narrow_detail(band))
-            load_chunk(band_chunk<1>(c, row, band), words);
+            load_run(band_run<1>(c, row, band), words);
         else
-            load_chunk(band_chunk(c, row, band), words);
+            load_run(band_run(c, row, band), words);
     }
 
     __device__ uint32_t band_word(uint32_t c, uint32_t band, const uint32_t *words,
@@ -157,25 +157,26 @@ class aligned_access {
                    : extract<ELEMENT_BYTES>(words, index);
     }
 
-    __device__ chunk<SAMPLE_WORDS> *sample_chunks(uint32_t row) const {
-        return reinterpret_cast<chunk<SAMPLE_WORDS> *>(channel().data + row * channel().y_stride) +
+    __device__ word_run<SAMPLE_WORDS> *sample_runs(uint32_t row) const {
+        return reinterpret_cast<word_run<SAMPLE_WORDS> *>(channel().data +
+                                                          row * channel().y_stride) +
                size_t{group} * COMPONENTS;
     }
 
     template <uint32_t WORDS>
-    static __device__ void load_chunk(const chunk<WORDS> *from, uint32_t *words) {
-        const chunk<WORDS> loaded = *in_global_memory(from);
+    static __device__ void load_run(const word_run<WORDS> *from, uint32_t *words) {
+        const word_run<WORDS> loaded = *in_global_memory(from);
         UNROLL
         for (uint32_t i = 0; i < WORDS; i++)
-            words[i] = loaded.word[i];
+            words[i] = loaded.items[i];
     }
 
     template <uint32_t BYTES, uint32_t WORDS, typename Item>
-    static __device__ void store_chunk(chunk<WORDS> *to, uint32_t first_word, const Item &item) {
-        chunk<WORDS> combined;
+    static __device__ void store_run(word_run<WORDS> *to, uint32_t first_word, const Item &item) {
+        word_run<WORDS> combined;
         UNROLL
         for (uint32_t i = 0; i < WORDS; i++)
-            combined.word[i] = combine<BYTES>(item, first_word + i);
+            combined.items[i] = combine<BYTES>(item, first_word + i);
         *in_global_memory(to) = combined;
     }
 
@@ -200,9 +201,8 @@ class aligned_access {
     __device__ void store_bands(uint32_t row, uint32_t parity, const lane_words &words) const {
         UNROLL
         for (uint32_t band = 0; band < 2 * COMPONENTS; band++)
-            store_chunk<ELEMENT_BYTES>(
-                band_chunk(band / 2, row, 2 * parity + band % 2), 0,
-                [&](uint32_t i) { return words[band / 2][2 * i + band % 2]; });
+            store_run<ELEMENT_BYTES>(band_run(band / 2, row, 2 * parity + band % 2), 0,
+                                     [&](uint32_t i) { return words[band / 2][2 * i + band % 2]; });
     }
 
     __device__ void store_samples(uint32_t row, const lane_words &words) const {
@@ -217,9 +217,9 @@ class aligned_access {
         }
         UNROLL
         for (uint32_t part = 0; part < COMPONENTS; part++)
-            store_chunk<SAMPLE_BYTES>(
-                sample_chunks(row) + part, part * SAMPLE_WORDS,
-                [&](uint32_t i) { return to_item(pixels[i / COMPONENTS][i % COMPONENTS]); });
+            store_run<SAMPLE_BYTES>(sample_runs(row) + part, part * SAMPLE_WORDS, [&](uint32_t i) {
+                return to_item(pixels[i / COMPONENTS][i % COMPONENTS]);
+            });
     }
 };
 

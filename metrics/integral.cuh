@@ -175,15 +175,13 @@ DEVICE_INLINE void find_row_above(const warp_block &block, uint64_t (&row)[COLUM
 template <uint32_t COLUMNS>
 DEVICE_INLINE void store_row(const warp_block &block, uint64_t *to,
                              const uint64_t (&row)[COLUMNS]) {
-    struct alignas(16) pair {
-        uint64_t first, second;
-    };
+    using pair = aligned_run<uint64_t, 2>;
     const bool is_aligned = reinterpret_cast<uintptr_t>(to) % alignof(pair) == 0;
     UNROLL
     for (uint32_t i = 0; i < COLUMNS; i += 2) {
         const uint32_t x = block.x(i);
         if (is_aligned && x + 1 < block.width) {
-            *reinterpret_cast<pair *>(to + x) = {row[i], row[i + 1]};
+            *reinterpret_cast<pair *>(to + x) = {{row[i], row[i + 1]}};
         } else if (x < block.width) {
             to[x] = row[i];
             if (x + 1 < block.width)

@@ -12,14 +12,12 @@ template <typename Sample> struct aligned_samples {
         return reinterpret_cast<const Sample *>(channel.data + y * channel.y_stride)[x];
     }
     template <uint32_t RUN> __device__ void load_run(uint32_t x, uint32_t y, sum *to) const {
-        struct alignas(RUN * sizeof(Sample)) run {
-            Sample samples[RUN];
-        };
+        using run = aligned_run<Sample, RUN>;
         const run loaded =
             reinterpret_cast<const run *>(channel.data + y * channel.y_stride)[x / RUN];
         UNROLL
         for (uint32_t i = 0; i < RUN; i++)
-            to[i] = loaded.samples[i];
+            to[i] = loaded.items[i];
     }
 };
 

@@ -20,11 +20,9 @@ struct resize_task {
     cudaTextureObject_t texture; /* with neither of these, the filter is the nearest sample */
 };
 
-/* A *quartet* is four neighbours in a row, which one instruction loads or stores. */
+/* A *quartet* is four neighbours in a row. */
 constexpr uint32_t QUARTET = 4;
-template <typename Sample> struct alignas(QUARTET * sizeof(Sample)) quartet {
-    Sample samples[QUARTET];
-};
+template <typename Sample> using quartet = aligned_run<Sample, QUARTET>;
 
 /* The last one may reach into the row's padding, and nothing reads those results. */
 __host__ __device__ uint32_t quartets_in_row(const resize_job &job) {
@@ -129,7 +127,7 @@ struct down_action : resize_action {
                 const quartet<Sample> loaded = row[min_u32(place(line), quartets_in_row(job) - 1)];
                 UNROLL
                 for (uint32_t i = 0; i < QUARTET; i++)
-                    samples[line * QUARTET + i] = static_cast<float>(loaded.samples[i]);
+                    samples[line * QUARTET + i] = static_cast<float>(loaded.items[i]);
             }
         };
         float sums[LINES * QUARTET] = {};

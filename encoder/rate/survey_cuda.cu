@@ -8,16 +8,18 @@
 constexpr uint32_t WARPS = 4, LENGTHS = MAX_MAGNITUDE_PLANES + 1, ROWS_AT_ONCE = 8,
                    PIECES_AT_ONCE = 4;
 
-template <uint32_t ELEMENT> struct alignas(sizeof(uint4)) row_piece {
-    using item = std::conditional_t<ELEMENT == ELEMENT_FLOAT, float,
-                                    std::conditional_t<ELEMENT == ELEMENT_INT32, int32_t, int16_t>>;
-    static constexpr uint32_t LENGTH = sizeof(uint4) / sizeof(item);
-    item items[LENGTH];
-};
+template <uint32_t ELEMENT>
+using stored_as =
+    std::conditional_t<ELEMENT == ELEMENT_FLOAT, float,
+                       std::conditional_t<ELEMENT == ELEMENT_INT32, int32_t, int16_t>>;
+
+/* A *piece* of a row is the most that one instruction loads. */
+template <uint32_t ELEMENT>
+constexpr uint32_t PIECE_LENGTH = sizeof(uint4) / sizeof(stored_as<ELEMENT>);
 
 /* Most blocks have rows of whole pieces, and a warp then loads several rows at a time. */
 template <uint32_t ELEMENT> DEVICE_INLINE bool has_whole_pieces(const encode_block &block) {
-    constexpr uint32_t LENGTH = row_piece<ELEMENT>::LENGTH;
+    constexpr uint32_t LENGTH = PIECE_LENGTH<ELEMENT>;
     return reinterpret_cast<uintptr_t>(block.source) % sizeof(uint4) == 0 &&
            (block.pitch | block.shape.width) % LENGTH == 0 &&
            block.shape.width <= WARP_SIZE * LENGTH;
@@ -27,8 +29,9 @@ template <uint32_t ELEMENT> DEVICE_INLINE bool has_whole_pieces(const encode_blo
  */
 template <uint32_t ELEMENT>
 DEVICE_INLINE uint32_t count_by_pieces(const encode_block &block, uint32_t (*counts)[WARP_SIZE]) {
-    using piece = row_piece<ELEMENT>;
-    const uint32_t lane = lane_index(), across = block.shape.width / piece::LENGTH;
+    constexpr uint32_t LENGTH = PIECE_LENGTH<ELEMENT>;
+    using piece = aligned_run<stored_as<ELEMENT>, LENGTH>;
+    const uint32_t lane = lane_index(), across = block.shape.width / LENGTH;
     const uint32_t rows = WARP_SIZE / across,
                    height = lane / across < rows ? block.shape.height : 0;
     const piece *column = static_cast<const piece *>(block.source) + lane % across;
@@ -38,13 +41,13 @@ DEVICE_INLINE uint32_t count_by_pieces(const encode_block &block, uint32_t (*cou
         UNROLL
         for (uint32_t i = 0; i < PIECES_AT_ONCE; i++)
             loaded[i] = *in_global_memory(column + size_t{min_u32(top + i * rows, height - 1)} *
-                                                       (block.pitch / piece::LENGTH));
+                                                       (block.pitch / LENGTH));
         UNROLL
-        for (uint32_t i = 0; i < PIECES_AT_ONCE * piece::LENGTH; i++) {
+        for (uint32_t i = 0; i < PIECES_AT_ONCE * LENGTH; i++) {
             const uint32_t magnitude =
-                load_magnitude(loaded[i / piece::LENGTH].items, i % piece::LENGTH, ELEMENT);
+                load_magnitude(loaded[i / LENGTH].items, i % LENGTH, ELEMENT);
             atomicAdd(&counts[index_length(magnitude, ELEMENT, block.inverse_step)][lane],
-                      uint32_t{top + i / piece::LENGTH * rows < height});
+                      uint32_t{top + i / LENGTH * rows < height});
             largest = max_u32(largest, magnitude);
         }
     }

@@ -39,21 +39,16 @@ class block_source {
     }
 
   private:
-    template <typename Element> struct alignas(4 * sizeof(Element)) four_elements {
-        Element of[4];
-    };
-
     template <typename Element, uint32_t count>
     __device__ __forceinline__ void load_aligned(uint32_t x, uint32_t y,
                                                  four_samples (&rows)[count]) const {
         const Element *row = static_cast<const Element *>(first) + (size_t{y} * pitch + x);
         UNROLL
         for (uint32_t r = 0; r < count; r++, row += pitch) {
-            const four_elements<Element> four =
-                *reinterpret_cast<const four_elements<Element> *>(row);
+            const auto four = *reinterpret_cast<const aligned_run<Element, 4> *>(row);
             UNROLL
             for (uint32_t i = 0; i < 4; i++)
-                convert(four.of[i], rows[r].magnitudes[i], rows[r].signs[i]);
+                convert(four.items[i], rows[r].magnitudes[i], rows[r].signs[i]);
         }
     }
 

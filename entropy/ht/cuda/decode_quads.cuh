@@ -135,9 +135,9 @@ template <typename Element, bool is_refined> class quad_column {
     __device__ __forceinline__ void store(const Element (&samples)[4], bool has_bottom) {
         if (is_paired) {
             if (columns)
-                *reinterpret_cast<element_pair *>(target) = {samples[0], samples[2]};
+                *reinterpret_cast<element_pair *>(target) = {{samples[0], samples[2]}};
             if (columns && has_bottom)
-                *reinterpret_cast<element_pair *>(target + pitch) = {samples[1], samples[3]};
+                *reinterpret_cast<element_pair *>(target + pitch) = {{samples[1], samples[3]}};
         } else {
             UNROLL
             for (uint32_t j = 0; j < 4; j++)
@@ -148,9 +148,7 @@ template <typename Element, bool is_refined> class quad_column {
     }
 
   private:
-    struct alignas(2 * sizeof(Element)) element_pair {
-        Element left, right;
-    };
+    using element_pair = aligned_run<Element, 2>;
 
     Element *target;
     size_t pitch;
