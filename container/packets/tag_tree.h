@@ -2,8 +2,11 @@
  *
  * A tag tree codes a number for each block of a precinct's band. Each node holds the least of
  * the up to four below it, and is coded as its rise over its parent, so neighbours that are
- * alike cost little. Level 0 is the leaves. The writer's nodes lie root first, each level row by
- * row. */
+ * alike cost little. Level 0 is the leaves.
+ *
+ * Each level lies row by row. The writer puts the root first, as here, with one more node just
+ * before it, so that every node has a parent. The reader puts the leaves first, so that a leaf has
+ * the index of its block. */
 #ifndef CONTAINER_PACKETS_TAG_TREE_H
 #define CONTAINER_PACKETS_TAG_TREE_H
 
