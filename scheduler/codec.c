@@ -142,6 +142,7 @@ static gpuj2k_codec *make_codec(const gpuj2k_config *config, diagnosis *why) {
     }
     codec->config = *config;
     codec->process = getpid();
+    codec->wavelet_memory.limit = UINT64_MAX;
     stream_checks_init(&codec->callers_streams);
     if (start_codec(codec, why))
         return codec;
@@ -203,18 +204,22 @@ gpuj2k_status gpuj2k_codec_unpin(gpuj2k_codec *codec, void *data) {
     return why.status;
 }
 
+static uint64_t count_now(const uint64_t *count) {
+    return __atomic_load_n(count, __ATOMIC_RELAXED);
+}
+
 gpuj2k_status gpuj2k_codec_usage(const gpuj2k_codec *codec, gpuj2k_usage *usage) {
     if (!codec)
         return GPUJ2K_E_ARGUMENT;
-    const memory_budget *host = &codec->workers.memory.host,
+    const memory_budget *host = &codec->workers.memory.host, *wavelet = &codec->wavelet_memory,
                         *device = &codec->workers.memory.device;
     const gpuj2k_usage ours = {.threads = pool_threads(codec->pool),
                                .cpu_level = codec_cpu_level(codec),
-                               .host_bytes = __atomic_load_n(&host->held, __ATOMIC_RELAXED),
-                               .peak_host_bytes = __atomic_load_n(&host->peak, __ATOMIC_RELAXED),
-                               .device_bytes = __atomic_load_n(&device->held, __ATOMIC_RELAXED),
-                               .peak_device_bytes =
-                                   __atomic_load_n(&device->peak, __ATOMIC_RELAXED),
+                               .host_bytes = count_now(&host->held) + count_now(&wavelet->held),
+                               .peak_host_bytes =
+                                   count_now(&host->peak) + count_now(&wavelet->peak),
+                               .device_bytes = count_now(&device->held),
+                               .peak_device_bytes = count_now(&device->peak),
                                .has_touched_cuda = state_of_cuda(codec) != CUDA_UNUSED};
     return sized_write(usage, &ours, sizeof ours) ? GPUJ2K_OK : GPUJ2K_E_ARGUMENT;
 }

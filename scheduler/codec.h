@@ -14,6 +14,8 @@ struct gpuj2k_codec {
     worker_set workers;
     stream_checks callers_streams;
     queue *wavelet_queue; /* kept between the host calls of gpuj2k/dwt.h */
+    /* What those calls hold. It is counted apart from the jobs' budget, so it never fails a job. */
+    memory_budget wavelet_memory;
 
     /* Guarded by the workers' lock. */
     uint64_t submitted_cost;

@@ -10,7 +10,9 @@ enum { MOST_KEPT_BYTES_PER_THREAD = 1 << 20 };
 
 static void run_on_host(const transform_request *call, diagnosis *why) {
     gpuj2k_codec *codec = call->options.codec;
-    const queue_setup setup = {.pool = codec_pool(codec), .cpu_level = codec_cpu_level(codec)};
+    const queue_setup setup = {.pool = codec_pool(codec),
+                               .host_budget = codec ? &codec->wavelet_memory : NULL,
+                               .cpu_level = codec_cpu_level(codec)};
     queue *q = setup.pool ? codec_swap_wavelet_queue(codec, NULL) : NULL;
     q = q ? q : cpu_queue_create(&setup, why);
     if (!q)

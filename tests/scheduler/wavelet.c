@@ -47,6 +47,26 @@ Test(wavelet, later_calls_take_no_memory_until_a_trim) {
     gpuj2k_codec_destroy(codec);
 }
 
+static gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
+    gpuj2k_usage usage = {.struct_size = sizeof usage};
+    cr_assert_eq(gpuj2k_codec_usage(codec, &usage), GPUJ2K_OK);
+    return usage;
+}
+
+Test(wavelet, working_memory_is_reported_but_not_limited) {
+    enum { LIMIT = 64 << 10 };
+    gpuj2k_codec *codec =
+        codec_with((gpuj2k_config){.backend = GPUJ2K_CPU, .threads = 1, .max_host_bytes = LIMIT});
+    transform_once(codec, SIDE);
+    const uint64_t kept = codec->wavelet_queue->records.held;
+    cr_assert_gt(kept, LIMIT);
+    cr_assert_eq(usage_of(codec).host_bytes, kept);
+    gpuj2k_codec_trim(codec);
+    cr_assert_eq(usage_of(codec).host_bytes, 0);
+    cr_assert_eq(usage_of(codec).peak_host_bytes, kept);
+    gpuj2k_codec_destroy(codec);
+}
+
 Test(wavelet, a_whole_image_of_working_memory_is_not_kept) {
     gpuj2k_codec *codec = codec_with(
         (gpuj2k_config){.backend = GPUJ2K_CPU, .threads = 1, .cpu_level = GPUJ2K_CPU_PLAIN});
