@@ -131,12 +131,6 @@ void run_ours(void *context, size_t count) {
         gpu_wait();
 }
 
-gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
-    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
-    gpuj2k_codec_usage(codec, &usage);
-    return usage;
-}
-
 double time_ours(const bed *images, size_t batch_size, size_t batches_in_flight, phrase *notes) {
     our_pass pass = {create_main_codec(images->work->run), images, batch_size, batches_in_flight,
                      NULL};

@@ -33,6 +33,5 @@ void run_ours(void *context, size_t count);
 double time_ours(const bed *images, size_t batch_size, size_t batches_in_flight, phrase *notes);
 /* The rate of two batches in flight, between these kinds of memory. */
 double batch_rate(const workload *work, memory_kind pixels, memory_kind coded, phrase *notes);
-gpuj2k_usage usage_of(const gpuj2k_codec *codec);
 
 #endif

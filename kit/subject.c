@@ -21,6 +21,13 @@ gpuj2k_codec *create_codec(gpuj2k_config config) {
     return codec;
 }
 
+gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
+    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
+    if (gpuj2k_codec_usage(codec, &usage) != GPUJ2K_OK)
+        give_up("cannot read a codec's usage");
+    return usage;
+}
+
 static void add_codec(subject *ours, gpuj2k_backend backend) {
     ours->codecs[ours->count++] = create_codec((gpuj2k_config){.backend = backend});
     print_backend(backend);

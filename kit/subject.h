@@ -17,8 +17,9 @@ typedef struct {
 } subject;
 
 void print_backend(gpuj2k_backend backend);
-/* Sets the struct's size itself, and gives up if it fails. */
+/* These two set the struct's size themselves, and give up if they fail. */
 gpuj2k_codec *create_codec(gpuj2k_config config);
+gpuj2k_usage usage_of(const gpuj2k_codec *codec);
 
 /* choice is a --backend argument or NULL. Prints which back ends run, and which is skipped. */
 subject subject_create(const char *choice);

@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "kit/subject.h"
 #include "tests/support/deadlines.h"
 #include "tests/support/picture.h"
 #include "tests/support/queues.h"
@@ -189,13 +190,12 @@ static void check_trimming(gpuj2k_backend backend) {
     gpuj2k_codec *codec = codec_with((gpuj2k_config){.backend = backend, .threads = 3});
     for (uint32_t round = 0; round < 2; round++) {
         encodings work = {.image = smooth_picture(30, 20, 1, 8)};
-        gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
         submit_encodings(&work, codec, NULL, 5);
         cr_assert_eq(gpuj2k_batch_wait(work.batch, -1), GPUJ2K_OK);
-        gpuj2k_codec_usage(codec, &usage);
+        gpuj2k_usage usage = usage_of(codec);
         cr_assert(usage.host_bytes && !usage.device_bytes == (backend == GPUJ2K_CPU));
         gpuj2k_codec_trim(codec);
-        gpuj2k_codec_usage(codec, &usage);
+        usage = usage_of(codec);
         cr_assert(!usage.host_bytes && !usage.device_bytes);
         encodings_free(&work);
     }

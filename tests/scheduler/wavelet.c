@@ -4,6 +4,7 @@
 
 #include "gpuj2k/dwt.h"
 #include "kit/random.h"
+#include "kit/subject.h"
 #include "scheduler/codec.h"
 #include "tests/support/queues.h"
 
@@ -45,12 +46,6 @@ Test(wavelet, later_calls_take_no_memory_until_a_trim) {
     cr_assert_null(codec->wavelet_queue);
     transform_once(codec, SIDE);
     gpuj2k_codec_destroy(codec);
-}
-
-static gpuj2k_usage usage_of(const gpuj2k_codec *codec) {
-    gpuj2k_usage usage = {.struct_size = sizeof usage};
-    cr_assert_eq(gpuj2k_codec_usage(codec, &usage), GPUJ2K_OK);
-    return usage;
 }
 
 Test(wavelet, working_memory_is_reported_but_not_limited) {

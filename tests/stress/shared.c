@@ -272,8 +272,7 @@ static uint64_t learn_case(campaign *run, known_case *known, bool is_damaged) {
     known->transcoding = GPUJ2K_INIT(gpuj2k_report);
     gpuj2k_transcode(alone, &transcoding, &known->transcoding);
     encode_specimens(alone, known->origin, 1);
-    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
-    gpuj2k_codec_usage(alone, &usage);
+    const gpuj2k_usage usage = usage_of(alone);
     gpuj2k_codec_destroy(alone);
     return usage.peak_host_bytes;
 }
@@ -287,8 +286,7 @@ static uint64_t most_bytes_for_a_psnr(const specimen *specimens) {
             continue;
         gpuj2k_codec *alone = stress_codec(GPUJ2K_CUDA, CODEC_THREADS);
         encode_specimens(alone, item, 1);
-        gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
-        gpuj2k_codec_usage(alone, &usage);
+        const gpuj2k_usage usage = usage_of(alone);
         gpuj2k_codec_destroy(alone);
         most = usage.peak_host_bytes > most ? usage.peak_host_bytes : most;
         most = usage.peak_device_bytes > most ? usage.peak_device_bytes : most;

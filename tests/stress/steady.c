@@ -92,8 +92,7 @@ static footprint footprint_now(const gpuj2k_codec *codec) {
         give_up("cannot read /proc/self/statm");
     fclose(file);
     (void)strtoull(line, &rest, 10);
-    gpuj2k_usage usage = GPUJ2K_INIT(gpuj2k_usage);
-    gpuj2k_codec_usage(codec, &usage);
+    const gpuj2k_usage usage = usage_of(codec);
     return (footprint){strtoull(rest, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE), usage.host_bytes,
                        usage.device_bytes};
 }
