@@ -36,8 +36,22 @@ typedef struct { /* a word while it is coded */
     uint64_t bits, signs; /* an encoder's */
 } live_word;
 
+/* BMI2 does each in one instruction. Only with AVX-512 is that always quick: AMD's processors
+ * before Zen 3, which stop at AVX2, take it bit by bit. */
+#ifdef __AVX512F__
+#include <immintrin.h>
+
+static inline uint64_t span_of_mask(uint32_t mask) {
+    return _pdep_u64(mask, MAP_INSIDE >> MAP_ORIGIN);
+}
+static inline uint32_t mask_of_span(uint64_t span) {
+    return (uint32_t)_pext_u64(span, MAP_INSIDE >> MAP_ORIGIN);
+}
+#else
 static inline uint64_t span_of_mask(uint32_t mask) { return map_of_mask(mask) >> MAP_ORIGIN; }
 static inline uint32_t mask_of_span(uint64_t span) { return mask_of_map(span << MAP_ORIGIN); }
+#endif
+
 static inline int64_t bit_at(uint64_t span, uint32_t at) { return -(int64_t)(span >> at & 1); }
 
 SHARED_INLINE void become_significant(cpu_block *block, coder_registers *live, live_word *word,
