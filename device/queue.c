@@ -95,13 +95,22 @@ const void *queue_publish(queue *q, const void *host, uint64_t size) {
     return visible_at;
 }
 
-const void *queue_fetch(queue *q, const void *backend, uint64_t size) {
+static const void *fetch(queue *q, const void *backend, uint64_t size,
+                         void (*download)(queue *, const transfer *)) {
     if (q->shares_host_memory)
         return backend;
     uint8_t *host = queue_take_transfer(q, size);
     if (host)
-        q->ops->download(q, &(transfer){host, (uint8_t *)backend, size, size, 1});
+        download(q, &(transfer){host, (uint8_t *)backend, size, size, 1});
     return host;
+}
+
+const void *queue_fetch(queue *q, const void *backend, uint64_t size) {
+    return fetch(q, backend, size, q->ops->download);
+}
+
+const void *queue_fetch_results(queue *q, const void *backend, uint64_t size) {
+    return fetch(q, backend, size, q->ops->download_results);
 }
 
 bool queue_failed(queue *q) {

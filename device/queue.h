@@ -32,6 +32,7 @@ typedef struct {
     bool (*reaches)(queue *q, const void *host, size_t size);
     void (*upload)(queue *q, const transfer *rows);
     void (*download)(queue *q, const transfer *rows);
+    void (*download_results)(queue *q, const transfer *row); /* see queue_fetch_results */
     void (*clear)(queue *q, void *backend, size_t size);
     void (*clear_margin)(queue *q,
                          void *backend); /* before the next stage; see queue_take_padded */
@@ -58,11 +59,12 @@ struct queue {
     diagnosis fault;
 };
 
-/* Large transfers that run at once share the bus and all end late, together, which leaves it idle
- * while their kernels run. So a codec's queues take turns, in each direction. */
+/* Large uploads that run at once share the bus and all end late, together, which leaves it idle
+ * while their kernels run. So a codec's queues take turns. Downloads come after the kernels, and
+ * turns would only add a pause between them. */
 typedef struct {
     pthread_mutex_t lock;
-    void *last_turn[2];
+    void *last_turn;
 } bus_turns;
 
 typedef struct { /* any of the pointers may be NULL */
@@ -100,6 +102,9 @@ void *queue_stage(queue *q, uint64_t size, void **visible_at);
 const void *queue_publish(queue *q, const void *host, uint64_t size);
 /* The reverse: host memory that will hold these bytes after the next wait. */
 const void *queue_fetch(queue *q, const void *backend, uint64_t size);
+/* Likewise, for whole and aligned 32-bit words that the host needs before it can go on. Unless they
+ * are many, they do not wait for other queues' downloads. */
+const void *queue_fetch_results(queue *q, const void *backend, uint64_t size);
 
 /* Waits for all that was queued. False if the queue has failed. */
 bool queue_wait(queue *q);

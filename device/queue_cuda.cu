@@ -94,8 +94,7 @@ static void reset(queue *q, bool release) {
 
 static void destroy(queue *q) {
     cuda_queue *cuda = as_cuda(q);
-    for (cudaEvent_t event :
-         {cuda->idle, cuda->pixels_done, cuda->turn_over[0], cuda->turn_over[1]})
+    for (cudaEvent_t event : {cuda->idle, cuda->pixels_done, cuda->turn_over})
         if (event)
             (void)cudaEventDestroy(event);
     if (cuda->stream)
@@ -130,8 +129,9 @@ bool cuda_stream_follow(void *stream, queue *q, diagnosis *why) {
 }
 
 static const queue_ops cuda_ops = {
-    cuda_stage, cuda_reaches, cuda_upload, cuda_download, cuda_clear,       cuda_clear_margin,
-    wait,       reset,        destroy,     await_caller,  mark_pixels_done, bind_thread};
+    cuda_stage,   cuda_reaches,      cuda_upload, cuda_download, cuda_download_results,
+    cuda_clear,   cuda_clear_margin, wait,        reset,         destroy,
+    await_caller, mark_pixels_done,  bind_thread};
 
 static bool create_event(cudaEvent_t *event, uint32_t flags, diagnosis *why) {
     return cuda_check(why, cudaEventCreateWithFlags(event, cudaEventDisableTiming | flags),
@@ -146,8 +146,7 @@ static bool create_handles(cuda_queue *cuda, int32_t priority, diagnosis *why) {
                    cudaStreamCreateWithPriority(&cuda->stream, cudaStreamNonBlocking, priority),
                    "creating a stream") &&
         create_event(&cuda->idle, cudaEventBlockingSync, why) &&
-        create_event(&cuda->pixels_done, 0, why) && create_event(&cuda->turn_over[0], 0, why) &&
-        create_event(&cuda->turn_over[1], 0, why) &&
+        create_event(&cuda->pixels_done, 0, why) && create_event(&cuda->turn_over, 0, why) &&
         cuda_check(why,
                    cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount,
                                           static_cast<int32_t>(cuda->place.device)),

@@ -29,7 +29,7 @@ struct cuda_queue {
     cuda_place place;
     cudaStream_t stream;
     int32_t brief_priority;
-    cudaEvent_t idle, pixels_done, turn_over[2];
+    cudaEvent_t idle, pixels_done, turn_over;
     bus_turns *bus;
     bool is_busy;
     pthread_mutex_t staging_lock;
@@ -49,6 +49,7 @@ void *cuda_stage(queue *q, uint64_t size, void **visible_at);
 bool cuda_reaches(queue *q, const void *host, size_t size);
 void cuda_upload(queue *q, const transfer *rows);
 void cuda_download(queue *q, const transfer *rows);
+void cuda_download_results(queue *q, const transfer *row);
 void cuda_clear(queue *q, void *backend, size_t size);
 void cuda_clear_margin(queue *q, void *backend);
 /* Once no kernel uses them. */

@@ -5,7 +5,7 @@
 /* Staged bytes are packed into pairs of a pinned and a device buffer. A margin before and after
  * each piece lets kernels read whole words around it. */
 enum : size_t { MIRROR_BYTES = 1 << 20, STAGE_ALIGNMENT = 64 };
-enum : size_t { TURN_BYTES = 1 << 20 }; /* the least that waits for a turn on the bus */
+enum : size_t { LARGE_TRANSFER_BYTES = 1 << 20 };
 
 static mirror *mirror_with_room(cuda_queue *cuda, size_t needed) {
     if (cuda->open_mirror) {
@@ -63,12 +63,16 @@ bool cuda_queue_prepare(queue *q) {
     return works;
 }
 
-static bool is_pinned(const void *address) {
+static cudaPointerAttributes attributes_of(const void *address) {
     cudaPointerAttributes attributes = {};
     if (cudaPointerGetAttributes(&attributes, address) == cudaSuccess)
-        return attributes.type == cudaMemoryTypeHost;
+        return attributes;
     (void)cudaGetLastError();
-    return false;
+    return {};
+}
+
+static bool is_pinned(const void *address) {
+    return attributes_of(address).type == cudaMemoryTypeHost;
 }
 
 bool cuda_reaches(queue *q, const void *host, size_t size) {
@@ -96,36 +100,58 @@ static cudaError_t copy_rows(void *to, size_t to_pitch, const void *from, size_t
                              stream);
 }
 
-static cudaError_t copy_rows(const cuda_queue *cuda, const transfer *rows, bool is_upload) {
-    return is_upload ? copy_rows(rows->backend, rows->row_bytes, rows->host, rows->host_pitch, rows,
-                                 cudaMemcpyHostToDevice, cuda->stream)
-                     : copy_rows(rows->host, rows->host_pitch, rows->backend, rows->row_bytes, rows,
-                                 cudaMemcpyDeviceToHost, cuda->stream);
+static cudaError_t upload_rows(const cuda_queue *cuda, const transfer *rows) {
+    return copy_rows(rows->backend, rows->row_bytes, rows->host, rows->host_pitch, rows,
+                     cudaMemcpyHostToDevice, cuda->stream);
 }
 
-static cudaError_t copy_in_turn(cuda_queue *cuda, const transfer *rows, bool is_upload) {
-    if (!cuda->bus || rows->row_bytes * rows->rows < TURN_BYTES)
-        return copy_rows(cuda, rows, is_upload);
-    cudaEvent_t own = cuda->turn_over[is_upload];
+static cudaError_t upload_in_turn(cuda_queue *cuda, const transfer *rows) {
+    if (!cuda->bus || rows->row_bytes * rows->rows < LARGE_TRANSFER_BYTES)
+        return upload_rows(cuda, rows);
+    cudaEvent_t own = cuda->turn_over;
     pthread_mutex_lock(&cuda->bus->lock);
-    auto *last = static_cast<cudaEvent_t>(cuda->bus->last_turn[is_upload]);
+    auto *last = static_cast<cudaEvent_t>(cuda->bus->last_turn);
     cudaError_t result =
         last && last != own ? cudaStreamWaitEvent(cuda->stream, last, 0) : cudaSuccess;
-    result = result ? result : copy_rows(cuda, rows, is_upload);
+    result = result ? result : upload_rows(cuda, rows);
     result = result ? result : cudaEventRecord(own, cuda->stream);
-    cuda->bus->last_turn[is_upload] = own;
+    cuda->bus->last_turn = own;
     pthread_mutex_unlock(&cuda->bus->lock);
     return result;
 }
 
 void cuda_upload(queue *q, const transfer *rows) {
     if (cuda_queue_enter(q))
-        cuda_queue_check(q, copy_in_turn(as_cuda(q), rows, true), "uploading");
+        cuda_queue_check(q, upload_in_turn(as_cuda(q), rows), "uploading");
 }
 
 void cuda_download(queue *q, const transfer *rows) {
     if (cuda_queue_prepare(q))
-        cuda_queue_check(q, copy_in_turn(as_cuda(q), rows, false), "downloading");
+        cuda_queue_check(q,
+                         copy_rows(rows->host, rows->host_pitch, rows->backend, rows->row_bytes,
+                                   rows, cudaMemcpyDeviceToHost, as_cuda(q)->stream),
+                         "downloading");
+}
+
+static __global__ void store_on_host(uint32_t *to, const uint32_t *from, uint32_t words) {
+    const uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < words)
+        to[index] = from[index];
+}
+
+/* On the copy engine, even a small download waits for the file that is on the bus, and the engine
+ * then rests for about 5 us. A kernel's stores go beside that file. A lone queue has no other's
+ * file to pass. */
+void cuda_download_results(queue *q, const transfer *row) {
+    constexpr uint32_t THREADS = 256;
+    const bool could_pass =
+        q->company > 1 && row->row_bytes && row->row_bytes < LARGE_TRANSFER_BYTES;
+    void *to = could_pass && cuda_queue_enter(q) ? attributes_of(row->host).devicePointer : nullptr;
+    if (!to)
+        return cuda_download(q, row);
+    const auto words = static_cast<uint32_t>(row->row_bytes / sizeof(uint32_t));
+    LAUNCH(q, store_on_host, ceil_divide(words, THREADS), THREADS, 0, static_cast<uint32_t *>(to),
+           reinterpret_cast<const uint32_t *>(row->backend), words);
 }
 
 void cuda_clear(queue *q, void *backend, size_t size) {

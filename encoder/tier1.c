@@ -31,7 +31,7 @@ bool survey_runs(queue *q, block_run *runs, size_t count) {
         return !queue_failed(q);
     block_survey *surveys = queue_take(q, all.count * sizeof *surveys);
     stages_for_runs(q, runs, count).survey(q, all.items, all.count, surveys);
-    const block_survey *next = queue_fetch(q, surveys, all.count * sizeof *surveys);
+    const block_survey *next = queue_fetch_results(q, surveys, all.count * sizeof *surveys);
     if (!queue_wait(q))
         return false;
     for (block_run *run = runs; run < runs + count; run++) {
@@ -52,7 +52,7 @@ bool search_runs(queue *q, block_run *runs, size_t count) {
         return false;
     search_result *results = queue_take(q, all.count * sizeof *results);
     encode_stages_of(q)->search(q, all.items, all.count, results);
-    const search_result *next = queue_fetch(q, results, all.count * sizeof *results);
+    const search_result *next = queue_fetch_results(q, results, all.count * sizeof *results);
     if (!queue_wait(q))
         return false;
     for (block_run *run = runs; run < runs + count; run++) {
@@ -113,8 +113,8 @@ static void list_run(void *context, size_t index, uint32_t worker) {
     }
 }
 
-/* The fault words come along with the points, for which there is room after those. Even a small
- * download waits for the file that is on the bus, and holds up the next one. */
+/* The fault words come along with the points, for which there is room after those, so that one
+ * transfer brings both. */
 static void append_faults(queue *q, coding_point *end, const uint32_t *faults, size_t count) {
     static_assert(sizeof(coding_point) == sizeof *faults, "a point's room holds a fault word");
     const byte_copy along = {(const uint8_t *)faults, (uint8_t *)end,
@@ -124,7 +124,8 @@ static void append_faults(queue *q, coding_point *end, const uint32_t *faults, s
 
 static void fetch_results(queue *q, block_run *runs, size_t count, uint64_t point_count) {
     const coding_point *first = runs->points;
-    const coding_point *fetched = queue_fetch(q, first, (point_count + count) * sizeof *first);
+    const coding_point *fetched =
+        queue_fetch_results(q, first, (point_count + count) * sizeof *first);
     for (size_t i = 0; fetched && i < count; i++) {
         runs[i].fetched_points = fetched + (runs[i].points - first);
         runs[i].fetched_fault = (const void *)&fetched[point_count + i];

@@ -249,7 +249,7 @@ cudaError_t cudaHostUnregister(void *memory) {
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
     const allocation place = allocation_at(address);
     const bool is_in_reach = place.type == cudaMemoryTypeHost || place.device == current_device;
-    *attributes = {place.type, place.device, is_in_reach ? address : nullptr};
+    *attributes = {place.type, place.device, is_in_reach ? const_cast<void *>(address) : nullptr};
     return outcome_on_device(true);
 }
 

@@ -31,7 +31,7 @@ using cudaGraph_t = struct simt_handle *;
 struct cudaPointerAttributes {
     cudaMemoryType type;
     int32_t device;
-    const void *devicePointer;
+    void *devicePointer;
 };
 struct cudaFuncAttributes {};
 struct cudaDeviceProp {
