@@ -25,15 +25,23 @@ static _Noreturn void end_for_lost_input(void) {
 }
 
 /* Inputs are mapped, so one that is cut or cannot be read faults in whichever thread reads it.
- * Removing the outputs takes a lock, which a handler may not, and returning would fault again. */
-static void on_lost_input(int number) {
+ * Removing the outputs takes a lock, which a handler may not, and returning would fault again. But
+ * a signal that was sent may have stopped the lock's holder, so that thread must go on. */
+static void on_lost_input(int number, siginfo_t *cause, void *context) {
+    (void)context;
     if (!has_tidier || pthread_kill(tidier, number) != 0)
         end_for_lost_input();
-    for (;;)
-        (void)pause();
+    const bool was_sent = cause->si_code <= SI_USER;
+    if (!was_sent)
+        for (;;)
+            (void)pause();
 }
 
-void explain_failed_reads(void) { (void)signal(SIGBUS, on_lost_input); }
+void explain_failed_reads(void) {
+    const struct sigaction action = {.sa_sigaction = on_lost_input,
+                                     .sa_flags = SA_SIGINFO | SA_RESTART};
+    (void)sigaction(SIGBUS, &action, NULL);
+}
 
 static void *await_interrupt(void *unused) {
     /* Not through stdio, whose lock a blocked thread may hold. */

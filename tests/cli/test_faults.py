@@ -1,6 +1,7 @@
 """Whatever goes wrong, the error is clear and no file is spoilt."""
 
 import contextlib
+import fcntl
 import functools
 import itertools
 import os
@@ -97,6 +98,32 @@ class Faults(CommandTest):
                 time.sleep(0.001)
             self.assert_ends_for_lost_input(process)
         self.assertEqual(os.listdir("out"), ["set_1.pgx"])
+
+    def test_a_signal_that_comes_while_a_file_is_named(self) -> None:
+        """The kernel sends it as the name appears, when the list of such names is locked."""
+        os.mkdir("out")
+        os.mkfifo("out/set_1.pgx")
+        folder = os.open("out", os.O_RDONLY)
+        self.addCleanup(os.close, folder)
+        try:
+            fcntl.fcntl(folder, fcntl.F_NOTIFY, 0)
+        except OSError:
+            self.skipTest("this kernel does not report changes of folders by signals")
+
+        def signal_on_creation(number: int) -> None:
+            fcntl.fcntl(folder, fcntl.F_SETOWN, os.getpid())
+            fcntl.fcntl(folder, fcntl.F_SETSIG, number)
+            fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_CREATE)
+
+        for number, status in [(signal.SIGBUS, 1), (signal.SIGTERM, -signal.SIGTERM)]:
+            done = subprocess.run(
+                [PROGRAM, "decode", "in.jp2", "out/set.pgx"],
+                capture_output=True,
+                timeout=60,
+                pass_fds=[folder],
+                preexec_fn=functools.partial(signal_on_creation, number),
+            )
+            self.assertEqual((done.returncode, os.listdir("out")), (status, ["set_1.pgx"]))
 
     def test_a_lost_input_ends_commands_that_write_no_image(self) -> None:
         os.mkfifo("slow")
